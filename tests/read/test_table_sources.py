@@ -119,7 +119,6 @@ def test_an_index_of_dates_is_the_clock_and_a_named_level_the_group():
         ({"a": [1, 2], "b": [1]}, "'b' has 1 values"),
         ({"a": 1.0}, "'a' must be a list"),
         ({"a": np.zeros((3, 2))}, "one column"),
-        ({"a": [[1], [2]]}, "neither numbers nor text"),
         ({"a": np.array([1j, 2j])}, "complex"),
         (np.zeros((2, 2, 2)), "rows and columns"),
         ([[1, 2], [3]], "differ in length"),
@@ -129,6 +128,29 @@ def test_an_index_of_dates_is_the_clock_and_a_named_level_the_group():
 def test_what_is_no_table_is_refused(data, message):
     with pytest.raises(InputError, match=message):
         as_table(data)
+
+
+@pytest.mark.parametrize("cell", [[1, 2], {"a": 1}, np.arange(2)])
+def test_a_column_of_lists_or_records_is_set_aside(cell):
+    frame = FRAME.assign(nested=[cell] * ROWS)
+    content = frame.to_parquet()
+    for table in read(content), as_table(frame), as_table(pl.read_parquet(content)):
+        assert_same(table, CLEAN)
+        assert said(table, "'nested'", "lists or records")
+    assert read(content, drop="nested").set_aside == {}
+    with pytest.raises(InputError, match="neither numbers nor text"):
+        as_column(frame["nested"], "nested")
+
+
+def test_a_label_merged_over_rows_belongs_to_each_of_them():
+    arms = np.repeat(["control", "drug"], 20)
+    rows = [[None, arm, value] for arm, value in zip(arms.tolist(), noise().tolist(), strict=True)]
+    content = book(Data=[[], [None, "Trial"], [None, "arm", "y"], *rows])
+    file = openpyxl.load_workbook(io.BytesIO(content))
+    for cells in "B2:C2", "B4:B23", "B24:B43", "F1:F90":
+        file.active.merge_cells(cells)
+    file.save(saved := io.BytesIO())
+    assert read(saved.getvalue()).to_frame()["arm"].tolist() == arms.tolist()
 
 
 def test_parquet_reads_as_the_text_does():

@@ -54,9 +54,9 @@ def test_a_column_of_mixed_units_is_set_aside_and_named():
 def test_na_among_words_is_a_category_only_if_the_user_says_so():
     cells = ["EU", "NA", "AS", "None"] * 10
     table = read_column(cells)
-    assert table["x"].levels == ("AS", "EU")
-    assert said(table, "'NA', 'None'", "--missing")
-    assert read_column(cells, missing="")["x"].levels == ("AS", "EU", "NA", "None")
+    assert table["x"].levels == ("None", "AS", "EU")
+    assert said(table, "'NA' in 10 rows", "--missing")
+    assert read_column(cells, missing="")["x"].levels == ("None", "AS", "EU", "NA")
     assert read_column(cells, missing=["", "none"])["x"].levels == ("AS", "EU", "NA")
 
 

@@ -20,17 +20,22 @@ Kind = Literal["continuous", "count", "ordinal", "category"]
 class Column:
     """One variable. `values` is NaN where missing; with `levels` it holds positions in them.
 
-    A category always has levels, an ordinal only when its values were words.
+    A category always has levels, an ordinal only when its values were words. `censored` says for
+    each row whether the true value is at most (-1), at least (+1) or exactly (0) the stored one.
+    It is None if no cell is censored.
     """
 
     name: str
     kind: Kind
     values: Floats
     levels: tuple[str, ...] = ()
+    censored: Ints | None = None
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """Return the column with only these rows."""
-        return replace(self, values=self.values[rows])
+        sides = None if self.censored is None else self.censored[rows]
+        censored = sides if sides is not None and sides.any() else None
+        return replace(self, values=self.values[rows], censored=censored)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +104,7 @@ class Table:
         used = [
             {"name": c.name, "type": c.kind, "missing": int(np.isnan(c.values).sum())}
             | ({"levels": list(c.levels)} if c.levels else {})
+            | ({} if c.censored is None else {"censored": int(np.count_nonzero(c.censored))})
             for c in self.columns
         ]
         unused = [{"name": name, "set_aside": why} for name, why in self.set_aside.items()]
@@ -128,7 +134,8 @@ class Table:
         sorted, and the rows are well shuffled, so any slice of them is a random sample.
         """
         columns = sorted(self.columns, key=lambda column: (_shape(column.values), column.name))
-        rows = _sorted_rows([column.values for column in columns])
+        sides = [c.censored.astype(float) for c in columns if c.censored is not None]
+        rows = _sorted_rows([*sides, *(column.values for column in columns)])
         rows = rows[np.random.default_rng(0).permutation(len(rows))]
         shuffled = tuple(column.take(rows) for column in columns)
         return Table(shuffled, self.source, self.notes, self.set_aside)

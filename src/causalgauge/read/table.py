@@ -9,12 +9,23 @@ import numpy as np
 
 from causalgauge.core.errors import InputError
 from causalgauge.core.table import Column, Table
+from causalgauge.core.wording import counted
 from causalgauge.read.tabular.choices import Choices, Types, among, listed, stated_type
 from causalgauge.read.tabular.files import read_sheet, selected
 from causalgauge.read.tabular.frames import cells_of, sheet_of
 from causalgauge.read.tabular.interpret import interpret, interpret_column
-from causalgauge.read.tabular.notes import counted, in_brief
-from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, Words, as_entry, filled, label
+from causalgauge.read.tabular.notes import in_brief
+from causalgauge.read.tabular.sheet import (
+    Cells,
+    Instants,
+    Sheet,
+    Words,
+    as_entry,
+    as_words,
+    filled,
+    label,
+)
+from causalgauge.read.tabular.totals import without_total
 from causalgauge.read.text import FilePath
 
 
@@ -41,10 +52,10 @@ def read_table(
     time: str | None = None,
     group: str | None = None,
 ) -> Table:
-    """Read delimited text, a workbook or Parquet, gzipped or not. "-" is standard input.
+    """Read delimited text, a workbook, Parquet, or a Stata, SPSS or SAS file, gzipped or not.
 
     No option is needed unless the file is ambiguous, and then an InputError names the one that
-    settles it. The table's `notes` say what was decided.
+    settles it. The table's `notes` say what was decided. The path "-" is standard input.
 
     Args:
         sep: The separator: one character, "tab" or "space".
@@ -64,7 +75,7 @@ def read_table(
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_table needs the path of a file, not {type(path).__name__}.")
     cells = read_sheet(path, sep, decimal, header, encoding, sheet)
-    choices = Choices().updated(cells.columns, cells.source, types, time, group)
+    choices = Choices().updated(cells, types, time, group)
     roles = [name for name in (choices.time, choices.group) if name is not None]
     wanted = None if columns is None else [*listed(columns), *roles]
     cells = selected(cells, wanted, () if drop is None else listed(drop))
@@ -91,9 +102,8 @@ def as_table(
     """
     if isinstance(data, Table):
         return _revised(data, types, time, group, keep)
-    is_path = isinstance(data, str | PathLike)
-    sheet = read_sheet(data, None, None, None, None, None) if is_path else sheet_of(data)
-    return _build(sheet, Choices().updated(sheet.columns, sheet.source, types, time, group, keep))
+    sheet = read_sheet(data) if isinstance(data, str | PathLike) else without_total(sheet_of(data))
+    return _build(sheet, Choices().updated(sheet, types, time, group, keep))
 
 
 def as_column(values: Any, name: str, kind: str | Sequence[Any] | None = None) -> Column:
@@ -140,7 +150,7 @@ def _revised(
         return table
     origin = table.origin if isinstance(table.origin, _Origin) else _retraced(table)
     sheet = origin.sheet
-    choices = origin.choices.updated(sheet.columns, sheet.source, types, time, group, keep)
+    choices = origin.choices.updated(sheet, types, time, group, keep)
     if choices == origin.choices:
         return table
     again = _build(sheet, choices)
@@ -165,6 +175,10 @@ def _retraced(table: Table) -> _Origin:
 
 
 def _cells(column: Column) -> Cells:
+    if column.censored is not None:
+        cells = zip(column.values.tolist(), column.censored, strict=True)
+        written = [f"{'<' if side < 0 else '>'}{value}" if side else value for value, side in cells]
+        return as_words(np.array(written, dtype=object))
     if not column.levels:
         return column.values
     codes = np.nan_to_num(column.values, nan=-1).astype(np.intp)

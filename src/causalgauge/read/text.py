@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import math
 import sys
 import zlib
 from os import PathLike
@@ -18,7 +17,7 @@ FilePath: TypeAlias = str | PathLike[str]
 MAX_BYTES = 2 * 2**30
 MAX_UNPACKED_BYTES = 2**30
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Bytes that are valid in an earlier one are meant so.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PIECE = 2**24
 
 
@@ -44,26 +43,26 @@ def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
     return data
 
 
-def decode(data: bytes, path: FilePath, encoding: str | None = None) -> str:
-    """Return bytes as text: UTF-8, UTF-16 or Windows-1252, unless an encoding is named."""
+def decode(data: bytes, path: FilePath, encoding: str | None = None) -> tuple[str, str]:
+    """Return bytes as text, and its encoding: UTF-8, UTF-16 or Windows-1252 unless one is named."""
     try:
         if encoding:
-            return data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
-        # The library ranks by how the text looks, which can put garbled UTF-8 first.
-        matches = from_bytes(
-            data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-        )
-        return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
+            return data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}"), encoding
+        # With no sample to judge by its looks, the first encoding that fits every byte wins.
+        match = from_bytes(
+            data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if match is not None:
+            return str(match), match.encoding
     except (LookupError, ValueError):
-        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise InputError(
-            f"{path}: is not text in {tried}. Save it as UTF-8, or name its --encoding."
-        ) from None
+        pass
+    tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+    raise InputError(f"{path}: is not text in {tried}. Save it as UTF-8, or name its --encoding.")
 
 
 def read_text(path: FilePath, limit: int = MAX_BYTES) -> str:
     """Return a file's text."""
-    return decode(read_bytes(path, limit), path)
+    return decode(read_bytes(path, limit), path)[0]
 
 
 def too_large(path: FilePath, limit: int, state: str = "is") -> InputError:

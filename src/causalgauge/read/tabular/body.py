@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from causalgauge.core.errors import InputError
+from causalgauge.core.wording import counted
 from causalgauge.read.tabular.layout import Row, width_of
 from causalgauge.read.tabular.missing import MARKERS
-from causalgauge.read.tabular.notes import counted
 from causalgauge.read.tabular.numbers import PLAIN, is_number
 from causalgauge.read.tabular.separator import SPACES, split_lines
 from causalgauge.read.tabular.sheet import (

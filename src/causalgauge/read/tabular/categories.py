@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.table import Column
-from causalgauge.read.tabular.notes import Notes, counted
+from causalgauge.core.table import Column, Kind
+from causalgauge.core.wording import counted
+from causalgauge.read.tabular.notes import Notes
+from causalgauge.read.tabular.numbers import split_bound
 from causalgauge.read.tabular.sheet import Words, excerpt, label
 
 MAX_LEVELS = 10_000
@@ -56,13 +58,14 @@ _SCALES = [
     )
 ]
 _YES_OR_NO = {"y": "yes", "n": "no", "true": "yes", "false": "no"}
-# A band of numbers: 18-24, <5, 65+, under 18, 3 or more, 2nd, or "4 - Agree".
+# A band of numbers, once any "<" or "or more" is taken off: 18-24, 5, 2nd, or "4 - Agree".
 _BAND = re.compile(
-    r"(?P<side>[<>≤≥]=?|under|less than|up to|over|more than)? ?[(\[]?[$€£]?"
-    r"(?P<number>-?\d{1,3}(?:,\d{3})+(?!\d)|-?\d+(?:\.\d+)?)(?P<thousand>k\b)?"
-    r"(?P<rest>(?:\+|st|nd|rd|th| ?(?:-|\N{EN DASH}|to|,) ?[$€£]?-?\d[\d.,]*k?[)\]]?"
-    r"| (?:or|and) (?:more|less|over|under|above|older)| [-=] \D+)?)(?P<unit> [a-z]+)?"
+    r"[(\[]?[$€£]?(?P<number>-?\d{1,3}(?:,\d{3})+(?!\d)|-?\d+(?:\.\d+)?)(?P<thousand>k\b)?"
+    r"(?P<rest>st|nd|rd|th| ?(?:-|to|,) ?[$€£]?-?\d[\d.,]*k?[)\]]?| [-=] \D+)?"
+    r"(?: ?(?P<unit>[a-z]+))?"
 )
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1 ?)+", re.IGNORECASE)
+_SHORT_CODE = 4  # Letters. In a longer word, a capital in the middle is a way of spelling it.
 
 _RESPELLED = "Spellings that differ only in case or spacing were merged in {}."
 _POOLED = f"Rare levels were pooled as '{POOLED}' in {{}}."
@@ -70,8 +73,8 @@ _POOLED = f"Rare levels were pooled as '{POOLED}' in {{}}."
 
 def plain_spelling(text: str) -> str:
     """Return what is left of a word when case, spacing and a closing full stop are ignored."""
-    if len(text) == 2 and text[0].lower() == text[1].lower():
-        return text  # AA, Aa and aa are three genotypes.
+    if _GENOTYPE.fullmatch(text):
+        return text  # AA, Aa and aa are three.
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return folded.removesuffix(".") or folded
 
@@ -85,53 +88,57 @@ def scale_order(labels: Sequence[str]) -> list[tuple[float, int]] | None:
     for scale in _SCALES:
         if all(word in scale for word in spaced):
             return [(scale[word], 0) for word in spaced]
-    bands = [band for word in words if (band := _BAND.fullmatch(word[:60]))]
-    if len(bands) < len(words) or len({band["unit"] for band in bands} - {None}) > 1:
+    bounds = [split_bound("0" if word == "none" else word[:60]) for word in words]
+    bands = [(band, side) for bare, side in bounds if (band := _BAND.fullmatch(bare))]
+    if len(bands) < len(words) or len({band["unit"] for band, _ in bands} - {None}) > 1:
         return None
-    return [_band_place(band) for band in bands]
+    return [(_band_start(band), side or int(bool(band["rest"]))) for band, side in bands]
 
 
-def _band_place(band: re.Match[str]) -> tuple[float, int]:
-    number = float(band["number"].replace(",", "")) * (1000 if band["thousand"] else 1)
-    words = f"{band['side']} {band['rest']}"
-    below = re.search("[<≤]|under|less|up to", words)
-    return number, -1 if below else int(bool(band["side"] or band["rest"]))
+def _band_start(band: re.Match[str]) -> float:
+    return float(band["number"].replace(",", "")) * (1000 if band["thousand"] else 1)
 
 
 def levelled(name: str, words: Words, notes: Notes, in_order: bool = True) -> Column:
     """Return words as a category, or as an ordinal if their order is known and `in_order`."""
-    if words.ordered:
-        levels, values = (
-            [label(entry) for entry in words.entries],
-            words.spread(range(len(words.entries))),
-        )
-        ranked = True
-    else:
-        levels, places, ranked = _sorted_levels(words, name, notes)
-        values = words.spread(places)
-    ordinal = ranked and in_order and len(levels) > 2
-    return Column(name, "ordinal" if ordinal else "category", values, tuple(levels))
-
-
-def _sorted_levels(words: Words, name: str, notes: Notes) -> tuple[list[str], list[int], bool]:
-    """Return the levels, the level of each entry, and whether their order means anything."""
     texts = [label(entry) for entry in words.entries]
-    keys = [plain_spelling(text) for text in texts]
-    if {_YES_OR_NO.get(key, key) for key in keys} == {"yes", "no"}:
-        keys = [_YES_OR_NO.get(key, key) for key in keys]
+    keys = texts if words.ordered else _keys(texts, words.counts().tolist())
     usual: dict[str, str] = {}
     for _, text, key in sorted(zip((-words.counts()).tolist(), texts, keys, strict=True)):
         usual.setdefault(key, text)
-    if variant := next((t for t, key in zip(texts, keys, strict=True) if t != usual[key]), None):
-        chosen = usual[keys[texts.index(variant)]]
-        notes.add(_RESPELLED, name, f"'{excerpt(variant)}' as '{excerpt(chosen)}'")
-    order = sorted(usual)
-    steps = scale_order(order)
-    ranked = steps is not None and len(set(steps)) == len(order)
-    if steps and ranked:
+        if text != usual[key]:
+            notes.add(_RESPELLED, name, f"'{excerpt(text)}' as '{excerpt(usual[key])}'")
+    order = list(dict.fromkeys(keys))
+    if not words.declared and not words.ordered:
+        order.sort(key=lambda key: (key != "none", key))  # A control arm is the baseline.
+    steps = None if words.ordered else scale_order(order)
+    if ranked := steps and len(set(steps)) == len(order):
         order = [key for _, key in sorted(zip(steps, order, strict=True))]
     place = {key: number for number, key in enumerate(order)}
-    return [usual[key] for key in order], [place[key] for key in keys], ranked
+    kind: Kind = (
+        "ordinal" if in_order and (ranked or words.ordered) and len(order) > 2 else "category"
+    )
+    levels = tuple(usual[key] for key in order)
+    return Column(name, kind, words.spread([place[key] for key in keys]), levels)
+
+
+def _keys(texts: list[str], counts: list[int]) -> list[str]:
+    """Return the same key for spellings that look like slips for one another.
+
+    A slip changes the case of a whole word or of its first letter. Short codes that are often
+    cased otherwise, such as aB beside Ab, mean their case, as does a column of just A and a.
+    """
+    keys = [plain_spelling(text) for text in texts]
+    if {_YES_OR_NO.get(key, key) for key in keys} == {"yes", "no"}:
+        return [_YES_OR_NO.get(key, key) for key in keys]
+    lone = len(set(keys)) == 1 and len(keys[0]) <= 2
+    meant = {
+        key
+        for text, key, count in zip(texts, keys, counts, strict=True)
+        if len(key) <= _SHORT_CODE and count >= _RARE_ROWS
+        if text not in (text.lower(), text.upper(), text.title()) or lone
+    }
+    return [text if key in meant else key for text, key in zip(texts, keys, strict=True)]
 
 
 def on_scale(name: str, words: Words, levels: tuple[str, ...]) -> Column:
@@ -170,8 +177,7 @@ def pooled(column: Column, notes: Notes) -> Column:
     places[kept] = np.arange(count)
     rows = counted(int(counts[commonest[count:]].sum()), "row")
     notes.add(_POOLED, column.name, f"{size - count:,} of {size:,} levels, {rows}")
-    levels = [column.levels[place] for place in kept]
-    other = POOLED + "+" * max(
-        (len(t) - len(POOLED) + 1 for t in levels if t.startswith(POOLED)), default=0
-    )
+    levels, other = [column.levels[place] for place in kept], POOLED
+    while other in levels:
+        other += "+"
     return replace(column, values=places[codes], levels=(*levels, other))

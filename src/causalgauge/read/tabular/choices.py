@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, get_args
 from causalgauge.core.errors import InputError, match_name, quoted
 from causalgauge.core.table import Kind
 from causalgauge.read.tabular.dates import ORDERS
-from causalgauge.read.tabular.sheet import as_entry, label
+from causalgauge.read.tabular.sheet import Sheet, as_entry, label
 
 Types: TypeAlias = Mapping[str, str | Sequence[Any]]
 Stated: TypeAlias = str | tuple[str, ...]  # The name of a type, or the levels of a scale.
@@ -35,15 +35,10 @@ class Choices:
         return (self.keep | typed) - {self.time, self.group}
 
     def updated(
-        self,
-        names: Collection[str],
-        source: str,
-        types: Types | None,
-        time: str | None,
-        group: str | None,
-        keep: Iterable[str] = (),
+        self, sheet: Sheet, types: Types | None, time: str | None, group: str | None, keep: Any = ()
     ) -> "Choices":
-        """Return these choices with further ones, in the spelling of the table's `names`."""
+        """Return these choices with further ones, in the spelling of the sheet's names."""
+        names, source = sheet.columns, sheet.source
         if types is not None and not isinstance(types, Mapping):
             raise InputError("types must map names to types, as in {'dose': 'ordinal'}.")
         stated = {

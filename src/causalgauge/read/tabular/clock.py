@@ -1,7 +1,6 @@
 """Which columns, if any, say when and in which recording each row was taken."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -27,16 +26,10 @@ _RECORDING_WORDS = {
 _BIRTH_WORDS = {"birth", "birthdate", "birthday", "dob", "born"}
 
 
-@dataclass(frozen=True)
-class Order:
-    """The table's clock and the name of the column that tells its recordings apart."""
-
-    timeline: Timeline | None
-    group: str | None
-
-
-def find_order(contents: Mapping[str, Cells], choices: Choices, source: str) -> Order:
-    """Return the clock and group that the user named, or else those that are evident."""
+def find_order(
+    contents: Mapping[str, Cells], choices: Choices, source: str
+) -> tuple[Timeline | None, str | None]:
+    """Return the clock, and the column that tells recordings apart: as named, or else evident."""
     wanted = choices.variables
     free = {
         name: cells
@@ -53,38 +46,33 @@ def find_order(contents: Mapping[str, Cells], choices: Choices, source: str) -> 
     else:
         candidates = [line for line in candidates if _is_evident(line)]
         candidates.sort(key=lambda line: not _in_sequence(line.values))
-    order = _first_that_orders(candidates, free, choices.group)
-    if order is None:
-        fallback = [line for line in candidates if line.stamped]
-        if choices.time is not None:
-            fallback = fallback[-1:] or candidates
-        order = Order(fallback[0] if fallback else None, choices.group)
-    if order.timeline is None and order.group is None:
-        order = Order(
-            None, next((name for name in free if _names_clusters(name, free[name])), None)
-        )
-    if order.timeline and order.timeline.doubt:
-        name = order.timeline.names[0]
+    stamped = [line for line in candidates if line.stamped]
+    fallback = stamped if choices.time is None else stamped[-1:] or candidates
+    clock, group = _first_that_orders(candidates, free, choices.group)
+    clock = clock or next(iter(fallback), None)
+    if clock is None and group is None:
+        group = next((name for name in free if _names_clusters(name, free[name])), None)
+    if clock and clock.doubt:
         raise InputError(
-            f"{source}: the dates in column '{name}' are ambiguous: {order.timeline.doubt}. "
-            f"Give --types '{name}=date-dmy' for day first, or date-mdy or date-ymd."
+            f"{source}: the dates in column '{clock.names[0]}' are ambiguous: {clock.doubt}. "
+            f"Give --types '{clock.names[0]}=date-dmy' for day first, or date-mdy or date-ymd."
         )
-    return order
+    return clock, group
 
 
 def _first_that_orders(
     candidates: list[Timeline], free: Mapping[str, Cells], group: str | None
-) -> Order | None:
-    """Return the first candidate that gives each row of a recording its own time."""
+) -> tuple[Timeline | None, str | None]:
+    """Return the first candidate that gives each row of a recording its own time, and the group."""
     for line in candidates:
         repeats = _coincidences(line.values, None if group is None else _codes(free[group]))[0]
         if repeats <= _REPEATS_ALLOWED * len(line.values):
-            return Order(line, group)
+            return line, group
     for line in candidates if group is None else ():
         others = {name: cells for name, cells in free.items() if name not in line.names}
         if panel := _find_panel(line.values, others):
-            return Order(line, panel)
-    return None
+            return line, panel
+    return None, group
 
 
 def _named_timeline(name: str, cells: Cells, source: str) -> Timeline:

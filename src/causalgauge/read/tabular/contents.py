@@ -2,22 +2,31 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causalgauge.core.arrays import Bools, Floats
 from causalgauge.core.errors import InputError, quoted
+from causalgauge.core.wording import counted
 from causalgauge.read.tabular.categories import scale_order
 from causalgauge.read.tabular.choices import DATE_TYPES, Stated
 from causalgauge.read.tabular.dates import is_date, parse_dates, time_of_day
+from causalgauge.read.tabular.kinds import is_whole
 from causalgauge.read.tabular.missing import MARKERS, marks_missing_number
-from causalgauge.read.tabular.notes import Notes, counted
-from causalgauge.read.tabular.numbers import evident_mark, is_number, parse_numbers, reads_two_ways
+from causalgauge.read.tabular.notes import Notes
+from causalgauge.read.tabular.numbers import (
+    evident_mark,
+    is_number,
+    parse_numbers,
+    reads_two_ways,
+    side_of,
+)
 from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, Words, excerpt, label
 
 _SAMPLED_ENTRIES = 300
 _FEW_STRAYS = 0.2  # The share of a number column's cells that may be words.
+_MOSTLY_WORDS = 0.7
 _FEW_VALUES = 12  # A column with no more distinct numbers may be a set of labels.
 _AS_GOOD_AS_INFINITE = 1e300  # Programs write the largest float where they mean infinity.
 _DURATION = re.compile(r"\d{1,6}(:[0-5]\d){1,2}(\.\d{1,9})?")
@@ -30,50 +39,50 @@ _MARKED = "Words were read as missing in {}. To keep them as categories, give --
 _MIXED = "Numbers and words were read together as categories in {}."
 
 
-@dataclass(frozen=True)
-class Unusable:
-    """A column that cannot be read as any one thing."""
-
-    reason: str
+class UnusableError(Exception):
+    """Why a column cannot be read as any one thing."""
 
 
-def read_contents(name: str, sheet: Sheet, stated: Stated | None, notes: Notes) -> Cells | Unusable:
+def read_contents(name: str, sheet: Sheet, stated: Stated | None, notes: Notes) -> Cells:
     """Return a column as numbers or dates if it holds them, and otherwise as words."""
-    cells = sheet.columns[name]
-    if isinstance(cells, Words):
-        return _Reader(name, sheet, stated, notes).read(cells)
-    return cells if isinstance(cells, Instants) else _finite(name, cells, sheet, notes)
-
-
-def _finite(name: str, values: Floats, sheet: Sheet, notes: Notes) -> Floats:
-    """Return numbers without infinities and the user's own codes."""
-    absent = np.abs(values) >= _AS_GOOD_AS_INFINITE
-    if absent.any():
-        notes.add(_INFINITE, name, counted(int(absent.sum()), "cell"))
-    if sheet.missing:
-        absent |= np.isin(values, [parse_numbers(sheet.missing, mark)[0] for mark in ".,"])
-    return np.where(absent, np.nan, values) if absent.any() else values
+    cells, reader = sheet.columns[name], _Reader(name, sheet, stated, notes)
+    if isinstance(cells, Instants):
+        return cells
+    return reader.read(cells) if isinstance(cells, Words) else reader.finite(cells)
 
 
 @dataclass(frozen=True)
 class _Reader:
-    """Reads one column that has text in it."""
+    """Reads one column of a sheet."""
 
     name: str
     sheet: Sheet
     stated: Stated | None
     notes: Notes
 
-    def read(self, words: Words) -> Cells | Unusable:
-        """Return what the column holds."""
-        own = {marker.casefold() for marker in self.sheet.missing or ()}
-        if own or words.declared:
-            unmarked = [label(entry).casefold() not in own for entry in words.entries]
-            words = words.only(np.array(unmarked, dtype=bool) & (words.counts() > 0))
+    def finite(self, values: Floats) -> Floats:
+        """Return numbers without infinities and the user's own codes."""
+        absent = np.abs(values) >= _AS_GOOD_AS_INFINITE
+        if absent.any():
+            self.notes.add(_INFINITE, self.name, counted(int(absent.sum()), "cell"))
+        if own := [marker for marker in self.sheet.missing or () if not side_of(marker)]:
+            absent |= np.isin(values, [parse_numbers(own, mark)[0] for mark in ".,"])
+        return np.where(absent, np.nan, values) if absent.any() else values
+
+    def read(self, words: Words) -> Cells:
+        """Return what a column with text in it holds."""
+        if words.nested:
+            raise UnusableError("its cells are lists or records, neither numbers nor text")
         numeric = self.stated in ("continuous", "count")
-        if isinstance(self.stated, tuple) or self.stated == "category":
-            return self._as_words(words)
-        if words.declared and not numeric and self.stated not in DATE_TYPES:
+        own = {marker.casefold() for marker in self.sheet.missing or ()}
+        codes = self.sheet.codes.get(self.name, {})
+        if own or words.declared:
+            names = [{label(e).casefold(), label(codes.get(e, e))} for e in words.entries]
+            words = words.only(np.array([*map(own.isdisjoint, names)], bool) & (words.counts() > 0))
+        if numeric and codes:
+            words = replace(words, entries=[codes.get(entry, entry) for entry in words.entries])
+        labels = words.declared and not numeric and self.stated not in DATE_TYPES
+        if labels or isinstance(self.stated, tuple) or self.stated == "category":
             return self._as_words(words)
         absent = [
             marks_missing_number(entry) if isinstance(entry, str) else np.isinf(entry)
@@ -82,9 +91,10 @@ class _Reader:
         present = words.only(~np.array(absent, dtype=bool))
         if (times := self._as_times(present)) is not None:
             return times
-        if (numbers := self._as_numbers(present, numeric)) is not None:
-            return numbers
-        return self._as_words(words)
+        if not numeric and _none_is_a_level(words, present):
+            return self._as_words(words)
+        numbers = self._as_numbers(present, numeric)
+        return self._as_words(words) if numbers is None else numbers
 
     def _as_words(self, words: Words) -> Words:
         """Return the words without those that mark a missing value."""
@@ -95,15 +105,11 @@ class _Reader:
             markers.discard("-")
         if "**" in words.entries:
             markers.discard("*")
-        nones = {"None", "none", "NONE"}
         if words.declared:
-            markers -= nones | {"NA"}  # Whoever listed them as levels has said what they are.
-        rest = [label(entry) for entry in words.entries if entry not in markers]
-        if len(rest) >= 2 and scale_order([*rest, "none"]):
-            markers -= nones  # It is the foot of a scale, as in none, mild, severe.
+            markers.discard("NA")  # Whoever listed it as a level has said what it is.
         marked = np.array([entry in markers for entry in words.entries], dtype=bool)
         worded = marked & np.array([label(entry)[:1].isalpha() for entry in words.entries], bool)
-        if worded.any() and rest:
+        if worded.any():
             self.notes.add(_MARKED, self.name, _cells(words, worded, rows=False))
         return words.only(~marked)
 
@@ -143,54 +149,41 @@ class _Reader:
             self.notes.add(_STRAYS, self.name, _cells(words, ~fitting))
         return bool(few)
 
-    def _as_numbers(self, words: Words, required: bool) -> Floats | Unusable | None:
-        """Return numbers, or None if the column is better read as words."""
+    def _as_numbers(self, words: Words, required: bool) -> Floats | None:
+        """Return numbers, with its bound for a cell such as <0.3, or None if words fit better."""
         sample = _sample(words)
         if len(sample) >= _SAMPLED_ENTRIES and not required and not any(map(is_number, sample)):
             return None
         values, units = parse_numbers(words.entries, self._decimal_mark(words))
-        counts = words.counts()
+        counts, worded = words.counts(), np.isnan(values)
         written: Counter[str] = Counter()
-        for unit, count in zip(units, np.where(np.isnan(values), 0, counts).tolist(), strict=True):
+        for unit, count in zip(units, np.where(worded, 0, counts).tolist(), strict=True):
             written[unit] += count
         common = max(sorted(written), key=written.__getitem__, default="")
-        fitting = ~np.isnan(values) & np.array([unit in ("", common) for unit in units], bool)
+        fitting = ~worded & np.array([unit in ("", common) for unit in units], bool)
+        varied = fitting.sum() > _FEW_VALUES
         if common.isalpha() and len(set(units)) > 1 and len(values) <= _FEW_VALUES and not required:
             return None  # Labels such as 1A, 1B and 2A.
-        if not fitting.all():
-            verdict = self._judge_strays(words, fitting, np.isnan(values), required)
-            if verdict != "numbers":
-                return verdict if isinstance(verdict, Unusable) else None
-            self.notes.add(_STRAYS, self.name, _cells(words, ~fitting))
-        if common:
-            self.notes.add(_UNITS, self.name, common)
-        numbers = words.spread(np.where(fitting, values, np.nan))
-        return _finite(self.name, numbers, self.sheet, self.notes)
-
-    def _judge_strays(
-        self, words: Words, fitting: Bools, worded: Bools, required: bool
-    ) -> str | Unusable:
-        """Decide whether cells that are not all numbers are "numbers", "words" or unusable."""
-        counts = words.counts()
-        share = counts[~fitting].sum() / counts.sum()
-        varied = fitting.sum() > _FEW_VALUES
-        if not required and not varied:
-            labels = [label(entry) for entry in words.entries]
-            if scale_order(labels) and counts[~fitting].min() > 1:
-                return "words"  # As in 0, 1, 2, 3+.
+        if not varied and not required and _are_bands(words, np.where(fitting, values, np.nan)):
+            return None
+        share = counts[~fitting].sum() / max(counts.sum(), 1)
         if share <= _FEW_STRAYS or (varied and (~fitting).sum() <= 3 and worded[~fitting].all()):
-            return "numbers"
+            if share:
+                self.notes.add(_STRAYS, self.name, _cells(words, ~fitting))
+            if common:
+                self.notes.add(_UNITS, self.name, common)
+            return self.finite(words.spread(np.where(fitting, values, np.nan)))
         if required:
             raise InputError(
                 f"Column '{self.name}' cannot be {self.stated}: {_cells(words, ~fitting)} "
                 "are not numbers. Name them with --missing, or choose another type."
             )
-        if varied and share < 0.7:
+        if varied and share < _MOSTLY_WORDS:
             mixture = "units" if not worded[~fitting].any() else "numbers and words"
-            return Unusable(f"it mixes {mixture}, as in {_cells(words, ~fitting)}")
-        if share < 0.7:
+            raise UnusableError(f"it mixes {mixture}, as in {_cells(words, ~fitting)}")
+        if share < _MOSTLY_WORDS:
             self.notes.add(_MIXED, self.name, _cells(words, ~fitting, rows=False))
-        return "words"
+        return None
 
     def _decimal_mark(self, words: Words) -> str:
         """Return the mark that the column's own numbers show, or else the table's."""
@@ -212,6 +205,23 @@ class _Reader:
             meaning = "a decimal mark" if mark in example else "a thousands separator"
             self.notes.add(_MARK, self.name, meaning)
         return mark
+
+
+def _are_bands(words: Words, values: Floats) -> bool:
+    """Return whether a few entries are steps, as in 0, 1, 2, 3+, and not amounts with a limit."""
+    exact = ~np.isnan(values) & np.array([not side_of(entry) for entry in words.entries], bool)
+    if exact.all() or (exact.sum() > 2 and not is_whole(values[exact])):
+        return False
+    repeated = words.counts()[~exact].min() > 1
+    return not exact.any() or bool(repeated and scale_order([label(e) for e in words.entries]))
+
+
+def _none_is_a_level(words: Words, others: Words) -> bool:
+    """Return whether "none" stands for 0 among a few doses. Python writes a gap as "None"."""
+    if len(others.entries) > _FEW_VALUES or "0" in map(label, others.entries):
+        return False
+    rows = words.counts() @ np.array([label(entry).lower() == "none" for entry in words.entries])
+    return bool(rows > (_FEW_STRAYS * len(words.codes) if "None" in words.entries else 1))
 
 
 def _sample(words: Words) -> list[str]:

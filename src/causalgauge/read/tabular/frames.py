@@ -84,10 +84,7 @@ def cells_of(values: Any, name: str) -> Cells:
             return np.array(series.to_numpy(np.float64, na_value=np.nan))
         return as_words(series)
     except (TypeError, OverflowError, NotImplementedError):
-        raise InputError(
-            f"Column '{name}' holds lists or other things that are neither numbers nor text. "
-            "Leave it out, or give it one value in each row."
-        ) from None
+        return Words([], np.full(len(series), -1), nested=True)
 
 
 def _named_columns(data: Any, source: str) -> list[tuple[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from causalgauge.core.arrays import Floats
-from causalgauge.read.tabular.categories import KEPT_LEVELS, MAX_LEVELS
+from causalgauge.read.tabular.categories import KEPT_LEVELS
 from causalgauge.read.tabular.kinds import is_whole, numbers_units
 from causalgauge.read.tabular.sheet import Cells, Sheet, Words, name_words
 
@@ -16,6 +16,7 @@ KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "rowid", "userid", "pid", "seqn
 _SERIAL_WORDS = {"#", "index", "idx", "no", "nr", "number", "num", "row", "rownames", "serial"}
 _SERIAL_WORDS |= {"case", "obs", "record", "subject", "participant", "patient", "respondent"}
 _MEASURE_WORDS = {"age", "dose", "rank", "size", "depth", "distance", "level", "temperature"}
+_AMOUNT_WORDS = {"score", "rate", "count", "length", "price", "cost", "amount", "weight", "age"}
 
 
 def find_identifiers(contents: Mapping[str, Cells], sheet: Sheet) -> dict[str, str]:
@@ -25,7 +26,7 @@ def find_identifiers(contents: Mapping[str, Cells], sheet: Sheet) -> dict[str, s
         for name, cells in contents.items()
         if isinstance(cells, np.ndarray) and is_whole(cells)
     }
-    first = next(iter(sheet.columns))
+    first = next(iter(sheet.columns), "")
     # A lone first column without a name is the index that pandas or R wrote.
     index = first if sheet.unnamed == {first} and len(sheet.columns) > 1 else None
     found = {name: why for name, values in whole.items() if (why := _by_name(name, values, index))}
@@ -44,7 +45,9 @@ def _by_name(name: str, values: Floats, index: str | None) -> str | None:
     words = name_words(name)
     if numbers_units(name, values) and len(np.unique(values)) > KEPT_LEVELS:
         return "an identifier"
-    keyed = bool(KEY_WORDS.intersection(words[-1:] + words[:1]))
+    # The last word says what a column holds, as in key_rate, but id_patient is written too.
+    leading = words[:1] == ["id"] and _AMOUNT_WORDS.isdisjoint(words)
+    keyed = leading or bool(KEY_WORDS.intersection(words[-1:]))
     serial = bool(_SERIAL_WORDS.intersection(words[-1:])) and (
         len(words) == 1 or words[-1] != "index"
     )
@@ -77,7 +80,5 @@ def _worded(name: str, words: Words) -> str | None:
         return None
     if (2 * distinct > rows and distinct > _LEAST_ROWS) or distinct == rows >= _LEAST_ROWS:
         return "an identifier or free text"
-    if distinct > MAX_LEVELS:
-        return f"its {distinct:,} levels are over the limit of {MAX_LEVELS:,}"
     keyed = KEY_WORDS.intersection(name_words(name)[-1:])
     return "an identifier" if keyed and distinct > KEPT_LEVELS else None

@@ -1,29 +1,38 @@
 """A Sheet of raw cells to a Table: each column typed, given a role or set aside."""
 
+from typing import cast
+
 import numpy as np
 
+from causalgauge.core.arrays import Bools, Floats, Ints
 from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.table import Clock, Column, Table
-from causalgauge.read.tabular.categories import pooled
+from causalgauge.core.table import Clock, Column, Kind, Table
+from causalgauge.core.wording import counted
+from causalgauge.read.tabular.categories import MAX_LEVELS, pooled
 from causalgauge.read.tabular.choices import DATE_TYPES, Choices
-from causalgauge.read.tabular.clock import Order, find_order
-from causalgauge.read.tabular.contents import Unusable, read_contents
+from causalgauge.read.tabular.clock import find_order
+from causalgauge.read.tabular.contents import UnusableError, read_contents
 from causalgauge.read.tabular.identifiers import find_identifiers
 from causalgauge.read.tabular.kinds import typed
 from causalgauge.read.tabular.missing import find_codes
-from causalgauge.read.tabular.notes import Notes, counted
+from causalgauge.read.tabular.notes import Notes
+from causalgauge.read.tabular.numbers import is_number, side_of
 from causalgauge.read.tabular.redundancy import find_redundant
-from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, filled, label
-from causalgauge.read.tabular.timelines import as_dates
+from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, Words, excerpt, filled, label
+from causalgauge.read.tabular.timelines import Timeline, as_dates
 
 _LEAST_VALUES = 5
 _LARGEST = 1e150  # Its square is still a float.
+_TICKS = {"x", "y", "yes", "true", "checked", "✓", "✔", "√", "✅", "☑", "✗", "+"}
+_FEW_GAPS = 0.2  # The share of a constant column that may be missing.
 
 _CODES = (
     "Codes far from the other values were read as missing in {}. To keep them, give --missing ''."
 )
 _INFERRED = "Types were inferred for {}. To change one, give --types."
 _INCOMPLETE = "Values are missing in {}. Each test or fit uses the rows complete for its columns."
+_CENSORED = "Cells such as <0.3 or 90+ were read as censored, with their bound as value, in {}."
+_TICKED = "Blanks beside a single mark or word were read as a second level in {}."
 _SET_ASIDE = "Set aside: {}."
 _TOTALS = (
     "Whatever {} causes appears as caused by its parts. To study a total itself, --drop a part."
@@ -35,31 +44,33 @@ def interpret(sheet: Sheet, choices: Choices) -> Table:
     """Return the table that a sheet holds."""
     notes = Notes()
     contents, aside = _read_columns(sheet, choices, notes)
-    order = find_order(contents, choices, sheet.source)
-    roles = _roles(order)
-    group = (
-        None
-        if order.group is None
-        else typed(order.group, contents[order.group], "category", notes)
-    )
+    line, key = find_order(contents, choices, sheet.source)
+    group = None if key is None else typed(key, contents[key], "category", notes)
+    roles = dict.fromkeys(line.names if line else (), "the time of each row")
+    roles |= {key: "the recording that each row is from"} if key else {}
     rest = {name: cells for name, cells in contents.items() if name not in roles}
     aside |= _unmeasured(rest, sheet, choices)
-    rest = _without_codes({n: c for n, c in rest.items() if n not in aside}, sheet, notes)
-    columns = [typed(name, cells, _kind(name, choices), notes) for name, cells in rest.items()]
+    columns = _variables({n: c for n, c in rest.items() if n not in aside}, sheet, choices, notes)
     aside |= {column.name: why for column in columns if (why := _uninformative(column))}
-    aside |= _redundant([c for c in columns if c.name not in aside], choices, notes)
+    totals = []
+    for relation, spare in find_redundant(
+        [c for c in columns if c.name not in aside], choices.variables
+    ):
+        if spare is None:
+            notes.add(_KEPT, relation.names[0], relation.reason(relation.names[0]))
+        else:
+            aside[spare] = relation.reason(spare)
+            totals += [spare] if relation.total else []
     used = [pooled(column, notes) for column in columns if column.name not in aside]
     _note_columns(used, choices, notes)
     for name in (name for name in sheet.columns if name in aside):
         notes.forget(name)
         notes.add(_SET_ASIDE, name, aside[name])
-    totals = [name for name, why in aside.items() if why.startswith("an exact linear")]
     told = (*notes.sentences(), *([_TOTALS.format(quoted(totals))] if totals else []))
-    line = order.timeline
     return Table(
         tuple(used),
         sheet.source,
-        (*sheet.notes, *_order_notes(order, group), *told),
+        (*sheet.notes, *_order_notes(line, group), *told),
         {name: why for name in sheet.columns if (why := roles.get(name) or aside.get(name))},
         Clock(line.names[0], line.values, line.dated) if line else None,
         group,
@@ -70,85 +81,105 @@ def interpret_column(sheet: Sheet, choices: Choices) -> Column:
     """Return a sheet's only column, typed as it would be in a table but never set aside."""
     notes = Notes()
     (name,) = sheet.columns
-    cells = read_contents(name, sheet, choices.types.get(name), notes)
-    if isinstance(cells, Unusable):
-        raise InputError(f"'{name}' cannot be used: {cells.reason}. Correct those cells.")
-    cells = _without_codes({name: cells}, sheet, notes)[name]
-    return pooled(typed(name, cells, _kind(name, choices), notes), notes)
+    try:
+        cells = read_contents(name, sheet, choices.types.get(name), notes)
+    except UnusableError as reason:
+        raise InputError(f"'{name}' cannot be used: {reason}. Correct those cells.") from None
+    return pooled(_variables({name: cells}, sheet, choices, notes)[0], notes)
 
 
 def _read_columns(
     sheet: Sheet, choices: Choices, notes: Notes
 ) -> tuple[dict[str, Cells], dict[str, str]]:
     """Return what each column holds, and why any cannot be used."""
-    contents: dict[str, Cells] = {}
-    aside = {}
+    contents, aside = {}, {}
     for name in sheet.columns:
-        stated = choices.types.get(name)
-        labels = name == choices.group and stated is None
-        cells = read_contents(name, sheet, "category" if labels else stated, notes)
-        if isinstance(cells, np.ndarray) and name not in choices.variables and not labels:
-            dates = as_dates(name, cells, told=stated in DATE_TYPES)
-            if dates is None and stated in DATE_TYPES:
-                raise InputError(f"Column '{name}' holds numbers that are no dates. Use --time.")
-            cells = dates or cells
-        if not isinstance(cells, Unusable) and not filled(cells).any():
-            cells = Unusable("empty")
-        if not isinstance(cells, Unusable):
-            contents[name] = cells
-        elif name in (choices.time, choices.group):
-            raise InputError(
-                f"Column '{name}' cannot order the rows: {cells.reason}. Name another."
-            )
-        else:
-            aside[name] = cells.reason
+        try:
+            contents[name] = _read_column(name, sheet, choices, notes)
+        except UnusableError as reason:
+            if name in (choices.time, choices.group):
+                message = f"Column '{name}' cannot order the rows: {reason}. Name another."
+                raise InputError(message) from None
+            aside[name] = str(reason)
     return contents, aside
 
 
-def _kind(name: str, choices: Choices) -> str | tuple[str, ...] | None:
+def _read_column(name: str, sheet: Sheet, choices: Choices, notes: Notes) -> Cells:
     stated = choices.types.get(name)
-    return None if stated in DATE_TYPES else stated
+    labels = name == choices.group and stated is None
+    cells = read_contents(name, sheet, "category" if labels else stated, notes)
+    if isinstance(cells, np.ndarray) and name not in choices.variables and not labels:
+        dates = as_dates(name, cells, told=stated in DATE_TYPES)
+        if dates is None and stated in DATE_TYPES:
+            raise InputError(f"Column '{name}' holds numbers that are no dates. Use --time.")
+        cells = dates or cells
+    if not filled(cells).any():
+        raise UnusableError("empty")
+    return cells
 
 
-def _roles(order: Order) -> dict[str, str]:
-    roles = dict.fromkeys(order.timeline.names if order.timeline else (), "the time of each row")
-    return roles | ({order.group: "the recording that each row is from"} if order.group else {})
-
-
-def _order_notes(order: Order, group: Column | None) -> list[str]:
-    parts = []
-    if order.timeline:
-        parts.append(f"the time of each row from {quoted(order.timeline.names)}")
-    if group:
-        parts.append(f"{counted(len(group.levels), 'recording')} from '{group.name}'")
+def _order_notes(line: Timeline | None, group: Column | None) -> list[str]:
+    parts = [f"the time of each row from {quoted(line.names)}"] if line else []
+    parts += [f"{counted(len(group.levels), 'recording')} from '{group.name}'"] if group else []
     return [f"Took {' and '.join(parts)}; such columns get no arrows."] if parts else []
 
 
 def _unmeasured(contents: dict[str, Cells], sheet: Sheet, choices: Choices) -> dict[str, str]:
-    """Return the timestamps and identifiers."""
-    stamps = {
-        name: "a timestamp"
-        for name, cells in contents.items()
-        if isinstance(cells, Instants) and not cells.of_day and _kind(name, choices) is None
-    }
-    found = find_identifiers(contents, sheet) if contents else {}
-    return stamps | {
-        name: why
-        for name, why in found.items()
-        if name not in choices.variables or (name not in choices.types and "limit" in why)
-    }
+    """Return the identifiers, the timestamps, and words that are too many to be levels."""
+    found = find_identifiers(contents, sheet)
+    aside = {name: why for name, why in found.items() if name not in choices.variables}
+    for name, cells in contents.items():
+        if name in aside or choices.types.get(name, "date") not in DATE_TYPES:
+            continue
+        if isinstance(cells, Instants) and not cells.of_day:
+            aside[name] = "a timestamp"
+        elif isinstance(cells, Words) and not cells.ordered and len(cells.entries) > MAX_LEVELS:
+            aside[name] = f"its {len(cells.entries):,} levels are over the limit of {MAX_LEVELS:,}"
+    return aside
 
 
-def _without_codes(contents: dict[str, Cells], sheet: Sheet, notes: Notes) -> dict[str, Cells]:
-    """Return the columns with codes such as -999 made missing, unless the user named their own."""
-    if sheet.missing is not None:
-        return contents
+def _variables(
+    contents: dict[str, Cells], sheet: Sheet, choices: Choices, notes: Notes
+) -> list[Column]:
+    """Return typed columns, with their censored cells marked and codes such as -999 missing."""
     numbers = {name: cells for name, cells in contents.items() if isinstance(cells, np.ndarray)}
-    cleaned = dict(contents)
-    for name, codes in find_codes(numbers).items():
-        cleaned[name] = np.where(np.isin(numbers[name], codes), np.nan, numbers[name])
+    sides = {
+        name: found for name in numbers if (found := _sides(sheet, name, numbers[name])) is not None
+    }
+    exact = numbers | {name: np.where(sides[name], np.nan, numbers[name]) for name in sides}
+    for name, codes in (find_codes(exact) if sheet.missing is None else {}).items():
+        numbers[name] = np.where(np.isin(exact[name], codes), np.nan, numbers[name])
         notes.add(_CODES, name, ", ".join(map(label, codes)))
-    return cleaned
+    columns = []
+    for name, cells in (contents | numbers).items():
+        column = typed(name, cells, choices.types.get(name), notes)
+        if name in sides:
+            kind: Kind = "continuous" if column.levels else column.kind
+            column = Column(name, kind, numbers[name], censored=sides[name])
+            notes.add(_CENSORED, name, counted(int(np.count_nonzero(sides[name])), "cell"))
+        columns.append(_ticked(column, ~filled(sheet.columns[name]), notes))
+    return columns
+
+
+def _sides(sheet: Sheet, name: str, values: Floats) -> Ints | None:
+    """Return the side on which each of a column's numbers is censored, if any is."""
+    if not isinstance(written := sheet.columns[name], Words):
+        return None
+    sides = np.where(np.isnan(values), 0, written.spread([*map(side_of, written.entries)]))
+    return cast(Ints, sides.astype(np.int8)) if sides.any() else None
+
+
+def _ticked(column: Column, blank: Bools, notes: Notes) -> Column:
+    """Return a tick box as no and yes. Any other word, or 1, needs many blanks to be one."""
+    if len(column.levels) != 1 or not blank.any() or np.sum(column.values == 0) < _LEAST_VALUES:
+        return column
+    (word,) = column.levels
+    tick = word.casefold() in _TICKS
+    if not tick and (blank.mean() <= _FEW_GAPS or (is_number(word) and word != "1")):
+        return column
+    notes.add(_TICKED, column.name, f"'{excerpt(word)}'")
+    levels = ("no", "yes") if tick or word == "1" else ("(blank)", word)
+    return Column(column.name, "category", np.where(blank, 0, column.values + 1), levels)
 
 
 def _uninformative(column: Column) -> str | None:
@@ -160,16 +191,6 @@ def _uninformative(column: Column) -> str | None:
         return "its numbers are too large or too small to compute with"
     # The likes of 0.1 + 0.2 and 0.3 differ, but only in how they were computed.
     return "constant" if high - low <= 4 * np.spacing(max(-low, high)) else None
-
-
-def _redundant(columns: list[Column], choices: Choices, notes: Notes) -> dict[str, str]:
-    aside = {}
-    for relation, spare in find_redundant(columns, choices.variables):
-        if spare is None:
-            notes.add(_KEPT, relation.names[0], relation.reason(relation.names[0]))
-        else:
-            aside[spare] = relation.reason(spare)
-    return aside
 
 
 def _note_columns(columns: list[Column], choices: Choices, notes: Notes) -> None:

@@ -8,7 +8,7 @@ from causalgauge.core.arrays import Floats, Ints
 from causalgauge.core.errors import InputError, quoted
 from causalgauge.core.table import Column, Kind
 from causalgauge.read.tabular.categories import levelled, on_scale
-from causalgauge.read.tabular.choices import Stated
+from causalgauge.read.tabular.choices import DATE_TYPES, Stated
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.sheet import Instants, Words, as_words, excerpt, label, name_words
 
@@ -16,7 +16,8 @@ _SCALE_STEPS = 11  # A 0-10 scale.
 _MOST_CODES = 60
 _LARGEST_COUNT = 200  # Larger ones have so many values that they behave as measurements.
 _COUNT_WORDS = {"count", "counts", "n", "num", "#", "visits", "children", "kids", "cases"}
-_CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode"}
+_CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "fips"}
+_PLACES = {"region", "district", "county", "province", "country"}
 # Things that a study numbers, and that may have several rows each.
 UNIT_WORDS = {
     *("subject", "participant", "patient", "person", "individual", "respondent", "animal", "unit"),
@@ -25,11 +26,16 @@ UNIT_WORDS = {
     *("community", "site", "plot", "cluster", "station", "sensor", "device", "machine", "batch"),
 }
 
+_DOUBT = (
+    "Numbers that may be codes were read as amounts in {}. For labels, give --types NAME=category."
+)
+
 
 def typed(
     name: str, cells: Floats | Words | Instants, stated: Stated | None, notes: Notes
 ) -> Column:
     """Return a column of the stated type, or else of the one that its values suggest."""
+    stated = None if stated in DATE_TYPES else stated
     if isinstance(cells, Instants):
         cells = cells.seconds
     if isinstance(stated, tuple):
@@ -55,6 +61,8 @@ def typed(
     kind = cast(Kind, stated) if stated else _kind_of_numbers(name, distinct, counts)
     if stated is None and numbers_units(name, cells):
         kind = "category"
+    if stated is None and kind == "continuous" and _may_be_codes(name, distinct, counts):
+        notes.add(_DOUBT, name, f"{len(distinct):,} distinct")
     if kind != "category":
         return Column(name, kind, cells)
     places = np.where(np.isnan(cells), np.nan, np.searchsorted(distinct, cells))
@@ -84,11 +92,7 @@ def _kind_of_numbers(name: str, distinct: Floats, counts: Ints) -> Kind:
     words = name_words(name)
     whole = is_whole(distinct)
     repeated = 2 * len(distinct) <= counts.sum()
-    if (
-        whole
-        and repeated
-        and (_CODE_WORDS.intersection(words[-1:]) or _are_codes(distinct, counts))
-    ):
+    if whole and repeated and (_names_codes(name) or _are_codes(distinct, counts)):
         return "category"
     if whole and distinct[0] >= 0 and distinct[-1] <= _LARGEST_COUNT:
         named = bool(_COUNT_WORDS.intersection(words)) and len(words) > 1
@@ -97,6 +101,18 @@ def _kind_of_numbers(name: str, distinct: Floats, counts: Ints) -> Kind:
     few = len(distinct) <= _SCALE_STEPS
     compact = whole and distinct[-1] < distinct[0] + _SCALE_STEPS
     return "ordinal" if few and (repeated or compact) else "continuous"
+
+
+def _names_codes(name: str) -> bool:
+    words = name_words(name)
+    return bool(_CODE_WORDS.intersection(words[-1:])) or " ".join(words) in _PLACES
+
+
+def _may_be_codes(name: str, distinct: Floats, counts: Ints) -> bool:
+    """Return whether whole numbers are named like codes, or pile up on scattered positive values."""
+    steps = np.diff(distinct)
+    scattered = distinct[0] > 0 and np.median(counts) >= 5 and np.median(steps) > steps.min()
+    return is_whole(distinct) and bool(scattered or _names_codes(name))
 
 
 def _are_codes(distinct: Floats, counts: Ints) -> bool:

@@ -9,10 +9,10 @@ from itertools import islice, takewhile
 from typing import TypeAlias
 
 from causalgauge.core.errors import InputError
+from causalgauge.core.wording import counted
 from causalgauge.read.tabular.dates import is_date
 from causalgauge.read.tabular.missing import marks_missing_number
-from causalgauge.read.tabular.notes import counted
-from causalgauge.read.tabular.numbers import is_number
+from causalgauge.read.tabular.numbers import is_number, side_of
 from causalgauge.read.tabular.sheet import excerpt
 
 Row: TypeAlias = Sequence[str]
@@ -26,10 +26,9 @@ _UNIT = re.compile(
     r"|min|sec|deg ?[cf]?|ppm|ppb|bpm|years|days|hours|usd|eur|-",
     re.IGNORECASE,
 )
+_TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|totaal|totale|summe|gesamt|合计|合計)\s*:?")
 _SUMMARY = re.compile(
-    r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt|mean|average|avg|median|min|max"
-    r"|std|sd|stdev|count|all|overall|合计|合計)\s*:?",
-    re.IGNORECASE,
+    rf"{_TOTAL.pattern}|(sum|mean|average|avg|median|min|max|std|sd|stdev|count|all|overall)\s*:?"
 )
 _LINKING_WORDS = {"of", "the", "for", "and", "with"}  # A title that spaces have split has them.
 _CLOCK_FACE = re.compile(r"\d\d?[:.]\d\d([:.][\d.]+)?( ?[ap]m)?", re.IGNORECASE)
@@ -144,7 +143,7 @@ def find_layout(
     start = place + 1
     below = [later for later in range(start, len(rows)) if any(rows[later])]
     for later in below[: min(_MOST_UNITS_ROWS, len(below) - 1)]:
-        if not _is_units_row(rows[later], profile):
+        if not _is_units_row(rows[later], profile) and not _is_summary(rows[later], rows):
             break
         start = later + 1
     return Layout(place, start)
@@ -208,9 +207,17 @@ def _is_units_row(row: Row, profile: Profile) -> bool:
     return profile.is_heading(row) and (len(profile.numeric) > 1 or _mostly_units(row))
 
 
+def _is_summary(row: Row, rows: Sequence[Row]) -> bool:
+    """Return whether a row is labelled as a total, and no other row has that label."""
+    first = next(cell for cell in row if cell)
+    return bool(_TOTAL.fullmatch(first)) and sum(first in other for other in rows) == 1
+
+
 def _numbers_are_names(row: Row, data: Sequence[Row], profile: Profile) -> bool:
     """Return whether a first row such as 0,1,2 or 2019,2020 counts columns, unlike the data."""
     places = [place for place in sorted(profile.numeric) if place < len(row) and row[place]]
+    if len(places) > 1 and all(side_of(row[place]) for place in places):
+        return True  # As in <65, 65+.
     if len(places) < 2 or not all(re.fullmatch(r"\d{1,4}", row[place]) for place in places):
         return False
     numbers = [int(row[place]) for place in places]

@@ -9,7 +9,7 @@ import numpy as np
 from causalgauge.core.arrays import Floats
 
 _SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV"
-_WORDS = "NA N/A N.A. NaN NULL None Missing <NA> (null) NaT"
+_WORDS = "NA N/A N.A. NaN NULL Missing <NA> (null) NaT"
 
 # "Na" and "Nan" are left out: one is an element and the other a name.
 MARKERS = frozenset(
@@ -18,7 +18,7 @@ MARKERS = frozenset(
     | {spelling for word in _WORDS.split() for spelling in (word, word.lower(), word.upper())}
 )
 
-_NOT_FINITE = re.compile(r"[-+]?(inf(inity)?|nan|∞|1\.#(inf|ind|qnan)\w*)|#+", re.IGNORECASE)
+_NO_NUMBER = re.compile(r"[-+]?(inf(inity)?|nan|∞|1\.#(inf|ind|qnan)\w*)|#+|none", re.IGNORECASE)
 
 # Runs of nines, sevens or eights (-99, 998, 999.9, -999.25), -1, round negative numbers, and the
 # ends of 16- and 32-bit integers.
@@ -33,7 +33,7 @@ _MANY_VALUES = 10
 
 def marks_missing_number(text: str) -> bool:
     """Return whether text, among numbers, says that there is no finite number."""
-    return text in MARKERS or _NOT_FINITE.fullmatch(text) is not None
+    return text in MARKERS or _NO_NUMBER.fullmatch(text) is not None
 
 
 def find_codes(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
@@ -51,7 +51,9 @@ def find_codes(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
 
 
 def _suspect(value: float, count: int) -> bool:
-    return _looks_like_code(value) or (count >= 3 and value != 0)
+    """Return whether a value may be a code. One that is round and not negative is an amount."""
+    amount = value >= 0 and float(f"{value:.2g}") == value
+    return _looks_like_code(value) or (count >= 3 and not amount)
 
 
 def _looks_like_code(value: float) -> bool:
@@ -76,7 +78,7 @@ def _is_code(value: float, count: int, rest: Floats, known: set[float]) -> bool:
     scale = bool(np.all(np.diff(rest[:_MANY_VALUES]) == 1))
     varied = len(rest) >= _MANY_VALUES
     if not _looks_like_code(value):
-        return value != 0 and count >= 3 and varied and gap > 10 * span
+        return varied and gap > 10 * span
     if count == 1 and value not in known:
         unmistakable = abs(value) >= _FILL_VALUE or _LONG_NINES.fullmatch(f"{value:.12g}")
         return bool(unmistakable) and gap > 3 * span and abs(value) > 3 * np.abs(rest).max()

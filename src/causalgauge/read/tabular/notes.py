@@ -37,8 +37,3 @@ def in_brief(details: Mapping[str, str]) -> str:
     rest = len(details) - sum(len(group) for _, group in shown)
     parts = [f"{quoted(group, 2 * _MOST_LISTED)} ({detail})" for detail, group in shown]
     return "; ".join(parts) + (f"; and {rest} more" if rest else "")
-
-
-def counted(number: int, noun: str) -> str:
-    """Return "1 cell" or "2 cells"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,11 +1,9 @@
-"""Numbers as people write them: decimal commas, grouped thousands, currencies and units."""
+"""Numbers as people write them: decimal commas, grouped thousands, units and bounds."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,60 +23,55 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_SIGNS = {"": "+", "+": "+", "-": "-", "()": "-"}
 _LONGEST = 64
+_BELOW = re.compile(
+    r"^(=?[<≤≦⩽]=?|under|below|less than|up to|at most) ?"
+    r"| (or|and) (less|fewer|under|below|younger)$"
+)
+_ABOVE = re.compile(
+    r"^(=?[>≥≧⩾]=?|over|above|more than|greater than|at least) ?"
+    r"|(?<=[\d%k]) ?\+(?= |$)| (or|and) (more|over|above|older|up)$"
+)
 
 
-@dataclass(frozen=True)
-class Spelling:
-    """A number taken apart, before it is known which mark is the decimal one."""
-
-    negative: bool
-    digits: str
-    exponent: str
-    unit: str
-
-    def value(self, mark: str) -> float:
-        """Return the number under this decimal mark, or NaN if it cannot be one."""
-        digits = self.digits
-        if not PLAIN[mark].fullmatch(digits):
-            if not (grouped := _GROUPED[mark].fullmatch(digits)):
-                return math.nan
-            digits = digits.replace(grouped[1], "")
-        size = float(f"{digits.replace(mark, '.')}e{self.exponent or 0}")
-        return -size if self.negative else size
-
-    def marks(self) -> str:
-        """Return the decimal marks under which this is a number."""
-        return "".join(mark for mark in ".," if not math.isnan(self.value(mark)))
-
-
-def spell(text: str) -> Spelling | None:
-    """Return the parts of text that has the shape of a number."""
-    if len(text) > _LONGEST:
-        return None
+def split_bound(text: str) -> tuple[str, int]:
+    """Return text without the likes of "<" or "or more", and the side they give: -1, 1 or 0."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    if not (match := _SPELLED.fullmatch(text)):
-        return None
-    signs = "".join(match.group("before", "sign", "close", "after"))
-    if signs not in ("", "+", "-", "()"):
-        return None
-    unit = (match["currency"] or "") + (match["unit"] or "")
-    return Spelling(signs in ("-", "()"), match["digits"], (match["exponent"] or "")[1:], unit)
+    for side, words in (-1, _BELOW), (1, _ABOVE):
+        if match := words.search(text.lower()):
+            return text[: match.start()] + text[match.end() :], side
+    return text, 0
+
+
+def side_of(entry: Entry) -> int:
+    """Return -1 for a cell such as "<0.3", 1 for one such as "90+", and otherwise 0."""
+    return split_bound(entry)[1] if isinstance(entry, str) else 0
+
+
+def _readings(text: str) -> tuple[dict[str, float], str]:
+    """Return the number, or bound, under each decimal mark that makes text one, and its unit."""
+    if len(text) > _LONGEST or not (match := _SPELLED.fullmatch(split_bound(text)[0])):
+        return {}, ""
+    sign = _SIGNS.get("".join(match.group("before", "sign", "close", "after")))
+    exponent, readings = (match["exponent"] or "e0")[1:], {}
+    for mark in ".," if sign else "":
+        grouped = _GROUPED[mark].fullmatch(match["digits"])
+        digits = match["digits"].replace(grouped[1], "") if grouped else match["digits"]
+        if PLAIN[mark].fullmatch(digits):
+            readings[mark] = float(f"{sign}{digits.replace(mark, '.')}e{exponent}")
+    return readings, (match["currency"] or "") + (match["unit"] or "")
 
 
 def is_number(text: str) -> bool:
-    """Return whether text is a number under either decimal mark."""
-    if PLAIN["."].fullmatch(text[:_LONGEST]) and len(text) <= _LONGEST:
-        return True
-    spelling = spell(text)
-    return spelling is not None and bool(spelling.marks())
+    """Return whether text is a number, or a bound on one, under either decimal mark."""
+    return len(text) <= _LONGEST and bool(PLAIN["."].fullmatch(text) or _readings(text)[0])
 
 
 def evident_mark(texts: Iterable[str]) -> str | None:
     """Return the decimal mark that most of the telling numbers use: 1,5 tells, 1,500 does not."""
-    spellings = (spell(text) for text in texts if "." in text or "," in text)
-    votes = Counter(spelling.marks() for spelling in spellings if spelling)
+    votes = Counter("".join(_readings(text)[0]) for text in texts if "." in text or "," in text)
     mark = max(".,", key=votes.__getitem__)
     slip = votes[mark] == 1 and votes[".,"] > 10  # One 12,34 among many like 1,234.
     return None if votes["."] == votes[","] or slip else mark
@@ -86,8 +79,7 @@ def evident_mark(texts: Iterable[str]) -> str | None:
 
 def reads_two_ways(text: str) -> bool:
     """Return whether text, like 1,234, is one number or another depending on the decimal mark."""
-    spelling = spell(text) if "." in text or "," in text else None
-    return spelling is not None and spelling.marks() == ".,"
+    return ("." in text or "," in text) and len(_readings(text)[0]) == 2
 
 
 def looks_grouped(texts: Sequence[str]) -> bool:
@@ -106,6 +98,6 @@ def parse_numbers(entries: Sequence[Entry], mark: str) -> tuple[Floats, list[str
             values[place] = entry
         elif len(entry) <= _LONGEST and is_plain(entry):
             values[place] = float(entry.replace(mark, "."))
-        elif (spelling := spell(entry)) and not math.isnan(value := spelling.value(mark)):
-            values[place], units[place] = value, spelling.unit
+        elif mark in (found := _readings(entry))[0]:
+            values[place], units[place] = found[0][mark], found[1]
     return values, units

@@ -32,6 +32,7 @@ class Relation:
 
     names: tuple[str, ...]
     how: str
+    total: bool = False
 
     def reason(self, name: str) -> str:
         """Return why this member adds nothing to the others."""
@@ -153,7 +154,7 @@ def _total(group: list[Column], block: Floats, weights: Floats) -> Relation:
 
     first = max(range(len(group)), key=likelihood)
     names = (group[first].name, *(c.name for c in reversed(group) if c is not group[first]))
-    return Relation(names, "an exact linear function of")
+    return Relation(names, "an exact linear function of", total=True)
 
 
 def _exact_weights(block: Floats) -> Floats | None:

@@ -3,8 +3,8 @@
 import datetime
 import numbers
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -26,12 +26,14 @@ class Words:
     """A column with text in it: the distinct entries, and which one each row holds (-1 if none).
 
     `declared` says that the source calls it categorical, and `ordered` that the entries are too.
+    `nested` says that the cells were lists or records.
     """
 
     entries: Sequence[Entry]
     codes: Ints
     declared: bool = False
     ordered: bool = False
+    nested: bool = False
 
     def counts(self) -> Ints:
         """Return how many rows hold each entry."""
@@ -45,7 +47,7 @@ class Words:
         """Return the column with all other entries made missing."""
         entries = [entry for entry, keep in zip(self.entries, kept, strict=True) if keep]
         places = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-        return Words(entries, places[self.codes], self.declared, self.ordered)
+        return replace(self, entries=entries, codes=places[self.codes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +70,17 @@ class Sheet:
     """A table before its columns have been given any meaning.
 
     `unnamed` lists the columns whose names were made up. `decimal` is the decimal mark if it is
-    known. `missing` holds the user's own markers, and is None if there are none.
+    known. `missing` holds the user's own markers, and is None if there are none. `codes` gives the
+    code behind each value label of a column.
     """
 
     source: str
     columns: dict[str, Cells]
     notes: tuple[str, ...] = ()
-    unnamed: frozenset[str] = field(default_factory=frozenset)
+    unnamed: frozenset[str] = frozenset()
     decimal: str | None = "."
     missing: tuple[str, ...] | None = None
+    codes: Mapping[str, Mapping[Entry, Entry]] = field(default_factory=dict)
 
 
 def make_sheet(

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,11 @@ def read_workbook(
         if content.startswith(SIGNATURES[0]):
             _check_archive(content, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        page, notes = _choose_page(book, sheet, source)
+        merges = b"content.xml" not in content  # calamine has none to give for OpenDocument.
+        load = cache(partial(book.get_sheet_by_name, load_merged_cells=merges))
+        page, notes = _choose_page(book, load, sheet, source)
         check_size(source, page.height, page.width)
-        grid = page.to_python()
+        grid = _grid(page, page.merged_cell_ranges if merges else ())
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{source}: is not a workbook that can be read ({excerpt(str(error), 60)}). "
@@ -78,35 +81,37 @@ def _texts(row: list[Any]) -> list[str]:
     return [label(as_entry(cell)) for cell in row]
 
 
-def _choose_page(book: Any, sheet: str | int | None, source: str) -> tuple[Any, list[str]]:
+def _choose_page(
+    book: Any, load: Any, sheet: str | int | None, source: str
+) -> tuple[Any, list[str]]:
     """Return a sheet, and a note if there were others to choose from."""
     names = book.sheet_names
     if sheet is not None:
         numbers = {str(number): name for number, name in enumerate(names, start=1)}
         wanted = str(sheet) if sheet in names else numbers.get(str(sheet), sheet)
-        return _load(book, match_name(wanted, names, "sheet", source)), []
+        return load(match_name(wanted, names, "sheet", source)), []
     shown = [
         about.name
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
-    pages = []
-    for name in shown:
-        pages.append(_load(book, name))
-        if _holds_data(pages[-1]):
-            page = pages[-1]
-            break
-    else:
-        if not pages:
-            raise InputError(f"{source}: has no visible sheet of cells. Name one with --sheet.")
-        page = max(pages, key=lambda page: page.height * page.width)
+    if not shown:
+        raise InputError(f"{source}: has no visible sheet of cells. Name one with --sheet.")
+    page = next(filter(_holds_data, map(load, shown)), None)
+    page = page or max(map(load, shown), key=lambda page: page.height * page.width)
     others = [name for name in shown if name != page.name]
     note = f"Read the sheet '{page.name}'. To read {quoted(others)} instead, give --sheet."
     return page, [note] if others else []
 
 
-def _load(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+def _grid(page: Any, merged: Any) -> list[list[Any]]:
+    """Return a sheet's rows, with a cell that is merged downward repeated in each of its rows."""
+    grid, (top, left) = page.to_python(), page.start or (0, 0)
+    for (first, column), (last, right) in merged or ():
+        if column == right and first >= top and 0 <= column - left < page.width:
+            for row in grid[first - top + 1 : last - top + 1]:
+                row[column - left] = grid[first - top][column - left]
+    return grid
 
 
 def _holds_data(page: Any) -> bool:

@@ -1,0 +1,46 @@
+"""A row that adds up the others, however it is labelled."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from causalgauge.core.arrays import Floats
+from causalgauge.read.tabular.numbers import is_number, parse_numbers
+from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, Words, label
+
+
+def without_total(sheet: Sheet) -> Sheet:
+    """Return the sheet without a row of sums. One sum alone counts only at the top or bottom."""
+    numbers = [cells for cells in sheet.columns.values() if isinstance(cells, np.ndarray)]
+    numbers += [
+        cells.spread(parse_numbers(cells.entries, sheet.decimal or ".")[0])
+        for cells in sheet.columns.values()
+        if isinstance(cells, Words) and any(is_number(label(e)) for e in cells.entries[:2])
+    ]
+    votes = Counter(row for values in numbers if (row := _row_of_sum(values)) is not None)
+    for row, count in votes.most_common(1):
+        alone = sum(np.isfinite(values[row]) for values in numbers) == 1
+        if count > 1 or (alone and row in (0, len(numbers[0]) - 1)):
+            columns = {name: _without(cells, row) for name, cells in sheet.columns.items()}
+            note = f"Set aside data row {row + 1}, which is the sum of the others."
+            return replace(sheet, columns=columns, notes=(*sheet.notes, note))
+    return sheet
+
+
+def _row_of_sum(values: Floats) -> int | None:
+    """Return the row of the largest value, if at least five others add up to it."""
+    terms = np.where(np.abs(values) < 1e300, values, 0)
+    if np.count_nonzero(terms) <= 5:
+        return None
+    row = int(np.abs(terms).argmax())
+    return row if np.isclose(terms.sum() - terms[row], terms[row], rtol=1e-4, atol=0) else None
+
+
+def _without(cells: Cells, row: int) -> Cells:
+    if isinstance(cells, Words):
+        words = replace(cells, codes=np.delete(cells.codes, row))
+        return words.only(words.counts() > 0)
+    if isinstance(cells, Instants):
+        return replace(cells, seconds=np.delete(cells.seconds, row))
+    return np.delete(cells, row)
