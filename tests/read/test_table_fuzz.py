@@ -1,8 +1,8 @@
-"""Whatever comes in, the outcome is a sound table or an InputError."""
+"""Whatever comes in, the outcome is a sound table or an InputError, and what is sound is kept."""
 
-import contextlib
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -11,13 +11,31 @@ from hypothesis import strategies as st
 
 from causalgauge import InputError
 from causalgauge.read.table import as_table
-from tests.read.tables import clean_rows, joined, read
+from tests.read.tables import ROWS, clean_rows, joined, noise, read, said
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 AWKWARD = [
     *("", " ", "NA", "-", "?", "inf", "1e999", "1e308", "-1e308", "1e-320", "-999", "0", "1", "2"),
-    *("1,5", "1.234", "1,234", "$5", "(3)", "5%", "3+", "9" * 400, "٣", "²", "yes", "low", "Total"),
+    *(
+        "1,5",
+        "1.234",
+        "1,234",
+        "$5",
+        "(3)",
+        "5%",
+        "3+",
+        "<0.3",
+        "≥",
+        "none",
+        "x",
+        "9" * 400,
+        "٣",
+        "²",
+        "yes",
+        "low",
+        "Total",
+    ),
     *("2020-01-31", "0000-00-00", "31/02/2020", "01/02/03", "2020-W99", "2020Q1", "12:30", "25:61"),
     *(
         "2020-01-01T25:00+99",
@@ -72,17 +90,50 @@ roles = st.fixed_dictionaries(
 )
 
 
+def sound(table):
+    """Return the table, once it is seen to keep the promises that the models rely on."""
+    assert len({*table.names, *table.set_aside}) == len(table.names) + len(table.set_aside)
+    for column in table.columns:
+        present = column.values[~np.isnan(column.values)]
+        assert (len(column.values), column.values.dtype) == (len(table), np.float64)
+        assert np.isfinite(present).all()
+        assert present.min() < present.max()
+        assert not column.levels or set(present) <= set(range(len(column.levels)))
+    assert repr(table.canonical())
+    return table
+
+
 def check(reader, data, **given):
-    with contextlib.suppress(InputError):
-        table = reader(data, **given)
-        assert len({*table.names, *table.set_aside}) == len(table.names) + len(table.set_aside)
-        for column in table.columns:
-            present = column.values[~np.isnan(column.values)]
-            assert (len(column.values), column.values.dtype) == (len(table), np.float64)
-            assert np.isfinite(present).all()
-            assert present.min() < present.max()
-            assert not column.levels or set(present) <= set(range(len(column.levels)))
-        assert repr(table.canonical())
+    """Allow a refusal only if it says what to do next, in a sentence after what was found."""
+    try:
+        sound(reader(data, **given))
+    except InputError as error:
+        assert re.search(r"\. [A-Z]|must be", str(error))
+
+
+@settings(max_examples=100)
+@given(st.dictionaries(st.integers(1, ROWS), cells, max_size=4), st.sampled_from(",;\t"))
+def test_awkward_cells_in_one_column_cost_no_other_cell(edits, sep):
+    rows = clean_rows()
+    for row, cell in edits.items():
+        rows[row][2] = cell
+    csv.writer(text := io.StringIO(), delimiter=sep, quoting=csv.QUOTE_ALL).writerows(rows)
+    table, clean = sound(read(text.getvalue())), read(joined(clean_rows()))
+    assert table.names == clean.names
+    for name in table.names:
+        same = [row + 1 not in edits or name != "change" for row in range(ROWS)]
+        np.testing.assert_array_equal(table[name].values[same], clean[name].values[same])
+
+
+@settings(max_examples=100)
+@given(st.lists(cells | st.floats() | st.none(), min_size=1, max_size=5), st.integers(0, 99))
+def test_an_awkward_column_in_memory_is_used_or_named_and_costs_no_other(pool, seed):
+    places = np.random.default_rng(seed).integers(len(pool), size=ROWS)
+    data = {"a": noise(1), "odd": [pool[place] for place in places], "b": noise(2)}
+    table = sound(as_table(data, time="b"))
+    assert "odd" in table.names or said(table, "Set aside", "'odd'")
+    np.testing.assert_array_equal(table["a"].values, data["a"])
+    np.testing.assert_array_equal(table.clock.values, data["b"])
 
 
 @settings(max_examples=150)
