@@ -14,8 +14,7 @@ from causalgauge.examples import greenhouse
 from causalgauge.read.table import as_table, read_table
 
 _CREDITS = {
-    "cars": "These are the Auto MPG data (R. Quinlan, UCI Machine Learning Repository, CC BY 4.0), "
-    "as distributed in the vega_datasets package.",
+    "cars": "These are the Auto MPG data (R. Quinlan, UCI Machine Learning Repository, CC BY 4.0).",
     "simulated": "These plants are simulated, so the true graph and strengths are known.",
 }
 NAMES = tuple(_CREDITS)
