@@ -1,4 +1,4 @@
-"""Other libraries' objects: stand-ins with the same attributes, and the real ones if installed."""
+"""Other libraries' objects: stand-ins with the same attributes, and the real ones."""
 
 from types import SimpleNamespace
 
@@ -81,12 +81,14 @@ def test_pyagrum_axes_run_opposite_to_its_names():
 
 
 def test_real_pgmpy():
-    readwrite = pytest.importorskip("pgmpy.readwrite")
-    assert_is_the_sample(read_model(readwrite.BIFReader(string=BIF).get_model()))
+    from pgmpy.readwrite import BIFReader
+
+    assert_is_the_sample(read_model(BIFReader(string=BIF).get_model()))
 
 
 def test_real_pyagrum():
-    gum = pytest.importorskip("pyagrum")
+    import pyagrum as gum
+
     network = gum.fastBN("age{young|middle|old}->shot{yes|no}->ill{yes|no}<-age")
     for node, table in TABLES.items():
         for row in np.ndindex(np.shape(table)[:-1]):

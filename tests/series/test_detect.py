@@ -91,11 +91,11 @@ def test_series_with_memory_are_recognised(kind):
 
 @pytest.mark.parametrize(
     ("pattern", "words"),
-    [(np.arange(600) / 400, "trend"), (0.6 * np.sin(np.arange(600) / 8), "cycle of 50")],
+    [(np.arange(600) / 400, "follows a trend"), (0.6 * np.sin(np.arange(600) / 8), "cycle of 50")],
 )
 def test_a_faint_shared_pattern_is_recognised(pattern, words):
     reason = why(pattern[:, None] + np.random.default_rng(0).normal(size=(600, 2)))
-    assert words in reason or "rows before it" in reason
+    assert words in reason
 
 
 @pytest.mark.parametrize(("lag", "shape"), [(1, np.tanh), (5, np.square), (12, np.tanh)])
