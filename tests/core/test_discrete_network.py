@@ -143,8 +143,24 @@ def test_contraction_matches_einsum(seed):
     assert found == pytest.approx(np.einsum(f"{','.join(scopes)}->{kept}", *tables))
 
 
-def test_contraction_refuses_a_clique_past_the_limit():
+def test_contraction_refuses_a_result_past_the_limit():
     pairs = [((a, b), np.ones((2, 2))) for a in "abcdef" for b in "abcdef" if a < b]
     assert contract(pairs, "", 32 * 2**6) == 2**6
+    assert contract(pairs, "abcdef", 32 * 2**6).shape == (2,) * 6
     with pytest.raises(TooDense):
-        contract(pairs, "", 32 * 2**6 - 1)
+        contract(pairs, "abcdef", 32 * 2**6 - 1)
+
+
+def test_contraction_refuses_small_tables_that_are_slow_to_multiply():
+    square = np.ones((1000, 1000))
+    with pytest.raises(TooDense):
+        contract([(("a", "b"), square), (("b", "c"), square)], "ac", 64 * square.size)
+
+
+def test_dense_network_is_refused_before_its_plan_is_finished(monkeypatch):
+    rng = np.random.default_rng(0)
+    parents = {str(i): list(map(str, rng.permutation(i)[:5])) for i in range(500)}
+    tables = {node: np.full([2] * (len(causes) + 1), 0.5) for node, causes in parents.items()}
+    monkeypatch.setattr("opt_einsum.contract_path", lambda *_, **__: pytest.fail("planned in full"))
+    with pytest.raises(InputError, match="'499' needs more than the memory limit"):
+        DiscreteNetwork(tables, parents=parents).query("499")
