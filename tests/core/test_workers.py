@@ -5,11 +5,12 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import joblib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from causalgauge import InputError
+from causalgauge import InputError, StructuralModel, strengths
 from causalgauge.core.workers import Workers
 
 
@@ -53,6 +54,17 @@ def test_work_may_be_handed_out_while_workers_are_still_starting():
     totals, processes = run(workers, seconds=60)
     assert totals == [6, 12, 18]
     assert os.getpid() not in processes
+
+
+def test_multiprocessing_backend_gives_the_serial_result(monkeypatch):
+    model = StructuralModel(
+        {"y": lambda x, noise: x + noise, "z": lambda y, noise: y + noise},
+        noise={"x": lambda rng, n: rng.normal(size=n)},
+    )
+    monkeypatch.setattr("causalgauge.core.workers._SECONDS_WORTH_WORKERS", 0)
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        found = strengths(model)
+    assert found == strengths(model, n_jobs=1)
 
 
 def test_progress_function_hears_of_each_task():

@@ -114,7 +114,10 @@ class Workers:
     ) -> Iterator[Outcome]:
         import joblib
 
-        parallel = joblib.Parallel(self.n_jobs, return_as="generator")
+        # The multiprocessing backend can neither report each result nor send a lambda.
+        streams = joblib.parallel.get_active_backend()[0].supports_return_generator
+        count = joblib.effective_n_jobs(self.n_jobs)
+        parallel = joblib.Parallel(count, None if streams else "loky", return_as="generator")
         with _deaf_to_ctrl_c():
             return parallel(joblib.delayed(task)(shared, item) for item in items)
 
