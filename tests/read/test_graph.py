@@ -1,4 +1,5 @@
 import json
+import re
 
 import networkx as nx
 import pytest
@@ -31,6 +32,19 @@ SPELLINGS = {
     'node [id 2 label "c"] edge [source 0 target 1] edge [source 1 target 2 directed 0] ]',
     "graphml": '<graphml><graph edgedefault="directed"><edge source="a" target="b"/>'
     '<edge source="b" target="c" directed="false"/></graph></graphml>',
+    "named dagitty": '// {mine}\nstrict pdag "my {graph}"\n{ a [label=u] a -> { b [x=l] } c -- b }',
+    "nested dagitty": "dag G { {{a}} -> {b} { {b -- c} } }",
+    "dot over lines": 'strict\ndigraph /* a\nb */\n"G [1]" // mine\n\n{\na -> b\nb -> c -> b }',
+    "igraph dot": """digraph { 0 [name=a, label="A thing"]; 1 [name="b"]; 2 [name=c];
+        0 -> 1 [weight="1e-05"]; 1 -> 2; 2 -> 1; }""",
+    "graphml defaults": """<graphml><key id="d" attr.name="directed"><default>false</default></key>
+        <key id="n" for="node" attr.name="label"><default>unnamed</default></key>
+        <key id="l" for="edge" attr.name="latent"><default>true</default></key>
+        <graph edgedefault="directed"><node id="a"/><node id="b"/><edge source="b" target="c"/>
+        <edge source="a" target="b"><data key="d">true</data></edge></graph></graphml>""",
+    "nested graphml": """<graphml><graph edgedefault="directed"><edge source="a" target="b"/>
+        <node id="b"><graph edgedefault="undirected"><edge source="b" target="c"/></graph></node>
+        </graph></graphml>""",
     "json": '{"format": 1, "arrows": [{"cause": "a", "effect": "b", "directed": true}, '
     '{"cause": "b", "effect": "c", "directed": false}]}',
 }
@@ -60,6 +74,8 @@ def test_every_spelling_gives_the_same_graph(read, spelling, encoding):
 @pytest.mark.parametrize("extension", WRITERS)
 def test_written_graph_reads_back_with_awkward_names(read, extension):
     names = ["<script>", "=1+1", 'a"b', "[red]x", "a->b", "温度", "% fat", "end\\", "x, y", "7"]
+    if GRAPH_WRITERS.get(extension) is GRAPH_WRITERS[".tetrad"]:
+        names = [re.sub("[ ,]", "", name) for name in names]
     arrows = [
         Arrow(names[i], names[i + 1], directed=i % 3 > 0, bits=float("inf") if i else 0.5)
         for i in range(len(names) - 1)
@@ -84,9 +100,33 @@ def test_stored_series_result_keeps_its_feedback(read):
         as_graph(graph)
 
 
-def test_tetrad_refuses_a_name_that_it_would_split():
-    with pytest.raises(cg.InputError, match="'a;b'"):
-        WRITERS[".tetrad"](cg.Discovery((Arrow("a;b", "c"),)))
+def test_dagitty_group_takes_the_edge_for_each_of_its_nodes(read):
+    graph = read("dag { a -> { b -> { c d } } -> e }")
+    assert sorted(map("".join, graph.arrows)) == ["ab", "ac", "ad", "bc", "bd", "be", "ce", "de"]
+
+
+def test_tetrad_text_may_have_spaces_commas_and_brackets_in_names(read):
+    text = "Graph Nodes:\nx, y;a b;[mg];mg\n\nGraph Edges:\n1. x, y --> a b\n2. mg --> [mg]\n"
+    assert read(text).arrows == (("x, y", "a b"), ("mg", "[mg]"))
+
+
+@pytest.mark.parametrize(
+    ("extension", "name"),
+    [
+        *((".tetrad", name) for name in ("a;b", "a b", "a,b", "a\tb", "(a)", "[a]", "-->")),
+        *((".graphml", name) for name in ("a\x01", "a\x0bb", "a\x1b", "\uffff")),
+        *((".dagitty", name) for name in ("a\nb", "graph")),
+    ],
+)
+def test_name_that_the_formats_own_tools_misread_is_refused(tmp_path, extension, name):
+    with pytest.raises(cg.InputError, match=re.escape(repr(name))):
+        cg.write_report(cg.Discovery((Arrow(name, "c"),)), tmp_path / f"graph{extension}")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_networkx_reads_graphml_with_line_breaks_in_names(tmp_path):
+    cg.write_report(cg.Discovery((Arrow("a\nb", "c\td\x85"),)), tmp_path / "graph.graphml")
+    assert list(nx.read_graphml(tmp_path / "graph.graphml").edges) == [("a\nb", "c\td\x85")]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +138,19 @@ def test_tetrad_refuses_a_name_that_it_would_split():
         ("Graph Nodes:\na;b;(L)\nGraph Edges:\n1. a o-> b\n", "'L'.*'a o-> b'"),
         ("digraph { a -> b [dir=both] }", "'a <-> b'"),
         ('digraph { U [observed="no"]; U -> b }', "latent nodes 'U'"),
+        ("dag { U [l] V [pos=1,u] W [e;unobserved] U -> x }", "latent nodes 'U', 'V', 'W'\\."),
+        ("dag { a -> { S [selected] } }", "selection nodes 'S'"),
+        ("Graph Nodes:\na;b;[s]\n\nGraph Edges:\n1. a --> s dd\n", "selection nodes 's'"),
+        (
+            '<graphml><key id="k" for="node" attr.name="latent"><default>true</default></key>'
+            '<graph><node id="u"/></graph></graphml>',
+            "latent nodes 'u'",
+        ),
+        ("<graphml><graph><hyperedge/></graph></graphml>", "<hyperedge>"),
+        pytest.param(f"digraph {'{' * 5000} a -> b {'}' * 5000}", "too deeply", id="deep"),
+        pytest.param(f"digraph {{ {'->'.join(map(str, range(6000)))} }}", "too deeply", id="long"),
+        ("dag { a -> { b -> c }", "no closing }"),
+        ("dag { a -> { b -> } }", "stray }"),
         ("digraph { a -> }", "not valid DOT"),
         ("dag { a -> }", "no second node"),
         ("cause,effect\na,b\nc\n", "Line 3 lacks its effect"),
@@ -117,6 +170,18 @@ def test_networkx_pair_of_opposite_arrows_is_one_undirected_edge():
     assert edges(as_graph(graph)) == ({("a", "b")}, {frozenset("bc")})
     assert as_graph(graph, over_time=True).undirected == ()
     assert as_graph(nx.Graph([(0, 1)])).undirected == (("0", "1"),)
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(sorted(SPELLINGS)),
+    st.lists(st.text("xyZ_é温9", min_size=1, max_size=5), min_size=3, max_size=3, unique=True),
+    st.sampled_from(["\n", "\r\n", " \n", "\n\n"]),
+)
+def test_any_names_and_line_ends_give_the_right_graph(read, spelling, endings, line_end):
+    a, b, c = (f"v{ending}" for ending in endings)
+    text = re.sub(r"\b[abc]\b", lambda old: {"a": a, "b": b, "c": c}[old[0]], SPELLINGS[spelling])
+    assert edges(read(text.replace("\n", line_end))) == ({(a, b)}, {frozenset((b, c))})
 
 
 @settings(max_examples=400)

@@ -59,6 +59,14 @@ def test_hugin_states_without_labels_are_numbered(read):
     assert read(HUGIN.replace("(yes no)", '("" "")')).states["shot"] == ("0", "1")
 
 
+def test_hugin_rows_may_be_weights(read):
+    network = read(HUGIN.replace("0.5 0.3 0.2", "5 3 2").replace("0.4 0.6", "40 60"))
+    assert_is_the_sample(network)
+    assert network.notes == ("Weights were rescaled to sum to 1 in 'age', 'shot'.",)
+    assert read(HUGIN.replace("0.5 0.3 0.2", "1 0 1")).tables["age"].tolist() == [0.5, 0, 0.5]
+    assert read(HUGIN.replace("0.5 0.3 0.2", "1 0 0")).notes == ()
+
+
 def test_noisy_max_is_the_highest_of_independent_effects(read):
     network = read(NOISY_XDSL)
     by_illness, leak = [[0.5, 0.3, 0.2], [0, 0, 1]], [0.01, 0.04, 0.95]
@@ -106,6 +114,9 @@ def test_rounded_rows_are_noted_in_the_result(read):
         (HUGIN, "node shot", "continuous node shot", "'shot' is of the kind 'continuous'"),
         (HUGIN, "{ data = (0.5", "{ model_data = (0.5", "'age' is of the kind 'expression'"),
         (HUGIN, "(yes no);", "(yes no)", "line 4: Found '}' where ';' should be"),
+        (HUGIN, "0.4 0.6", "0.4 0.5", "row of 'shot' for age = middle sums to 0.9,"),
+        (HUGIN, "0.4 0.6", "0.4 6", "row of 'shot' for age = middle .* not between 0 and 1"),
+        (HUGIN, "0.4 0.6", "0 0", "row of 'shot' for age = middle sums to 0,"),
         (HUGIN, "net {", "class vaccine {", "Classes are not supported"),
         (XMLBIF, '"nature"', '"utility"', "'age' is of the kind 'utility'"),
         (XMLBIF, "</TABLE></DEFINITION>\n<", "</DEFINITION>\n<", "not valid XML.*line 8"),
@@ -159,6 +170,19 @@ def test_models_are_told_from_tables(tmp_path):
         assert is_model_file(tmp_path / "file.txt") == (content not in tables), content
     assert is_model_file("absent.BIF.gz")
     assert not any(map(is_model_file, ["absent.csv", "-", tmp_path]))
+
+
+@pytest.mark.parametrize("name", samples.DISCRETE)
+@given(seed=st.integers(0, 2**32 - 1))
+def test_any_spacing_and_spelling_of_numbers_gives_the_same_network(read, name, seed):
+    rng = np.random.default_rng(seed)
+
+    def respelled(number):
+        form = rng.choice(["{}", "{:.6f}", "{:e}", "{:E}", "+{}"])
+        before, after = rng.choice(["", " ", "\t", "\r\n"], 2)
+        return before + form.format(float(number[0])) + after
+
+    assert_is_the_sample(read(re.sub(r'(?<!")\b0\.\d+', respelled, samples.DISCRETE[name])))
 
 
 PIECES = [*'{}()[];,|="\\%<>/*-.0 \n', "/*", "nan", "1e999", "9" * 30, "null", "table", "age", "\0"]

@@ -22,6 +22,7 @@ class Edges:
     undirected: list[Pair] = field(default_factory=list)
     confounded: list[str] = field(default_factory=list)
     latent: list[str] = field(default_factory=list)
+    selection: list[str] = field(default_factory=list)
     over_time: bool = False
     source: str = ""
 
@@ -53,9 +54,12 @@ class Edges:
             )
 
     def _refuse_hidden(self) -> None:
-        if self.latent or self.confounded:
-            found = {"latent nodes": self.latent, "edges for hidden causes": self.confounded}
-            named = " and ".join(f"{what} {quoted(it)}" for what, it in found.items() if it)
+        found = {
+            "latent nodes": self.latent,
+            "selection nodes": self.selection,
+            "edges for hidden causes": self.confounded,
+        }
+        if named := " and ".join(f"{what} {quoted(it)}" for what, it in found.items() if it):
             raise InputError(
                 f"The graph has {named}. Strength needs every parent measured: add the hidden "
                 "variables as columns, or remove them from the graph."

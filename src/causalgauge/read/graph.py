@@ -16,14 +16,13 @@ from causalgauge.read.text import FilePath, read_text
 
 MAX_GRAPH_BYTES = 64 * 2**20
 
-_COMMENTS = r"(?:\s++|//[^\n]*+|#[^\n]*+|/\*.*?\*/)*+"
 # Content decides the format, since DAGitty, Tetrad and edge lists all come as .txt.
 _OPENINGS: dict[str, Callable[[str], Edges]] = {
     r"\s*[{\[]\s*[\"{\[\]}]": graph_languages.parse_result_json,
     r"\s*<(\?xml|!|graphml)": graph_libraries.parse_graphml,
-    _COMMENTS + r"(dag|pdag|mag|pag)\s*\{": graph_languages.parse_dagitty,
-    _COMMENTS + r"(strict\s+)?(di)?graph\b[^{\[\n]*+\s*\{": graph_libraries.parse_dot,
-    _COMMENTS + r"((creator|version)\b[^\n]*+\s*)*graph\s*\[": graph_libraries.parse_gml,
+    graph_languages.DAGITTY_OPENING: graph_languages.parse_dagitty,
+    graph_languages.DOT_OPENING: graph_libraries.parse_dot,
+    graph_languages.GAP + r"((creator|version)\b[^\n]*+\s*)*graph\s*\[": graph_libraries.parse_gml,
     r"([^\n]*+\n){0,20}?[ \t]*graph nodes:": graph_languages.parse_tetrad,
 }
 

@@ -2,50 +2,67 @@
 
 import json
 import re
+from itertools import product
 
 from causalgauge.core.errors import InputError
 from causalgauge.core.results import JSON_FORMAT
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import MARKS, Edges
 
+GAP = r"(?:\s++|//[^\n]*+|\#[^\n]*+|/\*.*?\*/)*+"
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
+# DOT and DAGitty both open with the kind of graph, perhaps its name, and a brace.
+_NAME_AND_BRACE = rf'\b(?:{GAP}(?:{_QUOTED}|[^\s{{\["/,;]++)){{0,3}}{GAP}\{{'
+DOT_OPENING = rf"{GAP}(?:strict{GAP})?(?:di)?graph{_NAME_AND_BRACE}"
+DAGITTY_OPENING = rf"{GAP}(?:strict{GAP})?(?:p?dag|mag|pag){_NAME_AND_BRACE}"
+
 _DAGITTY_MARKS = "|".join(re.escape(mark) for mark in MARKS if "o" not in mark)
 _DAGITTY_NAME = rf'{_QUOTED}|(?:(?!{_DAGITTY_MARKS})[^\s"\[\]{{}};,=])++'
 _DAGITTY_TOKEN = re.compile(
-    rf"""(?P<skipped>[\s;,]+ | (?:\#|//)[^\n]* | \w++\s*=\s*(?:{_QUOTED}|\S+))
+    rf"""(?P<skipped>[\s;,]+ | (?:\#|//)[^\n]* | \w++\s*=\s*(?:{_QUOTED}|[^\s{{}};]+))
     | (?P<attributes>\[(?:{_QUOTED}|[^\]"])*+\])
     | (?P<mark>{_DAGITTY_MARKS})
-    | (?P<names>{_DAGITTY_NAME} | \{{(?:{_DAGITTY_NAME}|[\s;,])*+\}})
+    | (?P<name>{_DAGITTY_NAME})
     | (?P<stray>.)""",
     re.VERBOSE,
 )
 
 
 def parse_dagitty(text: str) -> Edges:
-    """Return the edges of `dag { ... }`, with chains such as `a -> {b c} <- d`."""
-    start, end = text.index("{") + 1, text.rfind("}")
-    if end < start:
-        raise InputError("The DAGitty graph has no closing }. Check that it was saved in full.")
+    """Return the edges of `dag { ... }`, with chains and groups such as `a -> {b -> c} <- d`."""
+    opening = re.match(DAGITTY_OPENING, text, re.I | re.S)
+    start, end = opening.end() if opening else 0, text.rfind("}")
     edges = Edges()
+    # Each open group holds the edge that it will end, and where its own nodes start.
+    groups: list[tuple[list[str], str, int]] = []
     names: list[str] = []
     mark, ends_an_edge = "", False
     for token in _DAGITTY_TOKEN.finditer(text, start, end):
-        if token.lastgroup == "names":
-            found = [_unquoted(name) for name in re.findall(_DAGITTY_NAME, token[0])]
-            for left in names if mark else ():
-                for right in found:
-                    edges.add(left, mark, right)
-            edges.nodes += found
+        if token[0] == "{":
+            groups.append((names, mark, len(edges.nodes)))
+            names, mark = [], ""
+        elif token.lastgroup == "name" or (token[0] == "}" and groups and not mark):
+            if token.lastgroup == "name":
+                first = len(edges.nodes)
+                edges.nodes.append(_unquoted(token[0]))
+            else:
+                names, mark, first = groups.pop()
+            found = list(dict.fromkeys(edges.nodes[first:]))
+            for left, right in product(names if mark else (), found):
+                edges.add(left, mark, right)
             names, mark, ends_an_edge = found, "", bool(mark)
         elif token.lastgroup == "mark" and names and not mark:
             mark = token[0]
         elif token.lastgroup == "attributes":
-            flags = re.findall(r"\w+", re.sub(_QUOTED, "", token[0].lower()))
-            if not ends_an_edge and {"latent", "unobserved", "u"} & set(flags):
-                edges.latent += names
+            keys = re.sub(rf"=\s*(?:{_QUOTED}|[\w.]*)", " ", token[0].lower())
+            flags = set() if ends_an_edge else set(re.findall(r"\w+", keys))
+            edges.latent += names if flags & {"latent", "l", "unobserved", "u"} else ()
+            edges.selection += names if flags & {"selected", "s"} else ()
         elif token.lastgroup != "skipped":
             line = text.count("\n", 0, token.start()) + 1
             raise InputError(f"Line {line} has a stray {token[0]}. Write edges as a -> b.")
+    if groups or end < start:
+        raise InputError("The DAGitty graph has no closing }. Check that it was saved in full.")
     if mark:
         raise InputError(f"The last edge, {names[0]} {mark}, has no second node. Complete it.")
     return edges
@@ -56,8 +73,8 @@ def _unquoted(name: str) -> str:
 
 
 def parse_tetrad(text: str) -> Edges:
-    """Return the edges of Tetrad's and causal-learn's text, where (name) is a latent node."""
-    edges, section = Edges(), ""
+    """Return the edges of Tetrad's and causal-learn's text: (a) is latent and [a] selects rows."""
+    edges, section, linked = Edges(), "", set()
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if heading := re.match(r"(graph \w+(?: \w+)?|\w+ triples)[^:]*:\s*", line, re.I):
             section, line = heading[1].lower(), line[heading.end() :]
@@ -71,8 +88,14 @@ def parse_tetrad(text: str) -> Edges:
                 raise InputError(f"Line {number} is not an edge. Write it as 1. a --> b.")
             left, mark, right = parts[:3]
             # Properties and bootstrap shares may follow the second name.
-            known = [node for node in edges.nodes if f"{right} ".startswith(f"{node} ")]
-            edges.add(left, mark, max(known, key=len, default=right))
+            spellings = (name for node in edges.nodes for name in (node, node.strip("[]")))
+            known = [name for name in spellings if f"{right} ".startswith(f"{name} ")]
+            right = max(known, key=len, default=right)
+            edges.add(left, mark, right)
+            linked |= {left, right}
+    # Edges name a selection node without its brackets; a column such as [mg] keeps them.
+    bracketed = (node[1:-1] for node in edges.nodes if node[0] == "[" and node not in linked)
+    edges.selection = [name for name in bracketed if name in linked]
     return edges
 
 

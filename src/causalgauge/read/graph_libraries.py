@@ -52,6 +52,8 @@ def parse_graphml(text: str) -> Edges:
         raise InputError(f"It is not plain, valid XML ({error}). Export it again.") from None
     if (top := root.find("{*}graph")) is None:
         raise InputError("The XML has no <graph> element. Export the graph as GraphML.")
+    if top.find(".//{*}hyperedge") is not None:
+        raise InputError("It has a <hyperedge>, which is not supported. Give each <edge> alone.")
     keys = {key.get("id"): key.get("attr.name") or "" for key in root.iterfind("{*}key")}
 
     def data(element: Any) -> dict[str, str]:
@@ -59,26 +61,37 @@ def parse_graphml(text: str) -> Edges:
         return {keys.get(item.get("key"), ""): (item.text or "").strip() for item in found}
 
     # networkx's own reader refuses mixed graphs, and expands entities.
-    graph = nx.MultiDiGraph()
+    graph, of_nodes, of_edges = nx.MultiDiGraph(), _defaults(root, "node"), _defaults(root, "edge")
     for node in top.iterfind(".//{*}node"):
         # yEd keeps a node's name in its drawing.
-        drawn = {"label": label} if (label := node.findtext(".//{*}NodeLabel")) else {}
-        graph.add_nodes_from([(node.get("id", ""), drawn | data(node))])
-    by_default = str(top.get("edgedefault") != "undirected")
-    for edge in top.iterfind(".//{*}edge"):
-        if not (edge.get("source") and edge.get("target")):
-            raise InputError("An <edge> lacks its source or target. Add it.")
-        about = {"directed": edge.get("directed", by_default)} | data(edge)
-        graph.add_edges_from([(edge.get("source"), edge.get("target"), about)])
+        drawn = {"name": "", "label": node.findtext(".//{*}NodeLabel", "")}
+        graph.add_nodes_from([(node.get("id", ""), of_nodes | drawn | data(node))])
+    for part in (top, *top.iterfind(".//{*}graph")):
+        directed = part.get("edgedefault", top.get("edgedefault")) != "undirected"
+        for edge in part.iterfind("{*}edge"):
+            if not (edge.get("source") and edge.get("target")):
+                raise InputError("An <edge> lacks its source or target. Add it.")
+            about = {"directed": str(directed)} | of_edges | edge.attrib | data(edge)
+            graph.add_edges_from([(edge.get("source"), edge.get("target"), about)])
     return _named_by_label(graph)
+
+
+def _defaults(root: Any, kind: str) -> dict[str, str]:
+    """Return the values that GraphML's keys give to every node, or edge, without its own."""
+    keys = (key for key in root.iterfind("{*}key") if key.get("for", "all") in (kind, "all"))
+    stated = {key.get("attr.name"): key.findtext("{*}default", "").strip() for key in keys}
+    return {name: value for name, value in stated.items() if value}
 
 
 def _named_by_label(graph: Any) -> Edges:
     import networkx as nx
 
-    nodes = graph.nodes(data=True)
-    names = {node: str(about.get("name") or about.get("label") or node) for node, about in nodes}
+    names = {node: _label(about) or str(node) for node, about in graph.nodes(data=True)}
     return from_networkx(nx.relabel_nodes(graph, names))
+
+
+def _label(attributes: Mapping[str, Any]) -> str:
+    return str(attributes.get("name") or attributes.get("label") or "")
 
 
 def parse_dot(text: str) -> Edges:
@@ -103,17 +116,22 @@ def _graphviz(text: str) -> Any:
         standard_error = os.dup(2)
         os.dup2(complaints.fileno(), 2)
         try:
-            return pygraphviz.AGraph().from_string(text)
+            graph = pygraphviz.AGraph().from_string(text)
         except ValueError:
-            complaints.seek(0)
-            fault = complaints.readline().removeprefix("Error:").strip()
-            raise InputError(
-                f"It is not valid DOT ({fault}). Check its braces, and put names with spaces or "
-                "signs in double quotes."
-            ) from None
+            graph = None
         finally:
             os.dup2(standard_error, 2)
             os.close(standard_error)
+        complaints.seek(0)
+        faults = re.findall(r"^Error: *(.*)", complaints.read(), re.M)
+    # Where its parser runs out of stack, Graphviz complains and yet returns the graph so far.
+    if graph is None or faults:
+        fault = "".join(faults[:1]).replace("memory exhausted", "nested or chained too deeply")
+        raise InputError(
+            f"It is not valid DOT ({fault}). Check its braces, and put names with spaces or "
+            "signs in double quotes."
+        )
+    return graph
 
 
 def _dot_end(shape: str | None, point: str) -> str:
@@ -121,7 +139,7 @@ def _dot_end(shape: str | None, point: str) -> str:
 
 
 def _dot_name(node: Any) -> str:
-    """Return a node's name; tools that number their nodes keep the name in the label."""
-    label = node.attr.get("label")
-    numbered = re.fullmatch(r"n?\d+", node) and label not in (None, "", r"\N")
+    """Return a node's name; tools that number their nodes keep it in an attribute."""
+    label = _label(node.attr)
+    numbered = re.fullmatch(r"n?\d+", node) and label not in ("", r"\N")
     return str(label if numbered else node).replace("\\\\", "\\").replace(_PERCENT, "%")

@@ -31,7 +31,7 @@ def read_knowledge(path: FilePath) -> Knowledge:
     """Read tiers, required arrows and forbidden arrows from TOML or Tetrad's knowledge format."""
     text = "\n".join(read_text(path, MAX_GRAPH_BYTES).splitlines())
     with blamed_on(path):
-        if re.search(rf"^[ \t]*({'|'.join(_TETRAD_SECTIONS)}|/knowledge)\s*$", text, re.I | re.M):
+        if re.search(rf"(?im)^[ \t]*({'|'.join(_TETRAD_SECTIONS)}|/knowledge.*)\s*$", text):
             return _from_tetrad(text)
         try:
             return _from_mapping(tomllib.loads(text))
@@ -83,15 +83,20 @@ def _arrow(item: Any) -> Any:
 
 def _from_tetrad(text: str) -> Knowledge:
     sections: dict[str, _Lines] = {name: [] for name in _TETRAD_SECTIONS}
-    current = None
-    for number, line in enumerate(text.split("\n"), 1):
-        words = [word.strip('"') for word in re.findall(r'"[^"]*"|[^\s,]+', line)]
-        if not words or words[0].startswith(("/", "#")):
-            continue
+    section = ""
+    # Under this heading, only commas and a tier's number end a name.
+    commas = re.search(r"(?im)^\s*/knowledge.*comma", text)
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if commas and section == "addtemporal":
+            line = re.sub(r"\s", ",", line, count=1)
+        found = re.findall(r'"[^"]*"|[^\s,][^,]*' if commas else r'"[^"]*"|[^\s,]+', line)
+        words = [word.strip().strip('"') for word in found]
         if len(words) == 1 and words[0].lower() in sections:
-            current = sections[words[0].lower()]
-        elif current is not None:
-            current.append((number, words))
+            section = words[0].lower()
+        elif re.match(r"(?i)tierstructure\b", line):
+            raise InputError(f"Line {number} starts a tierstructure. List its arrows as forbidden.")
+        elif section and words and not _is_comment(line, words, section):
+            sections[section].append((number, words))
     tiers, closed = _tetrad_tiers(sections["addtemporal"])
     return Knowledge(
         tiers,
@@ -100,6 +105,12 @@ def _from_tetrad(text: str) -> Knowledge:
         + _tetrad_groups(sections["forbiddengroup"])
         + closed,
     )
+
+
+def _is_comment(line: str, words: list[str], section: str) -> bool:
+    """Say whether a line is a comment. Where names fit, one may start with # or /, as #rooms."""
+    fits = section.endswith("group") or (section.endswith("direct") and len(words) == 2)
+    return bool(re.match(r"//|/\*|[#/]+(\s|$)" if fits else "[#/]", line))
 
 
 def _tetrad_tiers(lines: _Lines) -> tuple[list[list[str]], list[Pair]]:

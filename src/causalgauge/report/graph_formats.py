@@ -9,6 +9,8 @@ from causalgauge.core.arrow import Arrow
 from causalgauge.core.errors import InputError
 from causalgauge.core.results import ArrowResult
 
+_NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+
 
 def to_dot(result: ArrowResult) -> str:
     """Return Graphviz's DOT, with undecided edges dashed and without a head."""
@@ -24,6 +26,7 @@ def to_dot(result: ArrowResult) -> str:
 
 def to_dagitty(result: ArrowResult) -> str:
     """Return DAGitty's language: a `pdag` where some edges are undecided."""
+    _refuse_names(result, "DAGitty's language", r"[\x00-\x1f\x7f]|^(graph|node)$")
     edges = [
         f"{_quoted(a.cause)} {_mark(a, '->', '--')} {_quoted(a.effect)}" for a in result.arrows
     ]
@@ -33,9 +36,7 @@ def to_dagitty(result: ArrowResult) -> str:
 
 def to_tetrad(result: ArrowResult) -> str:
     """Return Tetrad's text, which has no way to quote a name."""
-    for node in result.nodes:
-        if re.search(r"[;\r\n]|^\(.*\)$|(^|\s)[<o@-]?-[>o@-](\s|$)", node):
-            raise InputError(f"Tetrad's format cannot hold the name '{node}'. Write .dot or .json.")
+    _refuse_names(result, "Tetrad's format", r"[\s,;]|^(\(.*\)|\[.*\]|[<o@-]?-[>o@-])$")
     edges = [
         f"{number}. {arrow.cause} {_mark(arrow, '-->', '---')} {arrow.effect}"
         for number, arrow in enumerate(result.arrows, 1)
@@ -54,8 +55,16 @@ def to_graphml(result: ArrowResult) -> str:
     """Return GraphML; an undecided edge has a `directed` attribute that is false."""
     import networkx as nx
 
+    _refuse_names(result, "GraphML", _NOT_XML)
     lines = nx.generate_graphml(_finite_networkx(result))
     return "\n".join(['<?xml version="1.0" encoding="utf-8"?>', *lines, ""])
+
+
+def _refuse_names(result: ArrowResult, form: str, unreadable: str) -> None:
+    """Refuse to write a file that the format's own tools would misread."""
+    for node in result.nodes:
+        if re.search(unreadable, node):
+            raise InputError(f"{form} cannot hold the name {node!r}. Rename it, or write .json.")
 
 
 def _finite_networkx(result: ArrowResult) -> Any:

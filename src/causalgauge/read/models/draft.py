@@ -20,6 +20,7 @@ class Draft:
     states: dict[str, States] = field(default_factory=dict)
     parents: dict[str, tuple[str, ...]] = field(default_factory=dict)
     tables: dict[str, Floats] = field(default_factory=dict)
+    weighted: list[str] = field(default_factory=list)
     entries: int = 0
 
     def declare(self, node: str, states: Iterable[object]) -> None:
@@ -52,13 +53,16 @@ class Draft:
             raise InputError(
                 f"There is no table for {quoted(bare)}. Check that the model is complete."
             )
-        return DiscreteNetwork(
+        network = DiscreteNetwork(
             {node: self.tables[node] for node in self.states},
             parents=self.parents,
             states=self.states,
             memory_limit=memory_limit,
             source=source,
         )
+        if self.weighted:
+            network.notes += (f"Weights were rescaled to sum to 1 in {quoted(self.weighted)}.",)
+        return network
 
 
 def numbers(text: str, node: str, shape: Sequence[int]) -> Floats:

@@ -1,5 +1,7 @@
 """Hugin's .net language, for networks of discrete chance nodes."""
 
+import numpy as np
+
 from causalgauge.core.errors import InputError
 from causalgauge.read.models.draft import Draft, numbers, unsupported
 from causalgauge.read.models.scanner import Scanner, words
@@ -62,6 +64,11 @@ def _potential(scanner: Scanner, draft: Draft) -> None:
     scanner.expect("{")
     attributes = _attributes(scanner)
     if "data" in attributes:
-        draft.tables[node] = numbers(attributes["data"], node, shape)
+        table = draft.tables[node] = numbers(attributes["data"], node, shape)
+        # Hugin takes rows as weights. One with a fraction was meant to sum to 1, and is checked.
+        totals = np.where((table == 0) | (table >= 1), table, np.nan).sum(axis=-1, keepdims=True)
+        if (weights := np.isfinite(totals) & (totals > 1)).any():
+            np.divide(table, totals, out=table, where=weights)
+            draft.weighted.append(node)
     elif "model_data" in attributes:
         raise unsupported(node, "expression")
