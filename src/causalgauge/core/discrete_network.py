@@ -19,7 +19,14 @@ from causalgauge.core.probability_tables import (
     normalised,
     state_index,
 )
-from causalgauge.core.requests import by_node, cut_parents, named, queried_nodes, row_count
+from causalgauge.core.requests import (
+    as_generator,
+    by_node,
+    cut_parents,
+    named,
+    queried_nodes,
+    row_count,
+)
 from causalgauge.core.signatures import argument_names, checked_parents
 
 if TYPE_CHECKING:
@@ -93,7 +100,7 @@ class DiscreteNetwork:
                 return pd.Categorical.from_codes(codes, list(states))
             return np.array(states)[codes]
 
-        drawn = self.draw(row_count(n), np.random.default_rng(rng))
+        drawn = self.draw(row_count(n), as_generator(rng))
         return pd.DataFrame({node: column(self.states[node], drawn[node]) for node in self.parents})
 
     def query(
@@ -132,7 +139,8 @@ class DiscreteNetwork:
         A marginal that is past the memory limit is sampled with `rng`, and a note says so.
         """
         cuts = cut_parents(self.parents, arrows)
-        marginals, sampled = self._marginals({c: None for cut in cuts.values() for c in cut}, rng)
+        sources = {cause: None for cut in cuts.values() for cause in cut}
+        marginals, sampled = self._marginals(sources, as_generator(rng))
         parents, tables = {}, {}
         for target, cut in cuts.items():
             causes = self.parents[target]
@@ -195,7 +203,9 @@ class DiscreteNetwork:
         changed.parents, changed.tables = {**self.parents, **parents}, self.tables | tables
         return changed
 
-    def _marginals(self, nodes: Iterable[str], rng: Seed) -> tuple[dict[str, Floats], list[str]]:
+    def _marginals(
+        self, nodes: Iterable[str], rng: np.random.Generator
+    ) -> tuple[dict[str, Floats], list[str]]:
         """Return each node's distribution, and the nodes for which it had to be sampled."""
         marginals, sampled = {}, []
         for node in nodes:
@@ -203,7 +213,7 @@ class DiscreteNetwork:
                 marginals[node] = self.joint([node])
             except TooDense:
                 sampled.append(node)
-        drawn = self.draw(self.sample_rows, np.random.default_rng(rng)) if sampled else {}
+        drawn = self.draw(self.sample_rows, rng) if sampled else {}
         for node in sampled:
             counts = np.bincount(drawn[node], minlength=len(self.states[node]))
             marginals[node] = counts / counts.sum()

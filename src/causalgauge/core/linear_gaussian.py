@@ -11,7 +11,14 @@ import numpy as np
 from causalgauge.core.arrays import Floats, Seed
 from causalgauge.core.errors import InputError, quoted
 from causalgauge.core.graph import Graph, Pair, as_pairs, causal_order
-from causalgauge.core.requests import by_node, cut_parents, named, queried_nodes, row_count
+from causalgauge.core.requests import (
+    as_generator,
+    by_node,
+    cut_parents,
+    named,
+    queried_nodes,
+    row_count,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,7 +78,7 @@ class LinearGaussian:
         """Return `n` independent rows."""
         import pandas as pd
 
-        generator, rows = np.random.default_rng(rng), row_count(n)
+        generator, rows = as_generator(rng), row_count(n)
         drawn: dict[str, Floats] = {}
         for node in self.order:
             drawn[node] = generator.normal(self.intercepts[node], self.noise[node] ** 0.5, rows)

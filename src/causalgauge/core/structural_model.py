@@ -12,7 +12,14 @@ from causalgauge.core.ancestry import with_ancestors
 from causalgauge.core.arrays import Seed
 from causalgauge.core.errors import InputError
 from causalgauge.core.graph import Pair, causal_order
-from causalgauge.core.requests import by_node, cut_parents, named, queried_nodes, row_count
+from causalgauge.core.requests import (
+    as_generator,
+    by_node,
+    cut_parents,
+    named,
+    queried_nodes,
+    row_count,
+)
 from causalgauge.core.signatures import argument_names, checked_parents
 
 if TYPE_CHECKING:
@@ -85,7 +92,7 @@ class StructuralModel:
         import pandas as pd
 
         names, seen = queried_nodes(nodes, self.parents), by_node(given, self.parents, "given")
-        drawn = self.draw([*names, *seen], row_count(n), np.random.default_rng(rng))
+        drawn = self.draw([*names, *seen], row_count(n), as_generator(rng))
         agree = np.ones(n, dtype=bool)
         for node, wanted in seen.items():
             agree &= _agreeing(node, drawn[node], wanted)

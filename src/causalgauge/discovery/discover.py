@@ -6,13 +6,12 @@ from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from causalgauge.core.arrays import Seed
 from causalgauge.core.arrow import Arrow
 from causalgauge.core.errors import InputError, check_choice
 from causalgauge.core.graph import Graph
 from causalgauge.core.knowledge import Knowledge
+from causalgauge.core.requests import as_generator
 from causalgauge.core.results import Discovery
 from causalgauge.core.table import Kind, Table
 from causalgauge.core.threads import ONE
@@ -57,7 +56,7 @@ def discover(
     workers = Workers(n_jobs, progress)
     table = as_table(data, types=types)
     require_enough(table)
-    seeds = np.random.default_rng(rng).integers(2**32, size=1 + resamples).tolist()
+    seeds = as_generator(rng).integers(2**32, size=1 + resamples).tolist()
     problem = Problem.of(table, as_knowledge(knowledge), seeds[0], n_jobs)
     find: _Method = _search
     if method == "pc":

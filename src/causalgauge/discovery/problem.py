@@ -11,6 +11,7 @@ from causalgauge.core.arrays import Seed
 from causalgauge.core.arrow import Arrow
 from causalgauge.core.graph import Pair
 from causalgauge.core.knowledge import Knowledge
+from causalgauge.core.requests import as_generator
 from causalgauge.core.table import Column, Table
 from causalgauge.core.threads import ONE, Threads
 from causalgauge.discovery.constraints import Constraints
@@ -39,6 +40,7 @@ class Problem:
         cls, table: Table, knowledge: Knowledge, rng: Seed = 0, n_jobs: int | None = 1
     ) -> "Problem":
         """Return the problem of finding the table's graph."""
+        rng = as_generator(rng)
         knowledge = knowledge.matched_to((*table.names, *table.set_aside), table.source)
         canonical = table.canonical()
         most = int(np.clip(_MOST_CELLS / sum(map(_width, table.columns)), *_ROWS))

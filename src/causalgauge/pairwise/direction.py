@@ -5,11 +5,10 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from causalgauge.core.arrays import Seed
 from causalgauge.core.direction import Direction
 from causalgauge.core.errors import InputError, check_choice, quoted
+from causalgauge.core.requests import as_generator
 from causalgauge.core.workers import one_thread
 from causalgauge.kernels.radial import Radial
 from causalgauge.pairwise import classical, default, kcdc
@@ -68,7 +67,7 @@ def direction(
     threshold = chosen.pop("threshold", kcdc.THRESHOLD)
     function = _kernel_function(input_kernel, response_kernel)
     seen = observe(under(x, function), under(y, function), given)
-    seed = int(np.random.default_rng(rng).integers(2**32))
+    seed = int(as_generator(rng).integers(2**32))
     with one_thread():
         drift = changes_p_value(seen) if both_drift(seen) else None
         if not method.startswith("kcdc"):

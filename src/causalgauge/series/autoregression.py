@@ -14,7 +14,7 @@ from causalgauge.core.arrow import Arrow, Strength
 from causalgauge.core.errors import InputError, match_name
 from causalgauge.core.graph import causal_order
 from causalgauge.core.model import CuttableModel
-from causalgauge.core.requests import row_count
+from causalgauge.core.requests import as_generator, row_count
 from causalgauge.core.results import Strengths
 from causalgauge.core.workers import Workers
 from causalgauge.influence.gaussian import cut_bits
@@ -69,7 +69,7 @@ class VectorAutoregression(CuttableModel):
         """Return `n` consecutive steps. The first is already from the stationary distribution."""
         import pandas as pd
 
-        generator, size, lags = np.random.default_rng(rng), len(self.names), self.lags
+        generator, size, lags = as_generator(rng), len(self.names), self.lags
         start = _draw(self._covariance[size:, size:], 1, generator).reshape(lags, size)[::-1]
         values = np.vstack([start, _draw(self._shocks, row_count(n), generator)])
         oldest_first = np.hstack(list(self._steps[::-1]))
