@@ -23,7 +23,9 @@ def read(tmp_path_factory):
     return from_text
 
 
-@pytest.mark.parametrize("text", [TOML, TETRAD, TETRAD.replace("\n", "\r\n"), "\ufeff" + TOML])
+@pytest.mark.parametrize(
+    "text", [TOML, TETRAD, TETRAD.replace("\n", "\r\n"), "\ufeff" + TOML, f"```toml\n{TOML}```"]
+)
 def test_both_formats_say_the_same(read, text):
     assert read(text) == EXPECTED
 

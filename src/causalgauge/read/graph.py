@@ -54,8 +54,14 @@ def as_graph(graph: Any, *, over_time: bool = False) -> Graph:
     return replace(graph, over_time=over_time)
 
 
-def _parsed(path: FilePath) -> Edges:
+def read_lines(path: FilePath) -> str:
+    """Return a file's text, with Markdown's fences and Excel's `sep=;` left as blank lines."""
     text = re.sub(r"\r\n?", "\n", read_text(path, MAX_GRAPH_BYTES))
+    return re.sub(r"(?m)^(```\w*|\Asep=.) *$", "", text)
+
+
+def _parsed(path: FilePath) -> Edges:
+    text = read_lines(path)
     matching = (parse for start, parse in _OPENINGS.items() if re.match(start, text, re.I | re.S))
     with blamed_on(path):
         return replace(next(matching, parse_edge_list)(text), source=str(path))

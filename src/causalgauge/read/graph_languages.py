@@ -107,7 +107,7 @@ def parse_result_json(text: str) -> Edges:
         raise InputError(f"It is not valid JSON ({error}). Mend it, or save it again.") from None
     if not isinstance(content, dict) or not isinstance(content.get("arrows"), list):
         raise InputError('The JSON has no list of "arrows". Save a result with --json or -o.')
-    if content.get("format", JSON_FORMAT) != JSON_FORMAT:
+    if str(content.get("format", JSON_FORMAT)) != str(JSON_FORMAT):
         raise InputError(
             f"The JSON has format {content['format']!r}, and this version reads format "
             f"{JSON_FORMAT}. Upgrade causalgauge."
@@ -118,7 +118,9 @@ def parse_result_json(text: str) -> Edges:
         if isinstance(column, dict) and "name" in column and "set_aside" not in column:
             edges.nodes.append(str(column["name"]))
     for number, arrow in enumerate(content["arrows"], 1):
-        if not isinstance(arrow, dict) or not {"cause", "effect"} <= arrow.keys():
+        if not isinstance(arrow, dict) or any(
+            arrow.get(end) in (None, "") for end in ("cause", "effect")
+        ):
             raise InputError(f'Arrow {number} lacks its "cause" or "effect". Add it.')
         mark = "--" if arrow.get("directed") is False else "->"
         edges.add(str(arrow["cause"]), mark, str(arrow["effect"]))

@@ -12,8 +12,8 @@ from causalgauge.core.graph import Pair
 from causalgauge.core.knowledge import Knowledge
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import BACKWARD, FORWARD
-from causalgauge.read.graph import MAX_GRAPH_BYTES
-from causalgauge.read.text import FilePath, read_text
+from causalgauge.read.graph import read_lines
+from causalgauge.read.text import FilePath
 
 _KEYS = ("tiers", "required", "forbidden")
 _TETRAD_SECTIONS = (
@@ -29,7 +29,7 @@ _Lines = list[tuple[int, list[str]]]
 
 def read_knowledge(path: FilePath) -> Knowledge:
     """Read tiers, required arrows and forbidden arrows from TOML or Tetrad's knowledge format."""
-    text = "\n".join(read_text(path, MAX_GRAPH_BYTES).splitlines())
+    text = read_lines(path)
     with blamed_on(path):
         if re.search(rf"(?im)^[ \t]*({'|'.join(_TETRAD_SECTIONS)}|/knowledge.*)\s*$", text):
             return _from_tetrad(text)
