@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalgauge.core.ancestry import with_ancestors
-from causalgauge.core.arrays import Floats, Seed
+from causalgauge.core.arrays import Floats, Seed, as_generator
 from causalgauge.core.contraction import Factor, TooDense, contract
 from causalgauge.core.errors import InputError, quoted
 from causalgauge.core.graph import Pair, causal_order
@@ -19,14 +19,7 @@ from causalgauge.core.probability_tables import (
     normalised,
     state_index,
 )
-from causalgauge.core.requests import (
-    as_generator,
-    by_node,
-    cut_parents,
-    named,
-    queried_nodes,
-    row_count,
-)
+from causalgauge.core.requests import by_node, cut_parents, named, queried_nodes, row_count
 from causalgauge.core.signatures import argument_names, checked_parents
 
 if TYPE_CHECKING:

@@ -8,17 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats, Seed
+from causalgauge.core.arrays import Floats, Seed, as_generator
 from causalgauge.core.errors import InputError, quoted
 from causalgauge.core.graph import Graph, Pair, as_pairs, causal_order
-from causalgauge.core.requests import (
-    as_generator,
-    by_node,
-    cut_parents,
-    named,
-    queried_nodes,
-    row_count,
-)
+from causalgauge.core.requests import by_node, cut_parents, named, queried_nodes, row_count
 
 if TYPE_CHECKING:
     import pandas as pd

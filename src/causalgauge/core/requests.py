@@ -1,10 +1,8 @@
-"""Checks of what a user asks for: arrows to cut, nodes to query, rows to draw, a seed."""
+"""Checks of what a user asks of a model: arrows to cut, nodes to query, rows to draw."""
 
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral
 from typing import Any
-
-import numpy as np
 
 from causalgauge.core.errors import InputError, match_name, quoted
 from causalgauge.core.graph import Pair, as_pairs
@@ -64,13 +62,3 @@ def row_count(n: Any) -> int:
     if isinstance(n, bool) or not isinstance(n, Integral) or int(n) < 0:
         raise InputError(f"The number of rows must be a whole number, such as 1000, not {n!r}.")
     return int(n)
-
-
-def as_generator(rng: Any) -> np.random.Generator:
-    """Return a user's `rng` as a generator."""
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"rng must be a whole number from 0 up, or a NumPy Generator, not {rng!r}."
-        ) from None

@@ -9,17 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalgauge.core.ancestry import with_ancestors
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.errors import InputError
 from causalgauge.core.graph import Pair, causal_order
-from causalgauge.core.requests import (
-    as_generator,
-    by_node,
-    cut_parents,
-    named,
-    queried_nodes,
-    row_count,
-)
+from causalgauge.core.requests import by_node, cut_parents, named, queried_nodes, row_count
 from causalgauge.core.signatures import argument_names, checked_parents
 
 if TYPE_CHECKING:

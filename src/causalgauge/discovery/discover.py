@@ -6,12 +6,11 @@ from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.arrow import Arrow
 from causalgauge.core.errors import InputError, check_choice
 from causalgauge.core.graph import Graph
 from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.requests import as_generator
 from causalgauge.core.results import Discovery
 from causalgauge.core.table import Kind, Table
 from causalgauge.core.threads import ONE

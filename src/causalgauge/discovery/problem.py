@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.arrow import Arrow
 from causalgauge.core.graph import Pair
 from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.requests import as_generator
 from causalgauge.core.table import Column, Table
 from causalgauge.core.threads import ONE, Threads
 from causalgauge.discovery.constraints import Constraints

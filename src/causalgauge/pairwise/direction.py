@@ -5,10 +5,9 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.direction import Direction
 from causalgauge.core.errors import InputError, check_choice, quoted
-from causalgauge.core.requests import as_generator
 from causalgauge.core.workers import one_thread
 from causalgauge.kernels.radial import Radial
 from causalgauge.pairwise import classical, default, kcdc

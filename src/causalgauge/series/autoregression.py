@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.linalg import block_diag, solve_discrete_are, solve_discrete_lyapunov
 
-from causalgauge.core.arrays import Floats, Ints, Seed
+from causalgauge.core.arrays import Floats, Ints, Seed, as_generator
 from causalgauge.core.arrow import Arrow, Strength
 from causalgauge.core.errors import InputError, match_name
 from causalgauge.core.graph import causal_order
 from causalgauge.core.model import CuttableModel
-from causalgauge.core.requests import as_generator, row_count
+from causalgauge.core.requests import row_count
 from causalgauge.core.results import Strengths
 from causalgauge.core.workers import Workers
 from causalgauge.influence.gaussian import cut_bits
