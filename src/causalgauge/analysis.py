@@ -11,6 +11,7 @@ from causalgauge.core.arrow import Strength
 from causalgauge.core.errors import InputError, check_choice, quoted
 from causalgauge.core.graph import Pair
 from causalgauge.core.results import Analysis, Discovery, Strengths
+from causalgauge.core.source import Source
 from causalgauge.core.table import Table
 from causalgauge.core.wording import link_text
 from causalgauge.core.workers import Progress, Workers
@@ -70,7 +71,7 @@ def analyze(
             _supplied(table, graph, knowledge, work), "a given graph", resamples=resamples
         )
     found = _unused(found, "independent rows", directed_information=directed_information)
-    return _measured(table, found, work)
+    return _measured(table, found, Source(table.source, graph, knowledge), work)
 
 
 def discover(
@@ -99,7 +100,7 @@ def discover(
     check_choice("method", method, independent.METHODS)
     table, in_time = with_order_settled(as_table(data, types=types, time=time, group=group), lags)
     if not in_time:
-        return independent.discover(
+        found = independent.discover(
             table,
             method=method,
             knowledge=knowledge,
@@ -107,6 +108,7 @@ def discover(
             resamples=resamples,
             **work,
         )
+        return replace(found, source=Source(table.source, knowledge))
     series = _series(table, lags, None, knowledge, False, work)
     return Discovery(
         **vars(_unused(series, "a series", method=method != "auto", resamples=resamples))
@@ -138,6 +140,7 @@ def fit(
     graph = preloaded(graph)
     table = as_table(data, types=types, keep=as_graph(graph).nodes)
     model = fit_rows(table, graph, method)
+    model.source = Source(table.source, graph)
     if lags == 0 or (reason := serial_dependence(table)) is None:
         return model
     model.notes += (reason,)
@@ -168,7 +171,8 @@ def check_graph(
             f"{table.source}: the rows are a series, in which this check would find false arrows. "
             "Use `analyze --graph`, or --lags 0 to take the rows as independent."
         )
-    return check.check_graph(table, supplied, rng=rng, n_jobs=n_jobs, progress=progress)
+    found = check.check_graph(table, supplied, rng=rng, n_jobs=n_jobs, progress=progress)
+    return replace(found, source=Source(table.source, graph))
 
 
 def with_order_settled(table: Table, lags: int | str) -> tuple[Table, bool]:
@@ -245,10 +249,11 @@ def _supplied(table: Table, graph: Any, knowledge: Any, work: dict[str, Any]) ->
     return _noted(found, note)
 
 
-def _measured(table: Table, found: Discovery, work: dict[str, Any]) -> Analysis:
+def _measured(table: Table, found: Discovery, source: Source, work: dict[str, Any]) -> Analysis:
     # The rows themselves say which edges are undecided, so the fit need not make a note of it.
     settled = tuple(replace(arrow, directed=True) for arrow in found.arrows)
     model = fit_rows(table, replace(found, arrows=settled))
+    model.source = source
     measured = strengths(model, **work)
     rows = {(table[a.cause].name, table[a.effect].name): a for a in found.arrows}
     undecided = [pair for pair, arrow in rows.items() if arrow.directed is False]
@@ -266,7 +271,7 @@ def _measured(table: Table, found: Discovery, work: dict[str, Any]) -> Analysis:
         tuple(arrow.merged(rows[arrow.cause, arrow.effect]) for arrow in measured.arrows),
         measured.columns,
         tuple(dict.fromkeys((*found.notes, *measured.notes))),
-        source=table.source,
+        source=source,
         model=model,
     )
 

@@ -114,8 +114,8 @@ def test_svg_puts_a_point_where_the_axes_say():
 
 @pytest.mark.parametrize("cause", ["price", "region"])
 @pytest.mark.parametrize("effect", ["sales", "churn"])
-def test_outcome_chart_holds_every_row_whatever_the_kinds(cause, effect):
-    charts = portrait_charts(samples.Sketch().portrait(cause, effect))
+def test_outcome_chart_with_show_rows_holds_every_row_whatever_the_kinds(cause, effect):
+    charts = portrait_charts(samples.Sketch().portrait(cause, effect), show_rows=True)
     assert sum(charts[2].marks[0].y) / 2 == pytest.approx(1)
     for chart in charts:
         assert "nan" not in ElementTree.tostring(

@@ -59,11 +59,11 @@ def test_exact_zero_and_infinity_are_put_in_words():
     assert len(findings(exact)) == 2
 
 
-def test_sign_between_two_levels_names_them_unless_their_order_is_plain():
+def test_sign_between_two_levels_names_them():
     assert [str(found.claim) for found in findings(samples.penguins())] == [
         "sex (male rather than female) raises mass.",
         "mass raises the chance that nest is full.",
-        "ringed lowers mass.",
+        "ringed (Yes rather than No) lowers mass.",
     ]
 
 

@@ -58,8 +58,7 @@ def test_control_codes_in_names_never_reach_the_terminal(show):
     assert not set("\x1b\r") & set(text)
 
 
-def test_notes_follow_the_table_and_say_what_a_sign_means_for_a_category():
-    assert on_screen(samples.penguins()).splitlines()[-2:] == [
-        "- A sign reads 'sex' from 'female' to 'male'; 'nest' from 'empty' to 'full'.",
-        "- Weighed in spring.",
-    ]
+def test_table_says_what_a_sign_means_for_a_category_and_notes_follow_it():
+    text = terminal_text(samples.penguins(), io.StringIO())
+    assert "raises (male vs female)" in text and "raises P(full)" in text
+    assert text.splitlines()[-1] == "- Weighed in spring."

@@ -68,7 +68,7 @@ def analyze(
     Parameters
     ----------
     table
-        A delimited text file, a workbook or Parquet; "-" is standard input.
+        A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
     example
         Analyse a built-in table instead.
     graph
@@ -109,7 +109,7 @@ def discover(
     Parameters
     ----------
     table
-        A delimited text file, a workbook or Parquet; "-" is standard input.
+        A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
     knowledge
         A file of tiers, required arrows and forbidden arrows.
     method
@@ -151,7 +151,7 @@ def direction(
     Parameters
     ----------
     table
-        A delimited text file, a workbook or Parquet; "-" is standard input.
+        A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
     x
         One column.
     y
@@ -221,7 +221,7 @@ def check(
     Parameters
     ----------
     table
-        A delimited text file, a workbook or Parquet; "-" is standard input.
+        A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
     graph
         The graph to test.
     lags
@@ -250,7 +250,7 @@ def arrow_of_time(
     Parameters
     ----------
     table
-        A delimited text file, a workbook or Parquet; "-" is standard input.
+        A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
     method
         auto or kcdc.
     """

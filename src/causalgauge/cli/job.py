@@ -1,5 +1,6 @@
 """Carrying out a command: check the outputs, do the work, write the files, print the result."""
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
@@ -40,11 +41,22 @@ class Job:
             result = self.work()
 
         # Files come first, so that a pipe closed early does not cost them.
-        command = shlex.join(["causalgauge", *arguments])
+        paths = [path for path in (*self.inputs, *outputs) if path is not None]
+        command = shlex.join(["causalgauge", *(_without_folder(word, paths) for word in arguments)])
+        drawing: dict[str, Any] = {"show_rows": self.running.show_rows, "n_jobs": self.running.jobs}
         for path in outputs:
-            write_report(result, path, command=command, n_jobs=self.running.jobs, progress=True)
+            write_report(result, path, command=command, progress=True, **drawing)
         sys.stdout.write(
             json_text(result) if self.running.json else terminal_text(result, sys.stdout)
         )
         if outputs and sys.stderr.isatty():
             print(f"\nWrote {printable(', '.join(map(str, outputs)))}", file=sys.stderr)
+
+
+def _without_folder(word: str, paths: Sequence[Path]) -> str:
+    """Return a word of the command line with only the file's name, if it gives one of `paths`."""
+    # A value may be joined to its option, as in --graph=FILE and -oFILE.
+    for value in (word, word.partition("=")[2], re.sub("^-o", "", word)):
+        if Path(value) in paths:
+            return word.removesuffix(value) + Path(value).name
+    return word

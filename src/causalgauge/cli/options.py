@@ -112,6 +112,8 @@ class Running:
         Write .html, .svg, .png, .pdf, .json, .csv, or a graph such as .dot. May be repeated.
     json
         Print JSON in place of the table.
+    show_rows
+        Draw single rows as dots. Without it, no page or figure holds a row of the table.
     seed
         The seed of whatever is random.
     jobs
@@ -122,6 +124,7 @@ class Running:
 
     output: Annotated[list[Path] | None, Parameter(alias="-o", metavar="FILE")] = None
     json: Flag = False
+    show_rows: Flag = False
     seed: Count = 0
     jobs: int = -1
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None

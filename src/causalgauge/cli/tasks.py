@@ -55,7 +55,7 @@ def direction(
     first, second, *fixed = (table[name] for name in names)
     result = cg.direction(first, second, given=fixed or None, method=method, rng=seed)
     serial = [_SERIAL_ROWS] if _is_series(table) else []
-    return replace(result, notes=(*serial, *table.notes, *result.notes))
+    return replace(result, notes=(*serial, *table.notes, *result.notes), source=table.source)
 
 
 def arrow_of_time(path: Path, reading: Reading, ordering: Ordering, method: str, seed: int) -> Any:

@@ -1,12 +1,15 @@
 """What is known about one arrow: its strength, and the evidence for its direction."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, TypeVar
 
 from causalgauge.core.bits import equivalent_correlation
+from causalgauge.core.privacy import Private, shareable
 
 Reason = Literal["knowledge", "time", "collider", "propagation", "shape", "undecided"]
+Signed = TypeVar("Signed", "Strength", "Arrow")
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Strength:
     `p_value` tests for no effect, uncorrected. `sign` is 1 or -1 for a monotone effect and 0 for
     any other. `off_support` is the share of recombined rows unlike any in the data; where it is
     large, or a series mixes slowly, `pinned_down` is false. Fields that do not apply are None.
+    The levels that a sign speaks of are named as in `Arrow`.
     """
 
     bits: float
@@ -28,6 +32,10 @@ class Strength:
     off_support: float | None = None
     pinned_down: bool | None = None
     notes: tuple[str, ...] = ()
+    from_level: str | None = None
+    to_level: str | None = None
+    effect_level: str | None = None
+    source: str = field(default="", compare=False, repr=False)
 
     @classmethod
     def exact(cls, bits: float, sign: int | None = None) -> "Strength":
@@ -42,7 +50,7 @@ class Strength:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields that apply, as strict JSON."""
-        return {name: strict(value) for name, value in vars(self).items() if value is not None}
+        return strict({k: v for k, v in vars(self).items() if v is not None and k != "source"})
 
 
 @dataclass(frozen=True)
@@ -84,17 +92,43 @@ class Arrow:
     present: float | None = None
     same_direction: float | None = None
     true_bits: float | None = None
+    # What `sign` says of columns with levels: as the cause goes from one level to another, the
+    # chance of the effect's level rises or falls.
+    from_level: str | None = None
+    to_level: str | None = None
+    effect_level: str | None = None
 
     @classmethod
     def measured(cls, cause: str, effect: str, strength: Strength, **more: Any) -> "Arrow":
         """Return the row of an arrow with this strength."""
-        shared = {name: value for name, value in vars(strength).items() if name != "notes"}
+        shared = {k: v for k, v in vars(strength).items() if k not in ("notes", "source")}
         return cls(cause, effect, correlation=strength.correlation, **shared, **more)
 
     def merged(self, other: "Arrow") -> "Arrow":
         """Return this row with its empty fields filled from `other`."""
         known = {name: value for name, value in vars(self).items() if value is not None}
         return Arrow(**(vars(other) | known))
+
+
+def with_levels(signed: Signed, cause: str, effect: str, levels: dict[str, list[str]]) -> Signed:
+    """Return a measurement that names the levels which its sign speaks of."""
+    if signed.sign and (named := _nameable(levels.get(cause, ()))):
+        signed = replace(signed, from_level=shareable(named[0]), to_level=shareable(named[-1]))
+    if signed.sign and (named := _nameable(levels.get(effect, ()))):
+        beyond = "" if named[-1] == levels[effect][-1] else " or higher"
+        signed = replace(signed, effect_level=shareable(named[-1]) + beyond)
+    return signed
+
+
+def levels_by_name(columns: Sequence[dict[str, Any]]) -> dict[str, list[str]]:
+    """Return the levels of each of a result's columns, from the lowest to the highest."""
+    return {column["name"]: column.get("levels", []) for column in columns}
+
+
+def _nameable(levels: Sequence[str]) -> Sequence[str]:
+    """Return a scale without its rare levels, if two are left: a sign holds between any two."""
+    common = [level for level in levels if not isinstance(level, Private)]
+    return common if len(common) > 1 else levels
 
 
 def records(arrows: tuple[Arrow, ...]) -> list[dict[str, Any]]:
@@ -104,7 +138,9 @@ def records(arrows: tuple[Arrow, ...]) -> list[dict[str, Any]]:
 
 
 def strict(value: Any) -> Any:
-    """Return a value for strict JSON: infinity is the text "Infinity", and NaN is null."""
+    """Return a value for strict JSON: infinity is "Infinity", NaN is null, no text is private."""
+    if isinstance(value, str):
+        return shareable(value)
     if isinstance(value, dict):
         return {key: strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

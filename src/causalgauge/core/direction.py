@@ -7,6 +7,7 @@ from typing import Any, Literal
 from causalgauge.core.arrays import Floats
 from causalgauge.core.arrow import strict
 from causalgauge.core.display import Grid, grid_html
+from causalgauge.core.privacy import shareable
 from causalgauge.core.results import JSON_FORMAT
 from causalgauge.core.table import Column
 
@@ -45,12 +46,13 @@ class Direction:
     rows: int
     summary: str
     votes: dict[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=(), repr=False)
     fits: Sequence[DirectedFit] = field(default=(), compare=False, repr=False)
+    source: str = field(default="", compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as strict JSON."""
-        shown = {name: value for name, value in vars(self).items() if name != "fits"}
+        shown = {k: v for k, v in vars(self).items() if k not in ("fits", "source")}
         return strict({"format": JSON_FORMAT} | shown)
 
     def __str__(self) -> str:
@@ -59,5 +61,5 @@ class Direction:
     def _repr_html_(self) -> str:
         votes = [(name, f"{vote:+.2f}") for name, vote in self.votes.items()]
         headings = ("method", f"vote for {self.x} → {self.y}")
-        legend = [("", line) for line in (self.summary, *self.notes)]
+        legend = [("", shareable(line)) for line in (self.summary, *self.notes)]
         return grid_html(Grid(headings, votes, numeric=(1,), legend=legend))

@@ -10,12 +10,12 @@ from causalgauge.core.arrow import Arrow
 from causalgauge.core.wording import (
     CAUTIONS,
     NO_ARROWS,
-    SIGNS,
     bits_text,
     cell_width,
     interval_text,
     link_text,
     printable,
+    sign_text,
 )
 
 # A repr stops here, as a data frame's does.
@@ -49,8 +49,8 @@ class Field:
 
     def text(self, arrow: Arrow) -> str:
         """Return this field of an arrow, or nothing where it does not apply."""
-        if self.name == "low":
-            return interval_text(arrow)
+        if self.name in ("low", "sign"):
+            return (interval_text if self.name == "low" else sign_text)(arrow)
         value = getattr(arrow, self.name)
         return "" if value is None else self.write(value)
 
@@ -64,7 +64,7 @@ _FIELDS = (
     Field("transfer_entropy", "transfer entropy"),
     Field("granger_ratio", "Granger ratio"),
     Field("directed_information", "directed information"),
-    Field("sign", "sign", SIGNS.__getitem__, numeric=False),
+    Field("sign", "sign", numeric=False),
     Field("reason", "direction", str, numeric=False),
     Field("present", "present", "{:.0%}".format),
     Field("same_direction", "same way", "{:.0%}".format),

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from causalgauge.core.arrow import Arrow, records, strict
+from causalgauge.core.arrow import Arrow, levels_by_name, records, strict, with_levels
 from causalgauge.core.display import arrows_html, arrows_text
 from causalgauge.core.graph import Graph
 from causalgauge.core.model import CuttableModel
+from causalgauge.core.privacy import shareable
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -31,6 +32,13 @@ class ArrowResult:
     model: CuttableModel | None = field(default=None, compare=False)
 
     _EMPTY_FRAME: ClassVar[tuple[str, ...]] = ("cause", "effect", "bits", "low", "high")
+
+    def __post_init__(self) -> None:
+        levels = levels_by_name(self.columns)
+        for name in ("arrows", "lagged"):
+            if rows := getattr(self, name):
+                named = tuple(with_levels(row, row.cause, row.effect, levels) for row in rows)
+                object.__setattr__(self, name, named)
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -79,11 +87,15 @@ class ArrowResult:
             graph.add_edge(*ends, **{key: item for key, item in row.items() if item is not None})
         return graph
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return arrows_text(self.arrows, self.lagged, self.notes)
 
+    def __repr__(self) -> str:
+        # A notebook saves this text beside the HTML.
+        return arrows_text(self.arrows, self.lagged, [*map(shareable, self.notes)])
+
     def _repr_html_(self) -> str:
-        return arrows_html(self.arrows, self.lagged, self.notes)
+        return arrows_html(self.arrows, self.lagged, [*map(shareable, self.notes)])
 
 
 @dataclass(frozen=True, repr=False)

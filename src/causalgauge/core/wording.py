@@ -110,6 +110,13 @@ def reading_aid(measured: Arrow | Strength) -> str:
     return f"as much information as a correlation of {size}"
 
 
+def sign_text(arrow: Arrow) -> str:
+    """Return a sign with the levels that it speaks of: "lowers P(ill) (drug vs placebo)"."""
+    chance = f" P({arrow.effect_level})" if arrow.effect_level else ""
+    contrast = f" ({arrow.to_level} vs {arrow.from_level})" if arrow.to_level else ""
+    return "" if arrow.sign is None else SIGNS[arrow.sign] + chance + contrast
+
+
 def link_text(arrow: Arrow) -> str:
     """Return "->", or "--" for an undecided edge."""
     return "--" if arrow.directed is False else "->"

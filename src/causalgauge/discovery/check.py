@@ -8,6 +8,7 @@ from causalgauge.core.arrays import Seed
 from causalgauge.core.arrow import Arrow, strict
 from causalgauge.core.display import Grid, grid_html, grid_text
 from causalgauge.core.knowledge import Knowledge
+from causalgauge.core.privacy import shareable
 from causalgauge.core.results import JSON_FORMAT
 from causalgauge.core.table import Kind
 from causalgauge.core.wording import link_text
@@ -67,7 +68,7 @@ class GraphCheck:
             (kind, arrow.cause, f"{link_text(arrow)} {arrow.effect}", f"{arrow.p_value:.2g}")
             for kind, arrow in self._findings()
         ]
-        legend = [("-", note) for note in self.notes]
+        legend = [("-", shareable(note)) for note in self.notes]
         return Grid(("finding", "cause", "   effect", "p-value"), rows, (3,), legend=legend)
 
     def __repr__(self) -> str:

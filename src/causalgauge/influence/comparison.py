@@ -1,12 +1,13 @@
 """Causal strength beside the other measures of the same arrows."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from causalgauge.core.arrow import strict
 from causalgauge.core.display import Grid, grid_html, grid_text
 from causalgauge.core.errors import match_name
 from causalgauge.core.graph import Pair
+from causalgauge.core.privacy import shareable
 from causalgauge.core.results import JSON_FORMAT
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Comparison:
     arrows: tuple[Pair, ...]
     measures: tuple[Measure, ...]
     notes: tuple[str, ...] = ()
+    source: str = field(default="", compare=False)
 
     def __getitem__(self, name: str) -> Measure:
         by_name = {measure.name: measure for measure in self.measures}
@@ -72,7 +74,7 @@ class Comparison:
             ["measure", "value", "unit", "95% interval"][:width],
             [row[:width] for row in rows],
             numeric=(1, 3),
-            legend=legend + [("-", note) for note in self.notes if notes],
+            legend=legend + [("-", shareable(note)) for note in self.notes if notes],
         )
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ from causalgauge.core.arrow import Strength
 from causalgauge.core.errors import InputError
 from causalgauge.core.graph import Pair
 from causalgauge.core.model import CuttableModel
+from causalgauge.core.privacy import Private
 from causalgauge.core.requests import cut_parents
 from causalgauge.core.workers import one_thread
 from causalgauge.influence.comparison import Comparison, Measure
@@ -42,6 +43,8 @@ _RIVALS = (
 )
 _ONE_TARGET = "It is defined for arrows into one effect."
 _NEEDS_EXACT = "It needs a DiscreteNetwork or a LinearGaussian, written or fitted."
+# The full note quotes both values, and few rows may hold one of them.
+_LOWER_TO_HIGHER = "The average causal effect sets the cause's higher value against its lower."
 _NO_INTERVALS = "The other measures are those of the fitted model, without allowance for chance."
 
 
@@ -68,7 +71,7 @@ def compare_measures(model: Any, arrows: Iterable[Pair], *, rng: Seed = 0) -> Co
         measures.append(_measure(name, title, unit, _combined(values, adds)))
     notes = [*cuttable.notes, *measured.notes, *(found[0].notes if len(found) == 1 else ())]
     notes += [_NO_INTERVALS] * isinstance(cuttable, CountsFit | GaussianFit)
-    return Comparison(pairs, tuple(measures), tuple(dict.fromkeys(notes)))
+    return Comparison(pairs, tuple(measures), tuple(dict.fromkeys(notes)), measured.source)
 
 
 def _rivals(
@@ -79,7 +82,9 @@ def _rivals(
         case NetworkCuts():
             return discrete_rivals(model.network, model.family(target, generator), target, cut)
         case CountsFit():
-            return discrete_rivals(model.network, model.family(target, cut), target, cut)
+            found = discrete_rivals(model.network, model.family(target, cut), target, cut)
+            found.notes[:] = [Private(note, _LOWER_TO_HIGHER) for note in found.notes]
+            return found
         case GaussianCuts():
             return gaussian_rivals(model.network, model.network.moments(causes)[1], target, cut)
         case GaussianFit():

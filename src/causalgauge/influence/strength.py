@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from causalgauge.core.arrays import Seed
-from causalgauge.core.arrow import Arrow, Strength
+from causalgauge.core.arrow import Arrow, Strength, levels_by_name, with_levels
 from causalgauge.core.graph import Pair
 from causalgauge.core.model import CuttableModel
 from causalgauge.core.requests import cut_parents
 from causalgauge.core.results import Strengths
+from causalgauge.core.source import Source
 from causalgauge.core.workers import Progress, Workers
 from causalgauge.influence.cuttable import as_cuttable
 
@@ -38,7 +39,7 @@ def strengths(
         mark_significant(arrows, cuttable.tests),
         columns,
         tuple(dict.fromkeys(notes)),
-        source=cuttable.source,
+        source=Source(cuttable.source),
         model=cuttable,
     )
     return cuttable.complete(result, np.random.default_rng(rng), Workers(n_jobs, progress))
@@ -55,8 +56,11 @@ def strength(
     """Return the strength in bits of these (cause, effect) arrows, all cut at once."""
     cuttable = as_cuttable(model)
     cuts = {target: [cut] for target, cut in cut_parents(cuttable.parents, arrows).items()}
-    costs = list(measure_cuts(cuttable, cuts, rng, Workers(n_jobs, progress)).values())
-    return costs[0] if len(costs) == 1 else _total(costs, cuttable.independent_errors)
+    levels = levels_by_name(cuttable.columns)
+    measured = measure_cuts(cuttable, cuts, rng, Workers(n_jobs, progress))
+    costs = [with_levels(cost, cut[0], target, levels) for (target, cut), cost in measured.items()]
+    total = costs[0] if len(costs) == 1 else _total(costs, cuttable.independent_errors)
+    return replace(total, source=Source(cuttable.source))
 
 
 def measure_cuts(

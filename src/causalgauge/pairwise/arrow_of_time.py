@@ -62,7 +62,7 @@ def arrow_of_time(series: Any, *, method: str = "auto", rng: Seed = 0) -> Direct
             judgement = _by_deviance(values)
     judgement = replace(judgement.signed(sign), notes=(*table.notes, *steps, *judgement.notes))
     fits = LazyFits(_fits, values[:: sign or 1, 0], table.names[0])
-    return judgement.result(method, _NAMES, rows, _CLAIMS, fits)
+    return replace(judgement.result(method, _NAMES, rows, _CLAIMS, fits), source=table.source)
 
 
 def _as_table(series: Any) -> Table:

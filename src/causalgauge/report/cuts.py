@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from causalgauge.core.arrow import Strength
+from causalgauge.core.arrow import Strength, strict
 from causalgauge.core.graph import Pair
 from causalgauge.core.model import CuttableModel
 from causalgauge.core.results import JSON_FORMAT, Strengths
@@ -31,7 +31,7 @@ class Cut:
         content = {"format": JSON_FORMAT, "arrows": arrows} | self.strength.to_dict()
         if self.comparison:
             content["measures"] = self.comparison.to_dict()["measures"]
-        return content | {"columns": list(self.model.columns), "notes": list(self.notes)}
+        return strict(content | {"columns": self.model.columns, "notes": self.notes})
 
 
 @dataclass(frozen=True, repr=False)

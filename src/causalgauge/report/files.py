@@ -50,9 +50,9 @@ def write_atomically(path: FilePath, content: bytes) -> None:
 
 def _is_same_file(target: Path, source: FilePath) -> bool:
     try:
-        known = os.fstat(0) if source == "-" else Path(source).stat()
+        known = os.fstat(0) if source == "-" else Path(source).expanduser().stat()
         return os.path.samestat(target.stat(), known)
-    except (OSError, ValueError):
+    except (OSError, RuntimeError, ValueError):
         return False
 
 

@@ -21,7 +21,6 @@ from causalgauge.report.charts.style import name_of
 
 _MOST_FINDINGS = 5
 _MOST_NAMED = 4
-_PLAINLY_HIGHER = ("1", "yes", "y", "true", "high")
 
 _REASONS = {
     "knowledge": "This direction was supplied, not found in the data.",
@@ -148,17 +147,6 @@ def finding(result: ArrowResult, position: int) -> Finding:
     return Finding(claim, Sentence((size[:1].upper() + size[1:] + warnings).strip()), position)
 
 
-def sign_notes(result: ArrowResult) -> list[str]:
-    """Return a note on which level counts as more, where a sign would otherwise be unreadable."""
-    signed = {name for a in result.arrows if a.sign for name in (a.cause, a.effect)}
-    orders = [
-        f"'{name}' from '{low}' to '{high}'"
-        for name, (low, high) in _two_levels(result).items()
-        if name in signed
-    ]
-    return [f"A sign reads {'; '.join(orders)}."] if orders else []
-
-
 def direction_evidence(arrow: Arrow) -> Iterator[Sentence]:
     """Yield why an arrow points the way it does, and how firmly."""
     words = _REASONS[arrow.reason or "knowledge"]
@@ -184,23 +172,13 @@ def measurement_facts(arrow: Arrow) -> list[tuple[str, str]]:
 
 
 def _claim(arrow: Arrow, result: ArrowResult) -> Sentence:
-    levels = _two_levels(result) if arrow.sign and arrow.significant is not False else {}
     cause, effect = Sentence("{}", (arrow.cause,)), Sentence("{}", (arrow.effect,))
-    if arrow.cause in levels:
-        cause = Sentence("{} ({} rather than {})", (arrow.cause, *reversed(levels[arrow.cause])))
-    if arrow.effect in levels:
-        effect = Sentence("the chance that {} is {}", (arrow.effect, levels[arrow.effect][1]))
+    if arrow.to_level and arrow.from_level and arrow.significant is not False:
+        cause = Sentence("{} ({} rather than {})", (arrow.cause, arrow.to_level, arrow.from_level))
+    if arrow.effect_level and arrow.significant is not False:
+        effect = Sentence("the chance that {} is {}", (arrow.effect, arrow.effect_level))
     words = f"{cause.words} {_verb(arrow)} {effect.words}{_lags_text(arrow, result.lagged or ())}."
     return Sentence(words, cause.names + effect.names)
-
-
-def _two_levels(result: ArrowResult) -> dict[str, list[str]]:
-    """Return the lower and higher level of each two-level column whose order is not plain."""
-    return {
-        column["name"]: column["levels"]
-        for column in result.columns
-        if len(column.get("levels", ())) == 2 and column["levels"][1].lower() not in _PLAINLY_HIGHER
-    }
 
 
 def _verb(arrow: Arrow) -> str:

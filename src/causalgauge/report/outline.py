@@ -30,7 +30,6 @@ from causalgauge.report.findings import (
     findings,
     headline,
     listed,
-    sign_notes,
 )
 from causalgauge.report.glossary import READING_FITS, glossary
 
@@ -74,15 +73,15 @@ class Outline:
         return self.subject if name in ("", "-") else f"{self.subject} in {name}"
 
 
-def outline_of(result: Any) -> Outline:
-    """Return the outline of any result that a public call or a command gives."""
+def outline_of(result: Any, show_rows: bool = False) -> Outline:
+    """Return the outline of any result. With `show_rows` its charts draw single rows."""
     match result:
         case ArrowResult():
             return _of_arrows(result)
         case Direction():
-            return _of_direction(result)
+            return _of_direction(result, show_rows)
         case Cut():
-            return _of_cut(result)
+            return _of_cut(result, show_rows)
         case Strength():
             return _of_strength(result, Sentence("The cut"))
         case Comparison():
@@ -123,17 +122,17 @@ def _of_arrows(result: ArrowResult) -> Outline:
         charts,
         glossary((*arrows, *lagged)),
         result.columns,
-        (*sign_notes(result), *result.notes),
+        result.notes,
         result.source,
     )
 
 
-def _of_direction(result: Direction) -> Outline:
+def _of_direction(result: Direction, show_rows: bool) -> Outline:
     charts: dict[str, Drawing] = {}
     tables = {}
     # Asking whether there are fits would make them, and most results are never drawn.
     if result.fits != ():
-        charts["fits"] = lambda: [fit_charts(fit) for fit in result.fits]
+        charts["fits"] = lambda: [fit_charts(fit, show_rows) for fit in result.fits]
     forward, backward = f"{result.x} -> {result.y}", f"{result.y} -> {result.x}"
     if len(result.votes) > 1:
         charts["votes"] = lambda: [[votes_chart(result.votes, forward, backward)]]
@@ -145,13 +144,14 @@ def _of_direction(result: Direction) -> Outline:
     record = {k: v for k, v in result.to_dict().items() if k not in ("format", "votes", "notes")}
     how = f"The method was '{result.method}', on {counted(result.rows, 'row')}."
     return Outline(
-        "Which way does it point?",
+        "Which way it points",
         Sentence(result.summary),
         [record],
         tables=tables,
         charts=charts,
         glossary=READING_FITS if "fits" in charts else {},
         notes=(how, *result.notes),
+        source=result.source,
     )
 
 
@@ -165,10 +165,11 @@ def _of_strength(strength: Strength, cut: Sentence) -> Outline:
         [{name: value for name, value in records((arrow,))[0].items() if value != ""}],
         glossary=glossary((arrow,)),
         notes=strength.notes,
+        source=strength.source,
     )
 
 
-def _of_cut(cut: Cut) -> Outline:
+def _of_cut(cut: Cut, show_rows: bool) -> Outline:
     model, names = cut.model, _named(cut.arrows)
     together = " together" if len(cut.arrows) > 1 else ""
     outline = _of_strength(cut.strength, replace(names, words=f"Cutting {names.words}{together}"))
@@ -178,7 +179,9 @@ def _of_cut(cut: Cut) -> Outline:
         "graph": lambda: [[marked_graph_chart(around, {"cut": cut.arrows}, "kept")]]
     }
     if len(cut.arrows) == 1:
-        charts["data"] = lambda: [portrait_charts(p) for p in [model.portrait(*cut.arrows[0])] if p]
+        charts["data"] = lambda: [
+            portrait_charts(p, show_rows) for p in [model.portrait(*cut.arrows[0])] if p
+        ]
     compared = _of_comparison(cut.comparison) if cut.comparison else None
     return replace(
         outline,
@@ -200,6 +203,7 @@ def _of_comparison(comparison: Comparison) -> Outline:
         tables={"Beside other measures": comparison.grid()},
         charts={"measures": lambda: [[measures_chart(comparison.measures)]]},
         notes=comparison.notes,
+        source=comparison.source,
     )
 
 

@@ -13,6 +13,7 @@ from causalgauge.core.arrow import Arrow
 from causalgauge.core.display import Grid, fields_of
 from causalgauge.core.graph import Pair
 from causalgauge.core.model import CuttableModel, Portrait
+from causalgauge.core.privacy import Private, shareable
 from causalgauge.core.results import ArrowResult
 from causalgauge.core.wording import CAUTIONS, printable, rounded_bits
 from causalgauge.core.workers import Workers
@@ -44,9 +45,10 @@ class _Panel:
     measures: Grid | None
 
 
-def page_html(result: Any, command: str | None, workers: Workers) -> str:
+def page_html(result: Any, command: str | None, show_rows: bool, workers: Workers) -> str:
     """Return the page. `command` is the command line that reproduces it."""
-    content = {"outline": outline_of(result), "command": command, "version": version("causalgauge")}
+    outline = outline_of(result, show_rows)
+    content = {"outline": outline, "command": command, "version": version("causalgauge")}
     if not isinstance(result, ArrowResult):
         return _environment().get_template("page.html").render(content)
     template = _environment().get_template("arrows.html")
@@ -54,11 +56,11 @@ def page_html(result: Any, command: str | None, workers: Workers) -> str:
         content,
         result=result,
         overview=overview_chart(result.arrows),
-        panels=_panels(result, workers),
+        panels=_panels(result, show_rows, workers),
     )
 
 
-def _panels(result: ArrowResult, workers: Workers) -> list[_Panel]:
+def _panels(result: ArrowResult, show_rows: bool, workers: Workers) -> list[_Panel]:
     portraits = _portraits(result, workers)
     comparisons = result.comparisons if isinstance(result, ComparedStrengths) else ()
     into: dict[str, list[Arrow]] = {}
@@ -75,7 +77,7 @@ def _panels(result: ArrowResult, workers: Workers) -> list[_Panel]:
                 list(findings.direction_evidence(arrow)),
                 findings.measurement_facts(arrow),
                 [rival for rival in into[arrow.effect] if rival is not arrow],
-                portrait_charts(portrait) if portrait else [],
+                portrait_charts(portrait, show_rows) if portrait else [],
                 comparisons[position].grid() if comparisons else None,
             )
         )
@@ -107,7 +109,9 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: (
+            printable(shareable(value)) if type(value) in (str, Private) else value
+        ),
     )
     environment.filters |= {
         "chart_svg": lambda chart: Markup(chart_svg(chart)),

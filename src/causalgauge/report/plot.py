@@ -15,17 +15,20 @@ from causalgauge.report.outline import outline_of
 _WIDEST_ROW = 1400
 
 
-def plot(result: Any, *, kind: str = "all", arrow: Pair | None = None) -> Figure:
+def plot(
+    result: Any, *, kind: str = "all", arrow: Pair | None = None, show_rows: bool = False
+) -> Figure:
     """Return a figure of a result, with one axes per chart. pyplot does not know of it.
 
     `kind` picks one part: "graph", "strengths" or "lags" of a result with arrows, and "fits" or
     "votes" of a direction. `arrow=(cause, effect)` shows that arrow's data and fitted mechanism,
-    and the outcome before and after its cut.
+    and the outcome before and after its cut. Data are drawn in bins of five rows or more, or with
+    `show_rows` as one dot a row.
     """
-    outline = outline_of(result)
+    outline = outline_of(result, show_rows)
     parts = outline.charts
     if arrow is not None:
-        return charts_figure([_arrow_charts(result, arrow)])
+        return charts_figure([_arrow_charts(result, arrow, show_rows)])
     if not parts:
         raise InputError("This result has nothing to draw. Write it as .html or .json instead.")
     check_choice("kind", kind, ("all", *parts))
@@ -45,7 +48,7 @@ def _joined(above: list[list[Chart]], below: list[list[Chart]]) -> list[list[Cha
     return above + below
 
 
-def _arrow_charts(result: Any, arrow: Pair) -> list[Chart]:
+def _arrow_charts(result: Any, arrow: Pair, show_rows: bool) -> list[Chart]:
     if not isinstance(result, ArrowResult):
         raise InputError("arrow= is for a result with arrows, such as that of analyze().")
     cause, effect = (match_name(name, result.nodes) for name in as_pairs([arrow], "[arrow]")[0])
@@ -57,4 +60,4 @@ def _arrow_charts(result: Any, arrow: Pair) -> list[Chart]:
             f"There are no data to draw for {cause} -> {effect}. Plot a result of analyze(), "
             "or the strengths of a model from fit()."
         )
-    return portrait_charts(portrait)
+    return portrait_charts(portrait, show_rows)

@@ -9,6 +9,7 @@ from typing import Any
 
 from causalgauge.core.errors import InputError
 from causalgauge.core.results import ArrowResult
+from causalgauge.core.source import Source
 from causalgauge.core.workers import Progress, Workers
 from causalgauge.read.text import FilePath
 from causalgauge.report.files import check_destination, write_atomically
@@ -25,6 +26,7 @@ def write_report(
     path: FilePath,
     *,
     command: str | None = None,
+    show_rows: bool = False,
     n_jobs: int | None = None,
     progress: Progress = False,
 ) -> None:
@@ -33,11 +35,14 @@ def write_report(
     Any result can be .html, .svg, .png, .pdf, .json or .csv. One with arrows can also be a graph
     that `read_graph` reads back: .dot, .gml, .graphml, .dagitty or .tetrad. A page ends with
     `command`, if given, as the way to reproduce it. A file is replaced whole or not at all.
+    No file holds a single row of the table, unless `show_rows` has its pictures draw them.
     """
-    source = outline_of(result).source
-    check_output(path, [source], graph=isinstance(result, ArrowResult))
+    check_output(
+        path, Source(outline_of(result).source).files, graph=isinstance(result, ArrowResult)
+    )
     extension = Path(path).suffix.lower()
-    write_atomically(path, _content(result, extension, command, Workers(n_jobs, progress)))
+    workers = Workers(n_jobs, progress)
+    write_atomically(path, _content(result, extension, command, show_rows, workers))
 
 
 def check_output(path: FilePath, inputs: Iterable[FilePath], *, graph: bool) -> None:
@@ -57,12 +62,14 @@ def json_text(result: Any) -> str:
     return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
 
 
-def _content(result: Any, extension: str, command: str | None, workers: Workers) -> bytes:
+def _content(
+    result: Any, extension: str, command: str | None, show_rows: bool, workers: Workers
+) -> bytes:
     if extension in _PICTURES:
         from causalgauge.report.charts.figure import figure_bytes
         from causalgauge.report.plot import plot
 
-        return figure_bytes(plot(result), extension[1:])
+        return figure_bytes(plot(result, show_rows=show_rows), extension[1:])
     if extension in GRAPH_WRITERS:
         text = GRAPH_WRITERS[extension](result)
     elif extension == ".json":
@@ -72,7 +79,7 @@ def _content(result: Any, extension: str, command: str | None, workers: Workers)
     else:
         from causalgauge.report.page import page_html
 
-        text = page_html(result, command, workers)
+        text = page_html(result, command, show_rows, workers)
     return text.encode(errors="backslashreplace")
 
 

@@ -11,6 +11,7 @@ from causalgauge.core.arrays import Seed
 from causalgauge.core.errors import InputError, quoted
 from causalgauge.core.graph import Graph
 from causalgauge.core.knowledge import Knowledge
+from causalgauge.core.source import Source
 from causalgauge.core.table import Table
 from causalgauge.core.wording import counted
 from causalgauge.core.workers import Progress, Workers, one_thread
@@ -65,6 +66,7 @@ def fit_series(
     with one_thread():
         table, evidence = find_links(table, chosen, known, summary, workers)
         seed = int(np.random.default_rng(rng).integers(2**63))
+        table = replace(table, source=Source(table.source, graph, knowledge))
         return FittedSeries(table, evidence, directed_information, seed, workers)
 
 

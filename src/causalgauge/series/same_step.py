@@ -29,7 +29,7 @@ class SameStepModel(FittedModel):
         rows = np.lexsort([np.arange(len(table)), *keys])
         columns = tuple(table[name].take(rows) for name in fitted.table.names)
         super().__init__(replace(fitted.table, columns=columns), fitted.parents)
-        self.columns, self.tests = fitted.columns, fitted.tests
+        self.columns, self.tests, self.source = fitted.columns, fitted.tests, fitted.source
         self.notes = (*fitted.notes, _SERIAL_NOTE)
 
     def cut_costs(

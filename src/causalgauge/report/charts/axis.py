@@ -74,24 +74,36 @@ def range_axis(label: str, low: float, high: float, *, whole: bool = False) -> A
     return Axis(label, low, high, tuple((place, _tick_text(place, step)) for place in places))
 
 
-def data_axis(label: str, values: Floats) -> Axis:
-    """Return an axis for a sample: without its far outliers, and logarithmic if it is skewed."""
+def data_axis(label: str, values: Floats, margin: float = 0.0) -> Axis:
+    """Return an axis for a sample: without its far outliers, and logarithmic if it is skewed.
+
+    `margin` adds a share of the range at either end. The ends are round, and so give no value away.
+    """
     values = values[np.isfinite(values)]
     if not values.size:
         return range_axis(label, 0.0, 1.0)
     low, lower, middle, upper, high = map(float, np.quantile(values, [0, 0.02, 0.5, 0.98, 1]))
     if low > 0 and upper > 10 * lower and upper - middle > _SKEW_FOR_LOG * (middle - lower):
-        return _log_axis(label, low, high)
+        return _log_axis(label, low, high, _PADDING + margin)
     if reach := upper - lower:
         low, high = max(low, lower - reach), min(high, upper + reach)
     whole = bool(np.all(values == np.round(values)))
-    padding = max((high - low) * _PADDING, 0.5 if whole else 0.0)
-    return range_axis(label, low - padding, high + padding, whole=whole)
+    padding = max((high - low) * (_PADDING + margin), 0.5 if whole else 0.0)
+    # Whole numbers keep half a step around them, and a quantity that is positive stops at zero.
+    floor = -math.inf if low < 0 else -max(0.5 * whole, (high - low) * _PADDING)
+    low, high = max(low - padding, floor), high + padding
+    unit = 10.0 ** math.floor(math.log10((high - low) / 3 or 1)) / 2
+    return range_axis(label, *_rounded_out(low, high, unit), whole=whole)
 
 
-def _log_axis(label: str, low: float, high: float) -> Axis:
-    padding = (high / low) ** _PADDING
-    low, high = low / padding, high * padding
+def _rounded_out(low: float, high: float, unit: float) -> tuple[float, float]:
+    return math.floor(low / unit) * unit, math.ceil(high / unit) * unit
+
+
+def _log_axis(label: str, low: float, high: float, margin: float) -> Axis:
+    padding = margin * math.log10(high / low)
+    ends = _rounded_out(math.log10(low) - padding, math.log10(high) + padding, 0.1)
+    low, high = 10 ** ends[0], 10 ** ends[1]
     first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
     multiples = (1, 3) if last - first < 3 else (1,)
     powers = range(first, last + 1, math.ceil((last - first + 1) / (_TICKS + 1)))

@@ -63,7 +63,7 @@ def charts_figure(rows: Sequence[Sequence[Chart]], title: str = "") -> Figure:
     """Return a figure with one axes per chart, in these rows. One chart unit is one point."""
     widths = [sum(chart.width + _GAP for chart in row) - _GAP for row in rows]
     heights = [max(chart.height + _footer_height(chart) for chart in row) for row in rows]
-    lines = textwrap.wrap(printable(title), int(max(widths) / text_width("n", _HEADLINE_SIZE)))
+    lines = _wrapped(title, max(widths), _HEADLINE_SIZE)
     above = 1.3 * _HEADLINE_SIZE * len(lines) + _GAP * bool(lines)
     size = np.array([max(widths) + 2 * _GAP, above + sum(heights) + _GAP * (len(rows) + 1)])
     figure = ChartFigure(figsize=tuple(size / _POINTS_PER_INCH), dpi=100, facecolor="white")
@@ -157,10 +157,10 @@ def _draw_footer(axes: Axes, chart: Chart) -> None:
     """Put the caption, then the legend, under a chart."""
     left, top, width, height = chart.frame
     x, y = (chart.width / 2 - left) / width, (top + height - chart.height) / height
-    if chart.caption:
-        font = _font(GREY, _KEY_SIZE)
-        axes.text(x, y, chart.caption, transform=axes.transAxes, ha="center", va="top", **font)
-        y -= _KEY_ROW / height
+    if lines := _wrapped(chart.caption, chart.width, _KEY_SIZE):
+        font = {**_font(GREY, _KEY_SIZE), "ha": "center", "va": "top", "linespacing": 1.5}
+        axes.text(x, y, "\n".join(lines), transform=axes.transAxes, **font)
+        y -= len(lines) * _KEY_ROW / height
     if chart.keys:
         legend = axes.legend(
             [_swatch(key) for key in chart.keys],
@@ -195,7 +195,11 @@ def _key_columns(chart: Chart) -> int:
 
 def _footer_height(chart: Chart) -> float:
     key_rows = -(-len(chart.keys) // _key_columns(chart)) if chart.keys else 0
-    return _KEY_ROW * (key_rows + bool(chart.caption))
+    return _KEY_ROW * (key_rows + len(_wrapped(chart.caption, chart.width, _KEY_SIZE)))
+
+
+def _wrapped(text: str, width: float, size: float) -> list[str]:
+    return textwrap.wrap(printable(text), int(width / text_width("n", size)))
 
 
 def _stroke(colour: str, width: float, dashed: bool, opacity: float) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from causalgauge.report.charts.style import (
     anchor_of,
     colour_of,
     largest,
+    levels_caption,
     marks_caption,
     marks_of,
     opacity_of,
@@ -84,10 +85,15 @@ def graph_chart(arrows: Sequence[Arrow], nodes: Sequence[str], most: int = _MOST
     lone = [node for node in nodes if node not in linked]
     labelled = len(drawn) <= _MOST_LABELLED and any(arrow.bits for arrow in arrows)
     marked = marks_caption(list(drawn.values())) if labelled else ""
+    said = (
+        _caption(len(drawn), len(arrows), len(lone)),
+        levels_caption(list(drawn.values())),
+        marked,
+    )
     return replace(
         _diagram(strokes, lone[:_MOST_LONE_NODES]),
         keys=_keys(list(drawn.values())),
-        caption=f"{_caption(len(drawn), len(arrows), len(lone))} {marked}".strip(),
+        caption=" ".join(filter(None, said)),
     )
 
 

@@ -1,6 +1,8 @@
-"""Charts of rows of data: an arrow before and after its cut, and the fits behind a direction."""
+"""Charts of data: an arrow before and after its cut, and the fits behind a direction.
 
-from collections.abc import Sequence
+Unless `show_rows` is set, no mark, label or end of an axis stands for fewer than five rows.
+"""
+
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +10,10 @@ import numpy as np
 from causalgauge.core.arrays import Floats
 from causalgauge.core.direction import DirectedFit
 from causalgauge.core.model import Portrait
+from causalgauge.core.privacy import FEWEST_SHOWN, shareable, with_rare_levels_private
 from causalgauge.core.table import Column
 from causalgauge.report.charts.axis import Axis, data_axis, level_axis, range_axis
+from causalgauge.report.charts.bins import bin_edges, density, in_steps, pooled_bins, top_coded
 from causalgauge.report.charts.chart import (
     BLUE,
     GREY,
@@ -27,99 +31,95 @@ from causalgauge.report.charts.chart import (
 
 _MOST_DOTS = 400
 _MOST_LEVEL_LABELS = 10
-# A column with no more distinct values than this is drawn in strips, not along a curve.
-_FEW_VALUES = 12
+_CURVE_POINTS = 80
 _BAND, _BARS = 0.18, 0.4
 _CUT_COLOUR = PALETTE[1]
 # Not 0: the rows were often shuffled with that seed, and the shake would follow their values.
 _SHAKE_SEED = 2013
 _LABEL_CELLS = 32
-_FIT_SIZE = 420, 280
+_FIT_WIDTH, _FIT_HEIGHT = 420, 280
 
 
-def portrait_charts(portrait: Portrait) -> list[Chart]:
+def portrait_charts(portrait: Portrait, show_rows: bool = False) -> list[Chart]:
     """Return the data with the fitted mechanism, the same rows after the cut, and the outcome."""
     draw = _category_charts if portrait.effect.kind == "category" else _number_charts
-    return [*draw(portrait), _outcome_chart(portrait.effect, portrait.after_cut)]
+    return [*draw(portrait, show_rows), _outcome_chart(portrait, show_rows)]
 
 
-def fit_charts(fit: DirectedFit) -> list[Chart]:
+def fit_charts(fit: DirectedFit, show_rows: bool = False) -> list[Chart]:
     """Return one direction's fit, and its residuals against its input."""
-    x, y = _axis(fit.input), _axis(fit.response)
-    marks: list[Mark] = [_scatter(fit.input.values, fit.response.values)]
-    keys: tuple[Key, ...] = ()
+    fitted = _joint_chart(shortened(fit.title, 52), fit.input, fit.response, show_rows)
     if fit.response.kind != "category":
         grid, first = np.unique(fit.input.values, return_index=True)
-        kept = np.unique(np.linspace(0, len(grid) - 1, 80).round().astype(int))
-        middle, spread = fit.fitted[first[kept]], fit.spread[first[kept]]
-        curve = np.column_stack([middle - spread, middle, middle + spread])
-        marks += _band(grid[kept], curve, strips=fit.input.kind == "category")
-        keys = (Key("fit", BLUE), Key("spread of the noise", BLUE, "area", opacity=_BAND))
-    residuals = _scatter(fit.input.values, fit.residual), Line([x.low, x.high], [0, 0], BLUE)
+        curve = fit.fitted[first, None] + fit.spread[first, None] * [-1, 0, 1]
+        band = _band(*_supported(fit.input, grid, curve, show_rows), fit.input.kind == "category")
+        fitted = _beneath(fitted, band, "fit", "spread of the noise")
+    residual = Column("residual", "continuous", fit.residual)
+    left = _joint_chart("What that fit leaves", fit.input, residual, show_rows)
+    left = replace(left, marks=(*left.marks, Line([left.x.low, left.x.high], [0, 0], BLUE)))
+    return [replace(chart, width=_FIT_WIDTH, height=_FIT_HEIGHT) for chart in (fitted, left)]
+
+
+def _number_charts(portrait: Portrait, show_rows: bool) -> list[Chart]:
+    cause, effect = portrait.cause, portrait.effect
+    curve = _supported(cause, portrait.grid, portrait.curve, show_rows)
+    before = _joint_chart("The data and the mechanism", cause, effect, show_rows)
     return [
-        Chart(shortened(fit.title, 52), x, y, tuple(marks), keys, *_FIT_SIZE),
-        Chart(
-            "What that fit leaves",
-            x,
-            data_axis("residual", fit.residual),
-            residuals,
-            (),
-            *_FIT_SIZE,
-        ),
+        _beneath(before, _band(*curve, cause.kind == "category"), "fitted median", "middle 80%"),
+        _joint_chart("With the arrow cut", cause, effect, show_rows, portrait.after_cut),
     ]
 
 
-def _number_charts(portrait: Portrait) -> list[Chart]:
-    cause, effect = portrait.cause, portrait.effect
-    x, y = _axis(cause), _axis(effect)
-    fitted = _band(portrait.grid, portrait.curve, strips=cause.kind == "category")
-    keys = Key("fitted median", BLUE), Key("middle 80%", BLUE, "area", opacity=_BAND)
-    after = replace(_scatter(cause.values, portrait.after_cut), colour=_CUT_COLOUR, opacity=0.55)
-    return [
-        Chart(
-            "The data and the mechanism",
-            x,
-            y,
-            (_scatter(cause.values, effect.values), *fitted),
-            keys,
-        ),
-        Chart(
-            "With the arrow cut", x, y, (after,), (Key("drawn from the model", _CUT_COLOUR, "dot"),)
-        ),
-    ]
+def _joint_chart(
+    title: str, x: Column, y: Column, show_rows: bool, drawn: Floats | None = None
+) -> Chart:
+    """Return two columns as a density or as dots. Values `drawn` from a model replace y's own."""
+    axes = _axis(x, show_rows), _axis(y, show_rows)
+    y, colour = (y, INK) if drawn is None else (replace(y, values=drawn), _CUT_COLOUR)
+    caption = "" if drawn is None else "Drawn from the model."
+    if show_rows:
+        return Chart(title, *axes, (_scatter(x.values, y.values, colour),), caption=caption)
+    tiles, key = density(x, y, axes, GREY if drawn is None else colour)
+    return Chart(title, *axes, tuple(tiles), (key,), caption=caption)
 
 
-def _category_charts(portrait: Portrait) -> list[Chart]:
+def _beneath(chart: Chart, fit: list[Mark], line: str, band: str) -> Chart:
+    """Return the chart with a fit over it, whose line and band the legend names."""
+    keys = Key(line, BLUE), Key(band, BLUE, "area", opacity=_BAND)
+    return replace(chart, marks=(*chart.marks, *fit), keys=(*keys, *chart.keys))
+
+
+def _category_charts(portrait: Portrait, show_rows: bool) -> list[Chart]:
     cause, effect = portrait.cause, portrait.effect
-    x, y = _axis(cause), range_axis(f"share of {shortened(effect.name, 22)}", -0.04, 1.04)
-    levels = _commonest(effect.values, len(PALETTE))
+    x, y = (
+        _axis(cause, show_rows),
+        range_axis(f"share of {shortened(effect.name, 22)}", -0.04, 1.04),
+    )
+    grid, curve = _supported(cause, portrait.grid, portrait.curve, show_rows)
+    aim = 0 if in_steps(cause.values) else len(cause.values) / 12
+    groups = list(pooled_bins(cause, bin_edges(cause, x, 2 * _bin_count(cause)), aim))
+    middles = [(left + right) / 2 for left, right, _ in groups]
     before: list[Mark] = []
     after: list[Mark] = []
-    for level, colour in zip(levels, PALETTE, strict=False):
-        fitted = portrait.curve[:, level]
-        if cause.kind == "category":
-            before.append(Line(*_strips(portrait.grid, fitted), colour, 2))
-        else:
-            before.append(Line(portrait.grid, fitted, colour, 2))
-        before.append(Dots(*_shares(cause, effect.values == level), colour, 6))
-        after.append(Dots(*_shares(cause, portrait.after_cut == level), colour, 6))
-    keys = tuple(
-        Key(shortened(effect.levels[level], 20), colour, "dot")
-        for level, colour in zip(levels, PALETTE, strict=False)
-    )
+    keys = []
+    for level, colour in zip(_commonest(effect, show_rows), PALETTE, strict=False):
+        fitted = grid, curve[:, level]
+        before.append(Line(*(_strips(*fitted) if cause.kind == "category" else fitted), colour, 2))
+        for marks, outcome in ((before, effect.values), (after, portrait.after_cut)):
+            shares = [np.mean(outcome[rows] == level) for *_, rows in groups]
+            marks.append(Dots(middles, shares, colour, 6))
+        keys.append(Key(shortened(effect.levels[level], 20), colour, "dot"))
     return [
-        Chart("The data (dots) and the mechanism", x, y, tuple(before), keys),
-        Chart("With the arrow cut", x, y, tuple(after), keys),
+        Chart("The shares (dots) and the mechanism", x, y, tuple(before), tuple(keys)),
+        Chart("With the arrow cut", x, y, tuple(after), tuple(keys)),
     ]
 
 
-def _outcome_chart(effect: Column, after_cut: Floats) -> Chart:
-    x = _axis(effect)
-    if effect.levels or (_in_steps(effect.values) and x.high - x.low < 30):
-        edges = np.arange(np.ceil(x.low), np.floor(x.high) + 2) - 0.5
-    else:
-        edges = x.steps(18)
-    before, after = (np.histogram(v, edges)[0] / len(v) for v in (effect.values, after_cut))
+def _outcome_chart(portrait: Portrait, show_rows: bool) -> Chart:
+    effect, x = portrait.effect, _axis(portrait.effect, show_rows)
+    edges = bin_edges(effect, x, _bin_count(effect))
+    outcomes = effect.values, portrait.after_cut
+    before, after = (_counts(values, edges, show_rows) / len(values) for values in outcomes)
     left, right = edges[:-1], edges[1:]
     marks: list[Mark]
     if effect.levels:
@@ -133,34 +133,46 @@ def _outcome_chart(effect: Column, after_cut: Floats) -> Chart:
     return Chart(
         "The outcome, before and after",
         x,
-        range_axis("share of rows", 0.0, 1.08 * max(before.max(), after.max())),
+        range_axis("share of rows", 0.0, 1.08 * max(before.max(), after.max()) or 1.0),
         tuple(marks),
         (Key("as observed", GREY, "area", opacity=_BARS), Key("after the cut", _CUT_COLOUR)),
     )
 
 
-def _axis(column: Column) -> Axis:
-    label = shortened(column.name, _LABEL_CELLS)
+def _axis(column: Column, show_rows: bool) -> Axis:
+    label, values = shortened(column.name, _LABEL_CELLS), column.values
+    if not column.levels and show_rows:
+        return data_axis(label, values)
     if not column.levels:
-        return data_axis(label, column.values)
-    axis = level_axis(label, [shortened(level, 14) for level in column.levels])
+        # The fewer the rows, the more of their range top-coding takes, which the margin restores.
+        return data_axis(label, top_coded(values), margin=3 * FEWEST_SHOWN / len(values))
+    levels = column.levels if show_rows else map(shareable, with_rare_levels_private(column).levels)
+    axis = level_axis(label, [shortened(level, 14) for level in levels])
     return replace(axis, ticks=axis.ticks[:: -(-len(axis.ticks) // _MOST_LEVEL_LABELS)])
 
 
-def _scatter(x: Floats, y: Floats) -> Dots:
+def _supported(x: Column, grid: Floats, curve: Floats, show_rows: bool) -> tuple[Floats, Floats]:
+    """Return a curve only where enough rows bear it out, and at places that are no row's own."""
+    if x.levels:
+        held = np.isin(grid, _commonest(x, show_rows))
+        return grid[held], curve[held]
+    values = x.values if show_rows else top_coded(x.values)
+    places = _axis(x, show_rows).steps(_CURVE_POINTS)
+    places = places[
+        (places >= max(values.min(), grid[0])) & (places <= min(values.max(), grid[-1]))
+    ]
+    return places, np.column_stack([np.interp(places, grid, part) for part in curve.T])
+
+
+def _scatter(x: Floats, y: Floats, colour: str) -> Dots:
     """Return an even selection of rows as dots, shaken apart where they share a few values."""
     rows = np.linspace(0, len(x) - 1, min(len(x), _MOST_DOTS)).astype(int)
     shakes = np.random.default_rng(_SHAKE_SEED).uniform(-0.22, 0.22, (2, len(rows)))
-    x, y = (v[rows] + shake * _in_steps(v) for v, shake in zip((x, y), shakes, strict=True))
-    return Dots(x, y, INK, 3.5, 0.3)
+    x, y = (v[rows] + shake * in_steps(v) for v, shake in zip((x, y), shakes, strict=True))
+    return Dots(x, y, colour, 3.5, 0.3 if colour == INK else 0.55)
 
 
-def _in_steps(values: Floats) -> bool:
-    """Return whether values are whole numbers close enough for single steps to show."""
-    return bool(np.all(values == np.round(values)) and np.ptp(values) <= 4 * _FEW_VALUES)
-
-
-def _band(grid: Floats, curve: Floats, *, strips: bool) -> list[Mark]:
+def _band(grid: Floats, curve: Floats, strips: bool) -> list[Mark]:
     """Return a middle line within a band, from the three columns of `curve`."""
     low, middle, high = curve.T
     if not strips:
@@ -178,15 +190,20 @@ def _strips(places: Floats, heights: Floats) -> tuple[Floats, Floats]:
     return (places[:, None] + [-0.35, 0.35, np.nan]).ravel(), heights.repeat(3)
 
 
-def _commonest(codes: Floats, most: int) -> Sequence[int]:
-    levels, counts = np.unique(codes.astype(int), return_counts=True)
-    return sorted(levels[np.argsort(-counts, kind="stable")[:most]])
+def _commonest(column: Column, show_rows: bool) -> list[int]:
+    """Return the levels that may be drawn: those that get a colour first, in their own order."""
+    counts = _counts(
+        column.values, np.arange(-0.5, len(column.levels), dtype=np.float64), show_rows
+    )
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    return sorted(ranked[: len(PALETTE)]) + ranked[len(PALETTE) :]
 
 
-def _shares(cause: Column, hits: np.ndarray) -> tuple[Floats, Floats]:
-    """Return where groups of rows lie along the cause, and each group's share of hits."""
-    values = cause.values
-    if not cause.levels and len(np.unique(values)) > _FEW_VALUES:
-        values = np.searchsorted(np.quantile(values, np.arange(1, 8) / 8), values).astype(float)
-    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return np.bincount(groups, cause.values) / sizes, np.bincount(groups, hits) / sizes
+def _bin_count(column: Column) -> int:
+    return int(np.clip(len(column.values) // (1.5 * FEWEST_SHOWN), 2, 18))
+
+
+def _counts(values: Floats, edges: Floats, show_rows: bool) -> Floats:
+    """Return the rows in each bin, and zero where they are too few to show."""
+    counts = np.histogram(values, edges)[0]
+    return np.where(show_rows | (counts >= FEWEST_SHOWN), counts, 0.0)

@@ -25,6 +25,7 @@ from causalgauge.report.charts.style import (
     colour_of,
     glyph_of,
     largest,
+    levels_caption,
     marks_caption,
     marks_of,
     opacity_of,
@@ -64,7 +65,7 @@ def intervals_chart(arrows: Sequence[Arrow]) -> Chart:
         tuple(marks),
         (*sign_keys(shown), *truth),
         *_size(y),
-        caption=marks_caption(shown),
+        caption=f"{levels_caption(shown)} {marks_caption(shown)}".strip(),
     )
 
 
@@ -139,6 +140,7 @@ def _lag_chart(rows: Sequence[Arrow], x: Axis, y: Axis) -> Chart:
         tuple(marks),
         tuple(sign_keys(rows)),
         height=180,
+        caption=levels_caption(rows),
     )
 
 

@@ -49,6 +49,14 @@ def marks_caption(arrows: Sequence[Arrow]) -> str:
     return ", ".join(f"{caution.mark} means {caution.label}" for caution in used)
 
 
+def levels_caption(arrows: Sequence[Arrow]) -> str:
+    """Return which levels the colours of these arrows speak of."""
+    causes = (f"{a.cause} being {a.to_level}, not {a.from_level}" for a in arrows if a.to_level)
+    effects = (f"the chance that {a.effect} is {a.effect_level}" for a in arrows if a.effect_level)
+    named = "; ".join(dict.fromkeys((*causes, *effects)))
+    return named and f"Signs are for {named}."
+
+
 def anchor_of(position: int) -> str:
     """Return the page's id for the panel of a result's arrow at this position."""
     return f"arrow-{position + 1}"
