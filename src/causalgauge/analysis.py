@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.arrow import Strength
 from causalgauge.core.errors import InputError, check_choice, quoted
 from causalgauge.core.graph import Pair
@@ -135,6 +135,7 @@ def fit(
     Mechanisms are fitted when their arrows are cut, so `rng`, `n_jobs` and `progress` matter there.
     """
     check_choice("method", method, METHODS)
+    as_generator(rng)
     if lags != 0 and check_lags(lags):
         raise InputError("`fit` has no lagged arrows. Use fit_series, or lags='auto' or 0.")
     graph = preloaded(graph)
@@ -258,7 +259,7 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
     rows = {(table[a.cause].name, table[a.effect].name): a for a in found.arrows}
     undecided = [pair for pair, arrow in rows.items() if arrow.directed is False]
     seconds = sum(model.seconds(name) for pair in undecided for name in pair)
-    seed = int(np.random.default_rng(work["rng"]).integers(2**63))
+    seed = int(as_generator(work["rng"]).integers(2**63))
     reverse = Workers(work["n_jobs"], work["progress"]).map(
         _reversed, (model, seed), undecided, step="Measuring reversed edges", seconds=seconds / 2
     )

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.arrow import Strength
 from causalgauge.core.errors import InputError
 from causalgauge.core.graph import Pair
@@ -77,7 +75,7 @@ def compare_measures(model: Any, arrows: Iterable[Pair], *, rng: Seed = 0) -> Co
 def _rivals(
     model: CuttableModel, target: str, cut: tuple[str, ...], measured: Strength, rng: Seed
 ) -> Findings:
-    generator, causes = np.random.default_rng(rng), model.parents[target]
+    generator, causes = as_generator(rng), model.parents[target]
     match model:
         case NetworkCuts():
             return discrete_rivals(model.network, model.family(target, generator), target, cut)

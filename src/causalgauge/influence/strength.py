@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.arrow import Arrow, Strength, levels_by_name, with_levels
 from causalgauge.core.graph import Pair
 from causalgauge.core.model import CuttableModel
@@ -42,7 +42,7 @@ def strengths(
         source=Source(cuttable.source),
         model=cuttable,
     )
-    return cuttable.complete(result, np.random.default_rng(rng), Workers(n_jobs, progress))
+    return cuttable.complete(result, as_generator(rng), Workers(n_jobs, progress))
 
 
 def strength(
@@ -68,7 +68,7 @@ def measure_cuts(
 ) -> dict[tuple[str, tuple[str, ...]], Strength]:
     """Return the strength of each (target, cut parents), with one task per target."""
     # Every target starts from the same seed, so its answer does not depend on which others run.
-    seed = np.random.default_rng(rng).integers(2**63)
+    seed = as_generator(rng).integers(2**63)
     targets = sorted((t for t in cuts if cuts[t]), key=lambda t: (-model.seconds(t), t))
     jobs = [(target, cuts[target], np.random.default_rng(seed)) for target in targets]
     seconds = sum(map(model.seconds, targets))

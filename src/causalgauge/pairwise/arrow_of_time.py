@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats, Seed
+from causalgauge.core.arrays import Floats, Seed, as_generator
 from causalgauge.core.direction import DirectedFit, Direction
 from causalgauge.core.errors import InputError, check_choice, quoted
 from causalgauge.core.table import Column, Table
@@ -44,6 +44,7 @@ def arrow_of_time(series: Any, *, method: str = "auto", rng: Seed = 0) -> Direct
     Reversing the rows exactly flips the score.
     """
     check_choice("method", method, METHODS)
+    generator = as_generator(rng)
     table = _numeric(_as_table(series))
     values, timeline = _by_recording(table)
     _require_steps(values, timeline, table.source)
@@ -56,7 +57,7 @@ def arrow_of_time(series: Any, *, method: str = "auto", rng: Seed = 0) -> Direct
         rows = _require_steps(values, timeline, table.source)
         values = _with_breaks(values, timeline)
         if method == "auto":
-            found = time_scores(values, int(np.random.default_rng(rng).integers(2**32)))
+            found = time_scores(values, int(generator.integers(2**32)))
             judgement = decide(tally("time", time_evidence(found)), _REVERSIBLE, _REVERSIBLE)
         else:
             judgement = _by_deviance(values)

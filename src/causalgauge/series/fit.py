@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
+from causalgauge.core.arrays import Seed, as_generator
 from causalgauge.core.errors import InputError, quoted
 from causalgauge.core.graph import Graph
 from causalgauge.core.knowledge import Knowledge
@@ -65,7 +65,7 @@ def fit_series(
     workers = Workers(n_jobs, progress)
     with one_thread():
         table, evidence = find_links(table, chosen, known, summary, workers)
-        seed = int(np.random.default_rng(rng).integers(2**63))
+        seed = int(as_generator(rng).integers(2**63))
         table = replace(table, source=Source(table.source, graph, knowledge))
         return FittedSeries(table, evidence, directed_information, seed, workers)
 
