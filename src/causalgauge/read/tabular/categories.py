@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalgauge.core.errors import InputError, quoted
+from causalgauge.core.privacy import Private
 from causalgauge.core.table import Column, Kind
 from causalgauge.core.wording import counted
 from causalgauge.read.tabular.notes import Notes
@@ -107,7 +108,8 @@ def levelled(name: str, words: Words, notes: Notes, in_order: bool = True) -> Co
     for _, text, key in sorted(zip((-words.counts()).tolist(), texts, keys, strict=True)):
         usual.setdefault(key, text)
         if text != usual[key]:
-            notes.add(_RESPELLED, name, f"'{excerpt(text)}' as '{excerpt(usual[key])}'")
+            merged = f"'{excerpt(text)}' as '{excerpt(usual[key])}'"
+            notes.add(_RESPELLED, name, Private(merged, "as the commonest spelling"))
     order = list(dict.fromkeys(keys))
     if not words.declared and not words.ordered:
         order.sort(key=lambda key: (key != "none", key))  # A control arm is the baseline.

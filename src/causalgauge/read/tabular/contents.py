@@ -8,6 +8,7 @@ import numpy as np
 
 from causalgauge.core.arrays import Bools, Floats
 from causalgauge.core.errors import InputError, quoted
+from causalgauge.core.privacy import Private
 from causalgauge.core.wording import counted
 from causalgauge.read.tabular.categories import scale_order
 from causalgauge.read.tabular.choices import DATE_TYPES, Stated
@@ -180,7 +181,8 @@ class _Reader:
             )
         if varied and share < _MOSTLY_WORDS:
             mixture = "units" if not worded[~fitting].any() else "numbers and words"
-            raise UnusableError(f"it mixes {mixture}, as in {_cells(words, ~fitting)}")
+            fault = f"it mixes {mixture}"
+            raise UnusableError(Private(f"{fault}, as in {_cells(words, ~fitting)}", fault))
         if share < _MOSTLY_WORDS:
             self.notes.add(_MIXED, self.name, _cells(words, ~fitting, rows=False))
         return None
@@ -242,7 +244,8 @@ def _cells(words: Words, chosen: Bools, rows: bool = True) -> str:
     shown = [quoted([excerpt(label(words.entries[place]), 24)]) for place in places]
     total = int(words.counts()[chosen].sum())
     if not rows:
-        return f"{', '.join(shown)} in {counted(total, 'row')}"
+        return Private(f"{', '.join(shown)} in {counted(total, 'row')}", counted(total, "row"))
     firsts = [int(np.argmax(words.codes == place)) + 1 for place in places]
     named = ", ".join(f"{text} in data row {row}" for text, row in zip(shown, firsts, strict=True))
-    return named + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+    more = f" and {total - len(shown):,} more" if total > len(shown) else ""
+    return Private(named + more, counted(total, "cell"))

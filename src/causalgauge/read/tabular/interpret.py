@@ -6,6 +6,7 @@ import numpy as np
 
 from causalgauge.core.arrays import Bools, Floats, Ints
 from causalgauge.core.errors import InputError, quoted
+from causalgauge.core.privacy import with_rare_levels_private
 from causalgauge.core.table import Clock, Column, Kind, Table
 from causalgauge.core.wording import counted
 from causalgauge.read.tabular.categories import MAX_LEVELS, pooled
@@ -61,7 +62,7 @@ def interpret(sheet: Sheet, choices: Choices) -> Table:
         else:
             aside[spare] = relation.reason(spare)
             totals += [spare] if relation.total else []
-    used = [pooled(column, notes) for column in columns if column.name not in aside]
+    used = [with_rare_levels_private(pooled(c, notes)) for c in columns if c.name not in aside]
     _note_columns(used, choices, notes)
     for name in (name for name in sheet.columns if name in aside):
         notes.forget(name)
@@ -100,7 +101,7 @@ def _read_columns(
             if name in (choices.time, choices.group):
                 message = f"Column '{name}' cannot order the rows: {reason}. Name another."
                 raise InputError(message) from None
-            aside[name] = str(reason)
+            aside[name] = reason.args[0]
     return contents, aside
 
 

@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 from typing import TypeAlias
 
 from causalgauge.core.errors import InputError
+from causalgauge.core.privacy import Private
 from causalgauge.core.wording import counted
 from causalgauge.read.tabular.dates import is_date
 from causalgauge.read.tabular.missing import marks_missing_number
@@ -288,7 +289,8 @@ def layout_notes(
         for where, part in {**parts, "below the table": footer}.items()
         if (texts := [" ".join(row) for row in part if any(row)])
     ]
-    notes = [f"Skipped as not data: {'; '.join(skipped)}."] if skipped else []
+    note = Private(f"Skipped as not data: {'; '.join(skipped)}.", "Skipped lines of other text.")
+    notes: list[str] = [note] if skipped else []
     if layout.header is None:
         notes.append(
             "There is no header, so the columns are named x1, x2 and so on. "

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from causalgauge.core.errors import quoted
+from causalgauge.core.privacy import Private, shareable
 
 _MOST_LISTED = 8
 
@@ -24,8 +25,15 @@ class Notes:
             items.pop(name, None)
 
     def sentences(self) -> tuple[str, ...]:
-        """Return one note for each story."""
-        return tuple(story.format(in_brief(items)) for story, items in self._items.items() if items)
+        """Return one note for each story, which can be shared without the cells it quotes."""
+        return tuple(
+            Private(
+                story.format(in_brief(items)),
+                story.format(in_brief({name: shareable(text) for name, text in items.items()})),
+            )
+            for story, items in self._items.items()
+            if items
+        )
 
 
 def in_brief(details: Mapping[str, str]) -> str:

@@ -84,7 +84,7 @@ def data_axis(label: str, values: Floats, margin: float = 0.0) -> Axis:
         return range_axis(label, 0.0, 1.0)
     low, lower, middle, upper, high = map(float, np.quantile(values, [0, 0.02, 0.5, 0.98, 1]))
     if low > 0 and upper > 10 * lower and upper - middle > _SKEW_FOR_LOG * (middle - lower):
-        return _log_axis(label, low, high, _PADDING + margin)
+        return _log_axis(label, low, high, _PADDING + margin / 4)
     if reach := upper - lower:
         low, high = max(low, lower - reach), min(high, upper + reach)
     whole = bool(np.all(values == np.round(values)))

@@ -61,10 +61,10 @@ def pooled_bins(column: Column, edges: Floats, aim: float) -> Iterator[tuple[flo
 def density(x: Column, y: Column, axes: tuple[Axis, Axis], colour: str) -> tuple[list[Area], Key]:
     """Return a two-way histogram as tiles, darker where rows crowd, and its entry in a legend."""
     most = int(np.clip(math.sqrt(len(x.values)) / 1.5, 8, 20))
-    across, up = bin_edges(x, axes[0], most), bin_edges(y, axes[1], most)
+    across, up = bin_edges(x, axes[0], max(most, 14)), bin_edges(y, axes[1], most)
     tiles = [
         (_inset(left, right, axes[0]), _inset(bottom, top, axes[1]), rows.sum())
-        for left, right, strip in pooled_bins(x, across, 2 * FEWEST_SHOWN)
+        for left, right, strip in pooled_bins(x, across, min(2 * FEWEST_SHOWN, len(x.values) / 4))
         for bottom, top, rows in pooled_bins(y.take(strip), up, FEWEST_SHOWN)
     ]
     crowding = [n / np.ptp(axes[0].share(xs)) / np.ptp(axes[1].share(ys)) for xs, ys, n in tiles]

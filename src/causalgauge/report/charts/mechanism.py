@@ -32,6 +32,7 @@ from causalgauge.report.charts.chart import (
 _MOST_DOTS = 400
 _MOST_LEVEL_LABELS = 10
 _CURVE_POINTS = 80
+_FEW_VALUES = 12
 _BAND, _BARS = 0.18, 0.4
 _CUT_COLOUR = PALETTE[1]
 # Not 0: the rows were often shuffled with that seed, and the shake would follow their values.
@@ -136,6 +137,7 @@ def _outcome_chart(portrait: Portrait, show_rows: bool) -> Chart:
         range_axis("share of rows", 0.0, 1.08 * max(before.max(), after.max()) or 1.0),
         tuple(marks),
         (Key("as observed", GREY, "area", opacity=_BARS), Key("after the cut", _CUT_COLOUR)),
+        caption="" if show_rows else f"Bars of under {FEWEST_SHOWN} rows are left out.",
     )
 
 
@@ -156,6 +158,10 @@ def _supported(x: Column, grid: Floats, curve: Floats, show_rows: bool) -> tuple
     if x.levels:
         held = np.isin(grid, _commonest(x, show_rows))
         return grid[held], curve[held]
+    if len(grid) <= _FEW_VALUES and not show_rows:
+        # A fit may give each of a few values its own height.
+        held = (x.values == grid[:, None]).sum(axis=1) >= FEWEST_SHOWN
+        grid, curve = (grid[held], curve[held]) if held.sum() > 1 else (grid, curve)
     values = x.values if show_rows else top_coded(x.values)
     places = _axis(x, show_rows).steps(_CURVE_POINTS)
     places = places[
