@@ -61,6 +61,6 @@ class Edges:
         }
         if named := " and ".join(f"{what} {quoted(it)}" for what, it in found.items() if it):
             raise InputError(
-                f"The graph has {named}. Strength needs every parent measured: add the hidden "
-                "variables as columns, or remove them from the graph."
+                f"The graph has {named}. Strength needs every parent measured: make each hidden "
+                "variable an ordinary node with a column, or remove it from the graph."
             )

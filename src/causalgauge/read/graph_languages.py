@@ -8,19 +8,19 @@ from causalgauge.core.errors import InputError
 from causalgauge.core.results import JSON_FORMAT
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import MARKS, Edges
+from causalgauge.read.models.scanner import QUOTED, unquoted
 
 GAP = r"(?:\s++|//[^\n]*+|\#[^\n]*+|/\*.*?\*/)*+"
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
 # DOT and DAGitty both open with the kind of graph, perhaps its name, and a brace.
-_NAME_AND_BRACE = rf'\b(?:{GAP}(?:{_QUOTED}|[^\s{{\["/,;]++)){{0,3}}{GAP}\{{'
+_NAME_AND_BRACE = rf'\b(?:{GAP}(?:{QUOTED}|[^\s{{\["/,;]++)){{0,3}}{GAP}\{{'
 DOT_OPENING = rf"{GAP}(?:strict{GAP})?(?:di)?graph{_NAME_AND_BRACE}"
 DAGITTY_OPENING = rf"{GAP}(?:strict{GAP})?(?:p?dag|mag|pag){_NAME_AND_BRACE}"
 
 _DAGITTY_MARKS = "|".join(re.escape(mark) for mark in MARKS if "o" not in mark)
-_DAGITTY_NAME = rf'{_QUOTED}|(?:(?!{_DAGITTY_MARKS})[^\s"\[\]{{}};,=])++'
+_DAGITTY_NAME = rf'{QUOTED}|(?:(?!{_DAGITTY_MARKS})[^\s"\[\]{{}};,=])++'
 _DAGITTY_TOKEN = re.compile(
-    rf"""(?P<skipped>[\s;,]+ | (?:\#|//)[^\n]* | \w++\s*=\s*(?:{_QUOTED}|[^\s{{}};]+))
-    | (?P<attributes>\[(?:{_QUOTED}|[^\]"])*+\])
+    rf"""(?P<skipped>[\s;,]+ | (?:\#|//)[^\n]* | \w++\s*=\s*(?:{QUOTED}|[^\s{{}};]+))
+    | (?P<attributes>\[(?:{QUOTED}|[^\]"])*+\])
     | (?P<mark>{_DAGITTY_MARKS})
     | (?P<name>{_DAGITTY_NAME})
     | (?P<stray>.)""",
@@ -44,7 +44,7 @@ def parse_dagitty(text: str) -> Edges:
         elif token.lastgroup == "name" or (token[0] == "}" and groups and not mark):
             if token.lastgroup == "name":
                 first = len(edges.nodes)
-                edges.nodes.append(_unquoted(token[0]))
+                edges.nodes.append(unquoted(token[0]))
             else:
                 names, mark, first = groups.pop()
             found = list(dict.fromkeys(edges.nodes[first:]))
@@ -54,7 +54,7 @@ def parse_dagitty(text: str) -> Edges:
         elif token.lastgroup == "mark" and names and not mark:
             mark = token[0]
         elif token.lastgroup == "attributes":
-            keys = re.sub(rf"=\s*(?:{_QUOTED}|[\w.]*)", " ", token[0].lower())
+            keys = re.sub(rf"=\s*(?:{QUOTED}|[\w.]*)", " ", token[0].lower())
             flags = set() if ends_an_edge else set(re.findall(r"\w+", keys))
             edges.latent += names if flags & {"latent", "l", "unobserved", "u"} else ()
             edges.selection += names if flags & {"selected", "s"} else ()
@@ -66,10 +66,6 @@ def parse_dagitty(text: str) -> Edges:
     if mark:
         raise InputError(f"The last edge, {names[0]} {mark}, has no second node. Complete it.")
     return edges
-
-
-def _unquoted(name: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", name[1:-1]) if name.startswith('"') else name
 
 
 def parse_tetrad(text: str) -> Edges:

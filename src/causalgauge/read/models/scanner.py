@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 from causalgauge.core.errors import InputError
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _SPACE = re.compile(r"\s*")
-_WORD = re.compile(rf'{_QUOTED}|[^\s"{{}}()\[\];,|=]+', re.DOTALL)
-_LIST_ITEM = re.compile(rf'{_QUOTED}|[^\s"]+', re.DOTALL)
+_WORD = re.compile(rf'{QUOTED}|[^\s"{{}}()\[\];,|=]+', re.DOTALL)
+_LIST_ITEM = re.compile(rf'{QUOTED}|[^\s"]+', re.DOTALL)
 
 
 class Scanner:
@@ -20,7 +20,7 @@ class Scanner:
             return found[1] or " " + "\n" * found[0].count("\n")
 
         # A string that never closes is passed over whole, or each quote would scan to the end.
-        self.text = re.sub(rf"(?s)({_QUOTED}|\".*)|{comment}", blanked, text)
+        self.text = re.sub(rf"(?s)({QUOTED}|\".*)|{comment}", blanked, text)
         self.position = 0
 
     def at_end(self) -> bool:
@@ -43,11 +43,11 @@ class Scanner:
         if not (found := _WORD.match(self.text, self._skip())):
             raise self.unexpected(what)
         self.position = found.end()
-        return _unquoted(found[0])
+        return unquoted(found[0])
 
     def until(self, mark: str, barred: str = "{}") -> str:
         """Return the text before the next `mark` outside quotes, and pass the mark."""
-        stretch = re.compile(rf'(?:[^"{re.escape(mark + barred)}]++|{_QUOTED})*+', re.DOTALL)
+        stretch = re.compile(rf'(?:[^"{re.escape(mark + barred)}]++|{QUOTED})*+', re.DOTALL)
         start = self.position
         self.position = stretch.match(self.text, start).end()  # type: ignore[union-attr]
         self.expect(mark)
@@ -76,13 +76,13 @@ class Scanner:
 
 def split(text: str, mark: str) -> list[str]:
     """Return the parts, other than blank ones, between the marks that stand outside quotes."""
-    parts = re.findall(rf'(?s)(?:{_QUOTED}|[^"{mark}])++', text)
+    parts = re.findall(rf'(?s)(?:{QUOTED}|[^"{mark}])++', text)
     return [part for part in parts if part.strip()]
 
 
 def words(text: str) -> list[str]:
     """Return the words and quoted strings that spaces separate."""
-    return [_unquoted(item) for item in _LIST_ITEM.findall(text)]
+    return [unquoted(item) for item in _LIST_ITEM.findall(text)]
 
 
 def items(text: str, expected: int | None = None) -> list[str]:
@@ -93,5 +93,6 @@ def items(text: str, expected: int | None = None) -> list[str]:
     return words(parts[0]) if parts else []
 
 
-def _unquoted(word: str) -> str:
+def unquoted(word: str) -> str:
+    """Return a word without its quotes and their escapes."""
     return re.sub(r'\\(["\\])', r"\1", word[1:-1]) if word.startswith('"') else word
