@@ -12,7 +12,7 @@ from typing import Any
 
 import joblib
 
-from causalgauge.core.workers import one_thread
+from causalgauge.parallel.workers import one_thread
 
 
 class Unavailable(Exception):

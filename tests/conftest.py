@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from causalgauge.core.workers import one_thread
+from causalgauge.parallel.workers import one_thread
 
 settings.register_profile(
     "seeded",

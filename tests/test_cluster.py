@@ -15,8 +15,8 @@ import pytest
 from distributed import Client
 
 import causalgauge as cg
-from causalgauge.core import cluster
-from causalgauge.core.workers import Workers
+from causalgauge.parallel import cluster
+from causalgauge.parallel.workers import Workers
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

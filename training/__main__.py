@@ -10,12 +10,13 @@ import joblib
 import numpy as np
 from numpy.random import Generator
 
-from causalgauge.core.workers import one_thread
-from causalgauge.pairwise import ballots, default, kcdc, vote
+from causalgauge.pairwise import ballots, default, vote
+from causalgauge.pairwise.kcdc import rules as kcdc
+from causalgauge.pairwise.measures.scores import scores
 from causalgauge.pairwise.pair import Scores, as_pair
-from causalgauge.pairwise.scores import scores
-from causalgauge.pairwise.time_scores import time_evidence, time_scores
 from causalgauge.pairwise.variables import observe
+from causalgauge.parallel.workers import one_thread
+from causalgauge.series.arrow.time_scores import time_evidence, time_scores
 from training import pairs, series, triples
 from training.network import train
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from causalgauge.core.arrays import Floats, Ints
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.pairwise.pair import unit_variance
 from training.field_pairs import noise_level, respond
 from training.ingredients import (

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from causalgauge.core.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.pairwise.pair import unit_variance
 from training.ingredients import (
     between,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from causalgauge.core.arrays import Bools, Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.pairwise.vote import Evidence, Weights, layers, normalised
 
 _BATCH = 256

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.pair import BLOCK_ROWS, unit_variance
 from training.category_pairs import Drawn, confounded_classes, discrete, sorted_into_classes
 from training.field_pairs import experiment, observed, respond

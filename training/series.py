@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.pair import BLOCK_ROWS, unit_variance
 from training.ingredients import between, link, pick, plain, recorded
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, ndtr
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.pair import unit_variance
 from training.ingredients import between, law, mixture, natural, pick, plain, recorded, sign
 

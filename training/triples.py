@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.pair import unit_variance
 from causalgauge.pairwise.variables import Observations, observe
 from training import pairs

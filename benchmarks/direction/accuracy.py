@@ -8,10 +8,10 @@ import numpy as np
 import causalgauge as cg
 from benchmarks.direction.public_pairs import SUITES, Known, load
 from benchmarks.harness import Section, Settings
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
 from causalgauge.pairwise.classical import CRITERIA
+from causalgauge.pairwise.measures.scores import scores
 from causalgauge.pairwise.pair import as_pair
-from causalgauge.pairwise.scores import scores
 from training.series import coefficients, run
 
 REAL = {"tuebingen": "Tübingen", "real": "Other real pairs"}

@@ -9,8 +9,8 @@ from benchmarks.direction.accuracy import classical_scores, percent
 from benchmarks.direction.public_pairs import load
 from benchmarks.harness import Section, Settings
 from causalgauge.kernels import RBF, Log, RationalQuadratic
-from causalgauge.mechanisms.basis import standardised
-from causalgauge.pairwise.arrow_of_time import median_distance
+from causalgauge.numerics.basis import standardised
+from causalgauge.series.arrow.arrow_of_time import median_distance
 
 _MODELS = {
     "Additive A": lambda x, e: x**3 + x + e,

@@ -6,7 +6,7 @@ import causalgauge as cg
 from benchmarks.direction.accuracy import percent
 from benchmarks.direction.public_pairs import SUITES, load
 from benchmarks.harness import Section, Settings, isolated, timed
-from causalgauge.pairwise.embedding import Setting
+from causalgauge.pairwise.kcdc.embedding import Setting
 from tests.pairwise import dense
 
 

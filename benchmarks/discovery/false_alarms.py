@@ -3,10 +3,10 @@
 import numpy as np
 
 from benchmarks.harness import Section, Settings
-from causalgauge.core.table import Column
-from causalgauge.discovery.design import Design
+from causalgauge.data.table import Column
 from causalgauge.discovery.discover import METHODS, discover
-from causalgauge.discovery.independence import p_value
+from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.independence import p_value
 
 
 def _curve(values, rng):

@@ -9,8 +9,8 @@ import pandas as pd
 import causalgauge as cg
 from benchmarks.estimation.cases import Case, Columns
 from benchmarks.harness import timed
-from causalgauge.core.bits import BITS_PER_NAT
-from causalgauge.core.graph import Pair
+from causalgauge.data.graph import Pair
+from causalgauge.numerics.bits import BITS_PER_NAT
 
 
 def ours(case: Case, rows: int, seed: int, method: str = "auto") -> tuple[cg.Strength, float]:

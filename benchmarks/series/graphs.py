@@ -8,9 +8,9 @@ import pandas as pd
 import causalgauge as cg
 from benchmarks.harness import Section, Settings, timed
 from benchmarks.series.cases import UNRELATED, Links, nonlinear_lags, unrelated
-from causalgauge.core.workers import Workers, one_thread
+from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.read.table import as_table
-from causalgauge.series.detect import serial_dependence
+from causalgauge.series.clock.detect import serial_dependence
 from causalgauge.series.fit import find_links
 
 

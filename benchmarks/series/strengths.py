@@ -8,8 +8,8 @@ import pandas as pd
 import causalgauge as cg
 from benchmarks.harness import Section, Settings
 from benchmarks.series.cases import flipped_copies, near_copies, second_order
-from causalgauge.core.arrow import Arrow
-from causalgauge.influence.gaussian import cut_bits
+from causalgauge.queries.exact.gaussian import cut_bits
+from causalgauge.results.arrow import Arrow
 
 _WEIGHTS = (-0.4, 0.0, 0.2)
 _FLIPS = (0.01, 0.1, 0.25)

@@ -1,26 +1,26 @@
 from . import examples, kernels
 from .analysis import analyze, check_graph, discover, fit
-from .core.arrow import Strength
-from .core.direction import Direction
-from .core.discrete_network import DiscreteNetwork
-from .core.errors import InputError
-from .core.graph import Graph
-from .core.knowledge import Knowledge
-from .core.linear_gaussian import LinearGaussian
-from .core.results import Analysis, Discovery, Strengths
-from .core.structural_model import StructuralModel
-from .core.table import Table
-from .influence.measures import compare_measures
-from .influence.strength import strength, strengths
-from .pairwise.arrow_of_time import arrow_of_time
-from .pairwise.deviance import kernel_deviance
+from .data.errors import InputError
+from .data.graph import Graph
+from .data.knowledge import Knowledge
+from .data.table import Table
+from .models.exact.discrete_network import DiscreteNetwork
+from .models.exact.linear_gaussian import LinearGaussian
+from .models.exact.structural_model import StructuralModel
 from .pairwise.direction import direction
+from .pairwise.kcdc.deviance import kernel_deviance
+from .queries.rivals.measures import compare_measures
+from .queries.strength import strength, strengths
 from .read.graph import read_graph
 from .read.knowledge import read_knowledge
 from .read.model import read_model
 from .read.table import read_table
 from .report.plot import plot
 from .report.write import write_report
+from .results.arrow import Strength
+from .results.arrow_results import Analysis, Discovery, Strengths
+from .results.direction import Direction
+from .series.arrow.arrow_of_time import arrow_of_time
 from .series.autoregression import VectorAutoregression
 from .series.fit import fit_series
 

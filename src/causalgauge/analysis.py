@@ -6,27 +6,27 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
-from causalgauge.core.arrow import Strength
-from causalgauge.core.errors import InputError, check_choice, quoted
-from causalgauge.core.graph import Pair
-from causalgauge.core.results import Analysis, Discovery, Strengths
-from causalgauge.core.table import Table
-from causalgauge.core.wording import link_text
-from causalgauge.core.workers import Progress, Workers
+from causalgauge.data.errors import InputError, check_choice, quoted
+from causalgauge.data.graph import Pair
+from causalgauge.data.table import Table
 from causalgauge.discovery import check
 from causalgauge.discovery import discover as independent
-from causalgauge.influence.fit import METHODS, fit_rows
-from causalgauge.influence.fitted import FittedModel
-from causalgauge.influence.strength import strengths
-from causalgauge.influence.table_fit import FEWEST_ROWS, TableFit
+from causalgauge.numerics.arrays import Seed
+from causalgauge.parallel.workers import Progress, Workers
+from causalgauge.queries.classical.table_fit import FEWEST_ROWS, TableFit
+from causalgauge.queries.estimated.fitted import FittedModel
+from causalgauge.queries.fit import METHODS, fit_rows
+from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table, require_enough
 from causalgauge.read.tabular.categories import KEPT_LEVELS
-from causalgauge.series.detect import serial_dependence
+from causalgauge.results.arrow import Strength
+from causalgauge.results.arrow_results import Analysis, Discovery, Strengths
+from causalgauge.results.wording import link_text
+from causalgauge.series.clock.detect import serial_dependence
+from causalgauge.series.lags.scope import check_lags
 from causalgauge.series.same_step import SameStepModel
-from causalgauge.series.scope import check_lags
 
 Noted = TypeVar("Noted", Table, Discovery, Strengths)
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causalgauge import DiscreteNetwork, InputError
-from causalgauge.core.contraction import TooDense, contract
-from tests.influence import brute_force as brute
+from causalgauge.numerics.contraction import TooDense, contract
+from tests.queries import brute_force as brute
 
 FAIR = [0.5, 0.5]
 WEATHER = DiscreteNetwork(

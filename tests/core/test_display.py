@@ -2,9 +2,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from causalgauge.core.arrow import Strength
-from causalgauge.core.display import Grid, grid_text
-from causalgauge.core.wording import NO_ARROWS, amount_text, printable, reading_aid
+from causalgauge.data.grid import Grid, grid_text
+from causalgauge.data.text import printable
+from causalgauge.results.arrow import Strength
+from causalgauge.results.wording import NO_ARROWS, amount_text, reading_aid
 from tests.report import samples
 
 

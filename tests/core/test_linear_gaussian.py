@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causalgauge import InputError, LinearGaussian
-from tests.influence import brute_force as brute
+from tests.queries import brute_force as brute
 
 XY = {("x", "y"): 2}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from causalgauge.core.errors import InputError, match_name
+from causalgauge.data.errors import InputError, match_name
 
 
 @pytest.mark.parametrize("typed", ["Durée", " durée ", "DURÉE", "Dure\u0301e"])

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causalgauge.core.table import Column, Table
+from causalgauge.data.table import Column, Table
 
 
 def table(values, names="abc"):

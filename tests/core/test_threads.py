@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from causalgauge.core.threads import Threads
+from causalgauge.parallel.threads import Threads
 
 
 def test_a_turn_comes_after_its_rehearsal_and_in_order():

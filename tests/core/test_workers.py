@@ -10,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from causalgauge import InputError
-from causalgauge.core.workers import Workers
+from causalgauge.parallel.workers import Workers
 
 
 def scaled_sum(values, factor):
@@ -40,7 +40,7 @@ def test_long_work_goes_to_other_processes_with_one_blas_thread_each():
 def test_work_that_proves_longer_than_guessed_moves_to_other_processes(monkeypatch):
     clock = itertools.count(step=5.0)
     monkeypatch.setattr(
-        "causalgauge.core.workers.time", SimpleNamespace(perf_counter=clock.__next__)
+        "causalgauge.parallel.workers.time", SimpleNamespace(perf_counter=clock.__next__)
     )
     totals, processes = run(Workers(n_jobs=2), seconds=0.1)
     assert totals == [6, 12, 18]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from causalgauge.core.table import Column
-from causalgauge.discovery.design import Design
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.features.matrix import Design
 
 
 def noises(count, rows=600, seed=0):

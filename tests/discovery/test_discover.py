@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from benchmarks.discovery import mixed_graphs
 from causalgauge import InputError, Knowledge
-from causalgauge.core.threads import Threads
 from causalgauge.discovery import problem
 from causalgauge.discovery.discover import discover
-from causalgauge.discovery.order_search import order_search
+from causalgauge.discovery.search.order_search import order_search
 from causalgauge.examples import load_example
+from causalgauge.parallel.threads import Threads
 from causalgauge.read.table import as_table
 from tests.discovery.tables import (
     arrows,

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from causalgauge.discovery.independence import p_value
-from causalgauge.discovery.screening import additive_losses, screen
+from causalgauge.mechanisms.independence import p_value
+from causalgauge.mechanisms.quick.screening import additive_losses, screen
 from tests.discovery.tables import design_of, noises
 
 CONFOUNDINGS = {

@@ -6,8 +6,8 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from causalgauge import InputError, Knowledge
-from causalgauge.discovery import skeleton
 from causalgauge.discovery.discover import discover
+from causalgauge.discovery.pc import skeleton
 from tests.discovery.tables import (
     arrows,
     gaussian_chain,

@@ -4,8 +4,8 @@ from itertools import combinations, product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from causalgauge.discovery.dag import Dag
-from causalgauge.discovery.pattern import Pattern
+from causalgauge.discovery.search.dag import Dag
+from causalgauge.discovery.search.pattern import Pattern
 
 PAIRS = list(combinations(range(5), 2))
 graphs = st.sets(st.sampled_from(PAIRS), min_size=1, max_size=8).map(sorted)

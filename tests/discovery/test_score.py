@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from causalgauge.discovery.discrete_fit import Softmax, Steps, fit_link, fit_table
-from causalgauge.discovery.noise import Noise
 from causalgauge.discovery.score import Score
-from causalgauge.discovery.shrinkage import Layout, shrink
-from causalgauge.discovery.terms import Parents
+from causalgauge.mechanisms.quick.density import Noise
+from causalgauge.mechanisms.quick.discrete import Softmax, Steps, fit_link, fit_table
+from causalgauge.mechanisms.quick.shrinkage import Layout, shrink
+from causalgauge.mechanisms.quick.terms import Parents
 from tests.discovery.tables import design_of, noises
 
 NONE, FIRST, SECOND = frozenset(), frozenset({0}), frozenset({1})

@@ -1,9 +1,9 @@
 import pytest
 
 from causalgauge import Graph, InputError, Knowledge
-from causalgauge.core.workers import Workers
 from causalgauge.discovery.check import check_graph
 from causalgauge.discovery.discover import orient
+from causalgauge.parallel.workers import Workers
 from causalgauge.read.table import as_table
 from tests.discovery.tables import gaussian_chain, gaussian_collider, nonlinear_chain, reasons
 

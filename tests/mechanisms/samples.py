@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.mechanism import fit_mechanism
-from causalgauge.mechanisms.regression import Sample
-from causalgauge.mechanisms.terms import Inputs
 
 
 def column(name, values, kind="continuous"):

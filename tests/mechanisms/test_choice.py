@@ -3,10 +3,10 @@ import pytest
 from scipy.special import expit
 
 from causalgauge.mechanisms import mechanism
-from causalgauge.mechanisms.adequacy import Shortfall, shortfall
-from causalgauge.mechanisms.growth import sprout
-from causalgauge.mechanisms.readings import readings
-from causalgauge.mechanisms.vocabulary import Vocabulary
+from causalgauge.mechanisms.families.choice import family_choices
+from causalgauge.mechanisms.full.candidates import Candidates
+from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, lack_of_fit
+from causalgauge.mechanisms.full.stepwise import initial_fit
 from tests.mechanisms.samples import column, mechanism_of, sample_of
 
 _RNG = np.random.default_rng(5)
@@ -42,12 +42,14 @@ def test_a_scale_whose_order_means_nothing_is_fitted_as_classes():
 
 
 def additive_shortfall(target):
-    vocabulary = Vocabulary([column("x", X), column("z", Z)])
-    return shortfall(sprout(readings(target)[0].given, 0, sample_of(target, X, Z), vocabulary))
+    candidates = Candidates([column("x", X), column("z", Z)])
+    return lack_of_fit(
+        initial_fit(family_choices(target)[0].given, 0, sample_of(target, X, Z), candidates)
+    )
 
 
 def test_held_out_rows_show_each_kind_of_misfit():
-    assert additive_shortfall(X + Z + NOISE) == Shortfall()
+    assert additive_shortfall(X + Z + NOISE) == LackOfFit()
     assert additive_shortfall(np.sin(2 * X * Z) + 0.3 * NOISE).mean > 0.2
     assert additive_shortfall(np.exp(X) * NOISE).shape > 0.1
     assert additive_shortfall(X + Z + UNIFORM).noise > 0.1
@@ -66,10 +68,10 @@ def test_a_wild_row_outside_the_searched_rows_does_not_wreck_the_fit(monkeypatch
 def test_a_warp_cannot_turn_back_to_count_a_point_mass_twice(seed):
     x, z, noise = np.random.default_rng(seed).normal(size=(3, 1000))
     target = (expit(x) < UNIFORM) * np.exp(z + noise)
-    vocabulary = Vocabulary([column("x", x), column("z", z)])
-    clipped = readings(target)[0].straightened
-    growth = sprout(clipped, 0, sample_of(target, x, z), vocabulary).with_warp().advanced()
-    family = growth.regression.family
+    candidates = Candidates([column("x", x), column("z", z)])
+    clipped = family_choices(target)[0].straightened
+    stage = initial_fit(clipped, 0, sample_of(target, x, z), candidates).with_warp().advanced()
+    family = stage.regression.family
     assert family.clipped == (0,)
-    assert np.all(family.warp_slopes @ growth.predictors["warp"].coefficients > -1)
+    assert np.all(family.warp_slopes @ stage.predictors["warp"].coefficients > -1)
     assert "point mass" in mechanism_of(target, x, z).name

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from causalgauge.mechanisms.basis import normal_scores, spline_basis
-from causalgauge.mechanisms.network import Network
-from causalgauge.mechanisms.straighten import straightener
-from causalgauge.mechanisms.terms import Inputs
-from causalgauge.mechanisms.vocabulary import Vocabulary
+from causalgauge.mechanisms.features.terms import Inputs
+from causalgauge.mechanisms.full.candidates import Candidates
+from causalgauge.mechanisms.full.network import Network
+from causalgauge.numerics.basis import normal_scores, spline_basis
+from causalgauge.numerics.transform import normaliser
 from tests.mechanisms.samples import column
 
 NORMAL = np.random.default_rng(0).normal(size=1000)
@@ -33,7 +33,7 @@ def test_spline_slopes_are_the_derivatives_of_the_features():
 )
 def test_straightener_undoes_a_warp_smoothly(warp):
     values = warp(np.sort(NORMAL))
-    view = straightener(values)
+    view = normaliser(values)
     assert np.corrcoef(view(values), normal_scores(values))[0, 1] > 0.995
     assert np.all(np.diff(view(values)) > 0)
     middle, step = values[300], 1e-7 * abs(values[300])
@@ -43,14 +43,14 @@ def test_straightener_undoes_a_warp_smoothly(warp):
 
 @pytest.mark.parametrize("values", [NORMAL, expit(NORMAL), NORMAL > 1])
 def test_straightener_leaves_a_tame_column_alone(values):
-    assert straightener(values.astype(float)).is_linear
+    assert normaliser(values.astype(float)).is_linear
 
 
 @given(st.floats(-9, 9), st.floats(-1000, 1000))
 def test_straightener_ignores_units(exponent, offset):
     values = np.exp(NORMAL)
     moved = (values + offset) * 10**exponent
-    assert straightener(moved)(moved) == pytest.approx(straightener(values)(values), abs=1e-6)
+    assert normaliser(moved)(moved) == pytest.approx(normaliser(values)(values), abs=1e-6)
 
 
 @pytest.mark.parametrize("cut", [(0,), (1,), (0, 2), (0, 1, 2)])
@@ -58,9 +58,9 @@ def test_crossing_rows_with_nodes_equals_building_every_combination(cut):
     rng = np.random.default_rng(1)
     values = [rng.normal(size=60), rng.integers(3, size=60) * 1.0, rng.lognormal(size=60)]
     kinds = ["continuous", "category", "continuous"]
-    vocabulary = Vocabulary([column("x", v, kind) for v, kind in zip(values, kinds, strict=True)])
-    offers = vocabulary.main_effects(True, True) + vocabulary.interactions([], leading=True)
-    lines = tuple(parent.smooth.leading(1)[0] for parent in vocabulary.parents)
+    candidates = Candidates([column("x", v, kind) for v, kind in zip(values, kinds, strict=True)])
+    offers = candidates.main_effects(True, True) + candidates.interactions([], leading=True)
+    lines = tuple(parent.smooth.leading(1)[0] for parent in candidates.parents)
     network = Network(lines, rng.normal(size=(2, 6)), rng.normal(size=2))
     rows = Inputs({k: v[:4] for k, v in enumerate(values)}, 4)
     nodes = Inputs({k: values[k][10:15] for k in cut}, 5)

@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from causalgauge.mechanisms.classes import Classes
-from causalgauge.mechanisms.growth import Growth
-from causalgauge.mechanisms.latent import _log_mass
-from causalgauge.mechanisms.newton import log_likelihood
-from causalgauge.mechanisms.noise import fit_noise, mixture_predictors
-from causalgauge.mechanisms.readings import readings
-from causalgauge.mechanisms.regression import Regression, row_gradients
-from causalgauge.mechanisms.selection import select_terms
-from causalgauge.mechanisms.terms import INTERCEPT, Predictor
-from causalgauge.mechanisms.vocabulary import Vocabulary
+from causalgauge.mechanisms.families.choice import family_choices
+from causalgauge.mechanisms.families.classes import Classes
+from causalgauge.mechanisms.families.latent import _log_mass
+from causalgauge.mechanisms.families.mixture import fit_noise, mixture_predictors
+from causalgauge.mechanisms.families.regression import Regression, row_gradients
+from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
+from causalgauge.mechanisms.full.candidates import Candidates
+from causalgauge.mechanisms.full.newton import log_likelihood
+from causalgauge.mechanisms.full.selection import select_terms
+from causalgauge.mechanisms.full.stepwise import Stepwise
 from tests.mechanisms.samples import column, sample_of
 
 X, NOISE = np.random.default_rng(0).normal(size=(2, 300))
-VOCABULARY = Vocabulary([column("x", X)])
+VOCABULARY = Candidates([column("x", X)])
 LINE = VOCABULARY.lines(required=True)[0].term
 TARGETS = {
     "exact": np.exp(X + NOISE),
@@ -30,8 +30,8 @@ def sloped(outputs, variance=1e6):
 
 
 def random_regression(target, mixed):
-    """Return a warped regression in which the parent moves every channel."""
-    reading = readings(target)[0]
+    """Return a warped regression in which the parent moves every parameter."""
+    reading = family_choices(target)[0]
     family = (reading.straightened or reading.given).with_basis(target, 5)
     roles = {"location": sloped(1), "scale": sloped(1), "warp": Predictor.constant(np.zeros(4), 1)}
     roles |= dict.fromkeys(("gate", "shift", "spread"), sloped(2)) if mixed else {}
@@ -48,7 +48,9 @@ def blocks_of(regression, target, parent=X):
 
 def analytic_gradient(regression, blocks):
     ((response, designs),) = blocks
-    return row_gradients(response.slopes(regression.channels(designs)).scores, designs).sum(axis=1)
+    return row_gradients(response.slopes(regression.parameters(designs)).scores, designs).sum(
+        axis=1
+    )
 
 
 def differences(function, regression, step=1e-5):
@@ -80,13 +82,13 @@ def test_class_information_is_the_curvature_of_the_likelihood(count):
     numeric = differences(lambda moved: log_likelihood(moved, blocks), regression)
     assert analytic_gradient(regression, blocks) == pytest.approx(numeric, abs=1e-5)
     curvature = -differences(lambda moved: analytic_gradient(moved, blocks), regression)
-    information = response.information(response.slopes(regression.channels(designs)), designs)
+    information = response.information(response.slopes(regression.parameters(designs)), designs)
     assert information == pytest.approx(curvature, abs=1e-5)
 
 
 def likelihood_at(regression, values):
     ((response, designs),) = blocks_of(regression, values, np.full(len(values), 0.4))
-    return np.exp(response.log_density(regression.channels(designs)))
+    return np.exp(response.log_density(regression.parameters(designs)))
 
 
 @pytest.mark.parametrize("mixed", [False, True])
@@ -105,28 +107,28 @@ def test_draws_follow_the_likelihood():
     regression, levels = random_regression(TARGETS["rounded"], True), np.unique(TARGETS["rounded"])
     ((_, designs),) = blocks_of(regression, np.zeros(40_000), np.full(40_000, 0.4))
     uniforms = np.random.default_rng(2).random((2, 40_000))
-    drawn = regression.family.draw(regression.channels(designs), uniforms)
+    drawn = regression.family.draw(regression.parameters(designs), uniforms)
     shares = (drawn[:, None] == levels).mean(axis=0)
     assert shares == pytest.approx(likelihood_at(regression, levels), abs=0.01)
 
 
 def straight_fit(target):
     predictors = {"location": sloped(1), "scale": Predictor.constant([0.0], 1e6)}
-    family = readings(target)[-1].given
-    return Growth(Regression(family, predictors), sample_of(target, X), VOCABULARY)
+    family = family_choices(target)[-1].given
+    return Stepwise(Regression(family, predictors), sample_of(target, X), VOCABULARY)
 
 
 def test_gaussian_fit_and_its_held_out_rows_are_those_of_least_squares():
     target = X + NOISE
-    growth, scaled = straight_fit(target), (target - target.mean()) / target.std()
+    stage, scaled = straight_fit(target), (target - target.mean()) / target.std()
     residuals = target - np.polyval(np.polyfit(X, target, 1), X)
     best = stats.norm.logpdf(residuals, scale=residuals.std()).sum()
-    assert growth.fit.log_likelihood == pytest.approx(best, abs=0.05)
-    assert growth.freedom == pytest.approx(3, abs=1e-3)
+    assert stage.fit.log_likelihood == pytest.approx(best, abs=0.05)
+    assert stage.freedom == pytest.approx(3, abs=1e-3)
     for row in range(5):
         line = np.polyfit(np.delete(X, row), np.delete(scaled, row), 1)
         exact = np.polyval(line - np.polyfit(X, scaled, 1), X[row])
-        found = growth.held_out["location"][0, row] - growth.channels["location"][0, row]
+        found = stage.held_out["location"][0, row] - stage.parameters["location"][0, row]
         assert found == pytest.approx(exact, rel=0.05, abs=1e-4)
 
 

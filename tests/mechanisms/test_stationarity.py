@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.series.cases import autoregressive
-from causalgauge.mechanisms.own_past import OwnPast
-from causalgauge.mechanisms.stationarity import make_stationary
-from causalgauge.mechanisms.timeline import Timeline
+from causalgauge.data.rows import Timeline
+from causalgauge.series.stationarity.adjust import make_stationary
+from causalgauge.series.stationarity.own_past import OwnPast
 
 T = np.arange(800)
 
@@ -62,9 +62,9 @@ def test_a_pattern_is_named_and_removed_even_with_missing_cells(pattern, step):
 def test_a_random_walk_with_drift_is_differenced_and_growth_is_logged():
     walk = noise(1) + 0.2 * T
     assert make_stationary(walk).values[1:] == pytest.approx(np.diff(walk))
-    growth = make_stationary(np.exp(walk / 40))
-    assert growth.logged
-    assert growth.values[1:] == pytest.approx(np.diff(walk) / 40)
+    stage = make_stationary(np.exp(walk / 40))
+    assert stage.logged
+    assert stage.values[1:] == pytest.approx(np.diff(walk) / 40)
 
 
 def test_swings_of_a_chaotic_map_are_no_season():

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import causalgauge as cg
 from causalgauge.kernels import RBF, Gram, Log, RationalQuadratic, expansion
-from causalgauge.pairwise import embedding, kcdc
+from causalgauge.pairwise.kcdc import embedding
+from causalgauge.pairwise.kcdc import rules as kcdc
 from causalgauge.pairwise.variables import observe
 from tests.pairwise import dense
 

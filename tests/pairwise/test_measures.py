@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from causalgauge.core.table import Column
-from causalgauge.pairwise.conditioning import adjusted, conditional_scores
+from causalgauge.data.table import Column
 from causalgauge.pairwise.independence import independence_p_value
-from causalgauge.pairwise.information import dependence, entropy
-from causalgauge.pairwise.noise_models import learned_warp
+from causalgauge.pairwise.measures.conditioning import adjusted, conditional_scores
+from causalgauge.pairwise.measures.information import dependence, entropy
+from causalgauge.pairwise.measures.noise_models import learned_warp
+from causalgauge.pairwise.measures.scores import scores
+from causalgauge.pairwise.measures.smoother import Smoother, column_features, with_intercept
 from causalgauge.pairwise.pair import as_pair, unit_variance
-from causalgauge.pairwise.scores import scores
-from causalgauge.pairwise.smoother import Smoother, column_features, with_intercept
 from causalgauge.pairwise.variables import observe
 from tests.pairwise import dense
 from tests.pairwise.test_deviance import DEFAULT

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causalgauge as cg
-from causalgauge.core.arrow import Arrow
 from causalgauge.read.graph import as_graph
 from causalgauge.report.graph_formats import GRAPH_WRITERS
+from causalgauge.results.arrow import Arrow
 
 WRITERS = GRAPH_WRITERS | {".json": lambda result: json.dumps(result.to_dict())}
 

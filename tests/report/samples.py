@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from causalgauge.core.arrow import Arrow, Strength
-from causalgauge.core.direction import DirectedFit, Direction
-from causalgauge.core.model import CuttableModel, Portrait
-from causalgauge.core.results import Analysis, Strengths
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.models.model import CuttableModel, PartialDependence
+from causalgauge.results.arrow import Arrow, Strength
+from causalgauge.results.arrow_results import Analysis, Strengths
+from causalgauge.results.direction import DirectedFit, Direction
 
 AWKWARD_NAMES = (
     "<script>alert(1)</script>",
@@ -50,7 +50,7 @@ class Sketch(CuttableModel):
             curve = np.column_stack([1 - share, share])
         else:
             outcome, curve = Column(effect, "continuous", y), grid[:, None] + [-1.28, 0, 1.28]
-        return Portrait(x, outcome, grid, curve, rng.permutation(outcome.values))
+        return PartialDependence(x, outcome, grid, curve, rng.permutation(outcome.values))
 
 
 def arrow(cause, effect, bits, sign=1, **more):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
 from causalgauge.report.charts.axis import data_axis, range_axis
 from causalgauge.report.charts.chart import BLUE, GREY, VERMILION, Area, Box, Chart, Dots, Line
 from causalgauge.report.charts.graph import graph_chart

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from causalgauge.core.results import Analysis
-from causalgauge.core.wording import cell_width
+from causalgauge.data.text import cell_width
 from causalgauge.report.terminal import terminal_text
+from causalgauge.results.arrow_results import Analysis
 from tests.report import samples
 
 

@@ -11,7 +11,7 @@ from benchmarks.series.cases import (
     unrelated,
 )
 from causalgauge.read.table import as_table
-from causalgauge.series.detect import serial_dependence
+from causalgauge.series.clock.detect import serial_dependence
 
 
 def why(data, **options):

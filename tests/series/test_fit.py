@@ -278,7 +278,7 @@ def test_many_series_tied_within_a_step_are_joined_by_their_surprises():
 
 
 def test_workers_change_nothing(chain, monkeypatch):
-    monkeypatch.setattr("causalgauge.core.workers._SECONDS_WORTH_WORKERS", 0.0)
+    monkeypatch.setattr("causalgauge.parallel.workers._SECONDS_WORTH_WORKERS", 0.0)
     assert cg.strengths(cg.fit_series(chain[0], n_jobs=2)) == chain[1]
 
 

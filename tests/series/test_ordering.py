@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from causalgauge.read.table import as_table
-from causalgauge.series.ordering import in_time_order
+from causalgauge.series.clock.ordering import in_time_order
 
 
 def ordered(columns, **options):

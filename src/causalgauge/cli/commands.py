@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 from causalgauge.cli import tasks
 from causalgauge.cli.job import Job
 from causalgauge.cli.options import Columns, Count, Flag, Ordering, Reading, Running, Timing, Words
-from causalgauge.core.errors import InputError, quoted
+from causalgauge.data.errors import InputError, quoted
 
 _READING, _ORDERING, _TIMING, _RUNNING = Reading(), Ordering(), Timing(), Running()
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from causalgauge.cli.options import Running
-from causalgauge.core.errors import InputError
-from causalgauge.core.wording import printable
+from causalgauge.data.errors import InputError
+from causalgauge.data.text import printable
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Job:
 
     def deliver(self, arguments: Sequence[str]) -> None:
         """Do the work and hand over its result. `arguments` is the command line that asked."""
-        from causalgauge.core.cluster import connected
+        from causalgauge.parallel.cluster import connected
         from causalgauge.report.terminal import terminal_text
         from causalgauge.report.write import check_output, json_text, write_report
 

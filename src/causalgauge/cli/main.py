@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.wording import printable
+from causalgauge.data.errors import InputError
+from causalgauge.data.text import printable
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeAlias
 
 from cyclopts import Group, Parameter, validators
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 
 # An option that takes several values, in one go or by being repeated.
 Words: TypeAlias = Annotated[list[str] | None, Parameter(consume_multiple=1)]

@@ -7,8 +7,8 @@ from typing import Any
 
 import causalgauge as cg
 from causalgauge.cli.options import Ordering, Reading, Timing
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.graph import Pair
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.graph import Pair
 
 _BYTES_WORTH_WORKERS = 5_000_000
 _SERIAL_ROWS = (
@@ -91,8 +91,8 @@ def model_of(
 
 def strength(load: Callable[[], Any], cut: Sequence[Pair], compare: bool, **work: Any) -> Any:
     """Return every arrow's strength or that of one cut, with the rival measures if asked."""
-    from causalgauge.core.requests import cut_parents
-    from causalgauge.influence.cuttable import as_cuttable
+    from causalgauge.models.requests import cut_parents
+    from causalgauge.queries.cuttable import as_cuttable
     from causalgauge.report.cuts import ComparedStrengths, Cut
 
     source = load()
@@ -121,14 +121,14 @@ def _read(path: Path, reading: Reading, ordering: Ordering) -> Any:
 
 def _start_workers_for(path: Path, n_jobs: int) -> None:
     """A large file will need workers, which can start while it is being read."""
-    from causalgauge.core.workers import Workers
+    from causalgauge.parallel.workers import Workers
 
     if path.is_file() and path.stat().st_size > _BYTES_WORTH_WORKERS:
-        Workers(n_jobs).start("causalgauge.influence.fit")
+        Workers(n_jobs).start("causalgauge.queries.fit")
 
 
 def _is_series(table: Any) -> bool:
-    from causalgauge.series.detect import serial_dependence
+    from causalgauge.series.clock.detect import serial_dependence
 
     return serial_dependence(table) is not None
 

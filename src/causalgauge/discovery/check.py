@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from causalgauge.core.arrays import Seed
-from causalgauge.core.arrow import Arrow, strict
-from causalgauge.core.display import Grid, grid_html, grid_text
-from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.results import JSON_FORMAT
-from causalgauge.core.table import Kind
-from causalgauge.core.wording import link_text
-from causalgauge.core.workers import Progress, Workers
+from causalgauge.data.grid import Grid, grid_html, grid_text
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.table import Kind
 from causalgauge.discovery import notes
-from causalgauge.discovery.explain import parents_in
-from causalgauge.discovery.independence import p_value
-from causalgauge.discovery.order_search import order_search
 from causalgauge.discovery.problem import Problem
+from causalgauge.discovery.search.order_search import order_search
+from causalgauge.discovery.search.orientation import parents_in
 from causalgauge.discovery.supplied import matched
+from causalgauge.mechanisms.independence import p_value
+from causalgauge.numerics.arrays import Seed
+from causalgauge.parallel.workers import Progress, Workers
 from causalgauge.read.graph import as_graph
 from causalgauge.read.table import as_table, require_enough
+from causalgauge.results.arrow import Arrow, strict
+from causalgauge.results.arrow_results import JSON_FORMAT
+from causalgauge.results.wording import link_text
 
 if TYPE_CHECKING:
     import pandas as pd

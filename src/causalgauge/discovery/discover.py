@@ -8,23 +8,23 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.errors import InputError, check_choice
-from causalgauge.core.graph import Graph
-from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.results import Discovery
-from causalgauge.core.table import Kind, Table
-from causalgauge.core.threads import ONE
-from causalgauge.core.workers import Progress, Workers, one_thread
+from causalgauge.data.errors import InputError, check_choice
+from causalgauge.data.graph import Graph
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.table import Kind, Table
 from causalgauge.discovery import notes
-from causalgauge.discovery.confounding import maybe_confounded
-from causalgauge.discovery.explain import Finding, Outcome, parents_in
-from causalgauge.discovery.order_search import order_search
 from causalgauge.discovery.problem import Problem
+from causalgauge.discovery.search.confounding import maybe_confounded
+from causalgauge.discovery.search.order_search import order_search
+from causalgauge.discovery.search.orientation import Finding, Outcome, parents_in
 from causalgauge.discovery.supplied import matched, reconciled
+from causalgauge.numerics.arrays import Seed
+from causalgauge.parallel.threads import ONE
+from causalgauge.parallel.workers import Progress, Workers, one_thread
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table, require_enough
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow_results import Discovery
 
 METHODS = ("auto", "pc")
 
@@ -61,7 +61,7 @@ def discover(
     problem = Problem.of(table, as_knowledge(knowledge), seeds[0], n_jobs)
     find: _Method = _search
     if method == "pc":
-        from causalgauge.discovery.pc import run_pc
+        from causalgauge.discovery.pc.orientation import run_pc
 
         find = partial(run_pc, pairwise=pairwise or "auto", seed=seeds[0])
     with one_thread():

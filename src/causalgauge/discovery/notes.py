@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from causalgauge.core.bits import BITS_PER_NAT
-from causalgauge.core.errors import quoted
-from causalgauge.discovery.dag import Edge
-from causalgauge.discovery.explain import Finding, parents_in
-from causalgauge.discovery.independence import p_value
+from causalgauge.data.errors import quoted
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.score import FEWEST_ROWS, ParentSet, Score, chance_cost, edge_cost
+from causalgauge.discovery.search.dag import Edge
+from causalgauge.discovery.search.orientation import Finding, parents_in
+from causalgauge.mechanisms.independence import p_value
+from causalgauge.numerics.bits import BITS_PER_NAT
 
 HIDDEN_CAUSES = (
     "The graph assumes no hidden common causes. If something unmeasured drives two columns, "

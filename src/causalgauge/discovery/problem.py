@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.graph import Pair
-from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.table import Column, Table
-from causalgauge.core.threads import ONE, Threads
-from causalgauge.discovery.constraints import Constraints
-from causalgauge.discovery.design import Design
+from causalgauge.data.graph import Pair
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.table import Column, Table
+from causalgauge.discovery.prior import Constraints
 from causalgauge.discovery.score import Score
+from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.numerics.arrays import Seed
+from causalgauge.parallel.threads import ONE, Threads
+from causalgauge.results.arrow import Arrow
 
 # A search uses at most this many cells, within these bounds on the rows. At such sizes an edge's
 # cost grows in step with the rows, so that more of them would change little.

@@ -10,12 +10,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import ndtri
 
-from causalgauge.core.arrays import Floats, Ints
-from causalgauge.discovery.design import Design, Variable, Warps, renumbered
-from causalgauge.discovery.discrete_fit import Link, Softmax, Steps, fit_link, fit_table
-from causalgauge.discovery.numeric_fit import Fit, fit_numeric
-from causalgauge.discovery.terms import Parents
-from causalgauge.influence import table_fit
+from causalgauge.mechanisms.features.matrix import Design, Variable, Warps, renumbered
+from causalgauge.mechanisms.quick.discrete import Link, Softmax, Steps, fit_link, fit_table
+from causalgauge.mechanisms.quick.location_scale import Fit, fit_numeric
+from causalgauge.mechanisms.quick.terms import Parents
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.queries.classical import table_fit
 
 ParentSet: TypeAlias = frozenset[int]
 Families: TypeAlias = Mapping[int, ParentSet]

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.graph import Graph
-from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.table import Table
+from causalgauge.data.errors import InputError
+from causalgauge.data.graph import Graph
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.table import Table
 
 
 def matched(graph: Graph, table: Table) -> Graph:

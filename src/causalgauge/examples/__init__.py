@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from causalgauge.analysis import analyze
-from causalgauge.core.errors import match_name
-from causalgauge.core.graph import Pair
-from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.results import Analysis
-from causalgauge.core.table import Table
+from causalgauge.data.errors import match_name
+from causalgauge.data.graph import Pair
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.table import Table
 from causalgauge.examples import greenhouse
 from causalgauge.read.table import as_table, read_table
+from causalgauge.results.arrow_results import Analysis
 
 _CREDITS = {
     "cars": "These are the Auto MPG data (R. Quinlan, UCI Machine Learning Repository, CC BY 4.0), "

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.bits import BITS_PER_NAT
-from causalgauge.core.graph import Pair
+from causalgauge.data.graph import Pair
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.bits import BITS_PER_NAT
 
 VARIETIES = ("cherry", "plum", "beefsteak")
 _ROWS = 2000

@@ -9,8 +9,8 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.polynomial.polynomial import polyvander
 from scipy import sparse
 
-from causalgauge.core.arrays import Floats, Ints
 from causalgauge.kernels.radial import Log, Radial
+from causalgauge.numerics.arrays import Floats, Ints
 
 # The largest C. One solve of this size takes about a second.
 MOST_NODES = 2500

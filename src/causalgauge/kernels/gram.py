@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalgauge.core.arrays import Floats, Ints
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
+from causalgauge.numerics.arrays import Floats, Ints
 
 # A kernel written in Python is called once for each pair: 12.5 million times at this size.
 MOST_OBJECTS = 5000

@@ -8,8 +8,8 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
+from causalgauge.numerics.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats, Ints
-from causalgauge.core.table import Column
-from causalgauge.mechanisms.adequacy import Shortfall
-from causalgauge.mechanisms.growth import MIXTURE_ROLES, Growth
-from causalgauge.mechanisms.latent import LatentResponse
-from causalgauge.mechanisms.latent_scale import Latent
-from causalgauge.mechanisms.newton import maximise
-from causalgauge.mechanisms.regression import (
-    Channels,
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.families.latent import LatentResponse
+from causalgauge.mechanisms.families.latent_scale import Latent
+from causalgauge.mechanisms.families.regression import (
     Fit,
+    Parameters,
     Regression,
     Response,
     Sample,
     fixed_generator,
 )
-from causalgauge.mechanisms.search import Checked, search
-from causalgauge.mechanisms.terms import Inputs
-from causalgauge.mechanisms.vocabulary import Vocabulary
+from causalgauge.mechanisms.features.terms import Inputs
+from causalgauge.mechanisms.full.candidates import Candidates
+from causalgauge.mechanisms.full.lack_of_fit import LackOfFit
+from causalgauge.mechanisms.full.newton import maximise
+from causalgauge.mechanisms.full.search import Checked, search
+from causalgauge.mechanisms.full.stepwise import MIXTURE_ROLES, Stepwise
+from causalgauge.numerics.arrays import Floats, Ints
 
 # Terms are chosen on this many rows, which show any effect of a thousandth of a bit.
 SEARCH_ROWS = 16_000
@@ -35,9 +35,9 @@ _SURPRISE, _MOST_SURPRISES = 100.0, 100
 class Part:
     """One factor of the likelihood: its search, its fit to all rows, and what it misses."""
 
-    growth: Growth
+    stage: Stepwise
     fit: Fit
-    shortfall: Shortfall
+    lack_of_fit: LackOfFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,9 @@ class Mechanism:
     parts: tuple[Part, ...]
 
     @property
-    def vocabulary(self) -> Vocabulary:
+    def candidates(self) -> Candidates:
         """The features of the parents."""
-        return self.parts[0].growth.vocabulary
+        return self.parts[0].stage.candidates
 
     @property
     def name(self) -> str:
@@ -60,24 +60,24 @@ class Mechanism:
     @property
     def missed(self) -> float:
         """The nats per row that the parents are seen to explain beyond this mechanism."""
-        return sum(part.shortfall.mean + part.shortfall.shape for part in self.parts)
+        return sum(part.lack_of_fit.mean + part.lack_of_fit.shape for part in self.parts)
 
     @property
     def noise_error(self) -> float:
         """The nats per row by which the shape of the noise may be off."""
-        growth = self.parts[-1].growth
-        components = len(growth.predictors["gate"].centre) if "gate" in growth.predictors else 1
+        stage = self.parts[-1].stage
+        components = len(stage.predictors["gate"].centre) if "gate" in stage.predictors else 1
         # Noise that took many Gaussians is not a mixture of them, and more would still gain.
-        untaken = _NATS_PER_COMPONENT * max(components - 2, 0) / len(growth.sample)
-        return self.parts[-1].shortfall.noise + untaken
+        untaken = _NATS_PER_COMPONENT * max(components - 2, 0) / len(stage.sample)
+        return self.parts[-1].lack_of_fit.noise + untaken
 
     def draw(self, inputs: Inputs, uniforms: Floats) -> Floats:
         """Return a value of the target for each row, given (3, rows) uniform numbers."""
         values = np.full(inputs.size, np.nan)
         for position, part in enumerate(self.parts):
             regression = part.fit.regression
-            channels = regression.channels(regression.designs(inputs))
-            drawn = regression.family.draw(channels, uniforms[position : position + 2])
+            parameters = regression.parameters(regression.designs(inputs))
+            drawn = regression.family.draw(parameters, uniforms[position : position + 2])
             values = np.where(np.isnan(values), drawn, values)
         return values
 
@@ -86,7 +86,7 @@ def fit_mechanism(target: Column, parents: Sequence[Column], sample: Sample) -> 
     """Return the best mechanism for columns that vary and have no gaps; `sample` holds them."""
     if len(sample) <= SEARCH_ROWS:
         found = _searched(target, parents, sample)
-        return Mechanism(tuple(Part(growth, growth.fit, lack) for growth, lack in found))
+        return Mechanism(tuple(Part(stage, stage.fit, lack) for stage, lack in found))
     rows = _random_rows([target, *parents])
     found = _searched(target, [parent.take(rows) for parent in parents], sample.take(rows))
     if len(surprising := _surprises(found, sample)):
@@ -97,7 +97,7 @@ def fit_mechanism(target: Column, parents: Sequence[Column], sample: Sample) -> 
 
 
 def _searched(target: Column, parents: Sequence[Column], sample: Sample) -> list[Checked]:
-    return search(target.values, target.kind != "category", sample, Vocabulary(parents))
+    return search(target.values, target.kind != "category", sample, Candidates(parents))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ class _Blocks:
     regression: Regression
     sample: Sample
 
-    def __iter__(self) -> Iterator[tuple[Response, Channels]]:
+    def __iter__(self) -> Iterator[tuple[Response, Parameters]]:
         family = self.regression.family
         for block in self.sample.blocks():
             if len(block := block.take(family.covers(block.target))):
@@ -123,18 +123,18 @@ def _random_rows(columns: Sequence[Column]) -> Ints:
 
 def _surprises(found: list[Checked], sample: Sample) -> Ints:
     """Return the rows whose latent value is much less likely than any that was searched."""
-    growth = found[-1][0]
-    if not isinstance(growth.response, LatentResponse):
+    stage = found[-1][0]
+    if not isinstance(stage.response, LatentResponse):
         return np.arange(0)
-    regression = growth.regression
+    regression = stage.regression
     levels = np.concatenate(
         [
-            response.log_density(regression.channels(d))
+            response.log_density(regression.parameters(d))
             for response, d in _Blocks(regression, sample)
         ]
     )
     worst = np.argsort(levels)[:_MOST_SURPRISES]
-    worst = worst[levels[worst] < growth.response.log_density(growth.channels).min() - _SURPRISE]
+    worst = worst[levels[worst] < stage.response.log_density(stage.parameters).min() - _SURPRISE]
     return np.flatnonzero(regression.family.covers(sample.target))[worst]
 
 

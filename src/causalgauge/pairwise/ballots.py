@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
-from causalgauge.pairwise.information import KERNELS
+from causalgauge.numerics.arrays import Floats
+from causalgauge.pairwise.measures.information import KERNELS
 from causalgauge.pairwise.pair import Scores
 from causalgauge.pairwise.vote import Evidence
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
-from causalgauge.pairwise.conditioning import adjusted_pairs, conditional_scores
-from causalgauge.pairwise.information import KERNELS
+from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.judgement import Judgement
+from causalgauge.pairwise.measures.conditioning import adjusted_pairs, conditional_scores
+from causalgauge.pairwise.measures.information import KERNELS
+from causalgauge.pairwise.measures.scores import scores
 from causalgauge.pairwise.pair import BLOCK_ROWS, Scores, as_pair
-from causalgauge.pairwise.scores import scores
 from causalgauge.pairwise.variables import Observations
 
 

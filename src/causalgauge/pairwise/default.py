@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import expit
 
 from causalgauge.pairwise.ballots import evidence
-from causalgauge.pairwise.conditioning import adjusted_pairs, conditional_scores
 from causalgauge.pairwise.independence import column_dependence
 from causalgauge.pairwise.judgement import Judgement
+from causalgauge.pairwise.measures.conditioning import adjusted_pairs, conditional_scores
+from causalgauge.pairwise.measures.scores import scores
 from causalgauge.pairwise.pair import Scores, as_pair
-from causalgauge.pairwise.scores import scores
 from causalgauge.pairwise.variables import Observations, is_category
 from causalgauge.pairwise.vote import Evidence, Tally, tally
 

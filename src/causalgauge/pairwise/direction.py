@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
-from causalgauge.core.direction import Direction
-from causalgauge.core.errors import InputError, check_choice, quoted
-from causalgauge.core.workers import one_thread
+from causalgauge.data.errors import InputError, check_choice, quoted
 from causalgauge.kernels.radial import Radial
-from causalgauge.pairwise import classical, default, kcdc
-from causalgauge.pairwise.deviance import Kernel, checked_setting, under
-from causalgauge.pairwise.embedding import Scaling, Setting
+from causalgauge.numerics.arrays import Seed
+from causalgauge.pairwise import classical, default
 from causalgauge.pairwise.independence import both_drift, changes_p_value, independence_p_value
 from causalgauge.pairwise.judgement import Judgement
+from causalgauge.pairwise.kcdc import rules as kcdc
+from causalgauge.pairwise.kcdc.deviance import Kernel, checked_setting, under
+from causalgauge.pairwise.kcdc.embedding import Scaling, Setting
 from causalgauge.pairwise.pair import as_pair
 from causalgauge.pairwise.portrait import both_fits
 from causalgauge.pairwise.variables import Observations, observe
+from causalgauge.parallel.workers import one_thread
+from causalgauge.results.direction import Direction
 
 METHODS = ("auto", "kcdc", "kcdc-vote", "kcdc-classifier", *classical.CRITERIA)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.table import Column
-from causalgauge.pairwise.conditioning import unexplained
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
+from causalgauge.pairwise.measures.conditioning import unexplained
 from causalgauge.pairwise.pair import mid_ranks, unit_variance
 from causalgauge.pairwise.variables import Observations, Variable, indicators, is_nominal
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from causalgauge.core.direction import DirectedFit, Direction, Verdict
+from causalgauge.results.direction import DirectedFit, Direction, Verdict
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats, Ints
-from causalgauge.core.table import Column
-from causalgauge.mechanisms.basis import normal_scores
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.basis import normal_scores
 from causalgauge.pairwise.variables import is_nominal, level_codes
 
 # Each measure has two values: with one variable as the cause, and with the other.

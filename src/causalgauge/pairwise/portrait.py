@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.direction import DirectedFit
-from causalgauge.core.table import Column
-from causalgauge.core.workers import one_thread
-from causalgauge.pairwise.conditioning import adjusted
-from causalgauge.pairwise.model_scores import SPLINE_SIZE
-from causalgauge.pairwise.noise_models import location_scale
+from causalgauge.data.table import Column
+from causalgauge.pairwise.measures.conditioning import adjusted
+from causalgauge.pairwise.measures.model_scores import SPLINE_SIZE
+from causalgauge.pairwise.measures.noise_models import location_scale
+from causalgauge.pairwise.measures.smoother import Smoother, column_features, with_intercept
 from causalgauge.pairwise.pair import unit_variance
-from causalgauge.pairwise.smoother import Smoother, column_features, with_intercept
 from causalgauge.pairwise.variables import Observations
+from causalgauge.parallel.workers import one_thread
+from causalgauge.results.direction import DirectedFit
 
 MOST_DRAWN = 1500
 

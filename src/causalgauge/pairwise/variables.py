@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Bools, Floats, Ints
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.table import Column, Table
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.table import Column, Table
 from causalgauge.kernels.gram import Gram
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.read.table import as_column
 
 FEWEST_ROWS = 10

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 
 Weights: TypeAlias = dict[str, Floats]
 

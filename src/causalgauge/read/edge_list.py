@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.edges import MARKS, Edges
 
 _ENDS = (

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from causalgauge.core.errors import InputError, blamed_on, quoted
-from causalgauge.core.graph import Graph, Pair
+from causalgauge.data.errors import InputError, blamed_on, quoted
+from causalgauge.data.graph import Graph, Pair
 
 FORWARD = ("-->", "->", "=>", "→")
 BACKWARD = ("<--", "<-", "←")

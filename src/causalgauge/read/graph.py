@@ -6,13 +6,13 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from causalgauge.core.errors import blamed_on
-from causalgauge.core.graph import Graph, as_pairs
-from causalgauge.core.results import ArrowResult
+from causalgauge.data.errors import blamed_on
+from causalgauge.data.graph import Graph, as_pairs
 from causalgauge.read import graph_languages, graph_libraries
 from causalgauge.read.edge_list import parse_edge_list
 from causalgauge.read.edges import Edges
 from causalgauge.read.text import FilePath, read_text
+from causalgauge.results.arrow_results import ArrowResult
 
 MAX_GRAPH_BYTES = 64 * 2**20
 

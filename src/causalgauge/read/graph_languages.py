@@ -3,10 +3,10 @@
 import json
 import re
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.results import JSON_FORMAT
+from causalgauge.data.errors import InputError
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import MARKS, Edges
+from causalgauge.results.arrow_results import JSON_FORMAT
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _DAGITTY_MARKS = "|".join(re.escape(mark) for mark in MARKS if "o" not in mark)

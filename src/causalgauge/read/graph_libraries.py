@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from tempfile import TemporaryFile
 from typing import Any
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.edges import Edges
 
 _NO = ("false", "no", "0")

@@ -7,9 +7,9 @@ from itertools import permutations, product
 from os import PathLike
 from typing import Any
 
-from causalgauge.core.errors import InputError, blamed_on, match_name
-from causalgauge.core.graph import Pair
-from causalgauge.core.knowledge import Knowledge
+from causalgauge.data.errors import InputError, blamed_on, match_name
+from causalgauge.data.graph import Pair
+from causalgauge.data.knowledge import Knowledge
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import BACKWARD, FORWARD
 from causalgauge.read.graph import MAX_GRAPH_BYTES

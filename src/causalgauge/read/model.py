@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from causalgauge.core.discrete_network import MEMORY_LIMIT, DiscreteNetwork
-from causalgauge.core.errors import InputError
-from causalgauge.core.linear_gaussian import LinearGaussian
+from causalgauge.data.errors import InputError
+from causalgauge.models.exact.discrete_network import MEMORY_LIMIT, DiscreteNetwork
+from causalgauge.models.exact.linear_gaussian import LinearGaussian
 from causalgauge.read.models.bif import parse_bif
 from causalgauge.read.models.draft import Draft
 from causalgauge.read.models.gaussian_json import parse_gaussian_json

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.table import Column, Table
+from causalgauge.data.errors import InputError
+from causalgauge.data.table import Column, Table
 from causalgauge.read.tabular.choices import Choices, Types, among, listed, stated_type
 from causalgauge.read.tabular.files import read_sheet, selected
 from causalgauge.read.tabular.frames import cells_of, sheet_of

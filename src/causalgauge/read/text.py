@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeAlias
 
 from charset_normalizer import from_bytes
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 
 FilePath: TypeAlias = str | PathLike[str]
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from causalgauge.core.arrow import Strength
-from causalgauge.core.graph import Pair
-from causalgauge.core.model import CuttableModel
-from causalgauge.core.results import JSON_FORMAT, Strengths
-from causalgauge.influence.comparison import Comparison
+from causalgauge.data.graph import Pair
+from causalgauge.models.model import CuttableModel
+from causalgauge.queries.rivals.comparison import Comparison
+from causalgauge.results.arrow import Strength
+from causalgauge.results.arrow_results import JSON_FORMAT, Strengths
 
 
 @dataclass(frozen=True)

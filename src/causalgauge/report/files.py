@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.text import FilePath
 
 

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.display import Field
-from causalgauge.core.results import ArrowResult
-from causalgauge.core.wording import (
+from causalgauge.data.text import counted
+from causalgauge.report.charts.style import name_of
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow_results import ArrowResult
+from causalgauge.results.display import Field
+from causalgauge.results.wording import (
     CAUTIONS,
     SIGNS,
     amount_text,
-    counted,
     p_text,
     reading_aid,
     rounded_bits,
 )
-from causalgauge.report.charts.style import name_of
 
 _MOST_FINDINGS = 5
 _MOST_NAMED = 4

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.bits import equivalent_correlation
+from causalgauge.numerics.bits import equivalent_correlation
+from causalgauge.results.arrow import Arrow
 
 _SCALE = ", ".join(f"{equivalent_correlation(b):.2f} at {b:g}" for b in (0.01, 0.1, 0.5, 1))
 

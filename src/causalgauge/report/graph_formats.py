@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.errors import InputError
-from causalgauge.core.results import ArrowResult
+from causalgauge.data.errors import InputError
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow_results import ArrowResult
 
 
 def to_dot(result: ArrowResult) -> str:

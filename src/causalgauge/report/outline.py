@@ -5,14 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from causalgauge.core.arrow import Arrow, Strength, records
-from causalgauge.core.direction import Direction
-from causalgauge.core.display import Grid, arrows_grid
-from causalgauge.core.errors import InputError
-from causalgauge.core.graph import Pair
-from causalgauge.core.results import ArrowResult
-from causalgauge.core.wording import amount_text, counted, link_text, p_text, reading_aid
-from causalgauge.influence.comparison import Comparison
+from causalgauge.data.errors import InputError
+from causalgauge.data.graph import Pair
+from causalgauge.data.grid import Grid
+from causalgauge.data.text import counted
+from causalgauge.queries.rivals.comparison import Comparison
 from causalgauge.report.charts.chart import Chart
 from causalgauge.report.charts.graph import graph_chart, marked_graph_chart
 from causalgauge.report.charts.mechanism import fit_charts, portrait_charts
@@ -33,6 +30,11 @@ from causalgauge.report.findings import (
     sign_notes,
 )
 from causalgauge.report.glossary import READING_FITS, glossary
+from causalgauge.results.arrow import Arrow, Strength, records
+from causalgauge.results.arrow_results import ArrowResult
+from causalgauge.results.direction import Direction
+from causalgauge.results.display import arrows_grid
+from causalgauge.results.wording import amount_text, link_text, p_text, reading_aid
 
 if TYPE_CHECKING:
     from causalgauge.discovery.check import GraphCheck

@@ -9,13 +9,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.display import Grid, fields_of
-from causalgauge.core.graph import Pair
-from causalgauge.core.model import CuttableModel, Portrait
-from causalgauge.core.results import ArrowResult
-from causalgauge.core.wording import CAUTIONS, printable, rounded_bits
-from causalgauge.core.workers import Workers
+from causalgauge.data.graph import Pair
+from causalgauge.data.grid import Grid
+from causalgauge.data.text import printable
+from causalgauge.models.model import CuttableModel, PartialDependence
+from causalgauge.parallel.workers import Workers
 from causalgauge.report import findings
 from causalgauge.report.charts import style
 from causalgauge.report.charts.chart import Chart
@@ -24,6 +22,10 @@ from causalgauge.report.charts.mechanism import portrait_charts
 from causalgauge.report.charts.svg import chart_svg, key_svg
 from causalgauge.report.cuts import ComparedStrengths
 from causalgauge.report.outline import outline_of
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow_results import ArrowResult
+from causalgauge.results.display import fields_of
+from causalgauge.results.wording import CAUTIONS, rounded_bits
 
 # Each arrow's pictures add about 20 kB to the page.
 _MOST_PORTRAITS = 100
@@ -82,7 +84,7 @@ def _panels(result: ArrowResult, workers: Workers) -> list[_Panel]:
     return panels
 
 
-def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, Portrait | None]:
+def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, PartialDependence | None]:
     """Return pictures of the first arrows that came from data. Those of one effect share a fit."""
     if result.model is None:
         return {}
@@ -95,7 +97,7 @@ def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, Portrait | N
     return {pair: portrait for family in drawn for pair, portrait in family.items()}
 
 
-def _portray(model: CuttableModel, pairs: list[Pair]) -> dict[Pair, Portrait | None]:
+def _portray(model: CuttableModel, pairs: list[Pair]) -> dict[Pair, PartialDependence | None]:
     return {pair: model.portrait(*pair) for pair in pairs}
 
 

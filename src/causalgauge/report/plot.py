@@ -4,13 +4,13 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from causalgauge.core.errors import InputError, check_choice, match_name
-from causalgauge.core.graph import Pair, as_pairs
-from causalgauge.core.results import ArrowResult
+from causalgauge.data.errors import InputError, check_choice, match_name
+from causalgauge.data.graph import Pair, as_pairs
 from causalgauge.report.charts.chart import Chart
 from causalgauge.report.charts.figure import charts_figure
 from causalgauge.report.charts.mechanism import portrait_charts
 from causalgauge.report.outline import outline_of
+from causalgauge.results.arrow_results import ArrowResult
 
 _WIDEST_ROW = 1400
 

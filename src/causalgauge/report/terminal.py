@@ -8,8 +8,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from causalgauge.core.display import Grid, grid_text
-from causalgauge.core.wording import cell_width, printable
+from causalgauge.data.grid import Grid, grid_text
+from causalgauge.data.text import cell_width, printable
 from causalgauge.report.outline import outline_of
 
 _GAP = 2

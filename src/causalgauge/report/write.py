@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.results import ArrowResult
-from causalgauge.core.workers import Progress, Workers
+from causalgauge.data.errors import InputError
+from causalgauge.parallel.workers import Progress, Workers
 from causalgauge.read.text import FilePath
 from causalgauge.report.files import check_destination, write_atomically
 from causalgauge.report.graph_formats import GRAPH_WRITERS
 from causalgauge.report.outline import outline_of
+from causalgauge.results.arrow_results import ArrowResult
 
 _PICTURES = (".svg", ".png", ".pdf")
 _FOR_ANY_RESULT = (".html", ".htm", *_PICTURES, ".json", ".csv")

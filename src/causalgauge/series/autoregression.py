@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.linalg import block_diag, solve_discrete_are, solve_discrete_lyapunov
 
-from causalgauge.core.arrays import Floats, Ints, Seed
-from causalgauge.core.arrow import Arrow, Strength
-from causalgauge.core.errors import InputError, match_name
-from causalgauge.core.graph import causal_order
-from causalgauge.core.model import CuttableModel
-from causalgauge.core.requests import row_count
-from causalgauge.core.results import Strengths
-from causalgauge.core.workers import Workers
-from causalgauge.influence.gaussian import cut_bits
-from causalgauge.series.coefficients import read_coefficients
+from causalgauge.data.errors import InputError, match_name
+from causalgauge.data.graph import causal_order
+from causalgauge.models.exact.var_coefficients import read_coefficients
+from causalgauge.models.model import CuttableModel
+from causalgauge.models.requests import row_count
+from causalgauge.numerics.arrays import Floats, Ints, Seed
+from causalgauge.parallel.workers import Workers
+from causalgauge.queries.exact.gaussian import cut_bits
+from causalgauge.results.arrow import Arrow, Strength
+from causalgauge.results.arrow_results import Strengths
 
 if TYPE_CHECKING:
     import pandas as pd

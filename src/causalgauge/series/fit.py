@@ -7,27 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Seed
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.graph import Graph
-from causalgauge.core.knowledge import Knowledge
-from causalgauge.core.table import Table
-from causalgauge.core.wording import counted
-from causalgauge.core.workers import Progress, Workers, one_thread
-from causalgauge.influence.estimator import MOST_ROWS
-from causalgauge.mechanisms.timeline import Timeline, stretches
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.graph import Graph
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.rows import Timeline, stretches
+from causalgauge.data.table import Table
+from causalgauge.data.text import counted
+from causalgauge.numerics.arrays import Seed
+from causalgauge.parallel.workers import Progress, Workers, one_thread
+from causalgauge.queries.estimated.estimator import MOST_ROWS
 from causalgauge.read.graph import as_graph
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table, require_enough
-from causalgauge.series.clockwork import without_clockwork
-from causalgauge.series.equation import on_rows
+from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.fitted import Evidence, FittedSeries
-from causalgauge.series.links import Problem
-from causalgauge.series.ordering import in_time_order
-from causalgauge.series.preparation import prepare
-from causalgauge.series.scope import Scope, check_lags, default_lags, require_length
-from causalgauge.series.screening import Features
-from causalgauge.series.structure import find_structure
+from causalgauge.series.lags.equation import on_rows
+from causalgauge.series.lags.links import Problem
+from causalgauge.series.lags.scope import Scope, check_lags, default_lags, require_length
+from causalgauge.series.lags.screening import Features
+from causalgauge.series.lags.structure import find_structure
+from causalgauge.series.stationarity.deterministic import without_deterministic
+from causalgauge.series.stationarity.preparation import prepare
 
 # The lags are searched for on at most this many rows, and on fewer where there are many series.
 _MOST_SEARCHED, _FEWEST_SEARCHED, _SEARCHED_CELLS = 20_000, 2_000, 400_000
@@ -74,7 +74,7 @@ def find_links(
     """Return the series that were used, with all notes so far, and their lagged graph."""
     table, timeline = _shortened(*in_time_order(table))
     require_length(timeline, lags or 1, table.source)
-    table = without_clockwork(table, timeline)
+    table = without_deterministic(table, timeline)
     if len(table.columns) < 2:
         raise InputError(
             f"Fewer than two series in {table.source} change in a way that time alone does not "

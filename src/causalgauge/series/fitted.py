@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.arrays import Ints
-from causalgauge.core.arrow import Arrow, Strength
-from causalgauge.core.model import CuttableModel, Portrait
-from causalgauge.core.results import Strengths
-from causalgauge.core.table import Table
-from causalgauge.core.workers import Workers
-from causalgauge.influence.fitted import FittedModel, estimate_cuts
-from causalgauge.influence.strength import mark_significant
-from causalgauge.mechanisms.timeline import stretches
-from causalgauge.series.equation import Equation, Link
-from causalgauge.series.links import Problem
+from causalgauge.data.rows import stretches
+from causalgauge.data.table import Table
+from causalgauge.models.model import CuttableModel, PartialDependence
+from causalgauge.numerics.arrays import Ints
+from causalgauge.parallel.workers import Workers
+from causalgauge.queries.estimated.fitted import FittedModel, estimate_cuts
+from causalgauge.queries.strength import mark_significant
+from causalgauge.results.arrow import Arrow, Strength
+from causalgauge.results.arrow_results import Strengths
+from causalgauge.series.lags.equation import Equation, Link
+from causalgauge.series.lags.links import Problem
+from causalgauge.series.lags.structure import Structure
 from causalgauge.series.mixing import allowing_for_mixing
-from causalgauge.series.structure import Structure
 from causalgauge.series.transfer import Rivals, measure_rivals
 
 Cut = tuple[Link, ...]
@@ -117,7 +117,7 @@ class FittedSeries(CuttableModel):
             known = known | _estimate(equation, family.links, fresh, rng)
         return [known[cut] for cut in wanted]
 
-    def portrait(self, cause: str, effect: str) -> Portrait:
+    def portrait(self, cause: str, effect: str) -> PartialDependence:
         """Return a picture's worth of the strongest lag of one pair."""
         target = self.names.index(effect)
         family, cuts = self._evidence.structure.families[target], self._measured[target].cuts

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.arrow import Strength
-from causalgauge.core.bits import BITS_PER_NAT
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.bits import BITS_PER_NAT
+from causalgauge.results.arrow import Strength
 
 # With fewer independent looks at a cause than this, its arrows are not pinned down.
 _TOO_FEW_LOOKS = 25

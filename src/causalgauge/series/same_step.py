@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.arrow import Strength
-from causalgauge.core.table import Table
-from causalgauge.influence.fitted import FittedModel, estimate_cuts
+from causalgauge.data.table import Table
+from causalgauge.queries.estimated.fitted import FittedModel, estimate_cuts
+from causalgauge.results.arrow import Strength
 from causalgauge.series.mixing import allowing_for_mixing, is_too_slow
 
 _SERIAL_NOTE = (

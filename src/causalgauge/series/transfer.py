@@ -11,12 +11,12 @@ from functools import cache
 
 import numpy as np
 
-from causalgauge.core.bits import BITS_PER_NAT
-from causalgauge.series.equation import Link
-from causalgauge.series.judge import Judge
-from causalgauge.series.links import Problem
-from causalgauge.series.scope import default_lags
-from causalgauge.series.screening import Screen
+from causalgauge.numerics.bits import BITS_PER_NAT
+from causalgauge.series.lags.equation import Link
+from causalgauge.series.lags.links import Problem
+from causalgauge.series.lags.local_score import LocalScore
+from causalgauge.series.lags.scope import default_lags
+from causalgauge.series.lags.screening import Screen
 
 # Curves that add less than this many nats a row leave a forecast linear.
 _STRAIGHT = 0.005
@@ -58,9 +58,9 @@ def measure_rivals(
         forecasts[cause] = without, both, present
 
     @cache
-    def judge() -> Judge:
+    def judge() -> LocalScore:
         links = (link for three in forecasts.values() for some in three for link in some)
-        return Judge.of(equation, links, scope, _JUDGED_ROWS)
+        return LocalScore.of(equation, links, scope, _JUDGED_ROWS)
 
     def bits(fewer: list[Link], more: list[Link]) -> float:
         """Return the log-likelihood per row that the further links add."""

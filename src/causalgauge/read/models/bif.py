@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.errors import InputError
-from causalgauge.core.probability_tables import row_name, state_index
+from causalgauge.data.errors import InputError
+from causalgauge.models.exact.probability_tables import row_name, state_index
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.models.draft import Draft, numbers, unsupported
 from causalgauge.read.models.scanner import Scanner, items, split
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.discrete_network import DiscreteNetwork
-from causalgauge.core.errors import InputError, match_name, quoted
-from causalgauge.core.probability_tables import States, check_size, checked_states
+from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.models.exact.discrete_network import DiscreteNetwork
+from causalgauge.models.exact.probability_tables import States, check_size, checked_states
+from causalgauge.numerics.arrays import Floats
 
 
 @dataclass

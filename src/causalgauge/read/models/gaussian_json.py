@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.graph import Pair, as_pairs
-from causalgauge.core.linear_gaussian import LinearGaussian
-from causalgauge.core.requests import listed
-from causalgauge.core.signatures import checked_parents
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.graph import Pair, as_pairs
+from causalgauge.models.exact.linear_gaussian import LinearGaussian
+from causalgauge.models.exact.signatures import checked_parents
+from causalgauge.models.requests import listed
 
 _INTERCEPT = "(Intercept)"
 

@@ -1,6 +1,6 @@
 """Hugin's .net language, for networks of discrete chance nodes."""
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.models.draft import Draft, numbers, unsupported
 from causalgauge.read.models.scanner import Scanner, words
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.linear_gaussian import LinearGaussian
-from causalgauge.core.probability_tables import state_index
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.models.exact.linear_gaussian import LinearGaussian
+from causalgauge.models.exact.probability_tables import state_index
 from causalgauge.read.models.draft import Draft, unsupported
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _SPACE = re.compile(r"\s*")

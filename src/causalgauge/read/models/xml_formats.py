@@ -8,9 +8,9 @@ import numpy as np
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, fromstring
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.errors import InputError
-from causalgauge.core.probability_tables import normalised, state_index
+from causalgauge.data.errors import InputError
+from causalgauge.models.exact.probability_tables import normalised, state_index
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.models.draft import Draft, numbers, unsupported
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.tabular.layout import Row, width_of
 from causalgauge.read.tabular.missing import MARKERS
 from causalgauge.read.tabular.notes import counted

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.table import Column
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.table import Column
 from causalgauge.read.tabular.notes import Notes, counted
 from causalgauge.read.tabular.sheet import Words, excerpt, label
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, get_args
 
-from causalgauge.core.errors import InputError, match_name, quoted
-from causalgauge.core.table import Kind
+from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.data.table import Kind
 from causalgauge.read.tabular.dates import ORDERS
 from causalgauge.read.tabular.sheet import as_entry, label
 

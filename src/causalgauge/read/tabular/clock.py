@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.categories import KEPT_LEVELS
 from causalgauge.read.tabular.choices import Choices
 from causalgauge.read.tabular.identifiers import KEY_WORDS

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalgauge.core.arrays import Bools, Floats
-from causalgauge.core.errors import InputError, quoted
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.read.tabular.categories import scale_order
 from causalgauge.read.tabular.choices import DATE_TYPES, Stated
 from causalgauge.read.tabular.dates import is_date, parse_dates, time_of_day

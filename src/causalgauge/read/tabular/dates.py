@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 
 DAY = 86_400.0
 ORDERS = ("dmy", "mdy", "ymd")

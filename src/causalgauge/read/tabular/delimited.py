@@ -4,7 +4,7 @@ import csv
 import re
 from itertools import islice, zip_longest
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.tabular import layout as lay
 from causalgauge.read.tabular.body import Body, lines_of, read_columns
 from causalgauge.read.tabular.dates import is_date

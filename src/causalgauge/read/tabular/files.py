@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.errors import InputError, check_choice, match_name
+from causalgauge.data.errors import InputError, check_choice, match_name
 from causalgauge.read.tabular.delimited import read_delimited
 from causalgauge.read.tabular.frames import read_parquet
 from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, Words

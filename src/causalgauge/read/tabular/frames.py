@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.tabular.dates import to_seconds
 from causalgauge.read.tabular.sheet import (
     Cells,

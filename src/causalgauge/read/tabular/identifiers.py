@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.categories import KEPT_LEVELS, MAX_LEVELS
 from causalgauge.read.tabular.kinds import is_whole, numbers_units
 from causalgauge.read.tabular.sheet import Cells, Sheet, Words, name_words

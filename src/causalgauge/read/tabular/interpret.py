@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.table import Clock, Column, Table
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.table import Clock, Column, Table
 from causalgauge.read.tabular.categories import pooled
 from causalgauge.read.tabular.choices import DATE_TYPES, Choices
 from causalgauge.read.tabular.clock import Order, find_order

@@ -4,9 +4,9 @@ from typing import cast
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats, Ints
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.table import Column, Kind
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.table import Column, Kind
+from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.read.tabular.categories import levelled, on_scale
 from causalgauge.read.tabular.choices import Stated
 from causalgauge.read.tabular.notes import Notes

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import TypeAlias
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.tabular.dates import is_date
 from causalgauge.read.tabular.missing import marks_missing_number
 from causalgauge.read.tabular.notes import counted

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 
 _SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV"
 _WORDS = "NA N/A N.A. NaN NULL None Missing <NA> (null) NaT"

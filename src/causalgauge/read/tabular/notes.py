@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from causalgauge.core.errors import quoted
+from causalgauge.data.errors import quoted
 
 _MOST_LISTED = 8
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.sheet import Entry
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"

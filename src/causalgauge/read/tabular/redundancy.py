@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.errors import quoted
-from causalgauge.core.table import Column
+from causalgauge.data.errors import quoted
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.sheet import name_words
 
 _LEAST_ROWS = 10  # Beyond the relation's own terms: fewer rows may fit by chance.

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.tabular.layout import Row, is_value, width_of
 
 SPACES = " "

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from causalgauge.core.arrays import Bools, Floats, Ints
-from causalgauge.core.errors import InputError, quoted
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 5_000

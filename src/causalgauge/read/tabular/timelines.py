@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.dates import DAY, MONTHS, calendar_seconds, week_seconds
 from causalgauge.read.tabular.kinds import is_whole
 from causalgauge.read.tabular.sheet import Cells, Instants, Words, label, name_words

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from causalgauge.core.errors import InputError, match_name, quoted
+from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.read.tabular import layout as lay
 from causalgauge.read.tabular.frames import cells_of
 from causalgauge.read.tabular.numbers import evident_mark

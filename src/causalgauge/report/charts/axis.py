@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.wording import cell_width
+from causalgauge.data.text import cell_width
+from causalgauge.numerics.arrays import Floats
 
 _TICKS = 5
 _PADDING = 0.04

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalgauge.core.wording import cell_width
+from causalgauge.data.text import cell_width
 from causalgauge.report.charts.axis import Axis
 
 # From Okabe and Ito's palette, which stays distinct under every common colour blindness.

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 
-from causalgauge.core.wording import printable
+from causalgauge.data.text import printable
 from causalgauge.report.charts.axis import text_width
 from causalgauge.report.charts.chart import (
     FONT_SIZE,

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.graph import Pair
-from causalgauge.core.wording import bits_text, cell_width, counted, printable
+from causalgauge.data.graph import Pair
+from causalgauge.data.text import cell_width, counted, printable
+from causalgauge.numerics.arrays import Floats
 from causalgauge.report.charts.axis import Axis, text_width
 from causalgauge.report.charts.chart import (
     GREY,
@@ -37,6 +36,8 @@ from causalgauge.report.charts.style import (
     sign_keys,
     tip_of,
 )
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.wording import bits_text
 
 _NAME_SIZE, _LINE_HEIGHT, _LINE_LETTERS = 13.0, 15.0, 24
 _THINNEST, _PLAIN, _MARKED, _THICKEST = 1.0, 1.8, 3.5, 7.0

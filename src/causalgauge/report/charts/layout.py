@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pygraphviz
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 
 _POINTS_PER_INCH = 72
 _GRAPHVIZ_HEAD_LENGTH = 10

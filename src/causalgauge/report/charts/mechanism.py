@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.direction import DirectedFit
-from causalgauge.core.model import Portrait
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.models.model import PartialDependence
+from causalgauge.numerics.arrays import Floats
 from causalgauge.report.charts.axis import Axis, data_axis, level_axis, range_axis
 from causalgauge.report.charts.chart import (
     BLUE,
@@ -24,6 +23,7 @@ from causalgauge.report.charts.chart import (
     bars,
     shortened,
 )
+from causalgauge.results.direction import DirectedFit
 
 _MOST_DOTS = 400
 _MOST_LEVEL_LABELS = 10
@@ -37,7 +37,7 @@ _LABEL_CELLS = 32
 _FIT_SIZE = 420, 280
 
 
-def portrait_charts(portrait: Portrait) -> list[Chart]:
+def portrait_charts(portrait: PartialDependence) -> list[Chart]:
     """Return the data with the fitted mechanism, the same rows after the cut, and the outcome."""
     draw = _category_charts if portrait.effect.kind == "category" else _number_charts
     return [*draw(portrait), _outcome_chart(portrait.effect, portrait.after_cut)]
@@ -69,7 +69,7 @@ def fit_charts(fit: DirectedFit) -> list[Chart]:
     ]
 
 
-def _number_charts(portrait: Portrait) -> list[Chart]:
+def _number_charts(portrait: PartialDependence) -> list[Chart]:
     cause, effect = portrait.cause, portrait.effect
     x, y = _axis(cause), _axis(effect)
     fitted = _band(portrait.grid, portrait.curve, strips=cause.kind == "category")
@@ -89,7 +89,7 @@ def _number_charts(portrait: Portrait) -> list[Chart]:
     ]
 
 
-def _category_charts(portrait: Portrait) -> list[Chart]:
+def _category_charts(portrait: PartialDependence) -> list[Chart]:
     cause, effect = portrait.cause, portrait.effect
     x, y = _axis(cause), range_axis(f"share of {shortened(effect.name, 22)}", -0.04, 1.04)
     levels = _commonest(effect.values, len(PALETTE))

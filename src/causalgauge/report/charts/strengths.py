@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from causalgauge.core.arrow import Arrow
-from causalgauge.influence.comparison import Measure
+from causalgauge.queries.rivals.comparison import Measure
 from causalgauge.report.charts.axis import Axis, level_axis, range_axis
 from causalgauge.report.charts.chart import (
     BLUE,
@@ -30,6 +29,7 @@ from causalgauge.report.charts.style import (
     opacity_of,
     sign_keys,
 )
+from causalgauge.results.arrow import Arrow
 
 _MOST_ROWS = 40
 _MOST_LAG_CHARTS = 12

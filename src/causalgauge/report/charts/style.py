@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.wording import CAUTIONS, NOT_SIGNIFICANT, SIGNS, amount_text
 from causalgauge.report.charts.chart import BLUE, GREY, INK, VERMILION, Key
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.wording import CAUTIONS, NOT_SIGNIFICANT, SIGNS, amount_text
 
 _FADED = 0.35
 # Fading already shows which arrows are not significant.

@@ -6,7 +6,7 @@ from html import escape
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalgauge.core.wording import printable
+from causalgauge.data.text import printable
 from causalgauge.report.charts.axis import text_width
 from causalgauge.report.charts.chart import (
     FONT_SIZE,

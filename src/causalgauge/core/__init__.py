@@ -1,1 +1,0 @@
-"""The types that every layer shares: tables, graphs, models, results and errors."""

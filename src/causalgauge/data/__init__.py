@@ -1,0 +1,1 @@
+"""Tables, rows, graphs and knowledge."""

@@ -1,0 +1,171 @@
+"""Typed columns, ready for arithmetic."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+
+from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.data.grid import Grid, grid_html, grid_text
+from causalgauge.numerics.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Kind = Literal["continuous", "count", "ordinal", "category"]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One variable. `values` is NaN where missing; with `levels` it holds positions in them.
+
+    A category always has levels, an ordinal only when its values were words.
+    """
+
+    name: str
+    kind: Kind
+    values: Floats
+    levels: tuple[str, ...] = ()
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        """Return the column with only these rows."""
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """When each row was recorded: seconds since 1970 if `dated`, else the column's own numbers."""
+
+    name: str
+    values: Floats
+    dated: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """The usable columns of some data, in the rows' original order, and what reading decided.
+
+    `set_aside` maps each unused column to the reason. `clock` and `group` say when and in which
+    recording each row was taken, and are not among `columns`. `origin` lets the reader decide
+    afresh under other options; a table that is derived from this one or pickled does not carry it.
+    """
+
+    columns: tuple[Column, ...]
+    source: str = "the data"
+    notes: tuple[str, ...] = ()
+    set_aside: dict[str, str] = field(default_factory=dict)
+    clock: Clock | None = None
+    group: Column | None = None
+    origin: object = field(default=None, init=False)
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values) if self.columns else 0
+
+    def __getitem__(self, name: str) -> Column:
+        names = self.names
+        if name not in names:
+            name = match_name(name, (*names, *self.set_aside), where=self.source)
+        if name not in names:
+            raise InputError(
+                f"Column '{name}' of {self.source} was set aside: {self.set_aside[name]}. "
+                "Choose another, or give it a type with --types."
+            )
+        return self.columns[names.index(name)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "origin": None}
+
+    def __repr__(self) -> str:
+        return grid_text(self._summary())
+
+    def _repr_html_(self) -> str:
+        return grid_html(self._summary())
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of the usable columns."""
+        return tuple(column.name for column in self.columns)
+
+    def complete(self, names: Iterable[str]) -> Bools:
+        """Return which rows have a value in every one of these columns."""
+        present = np.ones(len(self), dtype=bool)
+        for name in names:
+            present &= ~np.isnan(self[name].values)
+        return present
+
+    def describe(self) -> tuple[dict[str, Any], ...]:
+        """Return each column's name, type and levels, or why it was set aside, for a result."""
+        used = [
+            {"name": c.name, "type": c.kind, "missing": int(np.isnan(c.values).sum())}
+            | ({"levels": list(c.levels)} if c.levels else {})
+            for c in self.columns
+        ]
+        unused = [{"name": name, "set_aside": why} for name, why in self.set_aside.items()]
+        return (*used, *unused)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the usable columns as a pandas frame, indexed by the group and clock if any."""
+        import pandas as pd
+
+        def labelled(column: Column) -> Any:
+            if not column.levels:
+                return column.values
+            codes = np.nan_to_num(column.values, nan=-1).astype(int)
+            return pd.Categorical.from_codes(codes, column.levels, column.kind == "ordinal")
+
+        frame = pd.DataFrame({column.name: labelled(column) for column in self.columns})
+        index = [pd.Index(labelled(self.group), name=self.group.name)] if self.group else []
+        if clock := self.clock:
+            times = pd.to_datetime(clock.values, unit="s") if clock.dated else clock.values
+            index.append(pd.Index(times, name=clock.name))
+        return frame.set_index(index) if index and self.columns else frame
+
+    def canonical(self) -> "Table":
+        """Return independent rows and the columns in an order that their content alone decides.
+
+        Folds, subsamples and tie-breaks taken by position are then the same however the file was
+        sorted, and the rows are well shuffled, so any slice of them is a random sample.
+        """
+        columns = sorted(self.columns, key=lambda column: (_shape(column.values), column.name))
+        rows = _sorted_rows([column.values for column in columns])
+        rows = rows[np.random.default_rng(0).permutation(len(rows))]
+        shuffled = tuple(column.take(rows) for column in columns)
+        return Table(shuffled, self.source, self.notes, self.set_aside)
+
+    def _summary(self) -> Grid:
+        rows: list[tuple[str, ...]] = [
+            (c.name, c.kind, f"{np.isnan(c.values).sum():,}", _extent(c)) for c in self.columns
+        ]
+        rows += [(name, "set aside", "", why) for name, why in self.set_aside.items()]
+        legend = [("-", line) for line in (f"{len(self):,} rows of {self.source}.", *self.notes)]
+        return Grid(("column", "type", "missing", "values"), rows, (2,), legend=legend)
+
+
+def _extent(column: Column) -> str:
+    """Return a column's levels or its range, in a few words."""
+    if column.levels:
+        return quoted(column.levels, 5)
+    present = column.values[~np.isnan(column.values)]
+    return f"{present.min():.7g} to {present.max():.7g}" if present.size else ""
+
+
+def _sorted_rows(keys: list[Floats]) -> Ints:
+    """Return the order of np.lexsort, sorting by the other keys only where the last has ties."""
+    if not keys or not len(keys[0]):
+        return np.arange(0)
+    rows = np.argsort(keys[-1])
+    ordered = keys[-1][rows]
+    level = ~(ordered[1:] > ordered[:-1])
+    tied = np.flatnonzero(np.append(level, False) | np.append(False, level))
+    among = np.sort(rows[tied])
+    rows[tied] = among[np.lexsort([key[among] for key in keys])]
+    return rows
+
+
+def _shape(values: Floats) -> float:
+    """Return a number that tells columns apart and ignores their units and the order of rows."""
+    present = values[~np.isnan(values)]
+    if not present.size or np.ptp(present) == 0:
+        return 0.0
+    return round(float(np.abs(present - present.mean()).mean() / present.std()), 5)

@@ -1,0 +1,1 @@
+"""The search over orders, and the orientation of its edges."""

@@ -1,0 +1,311 @@
+"""The search over orders of the columns, each taking its best parents among those before it.
+
+It moves one column at a time to its best place, as BOSS does (Andrews and others, 2023), and turns
+arrows round as GRaSP does (Lam and others, 2022). A column chooses among a few candidates only.
+They start empty and grow wherever the graph leaves a dependence unexplained.
+"""
+
+import copy
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from graphlib import TopologicalSorter
+from itertools import chain, permutations
+
+import numpy as np
+
+from causalgauge.discovery.prior import Constraints
+from causalgauge.discovery.score import ParentSet, Score
+from causalgauge.discovery.search.crowding import thinning_surcharge
+from causalgauge.discovery.search.dag import Dag, Edge
+from causalgauge.discovery.search.selection import Selection
+from causalgauge.parallel.threads import ONE, Item, Threads
+
+# Gains below this many nats are ties.
+_WORTH_MOVING = 0.01
+# A column gets at most this many new candidates a round.
+_NEW_CANDIDATES = 2
+# A column stops moving, and a detour is given up, once it has lost this many edges' cost.
+_LONGEST_FALL, _DEEPEST_DETOUR = 4.0, 1.5
+_DETOUR_STEPS = 6
+# An edge is weak if it earns less than this many times its cost.
+_WEAK = 8
+# Comparisons on different complete rows need not be transitive, so rounds and sweeps are counted.
+_MOST_ROUNDS, _MOST_SWEEPS, _MOST_SETTLINGS = 16, 3, 2
+# Most searches take 10 to 30 fits a column. Past these, one gives up detours, and then all moves.
+_FITS_FOR_DETOURS, _FITS_FOR_MOVES, _FEWEST_COLUMNS = 50, 150, 10
+
+
+class Search:
+    """One search, which remembers its candidates so that rival orders can be scored afterwards."""
+
+    def __init__(self, score: Score, constraints: Constraints, threads: Threads = ONE) -> None:
+        self.score, self.constraints, self.threads = score, constraints, threads
+        self._linked = [frozenset(np.flatnonzero(row).tolist()) for row in constraints.linked]
+        self._allowed = [set(np.flatnonzero(column).tolist()) for column in constraints.allowed.T]
+        self._bound = np.nonzero(constraints.before)
+        self._candidates = [set(linked) for linked in self._linked]
+        self._selection = Selection(score)
+        self._detours: dict[tuple[Dag, Edge], list[tuple[float, Dag]]] = {}
+
+    def run(self, start: Dag | None = None) -> Dag:
+        """Return the best graph found, from a good guess at it if there is one."""
+        dag = start or self._afresh(range(len(self._candidates)))
+        self.add_candidates(dag.arrows)
+        self._widen(dag)
+        dag = self._settle(dag)
+        if not start and self._can_afford(_FITS_FOR_DETOURS) and self._may_be_stuck(dag):
+            rival = self._settle(self._afresh(dag.order[::-1]))
+            if self._beats(rival, dag):
+                dag = rival
+        return self._confirmed(dag)
+
+    def _in_turn(
+        self, step: "Callable[[Search, Dag, Item], Dag]", dag: Dag, items: Iterable[Item]
+    ) -> Dag:
+        """Return the graph after a step for each item, while spare threads fit what comes next."""
+
+        def rehearse(item: Item) -> None:
+            step(self._understudy(), dag, item)  # The graph as it stands when this starts.
+
+        for item in self.threads.rehearsed(rehearse, items):
+            dag = step(self, dag, item)
+        return dag
+
+    def _understudy(self) -> "Search":
+        twin = copy.copy(self)
+        twin.score, twin.threads, twin._detours = self.score.understudy(), ONE, {}
+        twin._selection = self._selection.understudy(twin.score)
+        return twin
+
+    def reordered(self, dag: Dag, order: Sequence[int]) -> Dag:
+        """Return the graph in another order, with parents chosen again where that matters."""
+        moved = Dag(order, dag.parents)
+        old, new = dag.position, moved.position
+        touched = {
+            end
+            for node in order
+            if old[node] != new[node]
+            for other in self._candidates[node]
+            if (old[other] < old[node]) != (new[other] < new[node])
+            for end in (node, other)
+        }
+        return self._reselected(moved, sorted(touched))
+
+    def detours(self, dag: Dag, first: Edge) -> list[tuple[float, Dag]]:
+        """Return graphs reached by reversing an arrow and then some near it, with their gains."""
+        if (dag, first) not in self._detours:
+            self._detours[dag, first] = list(self._wander(dag, first))
+        return self._detours[dag, first]
+
+    def _wander(self, dag: Dag, first: Edge) -> Iterator[tuple[float, Dag]]:
+        """The best graph so far is taken further first, so ties and small losses are crossed."""
+        deepest = _DEEPEST_DETOUR * self.edge_cost(*first)
+        frontier: list[tuple[float, int, Dag, list[Edge], set[Edge]]] = [
+            (0, 0, dag, [first], set())
+        ]
+        seen: set[frozenset[tuple[int, ParentSet]]] = {frozenset()}
+        for _ in range(_DETOUR_STEPS if self._can_afford(_FITS_FOR_MOVES) else 1):
+            if not frontier:
+                return
+            lost, _, current, arrows, turned = heapq.heappop(frontier)
+            for arrow in arrows:
+                for order in filter(self._permits, current.reversals(*arrow)):
+                    rival = self.reordered(current, order)
+                    changed = frozenset(rival.parents.items() - dag.parents.items())
+                    if changed in seen:
+                        continue
+                    seen.add(changed)
+                    loss = lost - self.score.change(current.parents, rival.parents)
+                    yield -loss, rival
+                    if loss < deepest:
+                        held = turned | {arrow[::-1]}
+                        nodes = {node for node, _ in changed}
+                        near = [a for a in rival.arrows if a not in held and nodes & set(a)]
+                        heapq.heappush(frontier, (loss, len(seen), rival, near, held))
+
+    def _afresh(self, preferred: Sequence[int]) -> Dag:
+        """Return the graph of an order that is like the preferred one and honours the knowledge."""
+        sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(preferred, ()))
+        for earlier, later in np.transpose(self._bound).tolist():
+            sorter.add(later, earlier)
+        order = list(sorter.static_order())
+        return self._reselected(Dag(order, dict.fromkeys(order, frozenset())), order)
+
+    def _settle(self, dag: Dag) -> Dag:
+        """Climb, and widen the search, until neither changes anything."""
+        escaped_from = []
+        for _ in range(_MOST_ROUNDS):
+            self._detours.clear()
+            dag = self._climb(self._in_turn(Search._with_best_parents, dag, dag.order))
+            if self._thin(dag) or self._widen(dag) or self._join_spouses(dag):
+                continue
+            if not self._can_afford(_FITS_FOR_DETOURS):
+                break
+            if dag.parents in escaped_from:
+                break
+            if (better := self._in_turn(Search._escape, dag, dag.arrows)) is dag:
+                break
+            escaped_from.append(dag.parents)
+            dag = better
+        return dag
+
+    def _may_be_stuck(self, dag: Dag) -> bool:
+        """Return whether a second start is worth its time.
+
+        The search goes astray where many arrows are cheap to reverse, so that the score gives
+        little guidance, and a wrong order then shows in weak edges that make up for it.
+        """
+        cheap = weak = 0
+        for cause, effect in dag.arrows:
+            cost = self.edge_cost(cause, effect)
+            rivals = self.detours(dag, (cause, effect))
+            cheap += any(gain > -_DEEPEST_DETOUR * cost for gain, _ in rivals)
+            weak += self.score.gain(effect, dag.parents[effect] - {cause}, cause) < _WEAK * cost
+        return bool(weak) and cheap > len(dag.arrows) / 3 and not self.score.surcharge
+
+    def _can_afford(self, fits_per_column: int) -> bool:
+        return self.score.fits < fits_per_column * max(len(self._candidates), _FEWEST_COLUMNS)
+
+    def _beats(self, rival: Dag, dag: Dag) -> bool:
+        """Compare directly: steps that were judged on different complete rows need not add up."""
+        return self.score.change(dag.parents, rival.parents) > _WORTH_MOVING
+
+    def _permits(self, order: Sequence[int]) -> bool:
+        earlier, later = self._bound
+        if not earlier.size:
+            return True
+        place = np.argsort(order)
+        return bool((place[earlier] < place[later]).all())
+
+    def edge_cost(self, cause: int, effect: int) -> float:
+        """Return the nats that this arrow must earn."""
+        rows = self.score.design.rows
+        return self.score.parent_cost(effect, cause, rows) + self.score.surcharge * rows
+
+    def _thin(self, dag: Dag) -> bool:
+        """Make edges dearer if the graph is crowded with weak ones; say whether it was."""
+        surcharge = thinning_surcharge(self.score, dag, self._linked)
+        raised, self.score.surcharge = surcharge > self.score.surcharge, surcharge
+        return raised
+
+    def _widen(self, dag: Dag) -> bool:
+        """Add candidates that promise to explain what the parents do not; say if any is new."""
+
+        def newcomers(target: int) -> list[Edge]:
+            parents, others = dag.parents[target], self._allowed[target] - dag.descendants(target)
+            return [
+                (other, target)
+                for other in self._selection.promising(target, parents, others)[:_NEW_CANDIDATES]
+                if other not in self._candidates[target]
+                and self._selection.nearly_pays(target, parents, other)
+            ]
+
+        return self.add_candidates(chain(*self.threads.map(newcomers, dag.order)))
+
+    def _join_spouses(self, dag: Dag) -> bool:
+        """Make parents of one child each other's candidates: reversing an arrow may join them."""
+        return self.add_candidates(
+            pair for parents in dag.parents.values() for pair in permutations(parents, 2)
+        )
+
+    def add_candidates(self, pairs: Iterable[Edge]) -> bool:
+        """Let each pair be tried as cause and effect, either way round; say if any is new."""
+        fresh = [(a, b) for a, b in pairs if a not in self._candidates[b]]
+        for a, b in fresh:
+            self._candidates[a].add(b)
+            self._candidates[b].add(a)
+        return bool(fresh)
+
+    def _climb(self, dag: Dag) -> Dag:
+        for _ in range(_MOST_SWEEPS if self._can_afford(_FITS_FOR_MOVES) else 0):
+            start = dag
+            dag = self._in_turn(Search._best_place, dag, start.order)
+            dag = self._in_turn(Search._best_reversal, dag, dag.arrows)
+            dag = self._in_turn(Search._with_later_parents, dag, start.order)
+            if dag is start:
+                break
+        return dag
+
+    def _best_reversal(self, dag: Dag, arrow: Edge) -> Dag:
+        cause, effect = arrow
+        return self._best_of(dag, dag.reversals(*arrow)) if cause in dag.parents[effect] else dag
+
+    def _with_later_parents(self, dag: Dag, target: int) -> Dag:
+        """Return the graph with any candidate that pays, and is no descendant, moved ahead."""
+        options = self._candidates[target] & self._allowed[target] - dag.descendants(target)
+        for cause in self._selection.promising(target, dag.parents[target], options):
+            if dag.position[cause] > dag.position[target]:
+                dag = self._best_of(dag, dag.reversals(target, cause)[:1])
+        return dag
+
+    def _escape(self, dag: Dag, arrow: Edge) -> Dag:
+        """Return a better graph that a detour from this arrow reaches, or the same one."""
+        cause, effect = arrow
+        rivals = self.detours(dag, arrow) if cause in dag.parents[effect] else ()
+        return next((rival for gain, rival in rivals if gain > 0 and self._beats(rival, dag)), dag)
+
+    def _best_of(self, dag: Dag, orders: Iterable[list[int]]) -> Dag:
+        best, most = dag, _WORTH_MOVING
+        for order in filter(self._permits, orders):
+            rival = self.reordered(dag, order)
+            if (gain := self.score.change(dag.parents, rival.parents)) > most:
+                best, most = rival, gain
+        return best
+
+    def _best_place(self, dag: Dag, node: int) -> Dag:
+        """Return the graph with this column moved past as many of its candidates as pays best."""
+        place, rest = dag.position[node], [other for other in dag.order if other != node]
+        stops = sorted(dag.position[other] for other in self._candidates[node])
+        best, most = dag, _WORTH_MOVING
+        for path in ([k for k in reversed(stops) if k < place], [k for k in stops if k > place]):
+            current, total = dag, 0.0
+            for stop in path:
+                order, passed = [*rest[:stop], node, *rest[stop:]], dag.order[stop]
+                if total < -_LONGEST_FALL * self.edge_cost(node, passed) or not self._permits(
+                    order
+                ):
+                    break
+                moved = self._reselected(Dag(order, current.parents), (node, passed))
+                total += self.score.change(current.parents, moved.parents)
+                current = moved
+                if total > most and self._beats(current, dag):
+                    best, most = current, total
+        return best
+
+    def _with_best_parents(self, dag: Dag, target: int) -> Dag:
+        return self._reselected(dag, [target])
+
+    def _reselected(self, dag: Dag, targets: Sequence[int]) -> Dag:
+        return Dag(dag.order, {**dag.parents, **{t: self._parents(dag, t) for t in targets}})
+
+    def _parents(self, dag: Dag, target: int) -> ParentSet:
+        """Return the target's best parents before it, starting from those it has."""
+        place = dag.position
+        own = place[target]
+        earlier = frozenset([other for other in self._candidates[target] if place[other] < own])
+        options, required = earlier & self._allowed[target], self._linked[target] & earlier
+        return self._selection.parents(target, options, dag.parents[target] & earlier, required)
+
+    def _confirmed(self, dag: Dag) -> Dag:
+        """Return the graph without the edges that the test refutes, settled again without them.
+
+        Such a pair is barred for good: a rival graph would win by taking it back.
+        """
+
+        def confirm(family: tuple[int, ParentSet]) -> ParentSet:
+            return self._selection.confirmed(*family, self._linked[family[0]])
+
+        for settlings_left in reversed(range(_MOST_SETTLINGS + 1)):
+            kept = self.threads.map(confirm, dag.parents.items())
+            parents = dict(zip(dag.parents, kept, strict=True))
+            if parents == dag.parents:
+                break
+            for cause, effect in dag.arrows:
+                if cause not in parents[effect]:
+                    self._allowed[effect].discard(cause)
+                    self._allowed[cause].discard(effect)
+            self._detours.clear()
+            dag = Dag(dag.order, parents)
+            if settlings_left:
+                dag = self._settle(dag)
+        return dag

@@ -1,1 +1,0 @@
-"""The strength of arrows, exact and estimated."""

@@ -1,1 +1,0 @@
-"""The rival measures of influence for one target, by kind of model."""

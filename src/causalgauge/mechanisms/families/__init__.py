@@ -1,0 +1,1 @@
+"""Response families: the distributions that a target may have."""

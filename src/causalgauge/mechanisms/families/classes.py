@@ -1,0 +1,90 @@
+"""The multinomial logistic family: for categories, short scales and point masses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalgauge.mechanisms.families.regression import (
+    SHARP,
+    Derivatives,
+    Parameters,
+    Smoothing,
+    row_gradients,
+)
+from causalgauge.numerics.arrays import Bools, Floats, Ints
+
+
+def log_sum_exp(values: Floats, axis: int = 0) -> Floats:
+    """Return log(sum(exp(values))) along an axis."""
+    if values.shape[axis] == 1:
+        return values.squeeze(axis)
+    top = values.max(axis=axis, keepdims=True)
+    return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
+
+
+def log_shares(logits: Floats) -> Floats:
+    """Return the log-probabilities of classes; a single logit is that of class 1 against 0."""
+    if len(logits) == 1:
+        logits = np.concatenate([np.zeros_like(logits), logits])
+    return logits - log_sum_exp(logits)
+
+
+def pick(log_probabilities: Floats, uniforms: Floats) -> Ints:
+    """Return the class in which each row's uniform number falls."""
+    return (np.exp(log_probabilities).cumsum(axis=0)[:-1] < uniforms).sum(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassResponse:
+    """Each row's class."""
+
+    codes: Ints
+
+    def log_density(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Floats:
+        logits = parameters["logit"]
+        shares = log_shares(logits)
+        rows = np.arange(len(self.codes)) if logits.shape[1] > 1 else 0
+        return shares[self.codes, rows]
+
+    def slopes(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Derivatives:
+        shares = np.exp(log_shares(parameters["logit"]))
+        seen = np.arange(len(shares))[:, None] == self.codes
+        modelled = slice(-len(parameters["logit"]), None)
+        shares = np.broadcast_to(shares, seen.shape)[modelled]
+        scores, weights = seen[modelled] - shares, shares * (1 - shares)
+        return Derivatives({"logit": scores}, {"logit": weights}, ({"logit": shares},))
+
+    def information(self, slopes: Derivatives, designs: Parameters) -> Floats:
+        """Return the Fisher information: -p_j p_k off the diagonal and p_k (1 - p_k) on it."""
+        design, weights = designs["logit"], slopes.weights["logit"]
+        if len(weights) == 1:
+            return (design * weights) @ design.T
+        spread = row_gradients(slopes.roots[0], designs)
+        information = -(spread @ spread.T)
+        for position, weight in enumerate(weights):
+            own = slice(position * len(design), (position + 1) * len(design))
+            information[own, own] = (design * weight) @ design.T
+        return information
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """One class for each of the sorted `levels`, and a last one for all other values."""
+
+    levels: Floats
+    freedom: float = 0.0
+
+    @property
+    def warp_slopes(self) -> Floats:
+        return np.zeros((0, 0))
+
+    def covers(self, target: Floats) -> Bools:
+        return np.ones(len(target), dtype=bool)
+
+    def observe(self, target: Floats) -> ClassResponse:
+        nearest = np.minimum(np.searchsorted(self.levels, target), len(self.levels) - 1)
+        return ClassResponse(np.where(self.levels[nearest] == target, nearest, len(self.levels)))
+
+    def draw(self, parameters: Parameters, uniforms: Floats) -> Floats:
+        """Return levels, and NaN for the class of other values."""
+        return np.append(self.levels, np.nan)[pick(log_shares(parameters["logit"]), uniforms[0])]

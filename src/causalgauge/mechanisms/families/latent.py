@@ -1,0 +1,247 @@
+"""The family for ordered targets: a mixture of Gaussians behind an increasing warp.
+
+    warp(y) = location + exp(scale) * (shift_c + exp(spread_c) * N),  c drawn by softmax(gate)
+
+Without gate, shift and spread the noise is Gaussian; where they depend on the parents, the
+components are experts. A tied, rounded or clipped value is an interval of the warped variable.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from causalgauge.mechanisms.families.classes import log_shares, log_sum_exp, pick
+from causalgauge.mechanisms.families.regression import (
+    SHARP,
+    Derivatives,
+    Parameters,
+    Smoothing,
+    fixed_generator,
+    row_gradients,
+)
+from causalgauge.numerics.arrays import Floats
+
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+# A row of a square root of the curvature: its parts in the log-width and in the two numbers.
+_Root: TypeAlias = tuple[Floats | float, Floats | float, Floats | float]
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """The log-weights, means and variances of the Gaussians, with components on the first axis."""
+
+    log_weights: Floats | float
+    means: Floats
+    variances: Floats
+
+
+def component_means(parameters: Parameters) -> Floats:
+    """Return where each component is centred on the warped scale."""
+    if "shift" not in parameters:
+        return parameters["location"]
+    return parameters["location"] + np.exp(parameters["scale"]) * parameters["shift"]
+
+
+def components(parameters: Parameters) -> Components:
+    """Return the Gaussians that these parameters describe."""
+    if "shift" not in parameters:
+        return Components(0.0, parameters["location"], np.exp(2 * parameters["scale"]))
+    variances = np.exp(2 * (parameters["scale"] + parameters["spread"]))
+    return Components(log_shares(parameters["gate"]), component_means(parameters), variances)
+
+
+@dataclass(frozen=True, eq=False)
+class LatentResponse:
+    """Each row's two numbers before warping, and how the warp's coefficients move them.
+
+    They are the ends of its interval or, if `exact`, its value and the slope there. `offset` takes
+    log-densities to the target's own units, and `floor` is a variance that noise always has.
+    A log-density on the latent scale above `sharpest` means that the row has no noise.
+    """
+
+    exact: bool
+    base: Floats
+    curves: Floats
+    offset: Floats
+    floor: Floats
+    sharpest: Floats | float
+
+    def warped(self, parameters: Parameters) -> Floats:
+        """Return the two numbers after warping, shaped to broadcast against the parameters."""
+        warped, warp = self.base, parameters.get("warp")
+        if warp is not None and warp.shape[1] == 1:
+            warped = warped + warp.ravel() @ self.curves
+        elif warp is not None:
+            warped = warped + (warp * self.curves).sum(axis=1)
+        return _by_row(warped, parameters)
+
+    def log_density(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Floats:
+        mixture = components(parameters)
+        variances = self._variances(mixture, parameters, smoothing)
+        first, second = self.warped(parameters)
+        offset = _by_row(self.offset, parameters)
+        if self.exact:
+            joint = (first - mixture.means) ** 2
+            joint = joint * (-0.5 / variances) + (mixture.log_weights - 0.5 * np.log(variances))
+            return log_sum_exp(joint) + (np.log(second) + offset - _LOG_ROOT_TWO_PI)
+        widths = np.sqrt(variances)
+        masses = _log_mass((first - mixture.means) / widths, (second - mixture.means) / widths)
+        return log_sum_exp(masses + mixture.log_weights) + offset
+
+    def slopes(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Derivatives:
+        mixture = components(parameters)
+        variances = self._variances(mixture, parameters, smoothing)
+        widths, (first, second) = np.sqrt(variances), self.warped(parameters)
+        # Each component's derivatives in its mean, its log-width, and the row's two numbers.
+        low = (first - mixture.means) / widths
+        if self.exact:
+            joint = -0.5 * low**2 - np.log(widths)
+            by_mean, by_width, firmness = low / widths, low**2 - 1, np.ones_like(low)
+            by_first, by_second = -by_mean, 1 / second
+            ends: list[_Root] = [(low, 1.0, 0.0), (1.0, 0.0, widths / second)]
+        else:
+            high = (second - mixture.means) / widths
+            joint = _log_mass(low, high)
+            at_low, at_high = (np.exp(-0.5 * z**2 - _LOG_ROOT_TWO_PI - joint) for z in (low, high))
+            by_mean, by_width = (at_low - at_high) / widths, low * at_low - high * at_high
+            firmness = np.clip((at_low - at_high) ** 2 - by_width, 0, 1)
+            by_first, by_second = -at_low / widths, at_high / widths
+            ends = [] if "shift" in parameters else _interval_roots(low, high, at_low, at_high)
+        # Smoothing and floor take no part in a change of scale.
+        by_width = by_width * (mixture.variances / variances)
+        if "shift" in parameters:
+            joint = joint + mixture.log_weights
+            belief = np.exp(joint - log_sum_exp(joint))
+            by_first, by_second = (belief * by_first).sum(0), (belief * by_second).sum(0)
+            scores, weights = _mixture_slopes(
+                parameters, belief, by_mean, by_width, firmness, variances
+            )
+            roots: tuple[Parameters, ...] = (scores,)
+        else:
+            scores = {"location": by_mean, "scale": by_width}
+            weights = {"location": firmness / variances, "scale": 2 * firmness}
+            roots = tuple(self._root(parameters, widths, *end) for end in ends)
+        if "warp" in parameters:
+            scores["warp"] = by_first * self.curves[0] + by_second * self.curves[1]
+        return Derivatives(scores, weights, roots)
+
+    def information(self, slopes: Derivatives, designs: Parameters) -> Floats:
+        """Return the Gauss-Newton information for Gaussian noise, else the scores' squares."""
+        gradients = np.hstack([row_gradients(root, designs) for root in slopes.roots])
+        return gradients @ gradients.T
+
+    def quantiles(self, parameters: Parameters, uniforms: Floats) -> Floats:
+        """Return each row's place in its own distribution, spread at random over its interval."""
+        mixture = components(parameters)
+        widths = np.sqrt(self._variances(mixture, parameters, SHARP))
+        ends = self.warped(parameters)[: 1 if self.exact else 2, None]
+        below = (np.exp(mixture.log_weights) * ndtr((ends - mixture.means) / widths)).sum(axis=1)
+        return below[0] + uniforms * (below[-1] - below[0])
+
+    def distances(self, parameters: Parameters) -> Floats:
+        """Return how far each component's mean lies from the row's value or interval."""
+        first, second = self.warped(parameters)
+        means = component_means(parameters)
+        return np.abs(means - (first if self.exact else np.clip(means, first, second)))
+
+    def noiseless_share(self, parameters: Parameters) -> float:
+        """Return the share of rows whose density only the floor under the noise keeps finite."""
+        return float(np.mean(self.log_density(parameters) - self.offset > self.sharpest))
+
+    def residuals(self, parameters: Parameters) -> Floats:
+        """Return (warped target - location) / scale, drawn within its interval if it has one."""
+        latent, high = self.warped(parameters)
+        if not self.exact:
+            latent = _draw_within(latent, high, components(parameters))
+        return ((latent - parameters["location"]) * np.exp(-parameters["scale"]))[0]
+
+    def _variances(
+        self, mixture: Components, parameters: Parameters, smoothing: Smoothing
+    ) -> Floats:
+        variances = mixture.variances + _by_row(self.floor, parameters)
+        return (
+            variances
+            if smoothing is SHARP
+            else np.maximum(variances + smoothing.added, smoothing.least)
+        )
+
+    def _root(
+        self,
+        parameters: Parameters,
+        widths: Floats,
+        by_scale: Floats | float,
+        by_first: Floats | float,
+        by_second: Floats | float,
+    ) -> Parameters:
+        """Return the parameters' derivatives of a combination of the two standardised numbers."""
+        zero = np.zeros((1, self.base.shape[1]))
+        by_location = by_first if self.exact else by_first + by_second
+        root = {"location": zero + by_location / widths, "scale": zero + by_scale}
+        if "warp" in parameters:
+            root["warp"] = -(by_first * self.curves[0] + by_second * self.curves[1]) / widths
+        return root
+
+
+def _by_row(values: Floats, parameters: Parameters) -> Floats:
+    return values[..., None] if parameters["location"].ndim == 3 else values
+
+
+def _log_mass(low: Floats, high: Floats) -> Floats:
+    """Return log(Phi(high) - Phi(low)), taken in the lower tail where it keeps its digits."""
+    flipped = low + high > 0
+    inner, outer = np.where(flipped, -low, high), np.where(flipped, -high, low)
+    top = log_ndtr(inner)
+    # An interval too narrow for floats to tell its ends apart keeps a trace of mass.
+    return top + np.log(np.maximum(-np.expm1(log_ndtr(outer) - top), 1e-16))
+
+
+def _draw_within(low: Floats, high: Floats, mixture: Components) -> Floats:
+    """Return a latent value in each interval, as the model would place it."""
+    widths = np.sqrt(mixture.variances) + 1e-9
+    uniforms = fixed_generator().uniform(1e-6, 1 - 1e-6, (2, len(low)))
+    below, above = (ndtr((end - mixture.means) / widths) for end in (low, high))
+    draws = mixture.means + widths * ndtri(below + uniforms[0] * (above - below))
+    if len(draws) > 1:
+        masses = mixture.log_weights + np.log(np.maximum(above - below, 1e-300))
+        draws = draws[pick(log_shares(masses), uniforms[1]), np.arange(len(low))]
+    # Far out in a tail the quantile overflows, and the near end of the interval is meant.
+    return np.clip(np.where(np.isfinite(draws), draws, mixture.means[0]).ravel(), low, high)
+
+
+def _interval_roots(low: Floats, high: Floats, at_low: Floats, at_high: Floats) -> list[_Root]:
+    """Return the Cholesky rows of the log-mass's curvature in its two ends, after their scale."""
+    first = np.sqrt(np.maximum(at_low * (at_low - low), 1e-300))
+    cross = -at_low * at_high / first
+    second = np.sqrt(np.maximum(at_high * (at_high + high) - cross**2, 0))
+    return [(first * low + cross * high, first, cross), (second * high, 0.0, second)]
+
+
+def _mixture_slopes(
+    parameters: Parameters,
+    belief: Floats,
+    by_mean: Floats,
+    by_width: Floats,
+    firmness: Floats,
+    variances: Floats,
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """Return the scores, and the weights that they would have if each row's component were seen."""
+    unit, shares = np.exp(parameters["scale"]), np.exp(log_shares(parameters["gate"]))
+    by_mean, by_width, firmness = belief * by_mean, belief * by_width, belief * firmness
+    scores = {
+        "location": by_mean.sum(axis=0, keepdims=True),
+        "scale": (by_width + by_mean * unit * parameters["shift"]).sum(axis=0, keepdims=True),
+        "gate": belief - shares,
+        "shift": by_mean * unit,
+        "spread": by_width,
+    }
+    weights = {
+        "location": (firmness / variances).sum(axis=0, keepdims=True),
+        "scale": 2 * firmness.sum(axis=0, keepdims=True),
+        "gate": np.broadcast_to(shares * (1 - shares), belief.shape),
+        "shift": firmness * unit**2 / variances,
+        "spread": 2 * firmness,
+    }
+    return scores, weights

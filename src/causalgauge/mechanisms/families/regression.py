@@ -1,0 +1,197 @@
+"""A family of distributions whose parameters are predictors."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from scipy.linalg import lapack
+
+from causalgauge.mechanisms.features.terms import Inputs, Predictor, Rows
+from causalgauge.numerics.arrays import Bools, Floats
+
+# The values of each predictor, by role: (outputs, rows), or (outputs, rows, nodes) in a cut.
+Parameters: TypeAlias = Mapping[str, Floats]
+
+BLOCK_ROWS = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothing:
+    """Smoothing of a density: `added` joins its variance, which is then at least `least`."""
+
+    added: Floats | float = 0.0
+    least: Floats | float = 0.0
+
+
+SHARP = Smoothing()
+
+
+@dataclass(frozen=True, eq=False)
+class Derivatives:
+    """Each parameter's derivative of the log-likelihood, and its curvature (taken positive).
+
+    `roots`, where a family knows them, are rows whose outer products sum to the information.
+    """
+
+    scores: Parameters
+    weights: Parameters
+    roots: tuple[Parameters, ...] = ()
+
+
+class Response(Protocol):
+    """The target on some rows, as one family sees it."""
+
+    def log_density(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Floats:
+        """Return each row's log-likelihood, at each node if the parameters have nodes."""
+
+    def slopes(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Derivatives:
+        """Return the derivatives of each row's log-likelihood."""
+
+    def information(self, slopes: Derivatives, designs: Parameters) -> Floats:
+        """Return a positive approximation to minus the Hessian in the coefficients."""
+
+
+class Family(Protocol):
+    """A kind of conditional distribution for the target."""
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom that it took from the data before any fit."""
+
+    @property
+    def warp_slopes(self) -> Floats:
+        """The (places, coefficients) change in the slope of its warp, which is otherwise 1."""
+
+    def covers(self, target: Floats) -> Bools:
+        """Return the rows that it describes."""
+
+    def observe(self, target: Floats) -> Response:
+        """Return these values of the target, ready for the likelihood."""
+
+    def draw(self, parameters: Parameters, uniforms: Floats) -> Floats:
+        """Return a value of the target for each row, given (2, rows) uniform numbers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The target and its parents on some rows."""
+
+    target: Floats
+    inputs: Inputs
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: Rows) -> "Sample":
+        """Return only these rows."""
+        return Sample(self.target[rows], self.inputs.take(rows))
+
+    def blocks(self, size: int = BLOCK_ROWS) -> Iterator["Sample"]:
+        """Yield the rows in order, a block at a time."""
+        for start in range(0, len(self), size):
+            yield self.take(slice(start, start + size))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A family, with a predictor for each of its parameters."""
+
+    family: Family
+    predictors: Mapping[str, Predictor]
+
+    @property
+    def coefficients(self) -> Floats:
+        """All coefficients, as one vector."""
+        return np.concatenate([p.coefficients.ravel() for p in self.predictors.values()])
+
+    @property
+    def precision(self) -> Floats:
+        """The prior precision of each coefficient."""
+        return np.concatenate(
+            [np.tile(p.precision, len(p.centre)) for p in self.predictors.values()]
+        )
+
+    def spans(self) -> Iterator[tuple[str, slice]]:
+        """Yield where each predictor stands in the vector of coefficients."""
+        start = 0
+        for role, predictor in self.predictors.items():
+            yield role, slice(start, start + predictor.coefficients.size)
+            start += predictor.coefficients.size
+
+    def with_predictors(self, **changed: Predictor) -> "Regression":
+        """Return the regression with these predictors added or replaced."""
+        return replace(self, predictors={**self.predictors, **changed})
+
+    def with_coefficients(self, vector: Floats) -> "Regression":
+        """Return the regression with another vector of coefficients."""
+        moved = {}
+        for role, span in self.spans():
+            old = self.predictors[role]
+            moved[role] = Predictor(
+                old.priors, vector[span].reshape(len(old.centre), -1), old.centre
+            )
+        return Regression(self.family, moved)
+
+    def designs(self, inputs: Inputs) -> Parameters:
+        """Return each predictor's features."""
+        return {role: predictor.design(inputs) for role, predictor in self.predictors.items()}
+
+    def parameters(self, designs: Parameters) -> Parameters:
+        """Return each predictor's values; those of a constant one have a single column."""
+        return {
+            role: p.coefficients if p.is_constant else p.coefficients @ designs[role]
+            for role, p in self.predictors.items()
+        }
+
+    def crossed(self, rows: Inputs, nodes: Inputs) -> Parameters:
+        """Return each predictor's values with the nodes' parents put into each row."""
+        return {role: predictor.crossed(rows, nodes) for role, predictor in self.predictors.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A regression at its penalised maximum, with the posterior covariance of its coefficients."""
+
+    regression: Regression
+    log_likelihood: float
+    information: Floats
+    covariance: Floats
+    steps: int
+
+    @cached_property
+    def freedoms(self) -> Floats:
+        """Each coefficient's share of a degree of freedom."""
+        return (self.covariance * self.information).sum(axis=1)
+
+    @property
+    def elpd(self) -> float:
+        """The log-likelihood to expect on as many new rows (Akaike's estimate)."""
+        return self.log_likelihood - self.freedoms.sum() - self.regression.family.freedom
+
+
+def row_gradients(scores: Parameters, designs: Parameters) -> Floats:
+    """Return the (coefficients, rows) derivatives, given those in each parameter."""
+    return np.vstack(
+        [
+            (scores[role][:, None] * design).reshape(-1, design.shape[1])
+            for role, design in designs.items()
+        ]
+    )
+
+
+def fixed_generator() -> np.random.Generator:
+    """Return the same random numbers each time, and not those that anyone's data were made with."""
+    return np.random.default_rng(0x9E3779B97F4A7C15)
+
+
+def solve_positive(matrix: Floats, right: Floats) -> Floats:
+    """Solve a positive system whose rows differ vastly in size and may be nearly dependent."""
+    jitter = 1e-12
+    while True:
+        steadied = matrix + np.diag(jitter * matrix.diagonal())
+        _, solution, failure = lapack.dposv(steadied, right)
+        if not failure or jitter > 1:
+            return solution
+        jitter *= 1000

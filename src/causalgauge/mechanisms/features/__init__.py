@@ -1,0 +1,1 @@
+"""Features of columns, and the terms made of them."""

@@ -1,0 +1,1 @@
+"""The full solver: stepwise selection and Newton's method."""

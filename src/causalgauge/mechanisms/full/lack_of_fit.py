@@ -1,0 +1,134 @@
+"""How well a regression predicts rows that it has not seen, and what it leaves unexplained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import chdtrc, ndtr, ndtri
+
+from causalgauge.mechanisms.families.latent import LatentResponse
+from causalgauge.mechanisms.families.regression import fixed_generator
+from causalgauge.mechanisms.full.stepwise import Stepwise
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.basis import normal_scores, orthonormal_rows
+
+_LEVEL = 1e-3
+# Residuals this small beside the target, which neighbours explain by this many nats, are no noise.
+_TINY_NOISE, _MOSTLY_ERROR = 0.01, 0.3
+_LEAST_VARIANCE = 0.01
+_COSINES, _FEATURES = 6, 4
+_NEIGHBOURS, _ROWS_FOR_NEIGHBOURS = 6, 2000
+# One row that the others cannot predict, such as a lone level, must not decide between models.
+_MOST_SURPRISE = 10.0
+
+
+@dataclass(frozen=True)
+class LackOfFit:
+    """Nats per row that held-out residuals show to be missing; 0 where chance explains them.
+
+    `mean` is in the centre of the distribution, `shape` in how its form changes with the parents,
+    and `noise` in the form that all rows share.
+    """
+
+    mean: float = 0.0
+    shape: float = 0.0
+    noise: float = 0.0
+
+
+def loo_elpd(stage: Stepwise) -> float:
+    """Return the leave-one-out log-likelihood, less a margin for having chosen the terms."""
+    fitted = stage.response.log_density(stage.parameters)
+    with np.errstate(all="ignore"):
+        held_out = stage.response.log_density(stage.held_out)
+    margin = stage.freedom / 2 + stage.regression.family.freedom
+    return np.fmax(held_out, fitted - _MOST_SURPRISE).sum() - margin
+
+
+def lack_of_fit(stage: Stepwise) -> LackOfFit:
+    """Test whether each row's held-out quantile is uniform, whatever its parents."""
+    if stage.is_noiseless:
+        return LackOfFit()
+    found = _tested(stage)
+    if isinstance(stage.response, LatentResponse) and stage.response.exact:
+        return found
+    # Probabilities cannot pass 1, however regular the little that is left may be.
+    offset = stage.response.offset if isinstance(stage.response, LatentResponse) else 0.0
+    left = -float(np.mean(stage.response.log_density(stage.parameters) - offset))
+    return LackOfFit(min(found.mean, left), min(found.shape, left), min(found.noise, left))
+
+
+def _tested(stage: Stepwise) -> LackOfFit:
+    inputs, rows = stage.sample.inputs, len(stage.sample)
+    features = [inputs.features(p.smooth.leading(_FEATURES)[0]) for p in stage.candidates.parents]
+    places = np.vstack(
+        [
+            f[:1] if p.ordered else 2 * f
+            for p, f in zip(stage.candidates.parents, features, strict=True)
+        ]
+    )
+    # Curves of the prediction itself show a bend that the parents make only together.
+    predicted = np.broadcast_to(stage.parameters[stage.leading][0], rows)
+    bends = _cosines(ndtr(normal_scores(predicted.round(9))), _COSINES)
+    if not isinstance(stage.response, LatentResponse):
+        with np.errstate(all="ignore"):
+            residuals = stage.response.slopes(stage.held_out).scores["logit"]
+        widths = np.sqrt(stage.slopes.weights["logit"][:1] + _LEAST_VARIANCE)
+        bent = _explained(residuals[:1] / widths, bends * widths)
+        return LackOfFit(max(_shared_with_neighbours(places, residuals), bent))
+    with np.errstate(all="ignore"):
+        quantiles = stage.response.quantiles(stage.held_out, fixed_generator().random(rows))
+    quantiles = np.clip(np.nan_to_num(quantiles, nan=0.5), 1e-4, 1 - 1e-4)
+    normal, forms = ndtri(quantiles)[None], _cosines(quantiles, _COSINES)
+    mean = max(_shared_with_neighbours(places, normal), _explained(normal, bends))
+    shapes = [_explained(forms, block, len(features)) for block in features]
+    return LackOfFit(mean, max(sum(shapes), _explained(forms, bends)), _unevenness(quantiles))
+
+
+def is_noise_free(stage: Stepwise) -> bool:
+    """Return whether the residuals are only rounding, or a spline's tiny error on a fixed curve."""
+    if not isinstance(stage.response, LatentResponse) or not stage.response.exact:
+        return stage.is_noiseless
+    tiny = np.exp(stage.parameters["scale"].mean()) < _TINY_NOISE
+    return stage.is_noiseless or bool(tiny and lack_of_fit(stage).mean > _MOSTLY_ERROR)
+
+
+def _cosines(shares: Floats, count: int) -> Floats:
+    return np.sqrt(2) * np.cos(np.pi * np.arange(1, count + 1)[:, None] * shares)
+
+
+def _explained(residuals: Floats, features: Floats, tests: int = 1) -> float:
+    """Return the nats per row that regressing residuals on features gains beyond chance."""
+    left, right = (
+        orthonormal_rows(block - block.mean(axis=1, keepdims=True), 1e-9 * block.shape[1])
+        for block in (residuals, features)
+    )
+    rows, freedom = residuals.shape[1], len(left) * len(right)
+    statistic = rows * ((left @ right.T) ** 2).sum()
+    real = freedom and chdtrc(freedom, statistic) * tests < _LEVEL
+    return (statistic - freedom) / (2 * rows) if real else 0.0
+
+
+def _shared_with_neighbours(places: Floats, residuals: Floats) -> float:
+    """Return the nats per row that the residuals of the nearest rows would add."""
+    places, residuals = places[:, :_ROWS_FOR_NEIGHBOURS].T, residuals[:, :_ROWS_FOR_NEIGHBOURS]
+    rows = len(places)
+    # Rows with equal parents would otherwise all pick the same few neighbours.
+    places = places + 1e-6 * fixed_generator().random(places.shape)
+    nearest = KDTree(places).query(places, min(_NEIGHBOURS + 1, rows), eps=0.5)[1][:, 1:]
+    residuals = residuals - residuals.mean(axis=1, keepdims=True)
+    around = residuals[:, nearest].mean(axis=2)
+    products = (residuals * around).sum(axis=0)
+    # Neighbours are mostly mutual, so each product is counted twice.
+    if ndtr(-products.sum() / np.sqrt(2 * products @ products + 1e-300)) > _LEVEL:
+        return 0.0
+    explained = products.sum() ** 2 / ((residuals**2).sum() * (around**2).sum())
+    return float(-0.5 * np.log(max(1 - explained, 1e-6)))
+
+
+def _unevenness(quantiles: Floats) -> float:
+    """Return the divergence of the quantiles from uniform, in bins that narrow toward the ends."""
+    rows = len(quantiles)
+    edges = (1 - np.cos(np.linspace(0, np.pi, int(rows**0.4) + 2))) / 2
+    counts = np.histogram(quantiles, edges)[0]
+    divergence = counts @ np.log(np.maximum(counts, 1) / (rows * np.diff(edges)))
+    return max(divergence - len(counts) / 2 - np.sqrt(len(counts) / 2), 0.0) / rows

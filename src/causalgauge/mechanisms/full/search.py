@@ -1,0 +1,206 @@
+"""The choice among ways to model a target: a race of starts, then a check with fallbacks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalgauge.mechanisms.families.choice import FamilyChoice, family_choices
+from causalgauge.mechanisms.families.classes import Classes
+from causalgauge.mechanisms.families.latent_scale import Latent
+from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.full.candidates import Candidates
+from causalgauge.mechanisms.full.experts import branched, loosened
+from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, is_noise_free, lack_of_fit, loo_elpd
+from causalgauge.mechanisms.full.network import with_network
+from causalgauge.mechanisms.full.stepwise import SETTLED, Stepwise, initial_fit
+from causalgauge.numerics.arrays import Floats
+
+_MOST_ROUNDS = 4
+_ROWS_FOR_FALLBACK = 150
+# With fewer rows, a network cannot be told from a smooth surface of two parents.
+_ROWS_FOR_SUBTLETY = 800
+# A mean with this many separate interactions is likelier to be one bend of several parents.
+_MANY_INTERACTIONS = 3
+# An ordered target is also tried as classes: always, or once its ordered model has failed.
+_ALWAYS_CLASSES, _PERHAPS_CLASSES = 4, 20
+
+Checked = tuple[Stepwise, LackOfFit]
+
+
+@dataclass(frozen=True, eq=False)
+class _Runner:
+    """A stage, the model of the point masses that it leaves out, and its latest gain."""
+
+    stage: Stepwise
+    hurdle: tuple[Checked, ...] = ()
+    gain: float = np.inf
+
+    @property
+    def standing(self) -> float:
+        """The log-likelihood to expect on new rows, less a margin for having chosen the terms."""
+        return sum(stage.elpd - stage.freedom / 2 for stage in self.stages)
+
+    @property
+    def stages(self) -> list[Stepwise]:
+        return [*(stage for stage, _ in self.hurdle), self.stage]
+
+    @property
+    def is_settled(self) -> bool:
+        return self.gain < self.stage.negligible
+
+    def moved_to(self, stage: Stepwise) -> "_Runner":
+        return replace(self, stage=stage, gain=stage.elpd - self.stage.elpd)
+
+    def advanced(self) -> "_Runner":
+        stage = self.stage.steadied().with_terms(self.stage.leading, until=_is_crowded)
+        if _is_tangled(stage) and not (_is_tangled(self.stage) or is_noise_free(stage)):
+            stage = _best(stage, with_network(stage))
+        if is_noise_free(stage):
+            return replace(self, stage=stage, gain=0.0)
+        return self.moved_to(stage.advanced())
+
+    def settled(self) -> "_Runner":
+        runner = self
+        for _ in range(_MOST_ROUNDS):
+            if runner.is_settled:
+                break
+            runner = runner.advanced()
+        return runner
+
+
+def search(target: Floats, ordered: bool, sample: Sample, candidates: Candidates) -> list[Checked]:
+    """Return the parts of the best model for a sample of the target, and what each misses."""
+    levels = np.unique(target)
+    if not ordered or len(levels) == 2:
+        return [_classes(levels, len(levels), sample, candidates)]
+    starts = [
+        start
+        for reading in family_choices(target)
+        for start in _starts(reading, sample, candidates)
+    ]
+    winner = _race(starts)
+    rivals = [start.stage for start in starts if start.hurdle is winner.hurdle]
+    stage, lack = _checked(winner.stage, rivals)
+    parts = [*winner.hurdle, (stage, lack)]
+    if len(levels) <= (_PERHAPS_CLASSES if lack.shape or lack.mean else _ALWAYS_CLASSES):
+        classes = _classes(levels, len(levels), sample, candidates)
+        if loo_elpd(classes[0]) > sum(loo_elpd(part) for part, _ in parts):
+            return [classes]
+    return parts
+
+
+def _classes(levels: Floats, count: int, sample: Sample, candidates: Candidates) -> Checked:
+    start = initial_fit(Classes(levels), 1 if count == 2 else count, sample, candidates)
+    return _checked(_Runner(start).settled().stage, [])
+
+
+def _starts(reading: FamilyChoice, sample: Sample, candidates: Candidates) -> list[_Runner]:
+    """Return additive fits on the target's own scale and, if that helps, on a learned one."""
+    hurdle: tuple[Checked, ...] = ()
+    if count := len(reading.masses):
+        hurdle = (_classes(reading.masses, count + 1, sample, candidates),)
+        sample = sample.take(~np.isin(sample.target, reading.masses))
+    starts = []
+    if reading.given is not None:
+        starts.append(_on_given_scale(reading.given, sample, candidates))
+    if reading.straightened is not None:
+        starts.append(initial_fit(reading.straightened, 0, sample, candidates).with_warp())
+    elif (warped := starts[0].with_warp(needed=SETTLED)) is not starts[0]:
+        starts.append(warped)
+    return [_Runner(start, hurdle) for start in starts]
+
+
+def _on_given_scale(family: Latent, sample: Sample, candidates: Candidates) -> Stepwise:
+    """Return the additive fit, with rounding modelled in full if it is most of the noise."""
+    stage = initial_fit(family, 0, sample, candidates)
+    if np.exp(stage.parameters["scale"].mean()) < family.step * family.view.slope:
+        return initial_fit(replace(family, stepped=True), 0, sample, candidates)
+    return stage
+
+
+def _race(starts: list[_Runner]) -> _Runner:
+    """Advance the starts that might win, the likeliest first, and return the one that does.
+
+    A warp can mimic an interaction, a changing spread or skewed noise, and the reverse, so the
+    best start need not end best.
+    """
+    first, *others = sorted(starts, key=lambda start: -start.standing)
+    runners = [first.advanced()]
+    for start in others if runners[0].standing > first.standing + first.stage.negligible else ():
+        reach = start.standing + 2 * runners[0].gain
+        if start.stage.has_heavy_residuals or reach > max(r.standing for r in runners):
+            runners.append(start.advanced())
+    leader, *others = sorted(runners, key=lambda runner: -runner.standing)
+    runners = [leader.settled()]
+    for runner in others:
+        simpler = runner.stage.freedom < runners[0].stage.freedom
+        if simpler and runner.standing + runner.gain / 2 > runners[0].standing:
+            runners.append(runner.settled())
+    if len(runners) > 1:
+        return max(runners, key=lambda runner: sum(map(loo_elpd, runner.stages)))
+    best = runners[0]
+    if len(starts) == 1 and best.stage is not first.stage:
+        # Noise that the mean had hidden may now show a warp.
+        return best.moved_to(best.stage.with_warp(needed=SETTLED)).settled()
+    return best
+
+
+def _checked(stage: Stepwise, starts: list[Stepwise]) -> Checked:
+    """Return the stage or, if it fails on held-out rows, a more flexible one that does better."""
+    lack = lack_of_fit(stage)
+    if len(stage.sample) < _ROWS_FOR_FALLBACK or is_noise_free(stage):
+        return stage, lack
+    enough = 2 * stage.negligible / len(stage.sample)
+    if lack.mean > enough:
+        stage, lack = _challenged(stage, lack, with_network(stage))
+    if lack.shape > enough or _mimics_experts(stage):
+        experts = branched(starts)
+        if lack.shape > enough or _Runner(experts).standing > _Runner(stage).standing:
+            stage, lack = _challenged(stage, lack, experts)
+    if lack.shape > enough:
+        return _challenged(stage, lack, loosened(stage))
+    if "gate" in stage.predictors and not stage.has_experts:
+        # Quantiles say little about the tails, whose weight the gates measure directly.
+        gated = stage.with_terms("gate", interactions=False)
+        if gated.elpd > stage.elpd + stage.negligible:
+            return _challenged(stage, lack, gated)
+    return stage, lack
+
+
+def _challenged(stage: Stepwise, lack: LackOfFit, flexible: Stepwise) -> Checked:
+    """Return the stage, or the flexible one if that can be grown to beat it."""
+    if flexible is stage:
+        return stage, lack
+    runner = _Runner(flexible).advanced()
+    if runner.standing + runner.gain / 2 > _Runner(stage).standing:
+        runner = runner.settled()
+    if _best(stage, runner.stage) is stage:
+        return stage, lack
+    return runner.stage, lack_of_fit(runner.stage)
+
+
+def _mimics_experts(stage: Stepwise) -> bool:
+    """Return whether the spread bends as it does where two laws draw apart and cross."""
+    terms = stage.predictors["scale"].priors if stage.leading == "location" else ()
+    return any(term.kind in ("curve", "product") for term in terms)
+
+
+def _best(simple: Stepwise, flexible: Stepwise) -> Stepwise:
+    """Return the flexible stage only if it is clearly better on held-out rows."""
+    if flexible is simple or loo_elpd(flexible) < loo_elpd(simple) + SETTLED:
+        return simple
+    return flexible
+
+
+def _is_tangled(stage: Stepwise) -> bool:
+    """Return whether a network might say more simply what the products say."""
+    priors = stage.predictors[stage.leading].priors
+    ordered = {parent.position for parent in stage.candidates.parents if parent.ordered}
+    joint = [term for term in priors if len(term.parents & ordered) > 1]
+    curved = len(stage.sample) >= _ROWS_FOR_SUBTLETY and any(len(priors[t]) > 1 for t in joint)
+    return curved or _is_crowded(stage)
+
+
+def _is_crowded(stage: Stepwise) -> bool:
+    terms = stage.predictors[stage.leading].priors
+    return len({term.parents for term in terms if len(term.parents) > 1}) >= _MANY_INTERACTIONS

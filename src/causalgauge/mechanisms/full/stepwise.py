@@ -1,0 +1,288 @@
+"""Growing one regression: terms, scale, noise and warp, each added where the data ask for it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from causalgauge.mechanisms.families.classes import ClassResponse
+from causalgauge.mechanisms.families.latent import LatentResponse
+from causalgauge.mechanisms.families.latent_scale import Latent
+from causalgauge.mechanisms.families.mixture import fit_noise
+from causalgauge.mechanisms.families.regression import (
+    Derivatives,
+    Family,
+    Fit,
+    Parameters,
+    Regression,
+    Response,
+    Sample,
+    row_gradients,
+)
+from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
+from causalgauge.mechanisms.full.candidates import Candidate, Candidates
+from causalgauge.mechanisms.full.newton import log_likelihood, maximise
+from causalgauge.mechanisms.full.selection import select_terms
+from causalgauge.numerics.arrays import Floats
+
+MIXTURE_ROLES = ("gate", "shift", "spread")
+# The largest prior variance of a coefficient. Those on a log scale must not reach extremes.
+_LARGEST = {"location": 1e8, "logit": 1e5, "scale": 4.0, "gate": 1e4, "shift": 1e4, "spread": 4.0}
+# A gain of fewer nats than this may be chance.
+SETTLED = 4.0
+_MOST_PASSES = 6
+# Log prior variances this close give much the same fit.
+_SAME_PRIOR = 1.6
+_ROWS_FOR_SCALE = 40
+_LEVELS_FOR_NOISE = 8
+_WARP_CURVES, _ROWS_PER_WARP_CURVE = 12, 15
+# Residuals whose standard deviation exceeds their robust one this much would mislead a Gaussian.
+_HEAVY = 2.0
+# No term is added after about this many multiplications, which take a few seconds.
+_MOST_EFFORT = 1e11
+_NOISELESS_SHARE = 0.1
+_MOST_COEFFICIENTS, _ROWS_PER_FEATURE = 700, 1.8
+
+
+class Stepwise:
+    """A regression in the making, on fixed rows. Each step returns a stage at least as good."""
+
+    def __init__(
+        self,
+        regression: Regression,
+        sample: Sample,
+        candidates: Candidates,
+        response: Response | None = None,
+        spent: float = 0.0,
+    ) -> None:
+        self.sample, self.candidates = sample, candidates
+        self.response = response or regression.family.observe(sample.target)
+        self.designs = regression.designs(sample.inputs)
+        self.fit: Fit = maximise(regression, [(self.response, self.designs)])
+        self.regression, self.elpd = self.fit.regression, self.fit.elpd
+        self.freedom = float(self.fit.freedoms.sum())
+        self.predictors = self.regression.predictors
+        self._settled: set[str] = set()
+        self.spent = spent + self._effort()
+        self.leading = "logit" if "logit" in self.predictors else "location"
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """The predictors' values on the rows."""
+        return self.regression.parameters(self.designs)
+
+    @cached_property
+    def slopes(self) -> Derivatives:
+        """The derivatives of each row's log-likelihood in the parameters."""
+        return self.response.slopes(self.parameters)
+
+    @cached_property
+    def held_out(self) -> Parameters:
+        """Each row's parameters from the fit without that row, by one Newton step."""
+        moves = self.fit.covariance @ row_gradients(self.slopes.scores, self.designs)
+        held_out = {}
+        for role, span in self.regression.spans():
+            design = self.designs[role]
+            change = np.einsum("kpn,pn->kn", moves[span].reshape(-1, *design.shape), design)
+            held_out[role] = self.parameters[role] - change
+        return held_out
+
+    def refitted(self, **changed: Predictor) -> "Stepwise":
+        """Return the stage with these predictors as a new start."""
+        return self._next(self.regression.with_predictors(**changed))
+
+    def without(self, parents: tuple[int, ...]) -> "Stepwise":
+        """Return the stage refitted without any term that reads these parents."""
+        kept = {
+            role: p.with_terms({t: v for t, v in p.priors.items() if t.parents.isdisjoint(parents)})
+            for role, p in self.predictors.items()
+        }
+        # What is left of a sharp fit can be a far worse start than no fit at all.
+        blank = {role: replace(p, coefficients=p.prior_mean) for role, p in kept.items()}
+        return self._from_best(*(Regression(self.regression.family, p) for p in (kept, blank)))
+
+    def with_terms(
+        self,
+        role: str,
+        interactions: bool = True,
+        until: Callable[["Stepwise"], bool] | None = None,
+    ) -> "Stepwise":
+        """Return the stage after choosing one predictor's terms, until they settle."""
+        stage = self
+        for _ in range(_MOST_PASSES):
+            if role in stage._settled or stage.spent > _MOST_EFFORT or (until and until(stage)):
+                break
+            previous, stage = stage, stage._reselected(role, interactions)
+            if stage.elpd < previous.elpd + self.negligible:
+                stage._settled |= {role} if interactions else set()
+                break
+        return stage
+
+    def with_noise(self) -> "Stepwise":
+        """Return the stage with the shape of its noise found afresh."""
+        family, predictors = self.regression.family, self.predictors
+        coarse = isinstance(family, Latent) and len(family.levels) < _LEVELS_FOR_NOISE
+        if self.leading == "logit" or coarse or self.has_experts or "noise" in self._settled:
+            return self
+        self._settled.add("noise")
+        # Fitted residuals crowd at 0 when terms are many, and would invite a spike there.
+        moved = self.held_out["location"] - self.parameters["location"]
+        residuals = self.residuals() - (moved * np.exp(-self.parameters["scale"]))[0]
+        unit = residuals.std() or 1.0
+        freedom = self.fit.freedoms[dict(self.regression.spans())["location"]].sum()
+        mixture = fit_noise(residuals / unit, freedom)
+        if not mixture and "shift" not in predictors:
+            return self
+        kept = {role: p for role, p in predictors.items() if role not in MIXTURE_ROLES}
+        kept["scale"] = _raised(kept["scale"], np.log(unit))
+        return self._or(self._next(Regression(family, kept | mixture)))
+
+    def with_warp(self, needed: float = -np.inf) -> "Stepwise":
+        """Return the stage with a learned warp if that gains `needed`, its smoothness tuned."""
+        family, stage = self.regression.family, self
+        if not isinstance(family, Latent):
+            return self
+        if "warp" not in self.predictors:
+            size = min(_WARP_CURVES, 2 + len(self.sample) // _ROWS_PER_WARP_CURVE)
+            family = family.with_basis(self.sample.target, size)
+            if family.basis is None or family.basis.size < 2:
+                return self
+            warp = Predictor.constant(np.zeros(family.basis.size - 1), 0.05)
+            regression = Regression(family, {**self.predictors, "warp": warp})
+            stage = self._next(regression)
+            if stage.elpd < self.elpd + needed:
+                return self
+        # MacKay's update: the prior variance that the coefficients show, per degree of freedom.
+        warp = stage.predictors["warp"]
+        freedom = stage.fit.freedoms[dict(stage.regression.spans())["warp"]].sum()
+        variance = np.clip((warp.coefficients**2).sum() / max(freedom, 1e-3), 1e-10, 100.0)
+        if 1 / 3 < variance / warp.priors[INTERCEPT][0] < 3:
+            return stage
+        return stage.refitted(warp=replace(warp, priors={INTERCEPT: np.array([variance])}))
+
+    def steadied(self) -> "Stepwise":
+        """Return the stage with its noise fitted first, if outliers would mislead a Gaussian."""
+        return self.with_noise() if self.has_heavy_residuals else self
+
+    def advanced(self) -> "Stepwise":
+        """Return the stage after one round over its parts."""
+        stage = self.with_terms(self.leading)
+        if "warp" in self.predictors:
+            stage = stage.with_warp()
+        if self.leading == "logit" or len(self.sample) < _ROWS_FOR_SCALE:
+            return stage
+        if not self.has_experts:
+            return stage.with_terms("scale").with_noise()
+        for role in MIXTURE_ROLES:
+            stage = stage.with_terms(role)
+        return stage
+
+    @property
+    def negligible(self) -> float:
+        """A gain in nats that would move a strength by a small part of its sampling error."""
+        return SETTLED + 0.15 * len(self.sample) ** 0.5
+
+    @property
+    def has_experts(self) -> bool:
+        """Whether the parents move the components of the noise apart."""
+        return any(not p.is_constant for r, p in self.predictors.items() if r in MIXTURE_ROLES)
+
+    @cached_property
+    def is_noiseless(self) -> bool:
+        """Whether many rows of a continuous target are fitted as closely as arithmetic allows."""
+        if not isinstance(self.response, LatentResponse):
+            return False
+        return self.response.noiseless_share(self.parameters) > _NOISELESS_SHARE
+
+    @cached_property
+    def has_heavy_residuals(self) -> bool:
+        """Whether the noise is taken as Gaussian and has far longer tails."""
+        if self.leading == "logit" or "shift" in self.predictors:
+            return False
+        residuals = self.residuals()
+        robust = np.median(np.abs(residuals - np.median(residuals))) / ndtri(0.75)
+        return bool(residuals.std() > _HEAVY * robust)
+
+    def residuals(self) -> Floats:
+        """Return the standardised residuals on the latent scale."""
+        if not isinstance(self.response, LatentResponse):
+            raise TypeError("Only an ordered target has residuals.")
+        return self.response.residuals(self.parameters)
+
+    def _reselected(self, role: str, interactions: bool) -> "Stepwise":
+        old = self.predictors[role]
+        scores, weights = self._working(role)
+        offers = self._offers(role, interactions, scores)
+        new = select_terms(old, offers, self.sample.inputs, scores, weights, _LARGEST[role])
+        if set(new.priors) == set(old.priors) and all(
+            np.abs(np.log(prior / old.priors[term])).max() < _SAME_PRIOR
+            for term, prior in new.priors.items()
+        ):
+            return self
+        # The Newton step is exact for a Gaussian mean, and may overshoot elsewhere.
+        starts = (
+            self.regression.with_predictors(**{role: p}) for p in (new, old.with_terms(new.priors))
+        )
+        return self._or(self._from_best(*starts))
+
+    def _from_best(self, *starts: Regression) -> "Stepwise":
+        """Return the stage from the likeliest of several starts that have the same terms."""
+        blocks = [(self.response, starts[0].designs(self.sample.inputs))]
+        start = max(starts, key=lambda regression: log_likelihood(regression, blocks))
+        return self._next(start)
+
+    def _next(self, start: Regression) -> "Stepwise":
+        response = self.response if start.family is self.regression.family else None
+        return Stepwise(start, self.sample, self.candidates, response, self.spent)
+
+    def _effort(self) -> float:
+        """Return the rough number of multiplications in this fit. A clock would not repeat."""
+        size = len(self.fit.covariance)
+        return (self.fit.steps + 2) * len(self.sample) * (size + 150) ** 2
+
+    def _working(self, role: str) -> tuple[Floats, Floats]:
+        """Return a role's scores and weights, scaled so that noise alone earns no term."""
+        scores, weights = self.slopes.scores[role], self.slopes.weights[role]
+        if isinstance(self.response, ClassResponse):
+            return scores, weights
+        if role == "scale" or "shift" in self.predictors:
+            # Outside the Gaussian mean, the weights are right only up to a factor.
+            ratio = (scores**2).sum(axis=1) / (weights.sum(axis=1) + 1e-300)
+            weights = weights * np.maximum(ratio, 1.0 if role == "scale" else 1e-3)[:, None]
+        # Residuals are smaller than the noise by what the fit has absorbed.
+        left = max(1 - self.freedom / len(self.sample), 0.05)
+        return scores * left, weights * left
+
+    def _offers(self, role: str, interactions: bool, scores: Floats) -> list[Candidate]:
+        candidates, terms = self.candidates, list(self.predictors[role].priors)[1:]
+        leading = role == self.leading
+        offers = candidates.main_effects(leading or role == "shift", required=leading)
+        if interactions:
+            extras = candidates.interactions(terms, leading)
+            extras += candidates.refinements(terms, self.sample.inputs, scores)
+            room = (_MOST_COEFFICIENTS - len(self.fit.covariance)) / len(scores)
+            room = min(room, len(self.sample) / _ROWS_PER_FEATURE - self.freedom)
+            offers += [offer for offer in extras if offer.size <= room]
+        return list(dict.fromkeys(offers + [candidates.offers[term] for term in terms]))
+
+    def _or(self, other: "Stepwise") -> "Stepwise":
+        """Return the other stage unless it is clearly worse, which a simpler one may seem."""
+        saved = max(self.freedom - other.freedom, 0.0)
+        return other if other.elpd > self.elpd - SETTLED - saved else self
+
+
+def initial_fit(family: Family, outputs: int, sample: Sample, candidates: Candidates) -> Stepwise:
+    """Return the regression on main effects: with `outputs` logits, or Gaussian if that is 0."""
+    predictors = {"logit": Predictor.constant(np.zeros(outputs), 1e3)}
+    if not outputs:
+        predictors = {role: Predictor.constant([0.0], 1e3) for role in ("location", "scale")}
+    stage = Stepwise(Regression(family, predictors), sample, candidates)
+    return stage.with_terms(stage.leading, interactions=False)
+
+
+def _raised(predictor: Predictor, amount: float) -> Predictor:
+    coefficients = predictor.coefficients.copy()
+    coefficients[:, 0] += amount
+    return replace(predictor, coefficients=coefficients)

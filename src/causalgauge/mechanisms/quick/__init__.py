@@ -1,0 +1,1 @@
+"""The quick solver: scores from Gram matrices."""

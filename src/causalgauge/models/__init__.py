@@ -1,0 +1,1 @@
+"""Causal models: a graph with one mechanism a node."""

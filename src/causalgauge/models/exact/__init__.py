@@ -1,0 +1,1 @@
+"""Models that the user writes or loads."""

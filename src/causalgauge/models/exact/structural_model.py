@@ -1,0 +1,249 @@
+"""Structural equations made of the user's own functions and noise samplers."""
+
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalgauge.data.ancestry import with_ancestors
+from causalgauge.data.errors import InputError
+from causalgauge.data.graph import Pair, causal_order
+from causalgauge.models.exact.signatures import argument_names, checked_parents
+from causalgauge.models.requests import by_node, cut_parents, named, queried_nodes, row_count
+from causalgauge.numerics.arrays import Seed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Values: TypeAlias = NDArray[Any]
+# Draws a node from its parents' values, the number of rows and a generator.
+Mechanism: TypeAlias = Callable[[Mapping[str, Values], int, np.random.Generator], Values]
+
+_RESERVED = ("noise", "rng")
+_TRIAL_ROWS = 7
+
+
+class StructuralModel:
+    """Each node is a function of its parents and its own noise (Janzing et al. 2013, section 4.2).
+
+    >>> model = StructuralModel(
+    ...     {"y": lambda x, noise: np.sin(2 * x) + 0.3 * noise},
+    ...     noise={"x": lambda rng, n: rng.uniform(-2, 2, n)},
+    ... )
+
+    An equation takes arrays and returns one value per row. Its arguments name its parents, unless
+    `parents` lists them in order. An argument `noise` receives the node's noise, and an argument
+    `rng` a NumPy generator. A sampler in `noise` is a function of (rng, n) or a frozen SciPy
+    distribution; the default is standard normal. A node with no equation is its noise.
+    """
+
+    def __init__(
+        self,
+        equations: Mapping[str, Callable[..., Any]],
+        noise: Mapping[str, Any] | None = None,
+        *,
+        parents: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        functions, samplers = named(equations, "equations"), named(noise, "noise")
+        nodes = dict.fromkeys([*samplers, *functions])
+        if not nodes:
+            raise InputError("The model has no nodes. Give an equation or a noise for each one.")
+        listed = by_node(parents, functions, "parents")
+        built = {
+            node: _equation(node, functions, samplers.get(node), listed.get(node), nodes)
+            for node in nodes
+        }
+        self.parents = {node: equation.parents for node, equation in built.items()}
+        self.order = causal_order(self.parents)
+        self.mechanisms: dict[str, Mechanism] = dict(built)
+        # A faulty equation is reported now, where the user wrote it.
+        self.draw(self.order, _TRIAL_ROWS, np.random.default_rng(0))
+
+    def __repr__(self) -> str:
+        arrows = sum(map(len, self.parents.values()))
+        return f"<StructuralModel: {len(self.parents)} nodes, {arrows} arrows>"
+
+    def sample(self, n: int, *, rng: Seed = 0) -> "pd.DataFrame":
+        """Return `n` independent rows."""
+        return self.query(list(self.parents), n=n, rng=rng)
+
+    def query(
+        self,
+        nodes: str | Sequence[str],
+        given: Mapping[str, Any] | None = None,
+        *,
+        n: int = 100_000,
+        rng: Seed = 0,
+    ) -> "pd.DataFrame":
+        """Return those of `n` draws of some nodes that agree with what is given.
+
+        Each item of `given` is a value, or a range (low, high) that includes its ends.
+        """
+        import pandas as pd
+
+        names, seen = queried_nodes(nodes, self.parents), by_node(given, self.parents, "given")
+        drawn = self.draw([*names, *seen], row_count(n), np.random.default_rng(rng))
+        agree = np.ones(n, dtype=bool)
+        for node, wanted in seen.items():
+            agree &= _agreeing(node, drawn[node], wanted)
+        if seen and not agree.any():
+            raise InputError(
+                f"None of {n:,} draws has {given!r}. Give a continuous node a range (low, high), "
+                "raise n, or use do() to force the values."
+            )
+        return pd.DataFrame({name: drawn[name][agree] for name in names})
+
+    def do(self, values: Mapping[str, Any]) -> Self:
+        """Return the model with some nodes forced to these values."""
+        forced = by_node(values, self.parents, "do")
+        constants = {node: _Constant(value) for node, value in forced.items()}
+        return self._changed(dict.fromkeys(forced, ()), constants)
+
+    def cut(self, arrows: Iterable[Pair]) -> Self:
+        """Return the model after cutting these arrows (Janzing et al. 2013, Definition 4).
+
+        Each open end gets its own independent copy of its source, which joins the target's noise.
+        """
+        cuts = cut_parents(self.parents, arrows)
+        kept = {t: tuple(p for p in self.parents[t] if p not in cut) for t, cut in cuts.items()}
+        return self._changed(kept, {t: _Cut(self, t, cut) for t, cut in cuts.items()})
+
+    def draw(self, nodes: Iterable[str], n: int, rng: np.random.Generator) -> dict[str, Values]:
+        """Return `n` joint draws of these nodes and their ancestors."""
+        needed = set(with_ancestors(self.parents, nodes))
+        drawn: dict[str, Values] = {}
+        for node in filter(needed.__contains__, self.order):
+            drawn[node] = self.mechanisms[node](drawn, n, rng)
+        return drawn
+
+    def _changed(
+        self, parents: Mapping[str, tuple[str, ...]], mechanisms: Mapping[str, Mechanism]
+    ) -> Self:
+        changed = copy.copy(self)
+        changed.parents = {**self.parents, **parents}
+        changed.mechanisms = {**self.mechanisms, **mechanisms}
+        return changed
+
+
+@dataclass(frozen=True)
+class _Equation:
+    """A user's function. `arguments` holds its name for each parent, or None to go by position."""
+
+    node: str
+    function: Callable[..., Any]
+    sampler: Any
+    parents: tuple[str, ...]
+    arguments: tuple[str, ...] | None
+    reserved: tuple[str, ...]
+
+    def __call__(self, inputs: Mapping[str, Values], n: int, rng: np.random.Generator) -> Values:
+        # Copies, because `x += ...` in an equation must not change the parent.
+        values = [inputs[parent].copy() for parent in self.parents]
+        try:
+            with np.errstate(all="ignore"):
+                extra = {r: rng if r == "rng" else self._noise(n, rng) for r in self.reserved}
+                if self.arguments is None:
+                    result = self.function(*values, **extra)
+                else:
+                    result = self.function(
+                        **dict(zip(self.arguments, values, strict=True)), **extra
+                    )
+                return self._checked(np.asarray(result), n)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"Drawing '{self.node}' raised {error!r}. An equation gets whole arrays, so use "
+                "np.where in place of `if`; a noise sampler is called with (rng, n)."
+            ) from error
+
+    def _noise(self, n: int, rng: np.random.Generator) -> Values:
+        if self.sampler is None:
+            return rng.standard_normal(n)
+        if hasattr(self.sampler, "rvs"):
+            noise = np.asarray(self.sampler.rvs(size=n, random_state=rng))
+        else:
+            noise = np.asarray(self.sampler(rng, n))
+        if noise.shape[:1] != (n,):
+            raise InputError(f"The noise of '{self.node}' must have n rows. Pass n as the size.")
+        return noise
+
+    def _checked(self, result: Values, n: int) -> Values:
+        if result.shape != (n,):
+            raise InputError(
+                f"The equation of '{self.node}' gave shape {result.shape} for {n} rows. Return one "
+                "value per row; a node without parents goes in noise, as a function of (rng, n)."
+            )
+        if result.dtype.kind == "O":
+            result = np.array(result.tolist())
+        if result.dtype.kind not in "biufU" or result.ndim != 1:
+            raise InputError(f"The equation of '{self.node}' must return real numbers or words.")
+        if result.dtype.kind == "f" and not np.isfinite(result).all():
+            raise InputError(
+                f"The equation of '{self.node}' gave NaN or infinity. It must be defined for every "
+                "combination of its parents' values, as cutting an arrow recombines them."
+            )
+        return result
+
+
+@dataclass(frozen=True)
+class _Constant:
+    """A forced node: one value, or one for each row."""
+
+    value: Any
+
+    def __call__(self, inputs: Mapping[str, Values], n: int, rng: np.random.Generator) -> Values:
+        return np.full(n, self.value)
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """A node of `model`, with a fresh copy of each source in place of that parent."""
+
+    model: StructuralModel
+    target: str
+    sources: tuple[str, ...]
+
+    def __call__(self, inputs: Mapping[str, Values], n: int, rng: np.random.Generator) -> Values:
+        copies = {source: self.model.draw([source], n, rng)[source] for source in self.sources}
+        return self.model.mechanisms[self.target]({**inputs, **copies}, n, rng)
+
+
+def _equation(
+    node: str, functions: Mapping[str, Any], sampler: Any, listed: Any, nodes: Mapping[str, None]
+) -> _Equation:
+    function = functions.get(node, _own_noise)
+    if not callable(function):
+        raise InputError(f"The equation of '{node}' must be a function, not {function!r}.")
+    if not (sampler is None or callable(sampler) or hasattr(sampler, "rvs")):
+        raise InputError(
+            f"The noise of '{node}' must be a function of (rng, n) or a frozen SciPy distribution, "
+            f"not {sampler!r}."
+        )
+    names = argument_names(function)
+    reserved = tuple(name for name in names if name in _RESERVED)
+    if sampler is not None and "noise" not in reserved:
+        raise InputError(
+            f"Node '{node}' has a noise sampler. Give its equation a `noise` argument."
+        )
+    arguments = tuple(name for name in names if name not in _RESERVED)
+    if listed is None and "noise" in nodes and node != "noise" and "noise" in reserved:
+        raise InputError(f"In '{node}', `noise` could be the node of that name. List its parents.")
+    parents = checked_parents(node, arguments if listed is None else listed, nodes)
+    by_name = len(arguments) == len(parents) and bool(reserved or listed is None)
+    return _Equation(node, function, sampler, parents, arguments if by_name else None, reserved)
+
+
+def _own_noise(noise: Values) -> Values:
+    return noise
+
+
+def _agreeing(node: str, values: Values, wanted: Any) -> NDArray[np.bool_]:
+    if np.ndim(wanted) == 0:
+        return values == wanted
+    if np.shape(wanted) != (2,) or "U" in (values.dtype.kind, np.asarray(wanted).dtype.kind):
+        raise InputError(f"In given, '{node}' must be one value or a range of numbers (low, high).")
+    return (values >= wanted[0]) & (values <= wanted[1])

@@ -1,0 +1,65 @@
+"""The one operation that every kind of model implements: cutting parents of a node."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
+from causalgauge.parallel.workers import Workers
+from causalgauge.results.arrow import Strength
+
+if TYPE_CHECKING:
+    from causalgauge.results.arrow_results import Strengths
+
+
+@dataclass(frozen=True, eq=False)
+class PartialDependence:
+    """What a picture of one arrow shows, in the columns' own units, on a sample of the rows.
+
+    `curve` has one row per value in `grid` of the cause, with the other parents drawn as observed:
+    the effect's 10%, 50% and 90% points, or each level's probability where the effect is a
+    category. `after_cut` is a draw of the effect for each sampled row once the arrow is cut.
+    """
+
+    cause: Column
+    effect: Column
+    grid: Floats
+    curve: Floats
+    after_cut: Floats
+
+
+class CuttableModel(ABC):
+    """A model whose arrows have strengths. Strength adds over targets, so each stands alone."""
+
+    parents: Mapping[str, tuple[str, ...]]
+    notes: tuple[str, ...] = ()
+    columns: tuple[dict[str, Any], ...] = ()
+    source: str = ""
+    # How many candidates the arrows were chosen among, if the graph came from the same data.
+    tests: int = 0
+    # False where all targets are estimated from one sample, so that their errors move together.
+    independent_errors: bool = True
+
+    @abstractmethod
+    def cut_costs(
+        self, target: str, cuts: Sequence[tuple[str, ...]], rng: np.random.Generator
+    ) -> list[Strength]:
+        """Return the strength of each set of `target`'s parents, the set being cut together."""
+
+    def seconds(self, target: str) -> float:
+        """Return a rough guess at the time to measure all arrows into `target`."""
+        return 0.0
+
+    def portrait(self, cause: str, effect: str) -> PartialDependence | None:
+        """Return a picture's worth of one arrow, if the model came from data."""
+        return None
+
+    def complete(
+        self, result: "Strengths", rng: np.random.Generator, workers: Workers
+    ) -> "Strengths":
+        """Return the table of all arrows with whatever this kind of model adds to it."""
+        return result

@@ -1,0 +1,31 @@
+"""How much less a series says than as many independent rows."""
+
+import numpy as np
+
+from causalgauge.numerics.arrays import Floats
+
+
+def long_run_ratio(values: Floats) -> float:
+    """Return the variance of a series' mean over what independent rows would give."""
+    return float(_summed(_autocorrelations(values)))
+
+
+def product_ratio(first: Floats, second: Floats) -> float:
+    """Return the largest such ratio for a row of `first` times an unrelated row of `second`.
+
+    This is Bartlett's formula. The products' own autocorrelation would also count any real link.
+    """
+    return float(_summed(_autocorrelations(first)[:, None] * _autocorrelations(second)).max())
+
+
+def _autocorrelations(values: Floats) -> Floats:
+    centred, rows = values - values.mean(axis=-1, keepdims=True), values.shape[-1]
+    size = 1 << (2 * rows - 1).bit_length()
+    covariances = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[..., : rows // 2 * 2]
+    return covariances / (covariances[..., :1] + 1e-300)
+
+
+def _summed(correlations: Floats) -> Floats:
+    """Sum over all lags while the sums of pairs stay positive and falling (Geyer 1992)."""
+    pairs = correlations[..., ::2] + correlations[..., 1::2]
+    return 2 * np.minimum.accumulate(pairs, axis=-1).clip(0).sum(axis=-1) - 1

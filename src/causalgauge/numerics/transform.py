@@ -1,0 +1,122 @@
+"""A smooth increasing map that takes the skew and the long tails out of a column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from causalgauge.numerics.arrays import Floats
+
+_ORDER_STATISTICS = 200
+_MOST_BENDS = 4
+# Squared correlations with normal or uniform quantiles: tame as it is, and straight enough.
+_TAME, _STRAIGHT = 0.97, 0.997
+
+
+@dataclass(frozen=True, eq=False)
+class Transform:
+    """The map offset + slope * x + sum of weight * bend((x - centre) / width), x less `origin`.
+
+    A bend is asinh, which is a logarithm away from its centre, or arctan where `bounded`.
+    """
+
+    origin: float
+    offset: float
+    slope: float
+    weights: Floats
+    centres: Floats
+    widths: Floats
+    bounded: Floats
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the map only standardises."""
+        return not len(self.weights)
+
+    def __call__(self, values: Floats) -> Floats:
+        shifted = values - self.origin
+        bends = _bends(shifted, self.centres, self.widths, self.bounded)
+        return self.offset + self.slope * shifted + self.weights @ bends
+
+    def derivative(self, values: Floats) -> Floats:
+        """Return the map's slope at these values."""
+        reach = (values - self.origin - self.centres[:, None]) / self.widths[:, None]
+        slopes = (1 + reach**2) ** -(0.5 + 0.5 * self.bounded[:, None])
+        return self.slope + (self.weights / self.widths) @ slopes
+
+
+def standardiser(values: Floats) -> Transform:
+    """Return the linear map to mean 0 and variance 1."""
+    none = np.zeros(0)
+    return Transform(values.mean(), 0.0, 1 / (values.std() or 1.0), none, none, none, none)
+
+
+def normaliser(values: Floats) -> Transform:
+    """Return a map under which the values are roughly standard normal, whatever their units.
+
+    Ranks would do that too, but they add noise of order 1 / sqrt(n), which hides a sharp
+    mechanism. This is a sum of a few smooth bends, chosen greedily to match the normal quantiles.
+    """
+    ordered = np.sort(values)
+    origin = ordered[len(ordered) // 2]
+    picks = np.linspace(0, len(ordered) - 1, min(len(ordered), _ORDER_STATISTICS)).round()
+    sample = ordered[picks.astype(int)]
+    ranks = np.searchsorted(sample, sample) + np.searchsorted(sample, sample, side="right")
+    shares, sample = ranks / (2 * len(sample)), sample - origin
+    if len(np.unique(sample)) < 3:
+        return standardiser(values)
+    if max(np.corrcoef(sample, even)[0, 1] for even in (shares, ndtri(shares))) ** 2 > _TAME:
+        return standardiser(values)
+    shapes = _bend_shapes(sample)
+    atoms = np.vstack([sample, _bends(sample, *shapes)])
+    weights = _pursue(atoms, ndtri(shares))
+    used = weights[1:] > 0
+    offset = -(weights @ atoms).mean()
+    return Transform(origin, offset, weights[0], weights[1:][used], *shapes[:, used])
+
+
+def _bends(values: Floats, centres: Floats, widths: Floats, bounded: Floats) -> Floats:
+    reach = (values - centres[:, None]) / widths[:, None]
+    return np.where(bounded[:, None] > 0, np.arctan(reach), np.arcsinh(reach))
+
+
+def _bend_shapes(sample: Floats) -> Floats:
+    """Return the centres, widths and boundedness of the bends to choose among, as three rows."""
+    distinct = np.unique(sample)
+    span, gaps = np.ptp(distinct), np.diff(distinct)
+    shapes = []
+    for end, gap, outward in ((distinct[0], gaps[0], -1), (distinct[-1], gaps[-1], 1)):
+        # A narrow asinh centred just outside the data is a shifted logarithm on them.
+        for distance in np.geomspace(max(gap / 4, span * 1e-30), span, 20):
+            shapes.append((end + outward * distance, distance / 100, 0.0))
+    for lower, centre, upper in np.quantile(
+        distinct, np.add.outer([0.1, 0.3, 0.5, 0.7, 0.9], [-0.03, 0, 0.03])
+    ):
+        for width in np.geomspace(upper - lower, span, 8):
+            shapes += [(centre, width, 0.0), (centre, width, 1.0)]
+    return np.array(shapes).T
+
+
+def _pursue(atoms: Floats, goal: Floats) -> Floats:
+    """Return non-negative weights of a few atoms whose sum matches the goal up to a constant."""
+    atoms, goal = atoms - atoms.mean(axis=1, keepdims=True), goal - goal.mean()
+    lengths = np.linalg.norm(atoms, axis=1)
+    atoms = atoms / lengths[:, None]
+    chosen: list[int] = []
+    weights, fresh, left = np.zeros(len(atoms)), atoms, goal
+    # A small sample of a normal variable is itself about this far from its quantiles.
+    enough = max(1 - _STRAIGHT, 1 / len(goal)) * (goal @ goal)
+    while len(chosen) < _MOST_BENDS and left @ left > enough:
+        gains = fresh @ left / np.sqrt((fresh**2).sum(axis=1) + 1e-9)
+        for atom in np.argsort(-gains.round(9), kind="stable")[:20]:
+            trial = np.linalg.lstsq(atoms[[*chosen, atom]].T, goal)[0]
+            if trial.min() > 0 and gains[atom] ** 2 > 0.1 * (left @ left):
+                break
+        else:
+            break
+        chosen.append(atom)
+        weights[chosen] = trial
+        left = goal - weights @ atoms
+        axis = fresh[atom] / np.linalg.norm(fresh[atom])
+        fresh = fresh - np.outer(fresh @ axis, axis)
+    return weights / lengths

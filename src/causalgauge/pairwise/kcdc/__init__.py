@@ -1,0 +1,1 @@
+"""Kernel conditional deviance (Mitrovic, Sejdinovic and Teh 2018)."""

@@ -1,0 +1,1 @@
+"""Measures of asymmetry between two variables."""

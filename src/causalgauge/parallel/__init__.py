@@ -1,0 +1,1 @@
+"""Tasks on one core, on many, or on a cluster."""

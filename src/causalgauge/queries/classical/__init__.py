@@ -1,0 +1,1 @@
+"""Strength by least squares, by counting and by nearest neighbours."""

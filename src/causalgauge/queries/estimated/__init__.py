@@ -1,0 +1,1 @@
+"""Strength under fitted mechanisms."""

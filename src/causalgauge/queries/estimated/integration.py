@@ -1,0 +1,214 @@
+"""The cost of a cut under a fitted mechanism, row by row, with each row's influence on it.
+
+Row i costs t_i = log p(y_i | x_i) - log q_i, where q_i averages p over independent copies of the
+cut parents. The estimate is the mean of t_i, and a row moves it in three ways: by its own t_i,
+through the fitted coefficients, and by being one of the copies.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from causalgauge.mechanisms.families.classes import log_sum_exp
+from causalgauge.mechanisms.families.latent import LatentResponse
+from causalgauge.mechanisms.families.regression import (
+    Fit,
+    Parameters,
+    Sample,
+    Smoothing,
+    row_gradients,
+)
+from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.queries.estimated.quadrature import Quadrature, quadratures
+
+# Rows times nodes times outputs in one block: small enough to stay in the processor's cache.
+_BLOCK_CELLS = 2**18
+_PILOT_ROWS = 300
+_IMPUTATIONS = 2
+_ROWS_FOR_OPTIMISM = 5000
+_BINS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Cost:
+    """A cut's cost in nats, what fitting the same rows added to it, and each row's influence.
+
+    `smoothing` is the variance that the priors stand for: of the error in shrinking each term.
+    """
+
+    nats: float
+    optimism: float
+    influence: Floats
+    smoothing: float
+
+
+class _Piece:
+    """One part of a mechanism on those rows of a block that it covers."""
+
+    def __init__(self, fit: Fit, block: Sample) -> None:
+        self.fit, self.regression = fit, fit.regression
+        covered = self.regression.family.covers(block.target)
+        self.rows: Ints | slice = slice(None) if covered.all() else np.flatnonzero(covered)
+        self.sample = block.take(self.rows)
+        self.response = self.regression.family.observe(self.sample.target)
+        self.designs = self.regression.designs(self.sample.inputs)
+        self.parameters = self.regression.parameters(self.designs)
+
+    def gradients(self) -> Floats:
+        """Return the (coefficients, rows) derivatives of log p."""
+        return row_gradients(self.response.slopes(self.parameters).scores, self.designs)
+
+    def gradients_at(
+        self, nodes: Quadrature, chosen: Ints, parameters: Parameters, smoothing: Smoothing
+    ) -> Floats:
+        """Return those derivatives with each row's cut parents moved to its chosen node."""
+        chosen = chosen[self.rows]
+
+        def at_node(values: Floats | float) -> Floats | float:
+            if not isinstance(values, np.ndarray):
+                return values
+            if values.shape[2] == 1:
+                return values[:, :, 0]
+            return values[:, np.arange(len(chosen)) if values.shape[1] > 1 else 0, chosen]
+
+        moved = {role: np.asarray(at_node(values)) for role, values in parameters.items()}
+        slopes = self.response.slopes(
+            moved, Smoothing(at_node(smoothing.added), at_node(smoothing.least))
+        )
+        inputs = self.sample.inputs.with_parents(nodes.inputs.take(chosen))
+        return row_gradients(slopes.scores, self.regression.designs(inputs))
+
+
+def cut_cost(
+    mechanism: Mechanism, sample: Sample, cut: tuple[int, ...], rng: np.random.Generator
+) -> Cost:
+    """Return the cost of cutting the parents at these positions."""
+    nodes, rows = _fine_enough(mechanism, sample, cut), len(sample)
+    costs, optimism, counted, uses = [], 0.0, 0, np.zeros(nodes.inputs.size)
+    pulls = {part.fit: np.zeros(len(part.fit.covariance)) for part in mechanism.parts}
+    for block in sample.blocks(_block_rows(mechanism, nodes)):
+        pieces = _pieces(mechanism, block)
+        row_costs, posterior, spreads = _integrate(pieces, len(block), nodes)
+        ceiling = _ceiling(pieces, len(block)) + len(cut) * np.log(rows)
+        costs.append(np.minimum(row_costs, ceiling) + _own_share(block, nodes, posterior, rows))
+        uses += posterior.sum(axis=0)
+        draws, counting = _draw_nodes(posterior, rng), counted < _ROWS_FOR_OPTIMISM
+        counted += counting * len(block)
+        for piece, spread in zip(pieces, spreads, strict=True):
+            # Fisher's identity: the gradient of log q is that of log p at a node drawn given y.
+            own = piece.gradients()
+            moved = sum(piece.gradients_at(nodes, draw, *spread) for draw in draws) / len(draws)
+            change = (own - moved) * (row_costs < ceiling)[piece.rows]
+            pulls[piece.fit] += change.sum(axis=1)
+            optimism += float(np.vdot(piece.fit.covariance, change @ own.T)) if counting else 0.0
+    row_costs = np.concatenate(costs)
+    influence = row_costs - row_costs.mean() + _through_fit(mechanism, sample, pulls)
+    influence += _as_copies(sample, nodes, uses / rows)
+    shrunk = [
+        fit.regression.precision @ (fit.covariance @ pull) ** 2 for fit, pull in pulls.items()
+    ]
+    return Cost(row_costs.mean(), optimism / counted, influence, float(sum(shrunk)) / rows**2)
+
+
+def _draw_nodes(posterior: Floats, rng: np.random.Generator) -> list[Ints]:
+    """Return nodes for each row from its posterior, one from each equal share of it."""
+    levels = (rng.random(len(posterior)) + np.arange(_IMPUTATIONS)[:, None]) / _IMPUTATIONS
+    below = posterior.cumsum(axis=1)[:, :-1]
+    return [(below < level[:, None]).sum(axis=1) for level in levels]
+
+
+def _pieces(mechanism: Mechanism, block: Sample) -> list[_Piece]:
+    fits = [part.fit for part in mechanism.parts]
+    return [_Piece(fit, block) for fit in fits if fit.regression.family.covers(block.target).any()]
+
+
+def _block_rows(mechanism: Mechanism, nodes: Quadrature) -> int:
+    predictors = mechanism.parts[-1].fit.regression.predictors
+    outputs = max(len(p.centre) for role, p in predictors.items() if role != "warp")
+    return int(np.clip(_BLOCK_CELLS // (nodes.inputs.size * outputs), 128, 4096))
+
+
+def _integrate(
+    pieces: list[_Piece], rows: int, nodes: Quadrature
+) -> tuple[Floats, Floats, list[tuple[Parameters, Smoothing]]]:
+    """Return each row's cost, its posterior over the nodes, and each piece's parameters there."""
+    own, joint, spreads = np.zeros(rows), np.tile(nodes.log_weights, (rows, 1)), []
+    for piece in pieces:
+        spreads.append(nodes.spread_over(piece.regression, piece.response, piece.sample.inputs))
+        own[piece.rows] += piece.response.log_density(piece.parameters)
+        joint[piece.rows] += piece.response.log_density(*spreads[-1])
+    cut = log_sum_exp(joint, axis=1)
+    return own - cut, np.exp(joint - cut[:, None]), spreads
+
+
+def _own_share(block: Sample, nodes: Quadrature, posterior: Floats, rows: int) -> Floats:
+    """Return how much of each row's q comes from the row itself being one of the copies."""
+    if nodes.lowest is None:
+        return np.zeros(len(block))
+    (parent,) = nodes.inputs.columns
+    own = np.searchsorted(nodes.lowest, block.inputs.columns[parent], side="right") - 1
+    return (posterior[np.arange(len(block)), own] * np.exp(-nodes.log_weights[own]) - 1) / rows
+
+
+def _ceiling(pieces: list[_Piece], rows: int) -> Floats:
+    """Return how much sharper each row's density is than the target's whole spread.
+
+    A row's own parents are among the copies, so however far out it lies, it cannot cost more than
+    this and the log of their chance of being drawn.
+    """
+    excess = np.zeros(rows)
+    for piece in pieces:
+        if isinstance(piece.response, LatentResponse):
+            sharp, wide = (
+                piece.response.log_density(piece.parameters, Smoothing(v)) for v in (0.0, 1.0)
+            )
+            excess[piece.rows] += np.maximum(sharp - wide, 0)
+    return excess
+
+
+def _fine_enough(mechanism: Mechanism, sample: Sample, cut: tuple[int, ...]) -> Quadrature:
+    """Return the coarsest nodes that agree with the next finer ones, on a few rows."""
+    rows = max(_PILOT_ROWS, min(len(sample) // 10, 10 * _PILOT_ROWS))
+    pilot = sample.take(np.linspace(0, len(sample) - 1, min(rows, len(sample))).astype(int))
+    pieces, ordered = _pieces(mechanism, pilot), [p.ordered for p in mechanism.candidates.parents]
+    ladder = quadratures(sample.inputs, cut, ordered, mechanism.parts[-1].fit.regression)
+    nodes = next(ladder)
+
+    def pilot_costs(nodes: Quadrature) -> Floats:
+        costs, posterior, _ = _integrate(pieces, len(pilot), nodes)
+        return costs + _own_share(pilot, nodes, posterior, len(sample))
+
+    costs = pilot_costs(nodes)
+    for finer in ladder:
+        finer_costs = pilot_costs(finer)
+        changes = finer_costs - costs
+        # The error of the quadrature should be lost in that of the sample.
+        error = abs(changes.mean()) - changes.std() / np.sqrt(len(pilot))
+        if error < 0.1 * max(finer_costs.std(), 0.1) / np.sqrt(len(sample)):
+            break
+        nodes, costs = finer, finer_costs
+    return nodes
+
+
+def _through_fit(mechanism: Mechanism, sample: Sample, pulls: dict[Fit, Floats]) -> Floats:
+    """Return each row's influence through the coefficients, given the cost's gradient in them."""
+    influence = []
+    for block in sample.blocks():
+        influence.append(np.zeros(len(block)))
+        for piece in _pieces(mechanism, block):
+            influence[-1][piece.rows] += piece.fit.covariance @ pulls[piece.fit] @ piece.gradients()
+    return np.concatenate(influence)
+
+
+def _as_copies(sample: Sample, nodes: Quadrature, uses: Floats) -> Floats:
+    """Return each row's influence as a copy: values that the posteriors favour raise every q."""
+    influence = np.zeros(len(sample))
+    for parent, values in nodes.inputs.columns.items():
+        column = sample.inputs.columns[parent]
+        edges = np.quantile(column, ndtr(np.linspace(-2.4, 2.4, _BINS - 1)), method="lower")
+        of_rows, of_nodes = np.searchsorted(edges, column), np.searchsorted(edges, values)
+        gained = np.bincount(of_nodes, uses - np.exp(nodes.log_weights), _BINS)
+        influence -= gained[of_rows] * len(sample) / np.bincount(of_rows)[of_rows]
+    return influence - influence.mean()

@@ -1,0 +1,84 @@
+"""From the measured cost of a cut to an estimate of its strength and a 95% interval, in nats."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from scipy.special import ndtri, stdtrit
+
+from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.numerics.autocorrelation import long_run_ratio
+from causalgauge.queries.estimated.integration import Cost
+
+LEVEL = 0.05
+# About this many nats in all can hide in a term too weak to be chosen.
+_UNSEEN_NATS = 2.0
+# The influences take the terms as given. In simulations, choosing them adds about this much error.
+_FOR_CHOOSING = 1.06
+_SMALLEST_P = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The strength of one cut.
+
+    `inflations` says, for each cut parent, by how much the others inflate the variance of its
+    effect. `ceiling` is the most that the cut could cost under any mechanism.
+    """
+
+    cost: Cost
+    mechanism: Mechanism
+    inflations: list[float]
+    ceiling: float
+    serial: bool
+
+    @cached_property
+    def nats(self) -> float:
+        """The cost midway between the fitted rows, which flatter it, and new rows."""
+        optimism = self.cost.optimism * math.sqrt(len(self.cost.influence) / self._spare_rows)
+        nats = max(self.cost.nats - optimism / 2, 0.0)
+        # A weak cost is convex in the effect, so the extra error among like parents adds to it.
+        weak, extra = math.exp(-2 * nats), max(sum(self.inflations) - len(self.inflations), 0)
+        nats -= max(weak * (2 * weak - 1), 0) * extra / (2 * self._spare_rows)
+        return min(max(nats, 0.0), self.ceiling)
+
+    @cached_property
+    def error(self) -> float:
+        """The standard error."""
+        variance = self.cost.influence.var() / self._spare_rows
+        variance *= max(long_run_ratio(self.cost.influence), 1) if self.serial else 1
+        # Where the data fit without error the priors alone set the curvature, and overstate this.
+        variance += min(self.cost.smoothing, variance)
+        return math.hypot(_FOR_CHOOSING * math.sqrt(variance), _UNSEEN_NATS / self._spare_rows)
+
+    def low(self, p_value: float) -> float:
+        """Return the lower limit, which is 0 unless the test rejects no effect."""
+        if p_value >= LEVEL:
+            return 0.0
+        # Near zero a cost is the square of an effect, so the interval is symmetric in its root.
+        nats, margin = self.nats, self._quantile * self.error
+        low = nats - margin + margin**2 / (4 * nats) if margin < 2 * nats else 0.0
+        # No strength is below the conditional information, of which the test shows this much.
+        surplus = ndtri(LEVEL / 2) - ndtri(max(p_value, _SMALLEST_P) / 2)
+        shown = math.log1p(surplus**2 / len(self.cost.influence)) / 2
+        return min(max(low - self.mechanism.missed, shown), nats)
+
+    def high(self) -> float:
+        """Return the upper limit, widened by what the mechanism is seen to miss."""
+        inflation, weak = sum(self.inflations), math.exp(-2 * self.nats)
+        if (candidates := self.mechanism.candidates).is_crowded:
+            # The effects that were left out make the noise look larger than it is.
+            inflation *= len(candidates.parents)
+        convexity = weak * math.log1p(self._quantile**2 * inflation / self._spare_rows) / 2
+        # An error in the noise's shape cancels between the two densities unless the cut blurs it.
+        unseen = 2 * (self.mechanism.missed + (1 - weak) * self.mechanism.noise_error)
+        return min(self.nats + self._quantile * self.error + convexity + unseen, self.ceiling)
+
+    @property
+    def _spare_rows(self) -> float:
+        used = sum(part.fit.freedoms.sum() for part in self.mechanism.parts)
+        return max(len(self.cost.influence) - used, 2.0)
+
+    @property
+    def _quantile(self) -> float:
+        return float(stdtrit(self._spare_rows, 1 - LEVEL / 2))

@@ -1,0 +1,1 @@
+"""Strength in models that are known exactly."""

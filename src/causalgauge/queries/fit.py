@@ -1,0 +1,58 @@
+"""Fitting a causal graph to a table of independent rows."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.graph import Graph
+from causalgauge.data.table import Table
+from causalgauge.queries.classical.counts import fit_counts
+from causalgauge.queries.classical.least_squares import fit_gaussian
+from causalgauge.queries.classical.neighbours import fit_neighbours
+from causalgauge.queries.classical.table_fit import TableFit
+from causalgauge.queries.estimated.fitted import FittedModel
+from causalgauge.read.graph import as_graph
+from causalgauge.read.table import require_enough
+from causalgauge.results.arrow_results import ArrowResult, Discovery
+
+METHODS: dict[str, Callable[[Table, Mapping[str, tuple[str, ...]]], TableFit]] = {
+    "auto": FittedModel,
+    "gaussian": fit_gaussian,
+    "counts": fit_counts,
+    "knn": fit_neighbours,
+}
+
+SAME_DATA_NOTE = (
+    "The graph came from the same data. The intervals take it as given, and the tests of whether "
+    "an arrow differs from zero allow for every pair that the search could have chosen."
+)
+
+
+def fit_rows(table: Table, graph: Any, method: str = "auto") -> TableFit:
+    """Return the model of one of the `METHODS`, with the rows taken as independent."""
+    directed, notes = _directed(graph)
+    require_enough(table)
+    directed = directed.matched_to((*table.names, *table.set_aside), table.source)
+    for name in directed.nodes:
+        table[name]  # Says why, if the column was set aside.
+    model = METHODS[method](table.canonical(), directed.parents)
+    model.columns = table.describe()
+    if isinstance(graph, Discovery) and graph.tests:
+        model.tests, notes = graph.tests, (*notes, SAME_DATA_NOTE)
+    model.notes = (*model.notes, *notes)
+    return model
+
+
+def _directed(graph: Any) -> tuple[Graph, tuple[str, ...]]:
+    """Return a graph of arrows only, and a note on the edges whose direction was not known."""
+    given = as_graph(graph)
+    if not given.undirected:
+        return given, ()
+    if not isinstance(graph, ArrowResult):
+        raise InputError(
+            f"Strength needs a direction, and {quoted(f'{a} - {b}' for a, b in given.undirected)} "
+            "has none. Give each edge one, or pass the graph to analyze, which orients edges."
+        )
+    edges = quoted(f"{cause} -> {effect}" for cause, effect in given.undirected)
+    note = f"Undecided edges were taken in their likelier order: {edges}."
+    return Graph(given.arrows + given.undirected, (), given.nodes), (note,)

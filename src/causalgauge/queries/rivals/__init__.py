@@ -1,0 +1,1 @@
+"""The rival measures of influence, by kind of model."""

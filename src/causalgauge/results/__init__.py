@@ -1,0 +1,1 @@
+"""What the public calls return, and its wording."""

@@ -1,0 +1,116 @@
+"""Results that list arrows."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from causalgauge.data.graph import Graph
+from causalgauge.models.model import CuttableModel
+from causalgauge.results.arrow import Arrow, records, strict
+from causalgauge.results.display import arrows_html, arrows_text
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+JSON_FORMAT = 1
+
+
+@dataclass(frozen=True, repr=False)
+class ArrowResult:
+    """Arrows, the columns they join, and every decision made on the way.
+
+    Each of `columns` has a `name`, then a `type` or the reason it was `set_aside`. For series,
+    `arrows` has one row per ordered pair and `lagged` one per lag.
+    """
+
+    arrows: tuple[Arrow, ...]
+    columns: tuple[dict[str, Any], ...] = ()
+    notes: tuple[str, ...] = ()
+    lagged: tuple[Arrow, ...] | None = None
+    source: str = field(default="", compare=False)
+    model: CuttableModel | None = field(default=None, compare=False)
+
+    _EMPTY_FRAME: ClassVar[tuple[str, ...]] = ("cause", "effect", "bits", "low", "high")
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The variables that were analysed, with or without arrows."""
+        used = [column["name"] for column in self.columns if "set_aside" not in column]
+        linked = [name for arrow in self.arrows for name in (arrow.cause, arrow.effect)]
+        return tuple(dict.fromkeys(used + linked))
+
+    @property
+    def graph(self) -> Graph:
+        """The arrows as a graph that keeps undecided edges undirected."""
+        return Graph(
+            tuple((a.cause, a.effect) for a in self.arrows if a.directed is not False),
+            tuple((a.cause, a.effect) for a in self.arrows if a.directed is False),
+            self.nodes,
+            over_time=self.lagged is not None,
+        )
+
+    @property
+    def by_lag(self) -> "pd.DataFrame":
+        """For series, one row per cause, effect and lag."""
+        return _frame(self.lagged or (), (*self._EMPTY_FRAME, "lag", "sign"))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return one row per arrow."""
+        return _frame(self.arrows, self._EMPTY_FRAME)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as strict JSON, which `read_graph` reads back."""
+        content: dict[str, Any] = {"format": JSON_FORMAT, "arrows": records(self.arrows)}
+        if self.lagged is not None:
+            content["by_lag"] = records(self.lagged)
+        return strict(content | {"columns": self.columns, "notes": self.notes})
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """Return a directed graph whose edges carry the rows' fields.
+
+        An undecided edge appears once, in its likelier order, with `directed` false.
+        """
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.nodes)
+        for row in records(self.arrows):
+            ends = row.pop("cause"), row.pop("effect")
+            graph.add_edge(*ends, **{key: item for key, item in row.items() if item is not None})
+        return graph
+
+    def __repr__(self) -> str:
+        return arrows_text(self.arrows, self.lagged, self.notes)
+
+    def _repr_html_(self) -> str:
+        return arrows_html(self.arrows, self.lagged, self.notes)
+
+
+@dataclass(frozen=True, repr=False)
+class Strengths(ArrowResult):
+    """The strength of every arrow of a model."""
+
+
+@dataclass(frozen=True, repr=False)
+class Discovery(ArrowResult):
+    """A graph found in data. With undecided edges in their likelier order it has no cycle.
+
+    `tests` counts the pairs that the search chose among, which later tests must allow for.
+    """
+
+    tests: int = 0
+
+    _EMPTY_FRAME = ("cause", "effect", "directed", "reason")
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis(ArrowResult):
+    """A graph with the strength of each arrow."""
+
+    _EMPTY_FRAME = ("cause", "effect", "directed", "bits", "low", "high", "sign", "rows", "reason")
+
+
+def _frame(arrows: tuple[Arrow, ...], columns_if_empty: tuple[str, ...]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(records(arrows)) if arrows else pd.DataFrame(columns=columns_if_empty)

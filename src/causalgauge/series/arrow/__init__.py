@@ -1,0 +1,1 @@
+"""The arrow of time."""

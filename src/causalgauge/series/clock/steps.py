@@ -1,0 +1,70 @@
+"""From the readings of a clock to whole numbers of steps."""
+
+import numpy as np
+
+from causalgauge.numerics.arrays import Bools, Floats, Ints
+
+_DAY = 86_400
+# An interval is a whole number of steps if it is this near one. Months, quarters, years, days with
+# a change of daylight saving and a logger's jitter all are.
+_SLACK = 0.3
+# Among irregular intervals, one this many times the median is a gap.
+_IRREGULAR_GAP = 15
+
+
+def count_steps(times: Floats, starts: Bools, dated: bool) -> tuple[Ints, str]:
+    """Return each row's steps from the earliest time, and a note if the steps need explaining.
+
+    `starts` marks the first row of each recording, and times are sorted within a recording.
+    """
+    elapsed, note = times - times.min(), ""
+    if dated and (open_days := _open_days(elapsed)) is not None:
+        elapsed = open_days
+        note = "Days of the week without any row were skipped, and do not count as gaps."
+    intervals = np.where(starts, 0.0, np.diff(elapsed, prepend=0.0))
+    positive = intervals[intervals > 0]
+    if not positive.size:
+        return np.zeros(len(times), dtype=np.intp), note
+    step = _regular_step(positive)
+    if step is None:
+        step = float(positive.mean())
+        gaps = intervals > _IRREGULAR_GAP * np.median(positive)
+        moves = np.where(gaps, np.maximum(np.rint(intervals / step), _IRREGULAR_GAP), intervals > 0)
+        note = "The times are irregular, so each row was taken as one step after the one before."
+    else:
+        moves = np.rint(intervals / step)
+    # No lag reaches across so long a gap, and a mistyped year must not overflow the count.
+    longest = 100 * len(times)
+    ticks = np.cumsum(np.minimum(moves, longest))
+    first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
+    origins = np.rint(elapsed[first] / step)
+    # Recordings from the same stretch of time share a calendar; ones far apart each start at 0.
+    shared = origins.max() <= 2 * len(times)
+    return (ticks - ticks[first] + origins * shared).astype(np.intp), note
+
+
+def _regular_step(intervals: Floats) -> float | None:
+    """Return the step of which nearly all intervals are multiples, if there is one."""
+    for guess in np.quantile(intervals, [0.5, 0.1], method="lower"):
+        single = np.abs(intervals / guess - 1) < 0.5
+        step = float(intervals[single].mean())
+        multiples = np.rint(intervals / step)
+        whole = (np.abs(intervals / step - multiples) < _SLACK) & (multiples > 0)
+        if whole.mean() >= 0.85 and (multiples == 0).mean() <= 0.03 and single.mean() >= 0.15:
+            return step
+    return None
+
+
+def _open_days(elapsed: Floats) -> Floats | None:
+    """Return the count of business days, if rows are daily but skip the same days every week."""
+    days = np.rint(elapsed / _DAY).astype(np.int64)
+    if np.abs(elapsed / _DAY - days).max() > _SLACK:
+        return None
+    distinct = np.unique(days)
+    is_open = np.bincount(distinct % 7, minlength=7) > 0
+    open_count = int(is_open.sum())
+    # Monthly dates also miss some weekdays, but fill few of the days that are open.
+    filled = len(distinct) / ((distinct[-1] + 1) * open_count / 7)
+    if not 2 <= open_count <= 6 or distinct[-1] < 14 or filled < 0.6:
+        return None
+    return (days // 7 * open_count + np.cumsum(is_open)[days % 7] - 1).astype(float)

@@ -1,0 +1,118 @@
+"""Links within one time step, found and oriented by the graph search with the past held fixed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from causalgauge.discovery.prior import Constraints
+from causalgauge.discovery.search.moves import Search
+from causalgauge.discovery.search.orientation import Finding, explain
+from causalgauge.numerics.arrays import Bools
+from causalgauge.series.lags.equation import Link
+from causalgauge.series.lags.links import Forecast, Problem
+from causalgauge.series.lags.local_score import LocalScore, Term, terms
+
+# The search makes thousands of fits, so rows times terms is bounded.
+_MOST_CELLS = 60_000
+_FEWEST_ROWS = 1_000
+_MOST_LINKS_EACH = 3.5
+# In a short record a lagged link is easily missed, which looks like a collider. So a direction
+# within a step needs more nats than one among independent rows.
+_LEAST_FIRMNESS = 2.0
+
+
+def tied_groups(forecasts: Sequence[Forecast]) -> list[list[int]]:
+    """Return the sets of two or more series that depend on each other within a step."""
+    labels = connected_components(_ties(forecasts), directed=False)[1]
+    groups = (np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1))
+    return [group for group in groups if len(group) > 1]
+
+
+def orient_group(shared: tuple[Problem, Sequence[Forecast]], group: list[int]) -> list[Finding]:
+    """Return the edges within one step among these series, each with its reason.
+
+    The past helps: an arrow from it into one end of an edge and not the other makes a collider.
+    """
+    problem, forecasts = shared
+    search = _among_shocks if is_tangled(forecasts, group) else _beside_the_past
+    found = search(problem, forecasts, group)
+    return [
+        _if_firm(finding)._replace(cause=group[finding.cause], effect=group[finding.effect])
+        for finding in explain(found, found.run())
+        if finding.cause < len(group)
+    ]
+
+
+def _if_firm(finding: Finding) -> Finding:
+    weak = finding.firmness is not None and finding.firmness < _LEAST_FIRMNESS
+    return finding._replace(reason="undecided") if weak else finding
+
+
+def is_tangled(forecasts: Sequence[Forecast], group: Sequence[int]) -> bool:
+    """Return whether a group has too many lagged links to choose them again for every order."""
+    links = sum(link.lag > 0 for series in group for link in forecasts[series].links)
+    return len(group) > 3 and links > _MOST_LINKS_EACH * len(group)
+
+
+def _among_shocks(problem: Problem, forecasts: Sequence[Forecast], group: list[int]) -> Search:
+    """Return the search among the series' fresh noise alone."""
+    shocks = [(problem.shock(series, forecasts[series].links), 0) for series in group]
+    judge = LocalScore(shocks, problem.equations[0].timeline, problem.scope, _FEWEST_ROWS)
+    among = np.ix_(group, group)
+    constraints = Constraints.allowing(problem.scope.instant[among])
+    return _seeded_search(judge, constraints, _ties(forecasts)[among])
+
+
+def _beside_the_past(problem: Problem, forecasts: Sequence[Forecast], group: list[int]) -> Search:
+    """Return the search among the series, with their lagged parents as always earlier nodes."""
+    equations, size = [problem.equations[series] for series in group], len(group)
+    ties = _ties(forecasts)
+    pasts = [terms(e, _past(problem, forecasts, e.target, ties[e.target])) for e in equations]
+    nodes = dict.fromkeys([*((e.response, 0) for e in equations), *(t for p in pasts for t in p)])
+    # A target may read a neighbour in levels, while the neighbour's own equation is in changes.
+    forms: dict[tuple[int, int], Term] = {
+        (effect, cause): (equation.sources[series], 0)
+        for effect, equation in enumerate(equations)
+        for cause, series in enumerate(group)
+    }
+    rows = max(_MOST_CELLS // len(nodes), _FEWEST_ROWS)
+    judge = LocalScore([*nodes, *forms.values()], equations[0].timeline, problem.scope, rows)
+    judge.stand_ins = {edge: judge.position[term] for edge, term in forms.items()}
+
+    allowed, linked, before = np.zeros((3, len(nodes), len(nodes)), dtype=bool)
+    allowed[:size, :size] = problem.scope.instant[np.ix_(group, group)]
+    before[size:, :size] = True
+    for effect, (equation, past) in enumerate(zip(equations, pasts, strict=True)):
+        allowed[[judge.position[term] for term in past], effect] = True
+        for control in judge.places(equation, equation.required):
+            linked[control, effect] = linked[effect, control] = True
+    seeds = allowed.copy()
+    seeds[:size, :size] = ties[np.ix_(group, group)]
+    return _seeded_search(judge, Constraints(allowed, linked, before), seeds)
+
+
+def _seeded_search(judge: LocalScore, constraints: Constraints, seeds: Bools) -> Search:
+    """Return a search that starts with some (cause, effect) candidates, already known to matter."""
+    search = Search(judge, constraints)
+    search.add_candidates((cause, effect) for cause, effect in np.argwhere(seeds).tolist())
+    return search
+
+
+def _ties(forecasts: Sequence[Forecast]) -> Bools:
+    ties = np.zeros((len(forecasts),) * 2, dtype=bool)
+    for series, found in enumerate(forecasts):
+        ties[series, list(found.neighbours)] = True
+    return ties | ties.T
+
+
+def _past(problem: Problem, forecasts: Sequence[Forecast], target: int, ties: Bools) -> list[Link]:
+    """Return the lagged links that a target may need: its own forecast's and its neighbours'."""
+    causes = problem.scope.allowed[:, target]
+    borrowed = [
+        link
+        for neighbour in np.flatnonzero(ties).tolist()
+        for link in forecasts[neighbour].links
+        if link.lag and (link.source == target or causes[link.source])
+    ]
+    return list(dict.fromkeys([*forecasts[target].links, *borrowed]))

@@ -1,0 +1,86 @@
+"""The score of the graph search, applied to lagged copies of series."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from causalgauge.data.rows import Timeline
+from causalgauge.data.table import Column
+from causalgauge.discovery.score import ParentSet, Score
+from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.quick.location_scale import Fit
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.series.lags.equation import Equation, Link
+from causalgauge.series.lags.scope import Scope
+
+# A column and how many steps back it is read.
+Term: TypeAlias = tuple[Column, int]
+
+# Rows that lack any term are dropped at once while this share remains, as full rows fit faster.
+_WORTH_KEEPING = 0.85
+_WORK, _FEWEST_ROWS = 320_000, 2_000
+
+
+def terms(equation: Equation, links: Iterable[Link]) -> list[Term]:
+    """Return what these links read."""
+    return [(equation.source(link), link.lag) for link in links]
+
+
+class LocalScore(Score):
+    """A score over terms, each at its `position`, on `most_rows` rows or as many as are quick.
+
+    `stand_ins` maps (target, parent) to the position that the target reads in that parent's place.
+    """
+
+    def __init__(
+        self, wanted: Iterable[Term], timeline: Timeline, scope: Scope, most_rows: int = 0
+    ) -> None:
+        self.position = {term: k for k, term in enumerate(dict.fromkeys(wanted))}
+        self.stand_ins: Mapping[tuple[int, int], int] = {}
+        self._scope, self._terms = scope, list(self.position)
+        values = np.array([timeline.lagged(column.values, lag) for column, lag in self.position])
+        rows = _fullest_rows(values)
+        rows = rows[timeline.take(rows).sample(most_rows or _quick_rows(len(values)))]
+        # A term with no value on these rows stands as a constant, which explains nothing.
+        values[np.isnan(values[:, rows]).all(axis=1)] = 0.0
+        columns = [
+            replace(column, values=lagged[rows])
+            for (column, _), lagged in zip(self.position, values, strict=True)
+        ]
+        super().__init__(Design(columns), scope.tests)
+
+    @classmethod
+    def of(
+        cls, equation: Equation, links: Iterable[Link], scope: Scope, most_rows: int = 0
+    ) -> "LocalScore":
+        """Return the judge of these links, with the equation's response at position 0."""
+        wanted = [(equation.response, 0), *terms(equation, links)]
+        return cls(wanted, equation.timeline, scope, most_rows)
+
+    def places(self, equation: Equation, links: Iterable[Link]) -> ParentSet:
+        """Return the positions of these links."""
+        return frozenset(self.position[term] for term in terms(equation, links))
+
+    def parent_cost(self, target: int, parent: int, rows: int) -> float:
+        source, lag = self._terms[parent]
+        return self._scope.cost(lag, rows, own=source is self._terms[target][0])
+
+    def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit | None:
+        read = frozenset(self.stand_ins.get((target, parent), parent) for parent in parents)
+        return super().fit(target, read, rows)
+
+
+def _quick_rows(size: int) -> int:
+    """Return the rows on which to prune so many terms: fits cost their square, and so many."""
+    return max(_WORK // size**2, _FEWEST_ROWS)
+
+
+def _fullest_rows(values: Floats) -> Ints:
+    """Return the rows complete for as many terms as leave most rows, fullest terms first."""
+    known = ~np.isnan(values)
+    known = known[np.argsort(-known.sum(axis=1), kind="stable")]
+    complete = np.logical_and.accumulate(known, axis=0)
+    counts = complete.sum(axis=1)
+    return np.flatnonzero(complete[(counts >= _WORTH_KEEPING * counts[0]).sum() - 1])

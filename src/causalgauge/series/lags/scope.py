@@ -1,0 +1,152 @@
+"""Which links may be drawn, which must be, and what each has to earn."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from causalgauge.data.errors import InputError
+from causalgauge.data.graph import Graph
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.rows import Timeline
+from causalgauge.data.text import counted
+from causalgauge.numerics.arrays import Bools
+from causalgauge.series.lags.equation import Equation
+from causalgauge.series.stationarity.own_past import price
+
+MOST_LAGS = 500
+_LONGEST_DEFAULT = 30
+# With many series the default reaches less far: this many lagged sources, but five lags at least.
+_DEFAULT_SOURCES = 1_000
+_FEWEST_STEPS = 15
+# The chance of any false link among independent series.
+_LEVEL = 0.01
+_FLOOR = 0.0008
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The longest lag, and matrices [cause, effect] over the series.
+
+    `allowed` pairs may be linked, and `required` ones must be; a pair that is `joined` must be
+    linked one way or the other. `doubted` pairs are ruled out, but reported if the data want them.
+    """
+
+    lags: int
+    allowed: Bools
+    required: Bools
+    joined: Bools
+    doubted: Bools
+
+    @classmethod
+    def of(
+        cls, names: Sequence[str], lags: int, knowledge: Knowledge, graph: Graph | None
+    ) -> "Scope":
+        """Return the scope of a search over these series; other names are passed over."""
+
+        def matrix(pairs: Sequence[tuple[str, str]]) -> Bools:
+            listed = set(pairs)
+            return np.array([[a != b and (a, b) in listed for b in names] for a in names])
+
+        others = ~np.eye(len(names), dtype=bool)
+        allowed = others & np.array([[knowledge.allows(a, b) for b in names] for a in names])
+        required, joined = matrix(knowledge.required), np.zeros_like(allowed)
+        tested = allowed | allowed.T
+        if graph is not None:
+            required, joined = required | matrix(graph.arrows), matrix(graph.undirected)
+            if (clash := np.argwhere(required & ~allowed | joined & ~tested)).size:
+                cause, effect = (names[k] for k in clash[0])
+                raise InputError(
+                    f"The graph joins '{cause}' to '{effect}', which the knowledge rules out. "
+                    "Drop one of the two."
+                )
+            allowed &= required | joined | joined.T
+        return cls(lags, allowed, required, joined, tested & ~allowed)
+
+    @cached_property
+    def instant(self) -> Bools:
+        """The links allowed within one step, where a required direction rules out the other."""
+        return self.allowed & (self.required | ~self.required.T)
+
+    @cached_property
+    def tests(self) -> int:
+        """The number of tests that the choice of a link at lag 1 amounts to."""
+        shares = sum(1 / lag for lag in range(1, self.lags + 1))
+        return math.ceil((self.allowed.sum() + len(self.allowed)) * shares + self.instant.sum() / 2)
+
+    def level(self, lag: int) -> float:
+        """Return the level of one link's test. Later lags are less likely and get less of it."""
+        return _LEVEL / self.tests / max(lag, 1)
+
+    def cost(self, lag: int, rows: int, *, own: bool = False) -> float:
+        """Return the nats that a link of one parameter must earn.
+
+        A series' `own` last value is so often a parent that it pays only Schwarz's penalty.
+        """
+        chance = 0.0 if own and lag == 1 else price(1, self.level(lag))
+        return max(chance, math.log(rows) / 2 + 0.5, floor(lag) * rows)
+
+    def links(self, equation: Equation, causes: Bools, lags: int | None = None) -> Bools:
+        """Return, as [lag, source], the controls and the past of the target and these causes."""
+        links = np.zeros(((lags or self.lags) + 1, len(equation.sources)), dtype=bool)
+        links[1:, : equation.size] = causes
+        links[1:, equation.target] = links[0, equation.size :] = True
+        return links
+
+
+def floor(lag: int) -> float:
+    """Return the nats a row that a link must earn, however many rows there are.
+
+    No model is exact: with enough rows any lag, above all a late one, could live off its faults.
+    """
+    return _FLOOR * max(lag, 1) ** 0.5
+
+
+def check_lags(lags: Any) -> int | None:
+    """Return the longest lag that the user chose, or None for "auto"."""
+    if isinstance(lags, str) and lags == "auto":
+        return None
+    if isinstance(lags, bool) or not isinstance(lags, Integral) or not 0 < int(lags) <= MOST_LAGS:
+        raise InputError(
+            f"lags must be 'auto' or a whole number from 1 to {MOST_LAGS}, not {lags!r}. "
+            "For independent rows, use analyze with lags=0."
+        )
+    return int(lags)
+
+
+def default_lags(timeline: Timeline, size: int) -> int:
+    """Return the longest lag that the rows bear: one that most rows have, at twelve rows a lag."""
+    longest = min(_LONGEST_DEFAULT, len(timeline) // 12, max(_DEFAULT_SOURCES // size, 5))
+    enough = _reached(timeline, 1) / 2
+    return max([1, *(lag for lag in range(2, longest + 1) if _reached(timeline, lag) >= enough)])
+
+
+def require_length(timeline: Timeline, lags: int, source: str) -> None:
+    """Refuse series that are too short, or too broken up, for their lags."""
+
+    def needed(lag: int) -> int:
+        return max(_FEWEST_STEPS, 2 * lag)
+
+    if (reached := _reached(timeline, lags)) >= needed(lags):
+        return
+    shorter = (lag for lag in range(lags - 1, 0, -1) if _reached(timeline, lag) >= needed(lag))
+    longest = next(shorter, None)
+    advice = (
+        f"Use --lags {longest} or fewer, or a longer series."
+        if longest
+        else "Use a longer series, check --time and --group, or take the rows as independent with "
+        "--lags 0."
+    )
+    raise InputError(
+        f"The series in {source} are too short for {counted(lags, 'lag')}: {reached} of "
+        f"{counted(len(timeline), 'step')} have a row {lags} before them, and {needed(lags)} are "
+        f"needed. {advice}"
+    )
+
+
+def _reached(timeline: Timeline, lag: int) -> int:
+    return int((timeline.earlier(lag) >= 0).sum())

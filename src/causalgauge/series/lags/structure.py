@@ -1,0 +1,88 @@
+"""The lagged graph of several series."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalgauge.discovery.search.orientation import Finding
+from causalgauge.parallel.workers import Workers
+from causalgauge.series.lags.equation import Link
+from causalgauge.series.lags.instant import is_tangled, orient_group, tied_groups
+from causalgauge.series.lags.links import (
+    Family,
+    Forecast,
+    Problem,
+    best_link,
+    forecast,
+    measurable,
+    with_present,
+)
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Each series' links, with and without those within a step.
+
+    `instant` explains each (cause, effect) link at lag 0. The pairs in `forced` were required,
+    and linked though the data did not ask for it.
+    """
+
+    families: Sequence[Family]
+    forecasts: Sequence[Forecast]
+    instant: dict[tuple[int, int], Finding]
+    forced: Sequence[tuple[int, int]]
+
+
+def find_structure(problem: Problem, workers: Workers) -> Structure:
+    """Return the links of every series: from the past first, then within a step."""
+    size, rows = len(problem.equations), len(problem.equations[0].timeline)
+    each = (0.05 + 3e-5 * rows) * (1 + size * problem.scope.lags / 500)
+    forecasts = workers.map(
+        forecast, problem, range(size), step="Choosing lags", seconds=size * each
+    )
+    shared, groups = (problem, forecasts), tied_groups(forecasts)
+    seconds = sum(0.05 * len(group) ** 2 for group in groups)
+    oriented = workers.map(orient_group, shared, groups, step="Orienting links", seconds=seconds)
+    instant = {(edge.cause, edge.effect): edge for edges in oriented for edge in edges}
+    causes = [sorted(a for a, b in instant if b == effect) for effect in range(size)]
+    # In a tangled group the causes add their fresh noise, and the lagged links stay as they are.
+    families = []
+    for effect, found in enumerate(forecasts):
+        present = measurable(problem, effect, found.links, causes[effect])
+        families.append(Family((*found.links, *present), tuple(link.source for link in present)))
+    simple = (series for group in groups if not is_tangled(forecasts, group) for series in group)
+    jobs = [(effect, causes[effect]) for effect in simple if causes[effect]]
+    refitted = workers.map(
+        with_present, shared, jobs, step="Choosing lags again", seconds=2 * len(jobs) * each
+    )
+    for (effect, _), family in zip(jobs, refitted, strict=True):
+        families[effect] = family
+    instant = {
+        (a, b): _shared_noise(edge) if a in families[b].shocked else edge
+        for (a, b), edge in instant.items()
+        if Link(a, 0) in families[b].links
+    }
+    forced = _force(problem, families)
+    return Structure(families, forecasts, instant, forced)
+
+
+def _shared_noise(edge: Finding) -> Finding:
+    """Return an edge that joins only the noise of two series, to which the past gives no order."""
+    return edge if edge.reason == "knowledge" else Finding(edge.cause, edge.effect, "undecided")
+
+
+def _force(problem: Problem, families: list[Family]) -> list[tuple[int, int]]:
+    """Give every pair that must be linked and is not its best lag; return those pairs."""
+    scope, forced = problem.scope, []
+    wanted = [[(a, b)] for a, b in np.argwhere(scope.required).tolist()]
+    wanted += [[(a, b), (b, a)] for a, b in np.argwhere(scope.joined).tolist()]
+    for ways in wanted:
+        if any(link.source == a for a, b in ways for link in families[b].links):
+            continue
+        (_, link), effect = max(
+            (best_link(problem, a, b, families[b].links), b) for a, b in ways if scope.allowed[a, b]
+        )
+        families[effect] = replace(families[effect], links=(*families[effect].links, link))
+        forced.append((link.source, effect))
+    return forced

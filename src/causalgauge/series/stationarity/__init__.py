@@ -1,0 +1,1 @@
+"""Trends, seasons and unit roots."""

@@ -1,0 +1,151 @@
+"""Trends, seasons and unit roots of one series: found, and taken out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalgauge.data.rows import Timeline
+from causalgauge.numerics.arrays import Floats
+from causalgauge.series.stationarity.own_past import OwnPast, price
+from causalgauge.series.stationarity.seasons import Cycle, find_cycles, main_periods
+from causalgauge.series.stationarity.trends import Trend, find_trend
+
+# The 5% point of the Dickey-Fuller statistic with a constant.
+_DICKEY_FULLER = -2.86
+# A short series that returns faster than this to its mean passes that test for want of rows only.
+_SLOWEST_REVERSION = -0.2
+# Logarithms are taken if the values span this factor and are then fitted this many nats better.
+_LOG_RANGE, _LOG_NATS = 2.0, 5.0
+# A recording this long can show a trend or a season of its own.
+_LONG_RECORDING = 50
+_MOST_LONG_RECORDINGS = 200
+_NO_TREND = Trend()
+
+
+@dataclass(frozen=True, eq=False)
+class Adjusted:
+    """One series made stationary. Every array has one value a row.
+
+    `levels` is the series without its cycles and its recordings' offsets, on the log scale if
+    `logged`. `values` is `levels` less its trend or, if `differenced`, less its previous value.
+    """
+
+    values: Floats
+    levels: Floats
+    logged: bool = False
+    cycles: tuple[Cycle, ...] = ()
+    trend: Trend = _NO_TREND
+    centred: bool = False
+    differenced: bool = False
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """What was done, in phrases for a note."""
+        periods = " and ".join(f"{period:.3g}" for period in main_periods(self.cycles))
+        done = {
+            "logarithms were taken": self.logged,
+            "each recording's own mean was removed": self.centred,
+            f"a seasonal cycle of {periods} steps was removed": bool(self.cycles),
+            "a trend was removed": self.trend.degree > 0,
+            "a shift in level was removed": bool(self.trend.shifts),
+            "a unit root was removed by differencing": self.differenced,
+        }
+        return tuple(step for step, taken in done.items() if taken)
+
+
+def make_stationary(values: Floats, timeline: Timeline | None = None) -> Adjusted:
+    """Return the series without its seasons, its trend and its unit root, where it has any.
+
+    `values` is in time order and NaN where missing; without a timeline it has no gaps.
+    """
+    timeline = timeline or Timeline.unbroken(len(values))
+    if _grows_in_proportion(values, timeline):
+        logs = _without_unit_root(remove_calendar(np.log(values), timeline), timeline)
+        if logs.steps:
+            return replace(logs, logged=True)
+    return _without_unit_root(remove_calendar(values, timeline), timeline)
+
+
+def remove_calendar(values: Floats, timeline: Timeline) -> Adjusted:
+    """Return the series without what time alone predicts: offsets, seasons and a trend."""
+    centred = _centred(values, timeline)
+    shared = replace(_without_pattern(centred, timeline), centred=centred is not values)
+    long = [rows for rows in timeline.recordings if rows.stop - rows.start >= _LONG_RECORDING]
+    if not timeline.recording.any() or len(long) > _MOST_LONG_RECORDINGS:
+        return shared
+    rest, levels = shared.values.copy(), shared.levels.copy()
+    cycles, trend = shared.cycles, shared.trend
+    for rows in long:
+        ticks = timeline.ticks[rows] - timeline.ticks[rows.start]
+        own = _without_pattern(rest[rows].copy(), Timeline(ticks, np.zeros_like(ticks)))
+        levels[rows] += own.levels - rest[rows]
+        rest[rows] = own.values
+        cycles, trend = cycles or own.cycles, trend or own.trend
+    return replace(shared, values=rest, levels=levels, cycles=cycles, trend=trend)
+
+
+def _without_pattern(values: Floats, timeline: Timeline) -> Adjusted:
+    past = OwnPast(values, timeline)
+    if not past.usable:
+        return Adjusted(values, values)
+    cycles, season = find_cycles(values, past)
+    levels = values - season
+    if cycles:
+        past = OwnPast(levels, timeline)
+    trend = find_trend(past) if past.usable else Trend()
+    features = trend.features(timeline)
+    rest = levels - features @ past.component(features) if trend else levels
+    return Adjusted(rest, levels, cycles=cycles, trend=trend)
+
+
+def _centred(values: Floats, timeline: Timeline) -> Floats:
+    """Return the series less each recording's mean if those differ, or else the same array."""
+    if not timeline.recording.any() or not (past := OwnPast(values, timeline)).usable:
+        return values
+    recording = timeline.recording[past.rows]
+    offsets, rows = len(np.unique(recording)) - 1, len(recording)
+    if not 0 < offsets < (rows - past.order) / 2:
+        return values
+    within = np.column_stack([c - _means(c, recording) for c in past.block.T])
+    squares = [_unexplained(block) for block in (past.block - past.block.mean(axis=0), within)]
+    gain = (rows - offsets / 2 - past.order) * np.log(squares[0] / squares[1]) / 2
+    # Random walks gain too, but differencing removes their offsets whichever way this goes.
+    return values - _means(values, timeline.recording) if gain > price(offsets, 1e-3) else values
+
+
+def _means(values: Floats, recording: np.ndarray) -> Floats:
+    known = ~np.isnan(values)
+    totals = np.bincount(recording, np.where(known, values, 0.0))
+    return (totals / np.maximum(np.bincount(recording, known), 1))[recording]
+
+
+def _unexplained(block: Floats) -> float:
+    """Return the residual sum of squares of the first column on the others, kept above zero."""
+    residual = block[:, 0] - block[:, 1:] @ np.linalg.lstsq(block[:, 1:], block[:, 0])[0]
+    return max(float(residual @ residual), 1e-300)
+
+
+def _without_unit_root(adjusted: Adjusted, timeline: Timeline) -> Adjusted:
+    past = OwnPast(adjusted.values, timeline)
+    if not past.usable:
+        return adjusted
+    reversion, statistic = past.reversion()
+    if statistic < _DICKEY_FULLER or reversion < _SLOWEST_REVERSION:
+        return adjusted
+    changes = remove_calendar(timeline.changes(adjusted.levels), timeline)
+    cycles = adjusted.cycles or changes.cycles
+    return replace(
+        adjusted, values=changes.values, cycles=cycles, trend=changes.trend, differenced=True
+    )
+
+
+def _grows_in_proportion(values: Floats, timeline: Timeline) -> bool:
+    """Return whether a positive series of wide range is clearly better forecast as logarithms."""
+    if not np.nanmax(values) > _LOG_RANGE * np.nanmin(values) > 0:
+        return False
+    plain, logs = OwnPast(values, timeline), OwnPast(np.log(values), timeline)
+    if not plain.usable:
+        return False
+    line, rows = Trend(1).features(timeline)[plain.rows], len(plain.rows)
+    nats = [past.evidence(line) - rows * np.log(past.block[:, 0].std()) for past in (plain, logs)]
+    return bool(nats[1] - logs.block[:, 0].sum() > nats[0] + _LOG_NATS)

@@ -1,0 +1,184 @@
+"""From columns in time order to one equation for each, with trends and seasons dealt with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalgauge.data.errors import quoted
+from causalgauge.data.rows import Timeline
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.basis import normal_scores
+from causalgauge.parallel.workers import Workers
+from causalgauge.series.lags.equation import Equation, Link
+from causalgauge.series.stationarity.adjust import Adjusted, make_stationary, remove_calendar
+from causalgauge.series.stationarity.cointegration import find_cointegrated
+from causalgauge.series.stationarity.own_past import OwnPast
+from causalgauge.series.stationarity.trends import Trend
+
+# Subtracting a curve from a series with this few values, or with one value this common, would
+# stamp that curve on it. The curve joins the series' parents instead.
+_FEW_VALUES = 15
+_HEAVY_TIE = 0.2
+_LEVELS_FOLLOWED = 3
+# A stationary series this like its last value can pass a false trend on to its effects.
+_PERSISTENT = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class _Series:
+    """One series in both its forms, the controls that its equation needs, and what was done."""
+
+    adjusted: Adjusted
+    stationary: Column
+    levels: Column
+    controls: tuple[Column, ...]
+    steps: tuple[str, ...]
+    slow: bool
+
+
+def prepare(
+    columns: Sequence[Column], timeline: Timeline, workers: Workers
+) -> tuple[list[Equation], list[str]]:
+    """Return each column's equation, and notes that say what was done to the series."""
+    seconds = len(columns) * (0.02 + 2e-5 * min(len(timeline), 50_000))
+    series = workers.map(_adjust, timeline, columns, step="Removing trends", seconds=seconds)
+    anchors = workers.map(
+        _anchors,
+        (series, timeline),
+        range(len(series)),
+        step="Comparing levels",
+        seconds=2 * seconds * any(one.slow for one in series),
+    )
+    equations = [_equation(k, series, anchors, timeline) for k in range(len(series))]
+    return equations, _notes(series, anchors)
+
+
+def _adjust(timeline: Timeline, column: Column) -> _Series:
+    counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)[1]
+    few = len(counts) <= min(_FEW_VALUES, counts.sum() / 4)
+    few |= column.kind == "count" and float(np.nanmedian(column.values)) < _FEW_VALUES
+    if column.kind == "category" or few or counts.max() > _HEAVY_TIE * counts.sum():
+        return _left_as_it_is(column, timeline)
+    adjusted = make_stationary(column.values, timeline)
+    stationary, levels = (
+        column if values is column.values else Column(column.name, "continuous", values)
+        for values in (adjusted.values, adjusted.levels)
+    )
+    past = OwnPast(adjusted.values, timeline)
+    slow = adjusted.differenced or (
+        not adjusted.trend and _is_persistent(adjusted.values, timeline)
+    )
+    spread = (
+        _calendar(f"{column.name}: spread", _surprises(past), timeline)[0] if past.usable else ()
+    )
+    levels = stationary if adjusted.levels is adjusted.values else levels
+    return _Series(adjusted, stationary, levels, spread, adjusted.steps, slow)
+
+
+def _is_persistent(values: Floats, timeline: Timeline) -> bool:
+    changes = timeline.changes(values)
+    changes = changes[~np.isnan(changes)]
+    return bool(changes.size and np.mean(changes**2) < 2 * (1 - _PERSISTENT) * np.nanvar(values))
+
+
+def _surprises(past: OwnPast) -> Floats:
+    """Return, as normal scores, how far each value lies from its forecast by the series' past."""
+    weights = past.weights()
+    errors = past.block[:, 0] - past.block[:, 1 : len(weights) + 1] @ weights
+    sizes = np.full(len(past.timeline), np.nan)
+    sizes[past.rows] = normal_scores(np.abs(errors - np.median(errors)))
+    return sizes
+
+
+def _left_as_it_is(column: Column, timeline: Timeline) -> _Series:
+    known = ~np.isnan(column.values)
+    signals = [column.values.copy()]
+    # On normal scores a season and a trend add up, where in a count they multiply.
+    signals[0][known] = normal_scores(column.values[known])
+    if column.kind == "category":
+        counts = np.bincount(column.values[known].astype(np.intp))
+        commonest = np.argsort(-counts, kind="stable")[: min(len(counts) - 1, _LEVELS_FOLLOWED)]
+        signals = [(column.values == level) + 0 * column.values for level in commonest]
+    found = [_calendar(f"{column.name}: calendar {k}", s, timeline) for k, s in enumerate(signals)]
+    controls = tuple(control for controls, _ in found for control in controls)
+    steps = next((steps for _, steps in found if steps), ())
+    steps = tuple(step.replace("removed", "allowed for") for step in steps)
+    slow = len(signals) == 1 and _is_persistent(signals[0], timeline)
+    return _Series(Adjusted(signals[0], signals[0]), column, column, controls, steps, slow)
+
+
+def _calendar(
+    name: str, signal: Floats, timeline: Timeline
+) -> tuple[tuple[Column, ...], tuple[str, ...]]:
+    """Return the part of a signal that time alone predicts, if there is one, and its makeup."""
+    adjusted = remove_calendar(signal, timeline)
+    if not adjusted.steps:
+        return (), ()
+    return (Column(name, "continuous", (signal - adjusted.values).round(12)),), adjusted.steps
+
+
+def _anchors(shared: tuple[list[_Series], Timeline], target: int) -> frozenset[int]:
+    """Return the slow series that a target follows, where that changes how either is taken."""
+    series, timeline = shared
+    own = series[target]
+    slow = {
+        k: other.levels.values
+        for k, other in enumerate(series)
+        if k != target and other.slow and _altered(other) | _altered(own)
+    }
+    pairs = (len(series) - 1) * sum(other.slow for other in series)
+    return find_cointegrated(own.adjusted, slow, timeline, pairs)
+
+
+def _altered(series: _Series) -> bool:
+    return series.stationary is not series.levels
+
+
+def _equation(
+    target: int, series: list[_Series], anchors: list[frozenset[int]], timeline: Timeline
+) -> Equation:
+    own = series[target]
+    in_levels = _tied_to(target, anchors) if anchors[target] else set()
+    sources = [one.levels if k in in_levels else one.stationary for k, one in enumerate(series)]
+    required = frozenset(Link(len(series) + k, 0) for k in range(len(own.controls)))
+    sources += own.controls
+    name = own.levels.name
+    if in_levels and any(_altered(series[k]) for k in in_levels):
+        sources.append(Column(f"{name}: time", "continuous", timeline.ticks.astype(float)))
+    elif own.adjusted.differenced:
+        # Beside its other causes, a series that seemed to wander may prove to return to its mean.
+        sources.append(
+            Column(f"{name}: level", "continuous", timeline.lagged(own.levels.values, 1))
+        )
+    period = next((cycle.period for cycle in own.adjusted.cycles), None)
+    return Equation(target, len(series), tuple(sources), timeline, required, period)
+
+
+def _tied_to(target: int, anchors: list[frozenset[int]]) -> set[int]:
+    """Return all series joined to the target by anchors, as any may stand in for another."""
+    tied, grown = set[int](), {target}
+    while grown != tied:
+        tied = grown
+        grown = tied.union(*({k, *own} for k, own in enumerate(anchors) if tied & {k, *own}))
+    return tied
+
+
+def _notes(series: list[_Series], anchors: list[frozenset[int]]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for one, followed in zip(series, anchors, strict=True):
+        steps = one.steps
+        if followed and _altered(one):
+            steps = replace(one.adjusted, trend=Trend(), differenced=False).steps
+        for step in steps:
+            names.setdefault(step, []).append(one.levels.name)
+    notes = [f"In {quoted(alike)}, {step}." for step, alike in names.items()]
+    if any("removed" in step for step in names):
+        notes.append("Strengths are those of what remains of each series after that.")
+    if followers := [one.levels.name for one, own in zip(series, anchors, strict=True) if own]:
+        notes.append(
+            f"The level of {quoted(followers)} follows that of another slowly moving series, as "
+            "under cointegration, so those links were measured between levels."
+        )
+    return notes

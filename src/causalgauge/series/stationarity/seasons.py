@@ -1,0 +1,187 @@
+"""Fixed cycles in a series: found in its spectrum, and confirmed against its own past."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+
+from causalgauge.data.rows import Timeline
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.basis import standardised
+from causalgauge.series.stationarity.own_past import OwnPast, price
+
+_MOST_CYCLES = 4
+# A slower swing is left to the trend.
+_FEWEST_REPEATS = 2.5
+# Whole periods up to a year of days are tried one by one.
+_LONGEST_PROFILE = 366
+# A harmonic is used if its power is this many times the background. Those of a short period are
+# also tried all together.
+_FAINT_LINE, _MOST_HARMONICS, _SHORT_PERIOD = 2.5, 30, 100
+# The chance that a series without a cycle is given one.
+_LEVEL = 1e-3
+# What a parameter must earn to make a richer shape the better one.
+_PARAMETER_NATS = 1.5
+_LONGEST_SPECTRUM = 2**20
+_BACKGROUND_BINS = 31
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A shape that repeats every `period` steps. If it `drifts`, size and phase change slowly."""
+
+    period: float
+    harmonics: tuple[int, ...]
+    drifts: bool = False
+
+    def features(self, ticks: Ints, span: int) -> Floats:
+        """Return the sines and cosines that describe the cycle at these ticks out of `span`."""
+        times, at = np.unique(ticks % self.period, return_inverse=True)
+        angles = np.outer(2 * np.pi * times / self.period, self.harmonics)
+        # At two steps a wave, the sine is zero on every tick.
+        sines = angles[:, 2 * np.array(self.harmonics) != self.period]
+        waves = np.hstack([np.cos(angles), np.sin(sines)])[at]
+        return np.hstack([waves, waves * (ticks[:, None] / span - 0.5)]) if self.drifts else waves
+
+    @property
+    def choice(self) -> float:
+        """The nats that it takes to say which harmonics were picked."""
+        return math.log(math.comb(max(self.harmonics), len(self.harmonics)))
+
+
+def find_cycles(values: Floats, past: OwnPast) -> tuple[tuple[Cycle, ...], Floats]:
+    """Return the series' cycles, strongest first, and their sum at each row."""
+    timeline, rest = past.timeline, past
+    span = int(timeline.ticks.max()) + 1
+    cycles: list[Cycle] = []
+    waves, pattern = [timeline.ticks[:, None] / span], np.zeros(len(values))
+    while len(cycles) < _MOST_CYCLES and rest.usable:
+        cycle = _best(_suspects(values - pattern, timeline), rest, span)
+        if cycle is None:
+            break
+        cycles.append(cycle)
+        waves.append(cycle.features(timeline.ticks, span))
+        features = np.hstack(waves)
+        pattern = features[:, 1:] @ past.component(features)[1:]
+        rest = OwnPast(values - pattern, timeline)
+    return tuple(cycles), pattern
+
+
+def main_periods(cycles: Sequence[Cycle]) -> list[float]:
+    """Return the periods without those that only refine the shape of an earlier one."""
+    periods: list[float] = []
+    for cycle in cycles:
+        repeats = np.array(periods) / cycle.period
+        if not (np.abs(repeats - repeats.round()) < 0.03 * repeats).any():
+            periods.append(cycle.period)
+    return periods
+
+
+def _best(suspects: list[Cycle], past: OwnPast, span: int) -> Cycle | None:
+    """Return the best of the suspects that gain more than any period would by chance."""
+    ticks = past.timeline.ticks[past.rows]
+    # Powers of the last value keep the swings of a nonlinear map from passing for a season.
+    last = standardised(past.block[:, 1])
+    given = np.column_stack([ticks, last**2, last**3])
+
+    def profit(cycle: Cycle) -> float:
+        if 2 * len(cycle.harmonics) * (1 + cycle.drifts) > len(ticks) / _FEWEST_REPEATS:
+            return -np.inf
+        waves = cycle.features(ticks, span)
+        # A period that is not a whole number is one more fitted parameter.
+        fitted = waves.shape[1] + (cycle.period % 1 > 0)
+        gain = past.gain(waves, given) - cycle.choice
+        passes = gain > price(fitted, _LEVEL / span)
+        return gain - _PARAMETER_NATS * fitted if passes else -np.inf
+
+    profits = {cycle: profit(cycle) for cycle in suspects}
+    best = max(profits, key=profits.__getitem__, default=None)
+    if best is None or profits[best] == -np.inf:
+        return None
+    drifting = replace(best, drifts=True)
+    return drifting if profit(drifting) > profits[best] else best
+
+
+def _suspects(values: Floats, timeline: Timeline) -> list[Cycle]:
+    """Return the cycles worth testing: the highest spectral line, and the best whole period."""
+    steps = _on_grid(values, timeline)
+    if len(steps) < 12 or not steps.any():
+        return []
+    size = 2 * next_fast_len(len(steps) * (4 if len(steps) < 2**14 else 1), real=True)
+    power = np.abs(rfft(steps, size)) ** 2
+    excess = power / _background(power, round(_BACKGROUND_BINS * size / len(steps)))
+    periods: set[float] = set(_folded_period(excess, len(steps)))
+    slowest = int(_FEWEST_REPEATS * size / len(steps))
+    peak = slowest + int(excess[slowest:].argmax())
+    if excess[peak] > np.log(len(steps)) + 2:
+        period = size / _summit(power, peak)
+        periods.add(max(period, 2.0))
+        if abs(1 / period - 1 / round(period)) * len(steps) < 0.5:
+            periods.add(round(period))
+    cycles = (cycle for period in sorted(periods) for cycle in _shapes(period, excess))
+    return list(dict.fromkeys(cycles))
+
+
+def _shapes(period: float, excess: Floats) -> Iterator[Cycle]:
+    """Yield the cycles of one period with the harmonics that stand out, and with all of them."""
+    whole = period % 1 == 0
+    numbers = np.arange(1, int(min(period / 2, _LONGEST_PROFILE if whole else 8)) + 1)
+    lines = excess[np.rint(numbers * 2 * (len(excess) - 1) / period).astype(np.intp)]
+    strongest = np.argsort(-lines)[:_MOST_HARMONICS]
+    choices = [numbers[strongest[lines[strongest] > k * _FAINT_LINE]] for k in (1, 3)]
+    if whole and period <= _SHORT_PERIOD:
+        choices.append(numbers)
+    for chosen in filter(len, choices):
+        # Harmonics 3 and 6 of a period are harmonics 1 and 2 of a third of it.
+        common = np.gcd.reduce(chosen)
+        yield Cycle(float(period / common), tuple(sorted((chosen // common).tolist())))
+
+
+def _on_grid(values: Floats, timeline: Timeline) -> Floats:
+    """Return the series at every tick, summed over recordings and 0 in gaps.
+
+    Removing what the last value predicts keeps the power of slow swings from leaking everywhere.
+    """
+    before = timeline.lagged(values, 1)
+    known = ~np.isnan(values + before) & (timeline.ticks < _LONGEST_SPECTRUM)
+    if not known.any():
+        return np.zeros(0)
+    now, before = standardised(values[known]), standardised(before[known])
+    fresh = now - max(float(np.mean(now * before)), 0.0) * before
+    return np.bincount(timeline.ticks[known], fresh).astype(float)
+
+
+def _background(power: Floats, width: int) -> Floats:
+    """Return the local mean of the spectrum without its lines, from medians of blocks."""
+    blocks = max(len(power) // width, 1)
+    width = len(power) // blocks
+    medians = np.median(power[: blocks * width].reshape(blocks, width), axis=1)
+    logs = np.log(np.maximum(medians, power.max() * 1e-24) / np.log(2))
+    return np.exp(np.interp(np.arange(len(power)), (np.arange(blocks) + 0.5) * width, logs))
+
+
+def _summit(power: Floats, peak: int) -> float:
+    """Return the position, between bins, of the top of the line that `peak` belongs to."""
+    start = max(peak - 2, 1)
+    peak = start + int(power[start : peak + 3].argmax())
+    if peak == len(power) - 1:
+        return peak
+    left, top, right = power[peak - 1 : peak + 2]
+    bend = 2 * top - left - right
+    return peak + (float(np.clip((right - left) / (2 * bend), -0.5, 0.5)) if bend > 0 else 0.0)
+
+
+def _folded_period(excess: Floats, length: int) -> list[int]:
+    """Return the whole period whose phases differ most in their means, if any stands out.
+
+    This finds a spiky season whose power is spread over many faint lines. The sum of squares
+    between phases is the sum of the whitened autocorrelations at multiples of the period.
+    """
+    periods = np.arange(2, min(_LONGEST_PROFILE, int(length / _FEWEST_REPEATS)) + 1)
+    covariance = irfft(excess)[:length]
+    squares = periods * np.array([1 + 2 * covariance[p::p].sum() / covariance[0] for p in periods])
+    # Wilson and Hilferty's cube root puts chi-squared values of any degrees on one scale.
+    scores = (np.cbrt(squares / periods) - 1 + 2 / (9 * periods)) * np.sqrt(4.5 * periods)
+    return [int(periods[scores.argmax()])] if scores.max() > 3 else []
