@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.harness import Section, Settings
 from causalgauge.data.table import Column
 from causalgauge.discovery.discover import METHODS, discover
-from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
 
 

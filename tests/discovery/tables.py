@@ -3,7 +3,7 @@
 import numpy as np
 
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.design import Design
 
 
 def noises(count, rows=600, seed=0):

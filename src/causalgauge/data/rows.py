@@ -1,16 +1,108 @@
-"""Where each row stands in time, and so which row lies a given number of steps before it."""
+"""How rows are related: not at all, in clusters, or in time.
 
+Every sample of rows, every fold and every standard error goes through a `Rows`.
+"""
+
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats, Ints, fixed_generator
+from causalgauge.numerics.autocorrelation import long_run_ratio
+
+Selection: TypeAlias = Ints | Bools | slice
+
+
+class Rows(ABC):
+    """The dependence among some rows, which survives `take`."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, rows: Selection) -> "Rows":
+        """Return the dependence among only these rows."""
+
+    @abstractmethod
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        """Return the variance of the sum over the last axis, of terms whose mean is zero."""
+
+    @property
+    def units(self) -> int:
+        """The number of units on which that variance rests: rows, or clusters."""
+        return len(self)
+
+    def blocks(self, count: int) -> Ints:
+        """Return each row's number among `count` nearly independent blocks."""
+        return np.arange(len(self)) * count // max(len(self), 1)
+
+    def sample(self, most: int, rng: np.random.Generator | None = None) -> Ints:
+        """Return up to `most` rows, in order. Without `rng` they are the same each time."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        return np.sort(self._choose(most, rng or fixed_generator()))
+
+    def _choose(self, count: int, rng: np.random.Generator) -> Ints:
+        return rng.choice(len(self), count, replace=False)
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class Independent(Rows):
+    """Rows that say nothing of each other."""
+
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def take(self, rows: Selection) -> "Independent":
+        return Independent(len(np.empty(self.size, dtype=bool)[rows]))
+
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        return np.vecdot(influence, influence)
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters(Rows):
+    """Rows that may be alike in any way within a cluster. `cluster` counts from 0, without gaps."""
+
+    cluster: Ints
+
+    @classmethod
+    def of(cls, labels: np.ndarray) -> Self:
+        """Return the clusters of the rows that share a label."""
+        return cls(np.unique(labels, return_inverse=True)[1])
+
+    def __len__(self) -> int:
+        return len(self.cluster)
+
+    @property
+    def units(self) -> int:
+        return int(self.cluster.max(initial=-1)) + 1
+
+    def take(self, rows: Selection) -> "Clusters":
+        return Clusters.of(self.cluster[rows])
+
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        """This is the cluster-robust variance of Liang and Zeger (1986)."""
+        sums = np.apply_along_axis(lambda terms: np.bincount(self.cluster, terms), -1, influence)
+        return np.vecdot(sums, sums) * self.units / max(self.units - 1, 1)
+
+    def blocks(self, count: int) -> Ints:
+        return self.cluster % count
+
+    def _choose(self, count: int, rng: np.random.Generator) -> Ints:
+        """Keep each row's cluster whole, unless clusters are so large that few would be left."""
+        rows = rng.permutation(len(self))[: count * max(self.units // int(count**0.5), 1)]
+        turn = rng.permutation(self.units)[self.cluster[rows]]
+        return rows[np.argsort(turn, kind="stable")[:count]]
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline(Rows):
     """Each row's whole number of steps from the origin, and its recording, counted from 0.
 
     Rows are sorted by recording, then by tick, and no two have both in common.
@@ -34,7 +126,7 @@ class Timeline:
         edges = [0, *(np.flatnonzero(np.diff(self.recording)) + 1), len(self)]
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
-    def take(self, rows: Ints) -> "Timeline":
+    def take(self, rows: Selection) -> "Timeline":
         """Return the timeline of these rows, given in order; the others become gaps."""
         return Timeline(self.ticks[rows], self.recording[rows])
 
@@ -55,18 +147,12 @@ class Timeline:
         """Return each value less the one a step before it."""
         return values - self.lagged(values, 1)
 
-    def sample(self, most: int) -> Ints:
-        """Return up to `most` rows in order, chosen at random so that no cycle is aliased."""
-        if len(self) <= most:
-            return np.arange(len(self))
-        return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        """This is the long-run variance, taken as no less than that of independent rows."""
+        return np.vecdot(influence, influence) * np.maximum(long_run_ratio(influence), 1)
 
-
-def stretches(rows: int, most: int, count: int = 4) -> Ints:
-    """Return up to `most` of so many rows, as evenly spread runs of consecutive ones."""
-    if rows <= most:
-        return np.arange(rows)
-    length = most // count
-    return (
-        np.linspace(0, rows - length, count, dtype=np.intp)[:, None] + np.arange(length)
-    ).ravel()
+    def _choose(self, count: int, rng: np.random.Generator) -> Ints:
+        """Take four evenly spread runs, so that lags and memory survive."""
+        length = count // 4
+        starts = np.linspace(0, len(self) - length, 4, dtype=np.intp)
+        return (starts[:, None] + np.arange(length)).ravel()

@@ -12,7 +12,7 @@ from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.prior import Constraints
 from causalgauge.discovery.score import Score
-from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.threads import ONE, Threads
 from causalgauge.results.arrow import Arrow

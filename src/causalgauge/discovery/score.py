@@ -3,19 +3,17 @@
 import copy
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
 
-from causalgauge.mechanisms.features.matrix import Design, Variable, Warps, renumbered
-from causalgauge.mechanisms.quick.discrete import Link, Softmax, Steps, fit_link, fit_table
-from causalgauge.mechanisms.quick.location_scale import Fit, fit_numeric
-from causalgauge.mechanisms.quick.terms import Parents
+from causalgauge.mechanisms.design import FEWEST_ROWS as FEWEST_FITTED
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.quick.discrete import fit_table
+from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.queries.classical import table_fit
 
 ParentSet: TypeAlias = frozenset[int]
 Families: TypeAlias = Mapping[int, ParentSet]
@@ -29,13 +27,6 @@ FLOOR = 0.002
 # A fit needs this many rows, and as many again for every two parents, and no fewer than a
 # strength needs.
 FEWEST_ROWS = 8
-# Numbers with few values may be codes without an order, so a softmax is tried for them too.
-_MOST_UNORDERED = 6
-# A number that differs between categories fits about as well as their cause, its mixed density
-# being nearly free. These nats tip such ties to the commoner case, in which it is their effect.
-_NUMBER_TO_CATEGORY = 2.0
-# The price, in nats, of choosing a two-part model and which of its parts the parents act on.
-_HURDLE_COST = 2.0
 # Giving up this share of the rows makes most comparisons share their rows, and so their fits.
 _SPARE_ROWS = 0.04
 _GROUPS = 50
@@ -143,21 +134,17 @@ class Score:
 
     def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit | None:
         """Return the best model on these rows, all costs counted, or None if they are too few."""
-        design, count = self.design, self.design.count(rows)
-        if count < max(FEWEST_ROWS * (1 + len(parents) // 2), table_fit.FEWEST_ROWS):
+        count = self.design.count(rows)
+        if count < max(FEWEST_ROWS * (1 + len(parents) // 2), FEWEST_FITTED):
             return None
         columns = sorted(parents)
-        fit = self._fit_model(design.variables[target], columns, rows)
+        fit = self._fit_model(target, columns, rows)
         # The fit has paid for its parameters already.
         costs = (self.parent_cost(target, p, count) - 0.5 * math.log(count) for p in columns)
-        return _charged(fit, sum(costs))
+        return fit.charged(sum(costs))
 
-    def _fit_model(self, target: Variable, columns: list[int], rows: Ints | slice) -> Fit:
-        if target.warps is None:
-            return _fit_discrete(self.design, target, columns, rows)
-        warps = Warps(target.warps.values[:, rows], target.warps.slopes[:, rows], target.warps.raw)
-        inputs = Parents(self.design, columns, rows)
-        return _charged(fit_numeric(warps, inputs), _line_cost(inputs, self.design.count(rows)))
+    def _fit_model(self, target: int, columns: list[int], rows: Ints | slice) -> Fit:
+        return self.design.score(target, columns, rows)
 
     def parent_cost(self, target: int, parent: int, rows: int) -> float:
         """Return the nats that this parent must earn if it acts through one parameter."""
@@ -170,9 +157,9 @@ class TableScore(Score):
     It is blunter, but quick, and a search under it moves freely among Markov equivalent graphs.
     """
 
-    def _fit_model(self, target: Variable, columns: list[int], rows: Ints | slice) -> Fit:
-        parents = (self.design.variables[column].codes[rows] for column in columns)
-        return fit_table(target.codes[rows], self.design.cells(columns, rows), parents)
+    def _fit_model(self, target: int, columns: list[int], rows: Ints | slice) -> Fit:
+        codes, *parents = (self.design.variables[c].codes[rows] for c in (target, *columns))
+        return fit_table(codes, self.design.cells(columns, rows), parents)
 
 
 def _slight_gaps(design: Design) -> frozenset[int]:
@@ -181,7 +168,7 @@ def _slight_gaps(design: Design) -> frozenset[int]:
     for column in sorted(
         design.gaps(range(len(design))), key=lambda c: (-design.present[c].sum(), c)
     ):
-        if design.count(design.complete([*chosen, column])) < (1 - _SPARE_ROWS) * design.rows:
+        if design.count(design.complete([*chosen, column])) < (1 - _SPARE_ROWS) * design.size:
             break
         chosen.append(column)
     return frozenset(chosen)
@@ -192,76 +179,3 @@ def _groups(rows: int) -> tuple[Ints, Ints]:
     """Return each row's group, and each group's size."""
     group = np.arange(rows) * _GROUPS // rows
     return group, np.bincount(group, minlength=_GROUPS)
-
-
-def _charged(fit: Fit, cost: float) -> Fit:
-    return fit._replace(cost=fit.cost + cost)
-
-
-def _line_cost(parents: Parents, rows: int) -> float:
-    """Return Schwarz's penalty for the unpenalised coefficients of one response."""
-    return 0.5 * math.log(rows) * parents.lines
-
-
-def _fit_discrete(design: Design, target: Variable, columns: list[int], rows: Ints | slice) -> Fit:
-    """Return the best of the table, ordered and softmax models that apply."""
-    codes, count = target.codes[rows], design.count(rows)
-    variables = [design.variables[column] for column in columns]
-    alone = fit_table(codes, np.zeros_like(codes), ())
-    if not columns or codes.min() == codes.max():
-        return alone
-    fits, copy_of = list(_hurdles(design, target, columns, rows, alone)), np.arange(count)
-    numbers = sum(variable.ordered for variable in variables)
-    if not any(variable.warps for variable in variables):
-        cells = design.cells(columns, rows)
-        fits.append(fit_table(codes, cells, (variable.codes[rows] for variable in variables)))
-        if len(columns) == 1 and not (target.ordered or numbers):
-            return fits[0]
-        # Rows that are alike are fitted once, with a weight.
-        copy_of = renumbered(cells * target.levels + codes)
-        kept = np.empty(copy_of.max() + 1, np.intp)
-        kept[copy_of] = np.arange(count)
-        rows, codes = np.arange(design.rows)[rows][kept], codes[kept]
-    inputs = Parents(design, columns, rows)
-    # The table without parents has paid for the levels' shares, which every link fits too.
-    shared = alone.cost + (0.0 if target.ordered else _NUMBER_TO_CATEGORY * numbers)
-    for link in _links(target, renumbered(codes), np.bincount(copy_of).astype(float)):
-        fit = fit_link(link, inputs)
-        cost = fit.cost + shared + link.start().shape[1] * _line_cost(inputs, count)
-        fits.append(Fit(fit.likelihood[copy_of], cost))
-    return max(fits, key=lambda fit: fit.score)
-
-
-def _hurdles(
-    design: Design, target: Variable, columns: list[int], rows: Ints | slice, alone: Fit
-) -> Iterator[Fit]:
-    """Yield fits in two parts: whether a row has the point mass, and which value if it has not.
-
-    Ordered steps alone would tie the two together. The parents act on either part or on both.
-    """
-    if target.mass is None:
-        return
-    at_mass = target.codes == target.mass
-    beyond = ~at_mass[rows]
-    if beyond.sum() < FEWEST_ROWS * (1 + len(columns)):
-        return
-    whether = replace(target, codes=at_mass.astype(np.intp), levels=2, mass=None)
-    which = replace(target, mass=None)
-    gains = []
-    for part, own in ((whether, np.ones_like(beyond)), (which, beyond)):
-        chosen = np.arange(design.rows)[rows][own]
-        fitted, bare = (_fit_discrete(design, part, given, chosen) for given in (columns, []))
-        likelihood = np.zeros(len(own))
-        likelihood[own] = fitted.likelihood - bare.likelihood
-        gains.append(Fit(likelihood, fitted.cost - bare.cost))
-    for acting in (gains[:1], gains[1:], gains):
-        cost = alone.cost + _HURDLE_COST + sum(gain.cost for gain in acting)
-        yield Fit(alone.likelihood + sum(gain.likelihood for gain in acting), cost)
-
-
-def _links(target: Variable, codes: Ints, counts: Floats) -> Iterator[Link]:
-    levels = int(codes.max()) + 1
-    if target.ordered:
-        yield Steps(codes, levels, counts)
-    if not target.ordered or levels <= _MOST_UNORDERED:
-        yield Softmax(codes, levels, counts)

@@ -14,10 +14,10 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, xlogy
 
-from causalgauge.mechanisms.features.matrix import Design, Variable
-from causalgauge.mechanisms.quick.shrinkage import whitener
+from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import whitener
 
 # The test looks at nested corners of the features' covariance: so many features of x by so many
 # of y, with the share of the level that each corner gets. None stands for all features.
@@ -30,7 +30,7 @@ _MOST_PRODUCTS = 80
 _SMALLEST = 1e-300
 
 
-def p_value(design: Design, x: int, y: int, given: Collection[int] = ()) -> float:
+def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) -> float:
     """Return the p-value of x being independent of y given other columns, on complete rows."""
     columns = sorted(given)
     rows = design.complete([x, y, *columns])
@@ -104,7 +104,12 @@ def _by_corner(
 
 
 def _residuals(
-    design: Design, own: Ints, held: Ints, given: Sequence[int], ends: Ints, rows: Ints | slice
+    design: FeatureMatrix,
+    own: Ints,
+    held: Ints,
+    given: Sequence[int],
+    ends: Ints,
+    rows: Ints | slice,
 ) -> Floats:
     """Return the features less what the conditioning columns explain, jointly as well as singly.
 
@@ -143,7 +148,9 @@ def _sandwich(first: Floats, second: Floats) -> float:
     return max(chdtrc(len(sums), ((whitener(variance) @ sums) ** 2).sum()), _SMALLEST)
 
 
-def _stratified(design: Design, x: int, y: int, given: Sequence[int], rows: Ints | slice) -> float:
+def _stratified(
+    design: FeatureMatrix, x: int, y: int, given: Sequence[int], rows: Ints | slice
+) -> float:
     """Return the p-value of a chi-square statistic summed over the conditioning set's cells.
 
     It is the smaller of G and Pearson's, since thin tables inflate the first and rare levels the

@@ -8,21 +8,14 @@ import numpy as np
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.latent_scale import Latent
-from causalgauge.mechanisms.families.regression import (
-    Fit,
-    Parameters,
-    Regression,
-    Response,
-    Sample,
-    fixed_generator,
-)
+from causalgauge.mechanisms.families.regression import Fit, Parameters, Regression, Response, Sample
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.candidates import Candidates
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit
 from causalgauge.mechanisms.full.newton import maximise
 from causalgauge.mechanisms.full.search import Checked, search
 from causalgauge.mechanisms.full.stepwise import MIXTURE_ROLES, Stepwise
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 
 # Terms are chosen on this many rows, which show any effect of a thousandth of a bit.
 SEARCH_ROWS = 16_000

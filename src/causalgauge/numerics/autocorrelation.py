@@ -5,9 +5,9 @@ import numpy as np
 from causalgauge.numerics.arrays import Floats
 
 
-def long_run_ratio(values: Floats) -> float:
+def long_run_ratio(values: Floats) -> Floats:
     """Return the variance of a series' mean over what independent rows would give."""
-    return float(_summed(_autocorrelations(values)))
+    return _summed(_autocorrelations(values))
 
 
 def product_ratio(first: Floats, second: Floats) -> float:

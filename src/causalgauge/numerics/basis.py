@@ -24,13 +24,6 @@ def standardised(values: Floats) -> Floats:
     return centred / np.where(spread > 0, spread, 1.0)
 
 
-def orthonormal_rows(features: Floats, least: float = 0.0) -> Floats:
-    """Return orthonormal rows with the same span, less directions of squared length `least`."""
-    sizes, axes = np.linalg.eigh(features @ features.T)
-    kept = sizes > max(least, 1e-11 * sizes[-1], 1e-300)
-    return (axes[:, kept] / np.sqrt(sizes[kept])).T @ features
-
-
 @dataclass(frozen=True, eq=False)
 class Basis:
     """Functions of one variable with mean 0 and unit covariance on the values they were built on.

@@ -10,7 +10,7 @@ import numpy as np
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.graph import Graph
 from causalgauge.data.knowledge import Knowledge
-from causalgauge.data.rows import Timeline, stretches
+from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Seed
@@ -89,7 +89,8 @@ def find_links(
     whole = searched = Problem(equations, scope, Features(len(table)))
     most = int(np.clip(_SEARCHED_CELLS // len(equations), _FEWEST_SEARCHED, _MOST_SEARCHED))
     if len(table) > most:
-        searched = Problem(on_rows(equations, stretches(len(table), most)), scope, Features(most))
+        rows = timeline.sample(most)
+        searched = Problem(on_rows(equations, rows), scope, Features(len(rows)))
     evidence = Evidence(find_structure(searched, workers), searched, whole)
     wanted = (*knowledge.required, *(graph.arrows + graph.undirected if graph else ()))
     notes = (
@@ -103,7 +104,7 @@ def find_links(
 
 def _shortened(table: Table, timeline: Timeline) -> tuple[Table, Timeline]:
     """Return the table with its columns in order of name, on no more rows than are measured."""
-    rows, notes = stretches(len(table), MOST_ROWS), table.notes
+    rows, notes = timeline.sample(MOST_ROWS), table.notes
     if len(rows) < len(table):
         notes += (f"Used {len(rows):,} of the {len(table):,} steps, in evenly spread stretches.",)
     columns = tuple(column.take(rows) for column in sorted(table.columns, key=lambda c: c.name))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.data.rows import stretches
+from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Table
 from causalgauge.models.model import CuttableModel, PartialDependence
 from causalgauge.numerics.arrays import Ints
@@ -24,7 +24,7 @@ from causalgauge.series.transfer import Rivals, measure_rivals
 Cut = tuple[Link, ...]
 
 # A target is first fitted on this many rows over the square of its parents, within these limits.
-_WORK, _FEWEST_TRIED, _MOST_TRIED, _STRETCHES = 50_000, 1_200, 10_000, 10
+_WORK, _FEWEST_TRIED, _MOST_TRIED = 50_000, 1_200, 10_000
 # Mechanisms with these words in their name, or curved in more than a few parents, would take
 # minutes on a long record.
 _FEW_PARENTS = 5
@@ -231,7 +231,7 @@ def _estimate(
     if len(known) <= 1.5 * most:
         found = on(known)
     else:
-        found = on(known[stretches(len(known), most, _STRETCHES)])
+        found = on(known[Timeline.unbroken(len(known)).sample(most)])
         if _is_costly(found[0].model or "", len(links)):
             found = [replace(cost, notes=(*cost.notes, _SAMPLED_NOTE)) for cost in found]
         else:

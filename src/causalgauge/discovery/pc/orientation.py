@@ -17,7 +17,7 @@ from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.orientation import Finding, Outcome
 from causalgauge.discovery.search.pattern import Pattern
-from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.pairwise.direction import direction
 from causalgauge.parallel.workers import Workers

@@ -8,7 +8,7 @@ import numpy as np
 from causalgauge.discovery.prior import Constraints
 from causalgauge.discovery.score import FAMILY_LEVEL
 from causalgauge.discovery.search.dag import Edge
-from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.parallel.workers import Workers
 
@@ -43,7 +43,7 @@ def find_skeleton(design: Design, constraints: Constraints, workers: Workers) ->
         jobs = [(e, sets[e]) for e in edges if sets[e] and not constraints.linked[e]]
         batches = [jobs[k : k + _PAIRS_PER_TASK] for k in range(0, len(jobs), _PAIRS_PER_TASK)]
         seconds = (
-            _SECONDS_PER_TEST * sum(len(job[1]) for job in jobs) * (1 + size * design.rows / 2000)
+            _SECONDS_PER_TEST * sum(len(job[1]) for job in jobs) * (1 + size * design.size / 2000)
         )
         outcomes = workers.map(
             _separate, (design, level), batches, step=f"Tests given {size} columns", seconds=seconds

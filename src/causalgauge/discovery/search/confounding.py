@@ -8,8 +8,8 @@ from scipy.special import chdtrc
 
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.orientation import Finding, parents_in
-from causalgauge.mechanisms.quick.shrinkage import whitener
 from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.linear import whitener
 from causalgauge.parallel.threads import Threads
 
 # Dependence must be beyond chance, and worth this many nats a row: no model is exact.

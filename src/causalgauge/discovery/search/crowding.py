@@ -30,7 +30,7 @@ def thinning_surcharge(score: Score, dag: Dag, kept: Sequence[ParentSet]) -> flo
 
     It is the score's present surcharge unless the graph is large and crowded.
     """
-    room, rows = int(_EDGES_PER_COLUMN * len(dag.order)), score.design.rows
+    room, rows = int(_EDGES_PER_COLUMN * len(dag.order)), score.design.size
     if len(dag.arrows) <= room:
         return score.surcharge
     cost = edge_cost(rows, score.choices) / rows

@@ -179,7 +179,7 @@ class Search:
 
     def edge_cost(self, cause: int, effect: int) -> float:
         """Return the nats that this arrow must earn."""
-        rows = self.score.design.rows
+        rows = self.score.design.size
         return self.score.parent_cost(effect, cause, rows) + self.score.surcharge * rows
 
     def _thin(self, dag: Dag) -> bool:

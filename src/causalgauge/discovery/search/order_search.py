@@ -50,7 +50,7 @@ def _faint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
     the other parents explain, so beside weak parents or none, a fainter link is real.
     """
     score, constraints = problem.score, problem.constraints
-    rows, selection = score.design.rows, Selection(score)
+    rows, selection = score.design.size, Selection(score)
     chance = chance_cost(rows, score.choices)
     if score.surcharge or chance == edge_cost(rows, score.choices):
         return
@@ -78,7 +78,7 @@ def _joint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
     the effect of the other two.
     """
     score, allowed = problem.score, problem.constraints.allowed
-    least = _PAIR_COST * edge_cost(score.design.rows, score.choices)
+    least = _PAIR_COST * edge_cost(score.design.size, score.choices)
     parents = dag.parents[target]
     earlier = [
         c for c in dag.order[: dag.position[target]] if allowed[c, target] and c not in parents

@@ -114,7 +114,7 @@ def _is_sure(score: Score, arrow: Edge, evidence: _Evidence) -> bool:
     A thinned graph is known to be inexact, and asks more of a direction than of an edge.
     """
     if score.surcharge:
-        least = _EDGES_PER_DIRECTION * score.surcharge * score.design.rows
+        least = _EDGES_PER_DIRECTION * score.surcharge * score.design.size
         return evidence.loss >= least and evidence.margin >= _SHAKY
     margin = _SHAKY_STRUCTURE if _has_discrete_end(score, arrow) else 0.0
     return evidence.loss >= _FIRM_STRUCTURE and evidence.margin >= margin

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from causalgauge.discovery.score import FAMILY_LEVEL, ParentSet, Score
 from causalgauge.mechanisms.independence import p_value
-from causalgauge.mechanisms.quick.screening import additive_losses, screen
+from causalgauge.mechanisms.quick.screening import additive_losses
 
 # Candidates whose screening log p-value is above this are not worth a fit.
 _PROMISING = -1.2
@@ -49,7 +49,7 @@ class Selection:
         if fresh := sorted(c for c in others if c not in logs):
             if len(design := self._score.design) <= _FEW_COLUMNS:
                 fresh = list(range(len(design)))
-            found = screen(design, target, parents, fresh)
+            found = design.screen(target, parents, fresh)
             logs.update(zip(fresh, found.tolist(), strict=True))
         return sorted((c for c in others if logs[c] < _PROMISING), key=lambda c: (logs[c], c))
 
@@ -97,7 +97,7 @@ class Selection:
         for _, parent in gains:
             others = parents - {parent}
             gain = score.gain(target, others, parent)
-            doubtful = formula or gain < 2 * score.parent_cost(target, parent, design.rows)
+            doubtful = formula or gain < 2 * score.parent_cost(target, parent, design.size)
             if gain <= 0 or (doubtful and p_value(design, parent, target, others) > level):
                 parents = others
         return parents
@@ -109,7 +109,7 @@ class Selection:
 
     def _plainly(self, target: int, parent: int) -> float:
         """Return the nats at which an additive fit settles it. It is no guide to a table."""
-        score, rows = self._score, self._score.design.rows
+        score, rows = self._score, self._score.design.size
         if score.design.variables[target].levels and not score.surcharge:
             return math.inf
         return _PLAINLY * (score.parent_cost(target, parent, rows) + score.surcharge * rows)

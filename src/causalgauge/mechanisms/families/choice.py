@@ -28,7 +28,7 @@ _RANKED_LEVELS, _LUMPY = 25, 3.0
 class FamilyChoice:
     """Point masses that get classes of their own, and first guesses at a scale for the rest.
 
-    `given` keeps the target's own scale and `straightened` makes it near normal. All family_choices of
+    `given` keeps the target's own scale and `straightened` makes it near normal. All choices for
     one column measure the same events, so their likelihoods can be compared.
     """
 

@@ -19,10 +19,9 @@ from causalgauge.mechanisms.families.regression import (
     Derivatives,
     Parameters,
     Smoothing,
-    fixed_generator,
     row_gradients,
 )
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Floats, fixed_generator
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 # A row of a square root of the curvature: its parts in the log-width and in the two numbers.

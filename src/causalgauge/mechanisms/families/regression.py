@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Protocol, TypeAlias
 
 import numpy as np
-from scipy.linalg import lapack
 
 from causalgauge.mechanisms.features.terms import Inputs, Predictor, Rows
 from causalgauge.numerics.arrays import Bools, Floats
@@ -179,19 +178,3 @@ def row_gradients(scores: Parameters, designs: Parameters) -> Floats:
             for role, design in designs.items()
         ]
     )
-
-
-def fixed_generator() -> np.random.Generator:
-    """Return the same random numbers each time, and not those that anyone's data were made with."""
-    return np.random.default_rng(0x9E3779B97F4A7C15)
-
-
-def solve_positive(matrix: Floats, right: Floats) -> Floats:
-    """Solve a positive system whose rows differ vastly in size and may be nearly dependent."""
-    jitter = 1e-12
-    while True:
-        steadied = matrix + np.diag(jitter * matrix.diagonal())
-        _, solution, failure = lapack.dposv(steadied, right)
-        if not failure or jitter > 1:
-            return solution
-        jitter *= 1000

@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from causalgauge.data.rows import Independent, Rows
 from causalgauge.data.table import Column
+from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis, standardised
 from causalgauge.numerics.transform import Transform, normaliser
@@ -61,27 +63,47 @@ class Variable:
         return raw + [(feature, degree + len(raw) * (degree > 1)) for feature, degree in pairs]
 
 
-class Design:
+class FeatureMatrix:
     """Columns, named by position, and their features: shape (features, rows), zero where missing.
 
-    Feature 0 is the constant 1.
+    Feature 0 is the constant 1. Nothing is computed before it is needed.
     """
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.rows = len(columns[0].values)
+    def __init__(self, columns: Sequence[Column], rows: Rows | None = None) -> None:
+        self.columns, self.size = tuple(columns), len(columns[0].values)
+        self.rows = Independent(self.size) if rows is None else rows
         self.present = np.array([~np.isnan(column.values) for column in columns])
         self._gappy = frozenset(np.flatnonzero(~self.present.all(axis=1)).tolist())
-        self.variables: list[Variable] = []
-        blocks, start = [np.ones((1, self.rows))], 1
-        for position, column in enumerate(columns):
-            variable, block = _describe(column, start, np.random.default_rng(position))
-            self.variables.append(variable)
-            blocks.append(block)
-            start += len(block)
-        self.features = np.concatenate(blocks)
+        self._expansions: dict[int, ColumnFeatures] = {}
 
     def __len__(self) -> int:
-        return len(self.variables)
+        return len(self.columns)
+
+    def expansions(self, column: int) -> ColumnFeatures:
+        """Return the functions that make a column's features."""
+        if column not in self._expansions:
+            self._expansions[column] = ColumnFeatures.of(self.columns[column])
+        return self._expansions[column]
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        """Where each column's features stand, and what it looks like as a target."""
+        return self._built[0]
+
+    @cached_property
+    def features(self) -> Floats:
+        """All features of all columns."""
+        return self._built[1]
+
+    @cached_property
+    def _built(self) -> tuple[list[Variable], Floats]:
+        variables, blocks, start = [], [np.ones((1, self.size))], 1
+        for position, column in enumerate(self.columns):
+            variable, block = _describe(column, start, np.random.default_rng(position))
+            variables.append(variable)
+            blocks.append(block)
+            start += len(block)
+        return variables, np.concatenate(blocks)
 
     def gaps(self, columns: Iterable[int]) -> frozenset[int]:
         """Return those of the columns that have missing cells."""
@@ -94,7 +116,7 @@ class Design:
 
     def count(self, rows: Ints | slice) -> int:
         """Return how many rows `complete` chose."""
-        return self.rows if isinstance(rows, slice) else len(rows)
+        return self.size if isinstance(rows, slice) else len(rows)
 
     def cells(self, columns: Iterable[int], rows: Ints | slice) -> Ints:
         """Return a number for each row's combination of levels of these discrete columns."""

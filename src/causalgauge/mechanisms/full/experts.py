@@ -4,10 +4,10 @@ import numpy as np
 
 from causalgauge.mechanisms.families.classes import log_sum_exp
 from causalgauge.mechanisms.families.mixture import mixture_predictors
-from causalgauge.mechanisms.families.regression import solve_positive
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
 from causalgauge.mechanisms.full.stepwise import MIXTURE_ROLES, Stepwise
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import solve_positive
 
 _ROUNDS = 20
 _ROWS_FOR_START = 2000

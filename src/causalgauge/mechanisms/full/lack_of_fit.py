@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 from scipy.special import chdtrc, ndtr, ndtri
 
 from causalgauge.mechanisms.families.latent import LatentResponse
-from causalgauge.mechanisms.families.regression import fixed_generator
 from causalgauge.mechanisms.full.stepwise import Stepwise
-from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.basis import normal_scores, orthonormal_rows
+from causalgauge.numerics.arrays import Floats, fixed_generator
+from causalgauge.numerics.basis import normal_scores
+from causalgauge.numerics.linear import orthonormal_rows
 
 _LEVEL = 1e-3
 # Residuals this small beside the target, which neighbours explain by this many nats, are no noise.

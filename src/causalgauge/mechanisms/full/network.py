@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import fixed_generator, solve_positive
 from causalgauge.mechanisms.features.terms import Factor, Inputs, Predictor
 from causalgauge.mechanisms.full.candidates import Candidate
 from causalgauge.mechanisms.full.stepwise import Stepwise
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Floats, fixed_generator
+from causalgauge.numerics.linear import solve_positive
 
 _UNITS, _MOST_WEIGHTS = 12, 130
 _ROWS_PER_WEIGHT = 8

@@ -4,14 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import (
-    Fit,
-    Parameters,
-    Regression,
-    Response,
-    solve_positive,
-)
+from causalgauge.mechanisms.families.regression import Fit, Parameters, Regression, Response
 from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.linear import solve_positive
 
 _NATS_OF_CONVERGENCE = 0.02
 _MOST_STEPS, _PATIENCE = 30, 1.25

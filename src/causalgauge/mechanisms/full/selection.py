@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import solve_positive
 from causalgauge.mechanisms.features.terms import INTERCEPT, Inputs, Predictor, Term
 from causalgauge.mechanisms.full.candidates import Candidate
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import solve_positive
 
 _VARIANCES = np.geomspace(1e-14, 1e8, 67)
 # Screened offers are weighed if this many standard deviations from noise, the likeliest first.

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import gammaln, ndtr, ndtri
 
 from causalgauge.mechanisms.quick.location_scale import Fit
-from causalgauge.mechanisms.quick.shrinkage import Layout, shrink, whitener
+from causalgauge.mechanisms.quick.shrinkage import Layout, shrink
 from causalgauge.mechanisms.quick.terms import Parents, Terms
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import whitener
 
 # A table's prior weighs as much as this many rows, or this share of them if that is less.
 _PRIOR_ROWS, _PRIOR_SHARE = 16.0, 0.05

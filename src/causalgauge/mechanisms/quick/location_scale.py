@@ -12,9 +12,10 @@ import numpy as np
 
 from causalgauge.mechanisms.features.matrix import Warps
 from causalgauge.mechanisms.quick.density import FEWEST_FOR_SHAPE, Noise, robust_spread
-from causalgauge.mechanisms.quick.shrinkage import Shrunk, regress, whitener
+from causalgauge.mechanisms.quick.shrinkage import Shrunk, regress
 from causalgauge.mechanisms.quick.terms import Parents, Terms
 from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.linear import whitener
 
 _WARP_COST = 2.0  # nats for each of the warp's parameters
 _NEWTON_STEPS = 8
@@ -48,6 +49,10 @@ class Fit(NamedTuple):
         """The penalised log-likelihood."""
         return float(self.likelihood.sum()) - self.cost
 
+    def charged(self, nats: float) -> "Fit":
+        """Return the fit at a higher cost."""
+        return self._replace(cost=self.cost + nats)
+
 
 class _Mean(NamedTuple):
     """A regression's fitted values and its shrinkage."""
@@ -59,9 +64,12 @@ class _Mean(NamedTuple):
 def fit_numeric(warps: Warps, parents: Parents) -> Fit:
     """Return the better of the fits with and without a warp."""
     terms = parents.additive
+    if not parents.form.warp:
+        own = slice(warps.raw, warps.raw + 1)
+        warps = Warps(warps.values[own], warps.slopes[own], 0)
     mean = _regress(warps.values[0], terms)
     options = [(warps.values[0], warps.slopes[0], _WARP_COST * bool(warps.raw), mean)]
-    if (weights := _best_warp(warps, terms, mean.shrunk)) is not None:
+    if len(warps.values) > 1 and (weights := _best_warp(warps, terms, mean.shrunk)) is not None:
         values, cost = weights @ warps.values, _WARP_COST * (len(weights) - 1)
         warped = values, weights @ warps.slopes, cost, _regress(values, terms)
         options = [warped] if warps.raw else [*options, warped]
@@ -123,6 +131,8 @@ def _location_scale(values: Floats, parents: Parents, mean: _Mean) -> Fit:
         mean = _regress(values, terms)
     if len(values) < FEWEST_FOR_SHAPE or not parents.variables:
         return _with_noise(values, mean)[0]
+    if not parents.form.scale:
+        return _constant_scale(values, terms, mean)
     sizes = np.abs(values - mean.fitted)
     scale = _regress(np.log(sizes + 0.2 * robust_spread(sizes)), parents.gentle)
     if not scale.shrunk.occam:

@@ -5,17 +5,17 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from causalgauge.mechanisms.features.matrix import Design, Variable
+from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable
 from causalgauge.mechanisms.independence import ROWS_PER_FEATURE, held_features
-from causalgauge.mechanisms.quick.shrinkage import whitener
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import whitener
 
 _CURVES_OF_STEPS = 3
 _MOST_PRODUCTS = 3
 
 
 def screen(
-    design: Design, target: int, given: Collection[int], candidates: Sequence[int]
+    design: FeatureMatrix, target: int, given: Collection[int], candidates: Sequence[int]
 ) -> Floats:
     """Return a rough log p-value for each candidate as one more parent of the target.
 
@@ -33,7 +33,7 @@ def screen(
     real = steps < np.array([len(block) for block in blocks])[:, None]
     index = (np.array([block.start for block in blocks])[:, None] + steps) * real
     found = _probes(design, variable, parents, held, rows)
-    probes = np.zeros((len(found), design.rows))
+    probes = np.zeros((len(found), design.size))
     probes[:, rows] = found
     if 2 * index.size > len(design.features):
         sums = (design.features @ probes.T)[index]
@@ -47,7 +47,7 @@ def screen(
 
 
 def best_product(
-    design: Design, target: int, given: Collection[int], candidates: Sequence[int]
+    design: FeatureMatrix, target: int, given: Collection[int], candidates: Sequence[int]
 ) -> tuple[frozenset[int], float]:
     """Return the two candidates whose product adds most to the parents, and roughly its nats."""
     rows = design.complete([target, *given])
@@ -64,7 +64,9 @@ def best_product(
     return frozenset((usable[first], usable[second])), float(sums[first, second] ** 2 / size / 2)
 
 
-def additive_losses(design: Design, target: int, parents: Collection[int]) -> dict[int, float]:
+def additive_losses(
+    design: FeatureMatrix, target: int, parents: Collection[int]
+) -> dict[int, float]:
     """Return roughly the nats that an additive fit of the target would lose without each parent."""
     columns = sorted(parents)
     rows = design.complete([target, *columns])
@@ -85,7 +87,11 @@ def additive_losses(design: Design, target: int, parents: Collection[int]) -> di
 
 
 def _probes(
-    design: Design, target: Variable, parents: Sequence[Variable], held: Ints, rows: Ints | slice
+    design: FeatureMatrix,
+    target: Variable,
+    parents: Sequence[Variable],
+    held: Ints,
+    rows: Ints | slice,
 ) -> Floats:
     """Return whitened residuals that a further parent would be correlated with.
 
@@ -105,7 +111,7 @@ def _probes(
     return whitener(left @ left.T / (left.shape[1] - len(held))) @ left
 
 
-def _unexplained(design: Design, index: Ints, held: Ints, count: int) -> Floats:
+def _unexplained(design: FeatureMatrix, index: Ints, held: Ints, count: int) -> Floats:
     """Return the sum of squares that the held features leave of each of these, on `count` rows.
 
     It is scaled from the Gram matrix of all rows, as if cells were missing at random.
@@ -113,5 +119,5 @@ def _unexplained(design: Design, index: Ints, held: Ints, count: int) -> Floats:
     gram = design.whole_gram
     explained = whitener(design.gram(held, slice(None))) @ gram[held[:, None], index.ravel()]
     seen = gram[index, index] + 1e-9
-    share = (explained**2).sum(axis=0).reshape(index.shape) * design.rows**2 / (seen**2 * count)
-    return seen * (count / design.rows) * np.maximum(1 - share, 0.01)
+    share = (explained**2).sum(axis=0).reshape(index.shape) * design.size**2 / (seen**2 * count)
+    return seen * (count / design.size) * np.maximum(1 - share, 0.01)

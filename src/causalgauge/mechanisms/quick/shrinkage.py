@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
 
 from causalgauge.numerics.arrays import Floats
 
@@ -18,8 +17,6 @@ _GATE = 3.0
 _SIZES, _DECAYS = (
     grid.ravel()[:, None] for grid in np.meshgrid(np.geomspace(3, 3e7, 11), [2.0, 5.0, 9.0])
 )
-# Keeps collinear features solvable.
-_RIDGE = 1e-9
 
 
 class Layout(NamedTuple):
@@ -42,18 +39,6 @@ class Shrunk(NamedTuple):
     kept: Floats
     occam: float
     cost: float
-
-
-def whitener(gram: Floats) -> Floats:
-    """Return the lower triangular W with W gram W' = I, with a trace of ridge for safety."""
-    for ridge in (_RIDGE, 1e-6, 1e-3):
-        safe = gram.copy()
-        diagonal = safe.reshape(-1)[:: len(gram) + 1]
-        diagonal += ridge * (diagonal + 1e-3)
-        factor, failed = dpotrf(safe.T, 1, 1, 1)
-        if not failed:
-            return dtrtri(factor, 1, 0, 1)[0]
-    return np.zeros_like(gram)
 
 
 def shrink(squares: Floats, layout: Layout, responses: int = 1) -> Shrunk:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalgauge.mechanisms.features.matrix import Design
-from causalgauge.mechanisms.quick.shrinkage import Layout, whitener
+from causalgauge.mechanisms.features.matrix import FeatureMatrix
+from causalgauge.mechanisms.form import ANY_FORM, Form
+from causalgauge.mechanisms.quick.shrinkage import Layout
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import whitener
 
 # Scales and products use only this many of a column's gentlest features.
 _GENTLE = 4
@@ -36,8 +38,14 @@ class Parents:
     `lines` counts their straight lines, and `plain` those and the contrasts of categories.
     """
 
-    def __init__(self, design: Design, columns: Sequence[int], rows: Ints | slice) -> None:
-        self._design, self._rows = design, rows
+    def __init__(
+        self,
+        design: FeatureMatrix,
+        columns: Sequence[int],
+        rows: Ints | slice,
+        form: Form = ANY_FORM,
+    ) -> None:
+        self._design, self._rows, self.form = design, rows, form
         self.variables = [design.variables[column] for column in columns]
         self._degrees = tuple(v.degrees[:_GENTLE] for v in self.variables)
         self._interacting: dict[frozenset[tuple[int, ...]], Terms] = {}
@@ -55,6 +63,7 @@ class Parents:
             (v.ordered or degree == 1, degree, block, feature)
             for block, v in enumerate(self.variables)
             for feature, degree in v.effects
+            if self.form.curves or not v.ordered or feature == v.lines[-1]
         )[: max(self._design.count(self._rows), self.plain)]
         free = 0 if self.plain > self.lines else self.lines
         _, degrees, blocks, features = zip(*ranked, strict=True) if ranked else ((),) * 4
@@ -89,7 +98,9 @@ class Parents:
 
         `residuals` has shape (responses, rows), and each row stands for `counts` like it.
         """
-        if len(self.variables) < 2 or not (pairs := self._promising_pairs(residuals, counts)):
+        if len(self.variables) < 2 or not self.form.products:
+            return self.additive
+        if not (pairs := self._promising_pairs(residuals, counts)):
             return self.additive
         key = frozenset(pairs)
         if key not in self._interacting:

@@ -9,11 +9,11 @@ from scipy.special import ndtr
 
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.families.regression import Sample, fixed_generator
+from causalgauge.mechanisms.families.regression import Sample
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.lack_of_fit import is_noise_free
 from causalgauge.mechanisms.mechanism import Mechanism, fit_mechanism
-from causalgauge.numerics.arrays import Ints
+from causalgauge.numerics.arrays import Ints, fixed_generator
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.queries.classical.table_fit import FEWEST_ROWS
 from causalgauge.queries.estimated.integration import cut_cost

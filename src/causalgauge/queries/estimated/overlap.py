@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from causalgauge.mechanisms.families.regression import solve_positive
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.candidates import Parent
 from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.numerics.linear import solve_positive
 
 _ROWS = 1000
 _CURVES, _ROWS_PER_FEATURE = 4, 10

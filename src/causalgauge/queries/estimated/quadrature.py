@@ -44,7 +44,7 @@ class Quadrature:
     def spread_over(
         self, regression: Regression, response: Response, rows: Inputs
     ) -> tuple[Parameters, Smoothing]:
-        """Return the parameters of each row at each node, and the smoothing that joins the nodes up.
+        """Return each row's parameters at each node, and the smoothing that joins the nodes up.
 
         A density narrower than the gaps between nodes would be hit or missed by chance. Widening
         it to those gaps leaves the integral as it is, at any strength.

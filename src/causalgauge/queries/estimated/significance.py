@@ -12,13 +12,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc
 
-from causalgauge.mechanisms.families.regression import solve_positive
 from causalgauge.mechanisms.features.terms import Factor
 from causalgauge.mechanisms.full.lack_of_fit import is_noise_free
 from causalgauge.mechanisms.full.stepwise import Stepwise
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.autocorrelation import product_ratio
-from causalgauge.numerics.basis import orthonormal_rows
+from causalgauge.numerics.linear import orthonormal_rows, solve_positive
 
 _KEPT_CURVES = 8
 _ROWS_PER_FEATURE = 6

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from causalgauge.data.rows import Timeline, stretches
+from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Column, Table
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import normal_scores, standardised
@@ -118,7 +118,7 @@ def _sample(table: Table) -> Table:
     if len(table) <= most:
         return table
     keys = [key.values for key in (table.clock, table.group) if key]
-    rows = stretches(len(table), most)
+    rows = Timeline.unbroken(len(table)).sample(most)
     rows = np.sort(np.lexsort(keys)[rows]) if keys else rows
     return replace(
         table,

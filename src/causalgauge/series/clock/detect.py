@@ -31,7 +31,7 @@ _STEADY = 0.25
 _MANY_COLUMNS = 5
 # Columns whose fresh noise is correlated this much rise and fall as one.
 _AS_ONE = 0.25
-# CrossCorrelation that outlasts a geometric decay by this much, over lags 2 to 8, points to batches.
+# Correlation that outlasts a geometric decay by this much, over lags 2 to 8, points to batches.
 _LINGERING = 0.03
 # The shares of variance from which a trend counts: in each of two columns, and in one.
 _SHARED_TREND, _LONE_TREND = 0.04, 0.15

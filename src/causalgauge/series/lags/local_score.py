@@ -6,10 +6,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from causalgauge.data.rows import Timeline
+from causalgauge.data.rows import Independent, Timeline
 from causalgauge.data.table import Column
 from causalgauge.discovery.score import ParentSet, Score
-from causalgauge.mechanisms.features.matrix import Design
+from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.series.lags.equation import Equation, Link
@@ -42,7 +42,7 @@ class LocalScore(Score):
         self._scope, self._terms = scope, list(self.position)
         values = np.array([timeline.lagged(column.values, lag) for column, lag in self.position])
         rows = _fullest_rows(values)
-        rows = rows[timeline.take(rows).sample(most_rows or _quick_rows(len(values)))]
+        rows = rows[Independent(len(rows)).sample(most_rows or _quick_rows(len(values)))]
         # A term with no value on these rows stands as a constant, which explains nothing.
         values[np.isnan(values[:, rows]).all(axis=1)] = 0.0
         columns = [

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.quick.shrinkage import whitener
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import normal_scores, spline_basis, standardised
+from causalgauge.numerics.linear import whitener
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.scope import floor
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky
 from scipy.special import chdtri
 
-from causalgauge.data.rows import Timeline
+from causalgauge.data.rows import Independent, Timeline
 from causalgauge.numerics.arrays import Floats
 
 FEWEST_ROWS = 12
@@ -30,7 +30,7 @@ class OwnPast:
     """
 
     def __init__(self, values: Floats, timeline: Timeline) -> None:
-        rows = timeline.sample(_MOST_ROWS)
+        rows = Independent(len(timeline)).sample(_MOST_ROWS)
         longest = max(1, min(_LONGEST_ORDER, len(rows) // 12))
         block = np.column_stack([timeline.lagged(values, lag, rows) for lag in range(longest + 1)])
         known = np.logical_and.accumulate(~np.isnan(block), axis=1)

@@ -1,0 +1,51 @@
+"""The one test of whether two sets of residuals depend on each other.
+
+It is the generalised covariance measure of Shah and Peters (2020): every product of a row of one
+set with a row of the other should have mean zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from causalgauge.data.rows import Independent, Rows
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.linear import orthonormal_rows, solve_positive
+
+
+class Dependence(NamedTuple):
+    """The test's p-value, and the nats a row that the dependence is worth beyond chance."""
+
+    p_value: float = 1.0
+    nats: float = 0.0
+
+
+def residual_dependence(
+    first: Floats, second: Floats, rows: Rows, *, fitted: int = 0, robust: bool = True
+) -> Dependence:
+    """Test (features, rows) residuals of regressions on a constant and `fitted` more features.
+
+    A pooled variance is misled by noise of uneven size, and a sandwich variance by a few rows that
+    agree, so the larger p-value counts. Without `robust` only the pooled one is used, which is
+    enough where the null hypothesis is full independence. Clusters and memory divide the statistic
+    by their mean design effect (Rao and Scott 1981).
+    """
+    size = len(rows)
+    first, second = (orthonormal_rows(side, 1e-9 * size * side.var()) for side in (first, second))
+    if not (count := len(first) * len(second)):
+        return Dependence()
+    sums = (first @ second.T).ravel()
+    statistic = max(size - fitted, 1) * sums @ sums
+    if robust or not isinstance(rows, Independent):
+        products = (first[:, None] * second).reshape(count, size)
+        if robust:
+            variance = products @ products.T + 1e-300 * np.eye(count)
+            statistic = min(statistic, sums @ solve_positive(variance, sums))
+        products -= sums[:, None] / size
+        statistic /= max(rows.variance_of_sum(products).sum() / (products**2).sum(), 1.0)
+    if not np.isfinite(statistic):
+        return Dependence()
+    few = rows.units < size
+    tail = fdtrc(count, rows.units - 1, statistic / count) if few else chdtrc(count, statistic)
+    return Dependence(float(np.nan_to_num(tail, nan=1.0)), float(statistic - count) / (2 * size))

@@ -1,0 +1,111 @@
+"""The best quick fit of a target, among the models that suit its kind."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable, Warps, renumbered
+from causalgauge.mechanisms.form import Form
+from causalgauge.mechanisms.quick.discrete import Link, Softmax, Steps, fit_link, fit_table
+from causalgauge.mechanisms.quick.location_scale import Fit, fit_numeric
+from causalgauge.mechanisms.quick.terms import Parents
+from causalgauge.numerics.arrays import Floats, Ints
+
+_ROWS_PER_PARENT = 8
+# Numbers with few values may be codes without an order, so a softmax is tried for them too.
+_MOST_UNORDERED = 6
+# A number that differs between categories fits about as well as their cause, its mixed density
+# being nearly free. These nats tip such ties to the commoner case, in which it is their effect.
+_NUMBER_TO_CATEGORY = 2.0
+# The price, in nats, of choosing a two-part model and which of its parts the parents act on.
+_HURDLE_COST = 2.0
+
+
+def solve(
+    design: FeatureMatrix, column: int, parents: list[int], rows: Ints | slice, form: Form
+) -> Fit:
+    """Return the fit of one column on its parents, on rows where all of them have values."""
+    target = design.variables[column]
+    if target.warps is None:
+        return _fit_discrete(design, target, parents, rows, form)
+    warps = Warps(target.warps.values[:, rows], target.warps.slopes[:, rows], target.warps.raw)
+    inputs = Parents(design, parents, rows, form)
+    return fit_numeric(warps, inputs).charged(_line_cost(inputs, design.count(rows)))
+
+
+def _line_cost(parents: Parents, rows: int) -> float:
+    """Return Schwarz's penalty for the unpenalised coefficients of one response."""
+    return 0.5 * math.log(rows) * parents.lines
+
+
+def _fit_discrete(
+    design: FeatureMatrix, target: Variable, columns: list[int], rows: Ints | slice, form: Form
+) -> Fit:
+    """Return the best of the table, ordered and softmax models that apply."""
+    codes, count = target.codes[rows], design.count(rows)
+    variables = [design.variables[column] for column in columns]
+    alone = fit_table(codes, np.zeros_like(codes), ())
+    if not columns or codes.min() == codes.max():
+        return alone
+    fits, copy_of = list(_hurdles(design, target, columns, rows, form, alone)), np.arange(count)
+    numbers = sum(variable.ordered for variable in variables)
+    if not any(variable.warps for variable in variables):
+        cells = design.cells(columns, rows)
+        fits.append(fit_table(codes, cells, (variable.codes[rows] for variable in variables)))
+        if len(columns) == 1 and not (target.ordered or numbers):
+            return fits[0]
+        # Rows that are alike are fitted once, with a weight.
+        copy_of = renumbered(cells * target.levels + codes)
+        kept = np.empty(copy_of.max() + 1, np.intp)
+        kept[copy_of] = np.arange(count)
+        rows, codes = np.arange(design.size)[rows][kept], codes[kept]
+    inputs = Parents(design, columns, rows, form)
+    # The table without parents has paid for the levels' shares, which every link fits too.
+    shared = alone.cost + (0.0 if target.ordered else _NUMBER_TO_CATEGORY * numbers)
+    for link in _links(target, renumbered(codes), np.bincount(copy_of).astype(float)):
+        fit = fit_link(link, inputs)
+        cost = fit.cost + shared + link.start().shape[1] * _line_cost(inputs, count)
+        fits.append(Fit(fit.likelihood[copy_of], cost))
+    return max(fits, key=lambda fit: fit.score)
+
+
+def _hurdles(
+    design: FeatureMatrix,
+    target: Variable,
+    columns: list[int],
+    rows: Ints | slice,
+    form: Form,
+    alone: Fit,
+) -> Iterator[Fit]:
+    """Yield fits in two parts: whether a row has the point mass, and which value if it has not.
+
+    Ordered steps alone would tie the two together. The parents act on either part or on both.
+    """
+    if target.mass is None:
+        return
+    at_mass = target.codes == target.mass
+    beyond = ~at_mass[rows]
+    if beyond.sum() < _ROWS_PER_PARENT * (1 + len(columns)):
+        return
+    whether = replace(target, codes=at_mass.astype(np.intp), levels=2, mass=None)
+    which = replace(target, mass=None)
+    gains = []
+    for part, own in ((whether, np.ones_like(beyond)), (which, beyond)):
+        chosen = np.arange(design.size)[rows][own]
+        fitted, bare = (_fit_discrete(design, part, given, chosen, form) for given in (columns, []))
+        likelihood = np.zeros(len(own))
+        likelihood[own] = fitted.likelihood - bare.likelihood
+        gains.append(Fit(likelihood, fitted.cost - bare.cost))
+    for acting in (gains[:1], gains[1:], gains):
+        cost = alone.cost + _HURDLE_COST + sum(gain.cost for gain in acting)
+        yield Fit(alone.likelihood + sum(gain.likelihood for gain in acting), cost)
+
+
+def _links(target: Variable, codes: Ints, counts: Floats) -> Iterator[Link]:
+    levels = int(codes.max()) + 1
+    if target.ordered:
+        yield Steps(codes, levels, counts)
+    if not target.ordered or levels <= _MOST_UNORDERED:
+        yield Softmax(codes, levels, counts)

@@ -1,0 +1,36 @@
+"""Linear algebra on features that may be nearly dependent."""
+
+import numpy as np
+from scipy.linalg.lapack import dposv, dpotrf, dtrtri
+
+from causalgauge.numerics.arrays import Floats
+
+
+def whitener(gram: Floats) -> Floats:
+    """Return the lower triangular W with W gram W' = I, with a trace of ridge for safety."""
+    for ridge in (1e-9, 1e-6, 1e-3):
+        safe = gram.copy()
+        diagonal = safe.reshape(-1)[:: len(gram) + 1]
+        diagonal += ridge * (diagonal + 1e-3)
+        factor, failed = dpotrf(safe.T, 1, 1, 1)
+        if not failed:
+            return dtrtri(factor, 1, 0, 1)[0]
+    return np.zeros_like(gram)
+
+
+def orthonormal_rows(features: Floats, least: float = 0.0) -> Floats:
+    """Return orthonormal rows with the same span, less directions of squared length `least`."""
+    sizes, axes = np.linalg.eigh(features @ features.T)
+    kept = sizes > max(least, 1e-11 * sizes[-1], 1e-300)
+    return (axes[:, kept] / np.sqrt(sizes[kept])).T @ features
+
+
+def solve_positive(matrix: Floats, right: Floats) -> Floats:
+    """Solve a positive system whose rows differ vastly in size and may be nearly dependent."""
+    jitter = 1e-12
+    while True:
+        steadied = matrix + np.diag(jitter * matrix.diagonal())
+        _, solution, failure = dposv(steadied, right)
+        if not failure or jitter > 1:
+            return solution
+        jitter *= 1000
