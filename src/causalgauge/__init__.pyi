@@ -4,6 +4,7 @@ from .data.errors import InputError
 from .data.graph import Graph
 from .data.knowledge import Knowledge
 from .data.table import Table
+from .models.causal_model import CausalModel
 from .models.exact.discrete_network import DiscreteNetwork
 from .models.exact.linear_gaussian import LinearGaussian
 from .models.exact.structural_model import StructuralModel
@@ -26,6 +27,7 @@ from .series.fit import fit_series
 
 __all__ = [
     "Analysis",
+    "CausalModel",
     "Direction",
     "Discovery",
     "DiscreteNetwork",

@@ -8,13 +8,16 @@ import numpy as np
 
 from causalgauge.data.errors import InputError, check_choice, quoted
 from causalgauge.data.graph import Pair
+from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Table
 from causalgauge.discovery import check
 from causalgauge.discovery import discover as independent
+from causalgauge.mechanisms.design import FEWEST_ROWS
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.fitted import FittedModel
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers
-from causalgauge.queries.classical.table_fit import FEWEST_ROWS, TableFit
-from causalgauge.queries.estimated.fitted import FittedModel
+from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.fit import METHODS, fit_rows
 from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
@@ -26,12 +29,15 @@ from causalgauge.results.arrow_results import Analysis, Discovery, Strengths
 from causalgauge.results.wording import link_text
 from causalgauge.series.clock.detect import serial_dependence
 from causalgauge.series.lags.scope import check_lags
-from causalgauge.series.same_step import SameStepModel
 
 Noted = TypeVar("Noted", Table, Discovery, Strengths)
 
 # A recording needs about this many rows for its own level to be taken out.
 _ROWS_FOR_OWN_LEVEL = 8
+_SERIAL_NOTE = (
+    "Arrows join values within one row, and their intervals allow for the order in time. "
+    "`fit_series` also finds lags and takes out trends and seasons; lags=0 forces independent rows."
+)
 
 
 def analyze(
@@ -123,28 +129,26 @@ def fit(
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = False,
-) -> TableFit:
-    """Return a model of a table under a causal graph, for `strengths` and `strength`.
+) -> CausalModel:
+    """Return the `CausalModel` of a table under a causal graph, with every mechanism fitted.
 
     `method` is "auto" (a flexible mechanism for each target, chosen on held-out rows), "gaussian"
     (straight lines with normal noise), "counts" (frequency tables) or "knn" (the estimator of
     Janzing et al. 2013). The undecided edges of a `Discovery` are taken in their likelier order.
     Unless `lags` is 0, "auto" allows for rows that depend on the rows before them.
-    Mechanisms are fitted when their arrows are cut, so `rng`, `n_jobs` and `progress` matter there.
     """
     check_choice("method", method, METHODS)
     if lags != 0 and check_lags(lags):
         raise InputError("`fit` has no lagged arrows. Use fit_series, or lags='auto' or 0.")
     graph = preloaded(graph)
     table = as_table(data, types=types, keep=as_graph(graph).nodes)
-    model = fit_rows(table, graph, method)
-    if lags == 0 or (reason := serial_dependence(table)) is None:
-        return model
-    model.notes += (reason,)
-    if isinstance(model, FittedModel):
-        return SameStepModel(model, table)
-    model.notes += (f"Method '{method}' ignores that, and so overstates its certainty.",)
-    return model
+    if lags != 0 and (reason := serial_dependence(table)) is not None:
+        ignored = f"Method '{method}' ignores that, and so overstates its certainty."
+        table = _noted(_noted(table, reason), _SERIAL_NOTE if method == "auto" else ignored)
+        keys = [key.values for key in (table.clock, table.group) if key is not None]
+        table = table.take(np.lexsort([np.arange(len(table)), *keys]))
+        table = replace(table, related=Timeline.unbroken(len(table)))
+    return fit_rows(table, graph, Workers(n_jobs, progress), method)
 
 
 def check_graph(
@@ -248,14 +252,15 @@ def _supplied(table: Table, graph: Any, knowledge: Any, work: dict[str, Any]) ->
 def _measured(table: Table, found: Discovery, work: dict[str, Any]) -> Analysis:
     # The rows themselves say which edges are undecided, so the fit need not make a note of it.
     settled = tuple(replace(arrow, directed=True) for arrow in found.arrows)
-    model = fit_rows(table, replace(found, arrows=settled))
+    workers = Workers(work["n_jobs"], work["progress"])
+    model = fit_rows(table, replace(found, arrows=settled), workers)
+    assert isinstance(model, FittedModel)
     measured = strengths(model, **work)
     rows = {(table[a.cause].name, table[a.effect].name): a for a in found.arrows}
     undecided = [pair for pair, arrow in rows.items() if arrow.directed is False]
-    seconds = sum(model.seconds(name) for pair in undecided for name in pair)
     seed = int(np.random.default_rng(work["rng"]).integers(2**63))
-    reverse = Workers(work["n_jobs"], work["progress"]).map(
-        _reversed, (model, seed), undecided, step="Measuring reversed edges", seconds=seconds / 2
+    reverse = workers.map(
+        _reversed, (model, seed), undecided, step="Measuring reversed edges", seconds=0.0
     )
     for pair, cost in zip(undecided, reverse, strict=True):
         if cost is not None:
@@ -271,7 +276,7 @@ def _measured(table: Table, found: Discovery, work: dict[str, Any]) -> Analysis:
     )
 
 
-def _reversed(shared: tuple[TableFit, int], edge: Pair) -> Strength | None:
+def _reversed(shared: tuple[FittedModel, int], edge: Pair) -> Strength | None:
     """Return an edge's strength if it pointed the other way, the rest of the graph unchanged.
 
     It is None where too few rows are complete for the cause's parents and the effect together.
@@ -280,5 +285,6 @@ def _reversed(shared: tuple[TableFit, int], edge: Pair) -> Strength | None:
     parents = (*model.parents[cause], effect)
     if model.table.complete((cause, *parents)).sum() < FEWEST_ROWS:
         return None
-    turned = FittedModel(model.table, {cause: parents})
-    return turned.cut_costs(cause, [(effect,)], np.random.default_rng(seed))[0]
+    columns = [column for column in model.table.columns if column.name in parents]
+    turned = Estimator.fitted(model.table[cause], columns, model.table.rows)
+    return turned.strength([effect], np.random.default_rng(seed))

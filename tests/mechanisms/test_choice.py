@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from causalgauge.mechanisms import mechanism
+from causalgauge.data.rows import Independent
 from causalgauge.mechanisms.families.choice import family_choices
-from causalgauge.mechanisms.full.candidates import Candidates
+from causalgauge.mechanisms.full import solver
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, lack_of_fit
 from causalgauge.mechanisms.full.stepwise import initial_fit
-from tests.mechanisms.samples import column, mechanism_of, sample_of
+from tests.mechanisms.samples import candidates_of, column, mechanism_of, sample_of
 
 _RNG = np.random.default_rng(5)
 X, Z, NOISE = _RNG.normal(size=(3, 1000))
@@ -32,46 +32,46 @@ UNIFORM = _RNG.random(1000)
 )
 def test_the_simplest_right_model_is_chosen(target, name):
     found = mechanism_of(target, X, Z)
-    assert found.name == name
-    assert found.missed == 0
+    assert found.form.name == name
+    assert found.lack_of_fit.missed == 0
 
 
 def test_a_scale_whose_order_means_nothing_is_fitted_as_classes():
     level = np.array([2, 0, 3, 1])[np.digitize(X + NOISE / 4, [-0.7, 0, 0.7])]
-    assert "logistic" in mechanism_of(level, X, kind="ordinal").name
+    assert "logistic" in mechanism_of(level, X, kind="ordinal").form.name
 
 
-def additive_shortfall(target):
-    candidates = Candidates([column("x", X), column("z", Z)])
+def additive_lack_of_fit(target):
+    candidates = candidates_of([column("x", X), column("z", Z)])
     return lack_of_fit(
         initial_fit(family_choices(target)[0].given, 0, sample_of(target, X, Z), candidates)
     )
 
 
 def test_held_out_rows_show_each_kind_of_misfit():
-    assert additive_shortfall(X + Z + NOISE) == LackOfFit()
-    assert additive_shortfall(np.sin(2 * X * Z) + 0.3 * NOISE).mean > 0.2
-    assert additive_shortfall(np.exp(X) * NOISE).shape > 0.1
-    assert additive_shortfall(X + Z + UNIFORM).noise > 0.1
+    assert additive_lack_of_fit(X + Z + NOISE) == LackOfFit()
+    assert additive_lack_of_fit(np.sin(2 * X * Z) + 0.3 * NOISE).mean > 0.2
+    assert additive_lack_of_fit(np.exp(X) * NOISE).shape > 0.1
+    assert additive_lack_of_fit(X + Z + UNIFORM).noise > 0.1
 
 
 def test_a_wild_row_outside_the_searched_rows_does_not_wreck_the_fit(monkeypatch):
-    monkeypatch.setattr(mechanism, "SEARCH_ROWS", 300)
+    monkeypatch.setattr(solver, "SEARCH_ROWS", 300)
     target = X + NOISE / 100
-    searched = mechanism._random_rows([column("x", X)])
+    searched = Independent(len(X)).sample(300)
     target[np.setdiff1d(range(len(X)), searched)[0]] += 3
     # The clean noise has a log-density of 3.19 a row; one Gaussian around everything has 0.9.
-    assert mechanism_of(target, X).parts[0].fit.log_likelihood / len(X) > 3.1
+    assert mechanism_of(target, X).fits[0].log_likelihood / len(X) > 3.1
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_warp_cannot_turn_back_to_count_a_point_mass_twice(seed):
     x, z, noise = np.random.default_rng(seed).normal(size=(3, 1000))
     target = (expit(x) < UNIFORM) * np.exp(z + noise)
-    candidates = Candidates([column("x", x), column("z", z)])
-    clipped = family_choices(target)[0].straightened
+    candidates = candidates_of([column("x", x), column("z", z)])
+    clipped = family_choices(target)[0].normalised
     stage = initial_fit(clipped, 0, sample_of(target, x, z), candidates).with_warp().advanced()
     family = stage.regression.family
     assert family.clipped == (0,)
     assert np.all(family.warp_slopes @ stage.predictors["warp"].coefficients > -1)
-    assert "point mass" in mechanism_of(target, x, z).name
+    assert "point mass" in mechanism_of(target, x, z).form.name

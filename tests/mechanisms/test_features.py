@@ -4,12 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from causalgauge.mechanisms.features.terms import Inputs
-from causalgauge.mechanisms.full.candidates import Candidates
+from causalgauge.mechanisms.features.terms import Factor, Inputs
 from causalgauge.mechanisms.full.network import Network
 from causalgauge.numerics.basis import normal_scores, spline_basis
 from causalgauge.numerics.transform import normaliser
-from tests.mechanisms.samples import column
+from tests.mechanisms.samples import candidates_of, column
 
 NORMAL = np.random.default_rng(0).normal(size=1000)
 
@@ -31,7 +30,7 @@ def test_spline_slopes_are_the_derivatives_of_the_features():
 @pytest.mark.parametrize(
     "warp", [np.exp, lambda x: -np.exp(-4 * x), lambda x: x**3, lambda x: np.sinh(3 * x)]
 )
-def test_straightener_undoes_a_warp_smoothly(warp):
+def test_normaliser_undoes_a_warp_smoothly(warp):
     values = warp(np.sort(NORMAL))
     view = normaliser(values)
     assert np.corrcoef(view(values), normal_scores(values))[0, 1] > 0.995
@@ -42,12 +41,12 @@ def test_straightener_undoes_a_warp_smoothly(warp):
 
 
 @pytest.mark.parametrize("values", [NORMAL, expit(NORMAL), NORMAL > 1])
-def test_straightener_leaves_a_tame_column_alone(values):
+def test_normaliser_leaves_a_tame_column_alone(values):
     assert normaliser(values.astype(float)).is_linear
 
 
 @given(st.floats(-9, 9), st.floats(-1000, 1000))
-def test_straightener_ignores_units(exponent, offset):
+def test_normaliser_ignores_units(exponent, offset):
     values = np.exp(NORMAL)
     moved = (values + offset) * 10**exponent
     assert normaliser(moved)(moved) == pytest.approx(normaliser(values)(values), abs=1e-6)
@@ -58,14 +57,16 @@ def test_crossing_rows_with_nodes_equals_building_every_combination(cut):
     rng = np.random.default_rng(1)
     values = [rng.normal(size=60), rng.integers(3, size=60) * 1.0, rng.lognormal(size=60)]
     kinds = ["continuous", "category", "continuous"]
-    candidates = Candidates([column("x", v, kind) for v, kind in zip(values, kinds, strict=True)])
-    offers = candidates.main_effects(True, True) + candidates.interactions([], leading=True)
-    lines = tuple(parent.smooth.leading(1)[0] for parent in candidates.parents)
+    candidates = candidates_of(
+        [column("x", v, kind) for v, kind in zip(values, kinds, strict=True)]
+    )
+    pool = candidates.main_effects(True, True) + candidates.interactions([], leading=True)
+    lines = tuple(Factor.leading(k, p.smooth, 1) for k, p in enumerate(candidates.parents))
     network = Network(lines, rng.normal(size=(2, 6)), rng.normal(size=2))
     rows = Inputs({k: v[:4] for k, v in enumerate(values)}, 4)
     nodes = Inputs({k: values[k][10:15] for k in cut}, 5)
     pairs = rows.take(np.repeat(range(4), 5)).with_parents(nodes.take(np.tile(range(5), 4)))
-    for term in [network, *(offer.term for offer in offers)]:
+    for term in [network, *(candidate.term for candidate in pool)]:
         design = term.design(pairs)
         coefficients = rng.normal(size=(1, len(design)))
         crossed = np.broadcast_to(term.crossed(coefficients, rows, nodes), (1, 4, 5))

@@ -8,15 +8,14 @@ from causalgauge.mechanisms.families.latent import _log_mass
 from causalgauge.mechanisms.families.mixture import fit_noise, mixture_predictors
 from causalgauge.mechanisms.families.regression import Regression, row_gradients
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
-from causalgauge.mechanisms.full.candidates import Candidates
 from causalgauge.mechanisms.full.newton import log_likelihood
 from causalgauge.mechanisms.full.selection import select_terms
 from causalgauge.mechanisms.full.stepwise import Stepwise
-from tests.mechanisms.samples import column, sample_of
+from tests.mechanisms.samples import candidates_of, column, sample_of
 
 X, NOISE = np.random.default_rng(0).normal(size=(2, 300))
-VOCABULARY = Candidates([column("x", X)])
-LINE = VOCABULARY.lines(required=True)[0].term
+CANDIDATES = candidates_of([column("x", X)])
+LINE = CANDIDATES.lines(required=True)[0].term
 TARGETS = {
     "exact": np.exp(X + NOISE),
     "rounded": np.round(2 * X + NOISE),
@@ -31,8 +30,8 @@ def sloped(outputs, variance=1e6):
 
 def random_regression(target, mixed):
     """Return a warped regression in which the parent moves every parameter."""
-    reading = family_choices(target)[0]
-    family = (reading.straightened or reading.given).with_basis(target, 5)
+    choice = family_choices(target)[0]
+    family = (choice.normalised or choice.given).with_basis(target, 5)
     roles = {"location": sloped(1), "scale": sloped(1), "warp": Predictor.constant(np.zeros(4), 1)}
     roles |= dict.fromkeys(("gate", "shift", "spread"), sloped(2)) if mixed else {}
     regression = Regression(family, roles)
@@ -92,7 +91,7 @@ def likelihood_at(regression, values):
 
 
 @pytest.mark.parametrize("mixed", [False, True])
-def test_every_reading_is_a_distribution_in_the_target_s_own_units(mixed):
+def test_every_family_is_a_distribution_in_the_target_s_own_units(mixed):
     rounded = random_regression(TARGETS["rounded"], mixed)
     assert likelihood_at(rounded, np.unique(TARGETS["rounded"])).sum() == pytest.approx(1)
     grid = np.sinh(np.linspace(-14, 14, 60_001))
@@ -106,8 +105,8 @@ def test_every_reading_is_a_distribution_in_the_target_s_own_units(mixed):
 def test_draws_follow_the_likelihood():
     regression, levels = random_regression(TARGETS["rounded"], True), np.unique(TARGETS["rounded"])
     ((_, designs),) = blocks_of(regression, np.zeros(40_000), np.full(40_000, 0.4))
-    uniforms = np.random.default_rng(2).random((2, 40_000))
-    drawn = regression.family.draw(regression.parameters(designs), uniforms)
+    noise = np.random.default_rng(2).normal(size=40_000)
+    drawn = regression.family.value(regression.parameters(designs), noise)
     shares = (drawn[:, None] == levels).mean(axis=0)
     assert shares == pytest.approx(likelihood_at(regression, levels), abs=0.01)
 
@@ -115,7 +114,7 @@ def test_draws_follow_the_likelihood():
 def straight_fit(target):
     predictors = {"location": sloped(1), "scale": Predictor.constant([0.0], 1e6)}
     family = family_choices(target)[-1].given
-    return Stepwise(Regression(family, predictors), sample_of(target, X), VOCABULARY)
+    return Stepwise(Regression(family, predictors), sample_of(target, X), CANDIDATES)
 
 
 def test_gaussian_fit_and_its_held_out_rows_are_those_of_least_squares():
@@ -134,9 +133,9 @@ def test_gaussian_fit_and_its_held_out_rows_are_those_of_least_squares():
 
 def test_selection_finds_the_prior_of_greatest_marginal_likelihood():
     target, inputs = np.sin(2 * X) + NOISE, sample_of(X, X).inputs
-    offers = VOCABULARY.main_effects(True, True)
+    pool = CANDIDATES.main_effects(True, True)
     start = Predictor.constant([0.0], 1.0)
-    chosen = select_terms(start, offers, inputs, target[None], np.ones((1, len(X))), 1e8)
+    chosen = select_terms(start, pool, inputs, target[None], np.ones((1, len(X))), 1e8)
     design, variances = chosen.design(inputs), 1 / chosen.precision
     assert [term.kind for term in chosen.priors] == ["constant", "line", "curve"]
 

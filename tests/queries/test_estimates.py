@@ -6,11 +6,11 @@ from scipy.signal import lfilter
 from scipy.special import logsumexp
 
 from benchmarks.estimation.cases import ORDINARY, STRESS, gaussian, pair, true_bits
+from benchmarks.estimation.estimators import ours
 from benchmarks.estimation.harder import HARDER, NULLS
-from causalgauge.mechanisms.features.terms import Inputs
+from causalgauge.data.rows import Timeline
 from causalgauge.numerics.autocorrelation import long_run_ratio
 from causalgauge.queries.estimated.estimator import Estimator
-from causalgauge.queries.estimated.fitted import estimate_cuts
 from causalgauge.queries.estimated.integration import cut_cost
 from tests.mechanisms.samples import column
 
@@ -28,7 +28,7 @@ def family(name, rows, seed=0):
 
 
 def estimate(name, rows=2000, seed=0):
-    return estimate_cuts(*family(name, rows, seed), [CASES[name].cut], np.random.default_rng(0))[0]
+    return ours(CASES[name], rows, seed)[0]
 
 
 @pytest.mark.parametrize(
@@ -55,21 +55,13 @@ def test_the_benchmark_s_quadrature_agrees_with_a_closed_form():
 
 @pytest.mark.parametrize("name", ["hetero", "product_cor", "zero_heavy", "three_classes"])
 def test_quadrature_agrees_with_averaging_over_every_row(name):
-    estimator = Estimator(*family(name, 250))
+    estimator = Estimator.fitted(*family(name, 250))
     sample, (rows, copies) = estimator.sample, np.indices((250, 250)).reshape(2, -1)
 
-    def log_density(target, inputs):
-        total = np.zeros(len(target))
-        for part in estimator.mechanism.parts:
-            regression = part.fit.regression
-            covered = regression.family.covers(target)
-            parameters = regression.parameters(regression.designs(inputs.take(covered)))
-            total[covered] += regression.family.observe(target[covered]).log_density(parameters)
-        return total
-
-    columns = {0: sample.inputs.columns[0][copies], 1: sample.inputs.columns[1][rows]}
-    recombined = log_density(sample.target[rows], Inputs(columns, len(rows))).reshape(250, 250)
-    own = log_density(sample.target, sample.inputs)
+    first, second = sample.inputs.columns.values()
+    log_density = estimator.mechanism.log_density
+    recombined = log_density(sample.target[rows], [first[copies], second[rows]]).reshape(250, 250)
+    own = log_density(sample.target, [first, second])
     # Counting each row among its own copies gives too little, and leaving it out too much.
     with_own, without = (
         np.mean(own - logsumexp(recombined, axis=1, b=weights))
@@ -145,6 +137,7 @@ def test_serial_rows_do_not_make_unrelated_series_look_related():
         rng = np.random.default_rng(seed)
         x, y = (column(name, wandering(rng, 400, 0.95)) for name in "xy")
         for serial, found in p_values.items():
-            found.append(estimate_cuts(y, [x], [("x",)], rng, serial=serial)[0].p_value)
+            estimator = Estimator.fitted(y, [x], Timeline.unbroken(400) if serial else None)
+            found.append(estimator.strength(["x"], rng).p_value)
     assert min(p_values[True]) > 0.002
     assert np.median(p_values[False]) < 0.002

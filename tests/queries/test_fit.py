@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causalgauge as cg
-from causalgauge.queries.estimated import fitted
+from causalgauge.mechanisms.full import solver
+from causalgauge.queries.cuttable import cuts_of
 from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.results.arrow import Arrow
 from tests.mechanisms.samples import column
@@ -140,19 +141,17 @@ def test_any_mixture_of_columns_gives_ordered_finite_numbers(shapes, rows, noise
     values[0] = noise * values[0] + values[1:].mean(axis=0)
     target, *parents = (column(f"v{k}", *shape(values[k])[::-1]) for k, shape in enumerate(shapes))
     cuts = [("v1",), tuple(parent.name for parent in parents)]
-    for found in fitted.estimate_cuts(target, parents, cuts, np.random.default_rng(0)):
+    for found in Estimator.fitted(target, parents).strengths(cuts, np.random.default_rng(0)):
         assert 0 <= found.low <= found.bits <= found.high < 100
         assert 0 <= found.p_value <= 1
 
 
-def test_a_sample_of_the_rows_is_named_and_sets_the_interval():
-    x, z, y = (column(name, values) for name, values in table(4000).items())
-    whole, part = (
-        Estimator(y, [x, z], most_rows=most).strength(["x"], np.random.default_rng(0))
-        for most in (4000, 1000)
-    )
+def test_a_sample_of_the_rows_is_named_and_sets_the_interval(monkeypatch):
+    whole = cg.strength(cg.fit(table(4000), GRAPH), [("x", "y")])
+    monkeypatch.setattr(solver, "MOST_ROWS", 1000)
+    part = cg.strength(cg.fit(table(4000), GRAPH), [("x", "y")])
     assert (whole.notes, part.rows) == ((), 1000)
-    assert "a random 1,000 of the rows" in part.notes[0]
+    assert "a sample of 1,000 of the rows" in part.notes[0]
     assert (part.high - part.low) / (whole.high - whole.low) == pytest.approx(2, rel=0.2)
 
 
@@ -181,17 +180,17 @@ def test_bad_requests_are_refused(graph, options, message):
         cg.fit(table().assign(same=1.0), graph, **options)
 
 
-def test_portrait_shows_the_mechanism_and_the_rows_without_it():
+def test_partial_dependence_shows_the_mechanism_and_the_rows_without_it():
     x, noise = np.random.default_rng(0).normal(size=(2, 3000))
     data = {"x": x, "y": 10 + 2 * x + noise, "kind": np.where(x + noise > 0, "b", "a")}
     model = cg.fit(data, [("x", "y"), ("x", "kind")])
-    line = model.portrait("x", "y")
+    line = cuts_of(model).partial_dependence("x", "y")
     inside = abs(line.grid) < 1.5
     expected = 10 + 2 * line.grid[:, None] + [-1.28, 0, 1.28]
     assert line.curve[inside] == pytest.approx(expected[inside], abs=0.25)
     assert abs(np.corrcoef(line.cause.values, line.after_cut)[0, 1]) < 0.1
     assert line.after_cut.std() == pytest.approx(line.effect.values.std(), rel=0.1)
-    shares = model.portrait("x", "kind").curve
+    shares = cuts_of(model).partial_dependence("x", "kind").curve
     assert shares.sum(axis=1) == pytest.approx(1)
     assert shares[0, 1] < 0.1 < 0.9 < shares[-1, 1]
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import causalgauge as cg
 from causalgauge import (
     DiscreteNetwork,
     InputError,
@@ -15,9 +16,8 @@ from causalgauge import (
 )
 from causalgauge.data.table import Column, Table
 from causalgauge.numerics.ties import untied
-from causalgauge.queries.classical.counts import fit_counts
-from causalgauge.queries.classical.least_squares import Regression, fit_gaussian
-from causalgauge.queries.classical.neighbours import fit_neighbours, neighbour_divergence
+from causalgauge.queries.classical.least_squares import Regression
+from causalgauge.queries.classical.neighbours import neighbour_divergence
 
 X, BOTH = [("x", "y")], [("x", "y"), ("z", "y")]
 LINEAR = LinearGaussian(
@@ -37,6 +37,17 @@ DISCRETE = DiscreteNetwork(
 
 def table_of(columns, kind="continuous"):
     return Table(tuple(Column(n, kind, np.array(v, dtype=float)) for n, v in columns.items()))
+
+
+def fit_by(method):
+    def fit(table, parents):
+        graph = [(cause, effect) for effect, causes in parents.items() for cause in causes]
+        return cg.fit(table, graph, method=method, lags=0)
+
+    return fit
+
+
+fit_gaussian, fit_counts, fit_neighbours = map(fit_by, ["gaussian", "counts", "knn"])
 
 
 def fitted(fit, model, n, seed=0):

@@ -4,17 +4,17 @@ import math
 import pytest
 
 import causalgauge as cg
-from causalgauge.models.model import CuttableModel
+from causalgauge.queries.cuts import Cuts
 from causalgauge.queries.strength import mark_significant
 from causalgauge.results.arrow import Arrow
 
 
-class Listed(CuttableModel):
+class Listed(Cuts):
     """A fork from x whose arrows have the strengths given."""
 
     def __init__(self, **costs):
         self.costs = costs
-        self.parents = {"x": ()} | dict.fromkeys(costs, ("x",))
+        self.model = cg.CausalModel({"x": ()} | dict.fromkeys(costs, ("x",)), {})
 
     def cut_costs(self, target, cuts, rng):
         return [self.costs[target] for _ in cuts]

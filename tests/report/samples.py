@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from causalgauge.data.table import Column
-from causalgauge.models.model import CuttableModel, PartialDependence
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.queries.cuts import Cuts, PartialDependence
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Analysis, Strengths
 from causalgauge.results.direction import DirectedFit, Direction
@@ -24,16 +25,17 @@ AWKWARD_NAMES = (
 )
 
 
-class Sketch(CuttableModel):
+class Sketch(CausalModel, Cuts):
     """A model that only draws. The columns `region` and `churn` are categories."""
 
     def __init__(self, parents=None):
-        self.parents = parents or {}
+        super().__init__(parents or {}, {})
+        self.model = self
 
     def cut_costs(self, target, cuts, rng):
         raise NotImplementedError
 
-    def portrait(self, cause, effect):
+    def partial_dependence(self, cause, effect):
         rng = np.random.default_rng(0)
         if cause == "region":
             x = Column(

@@ -115,7 +115,7 @@ def test_svg_puts_a_point_where_the_axes_say():
 @pytest.mark.parametrize("cause", ["price", "region"])
 @pytest.mark.parametrize("effect", ["sales", "churn"])
 def test_outcome_chart_holds_every_row_whatever_the_kinds(cause, effect):
-    charts = portrait_charts(samples.Sketch().portrait(cause, effect))
+    charts = portrait_charts(samples.Sketch().partial_dependence(cause, effect))
     assert sum(charts[2].marks[0].y) / 2 == pytest.approx(1)
     for chart in charts:
         assert "nan" not in ElementTree.tostring(
@@ -124,7 +124,7 @@ def test_outcome_chart_holds_every_row_whatever_the_kinds(cause, effect):
 
 
 def test_constant_sample_still_draws():
-    portrait = samples.Sketch().portrait("price", "sales")
+    portrait = samples.Sketch().partial_dependence("price", "sales")
     flat = replace(portrait, effect=Column("y", "continuous", np.full(300, 2.5)))
     axis = portrait_charts(flat)[0].y
     assert axis.low < 2.5 < axis.high

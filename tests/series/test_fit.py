@@ -233,7 +233,7 @@ def test_sets_of_pairs_are_cut_together():
 def test_results_are_strict_json_and_have_portraits(chain):
     result = chain[1]
     assert len(json.loads(json.dumps(result.to_dict(), allow_nan=False))["by_lag"]) == 3
-    assert result.model.portrait("y", "z").cause.name == "y (t-2)"
+    assert result.model.partial_dependence("y", "z").cause.name == "y (t-2)"
 
 
 def test_thirty_steps_say_how_little_they_show():

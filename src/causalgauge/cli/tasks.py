@@ -92,11 +92,11 @@ def model_of(
 def strength(load: Callable[[], Any], cut: Sequence[Pair], compare: bool, **work: Any) -> Any:
     """Return every arrow's strength or that of one cut, with the rival measures if asked."""
     from causalgauge.models.requests import cut_parents
-    from causalgauge.queries.cuttable import as_cuttable
+    from causalgauge.queries.cuttable import cuts_of
     from causalgauge.report.cuts import ComparedStrengths, Cut
 
     source = load()
-    model = as_cuttable(source)
+    model = cuts_of(source).model
 
     def compared(arrows: Sequence[Pair]) -> Any:
         return cg.compare_measures(source, arrows, rng=work["rng"])

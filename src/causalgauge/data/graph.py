@@ -3,11 +3,18 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from causalgauge.data.errors import InputError, match_name
 
 Pair: TypeAlias = tuple[str, str]
+
+
+class Parent(NamedTuple):
+    """A cause, and how many steps back it is read."""
+
+    name: str
+    lag: int = 0
 
 
 def as_pairs(arrows: Any, what: str) -> tuple[Pair, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.grid import Grid, grid_html, grid_text
+from causalgauge.data.rows import Clusters, Independent, Rows, Selection, Timeline
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Table:
     set_aside: dict[str, str] = field(default_factory=dict)
     clock: Clock | None = None
     group: Column | None = None
+    related: Rows | None = None
     origin: object = field(default=None, init=False)
 
     def __len__(self) -> int:
@@ -86,6 +88,23 @@ class Table:
     def names(self) -> tuple[str, ...]:
         """The names of the usable columns."""
         return tuple(column.name for column in self.columns)
+
+    @property
+    def rows(self) -> Rows:
+        """How the rows are related: as `related` says, or else by their group."""
+        if self.related is not None:
+            return self.related
+        return Clusters.of(self.group.values) if self.group else Independent(len(self))
+
+    def take(self, rows: Selection) -> "Table":
+        """Return only these rows, with their times, groups and relations."""
+        return replace(
+            self,
+            columns=tuple(column.take(rows) for column in self.columns),
+            clock=self.clock and replace(self.clock, values=self.clock.values[rows]),
+            group=self.group and self.group.take(rows),
+            related=None if self.related is None else self.related.take(rows),
+        )
 
     def complete(self, names: Iterable[str]) -> Bools:
         """Return which rows have a value in every one of these columns."""
@@ -122,16 +141,17 @@ class Table:
         return frame.set_index(index) if index and self.columns else frame
 
     def canonical(self) -> "Table":
-        """Return independent rows and the columns in an order that their content alone decides.
+        """Return the columns, and rows that are not in time order, as their content orders them.
 
         Folds, subsamples and tie-breaks taken by position are then the same however the file was
         sorted, and the rows are well shuffled, so any slice of them is a random sample.
         """
         columns = sorted(self.columns, key=lambda column: (_shape(column.values), column.name))
-        rows = _sorted_rows([column.values for column in columns])
-        rows = rows[np.random.default_rng(0).permutation(len(rows))]
-        shuffled = tuple(column.take(rows) for column in columns)
-        return Table(shuffled, self.source, self.notes, self.set_aside)
+        table = replace(self, columns=tuple(columns))
+        if isinstance(self.related, Timeline):
+            return table
+        rows = _sorted_rows([c.values for c in (self.group, *columns) if c is not None])
+        return table.take(rows[np.random.default_rng(0).permutation(len(rows))])
 
     def _summary(self) -> Grid:
         rows: list[tuple[str, ...]] = [

@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.mechanisms.form import ANY_FORM, Form
+from causalgauge.mechanisms.full.solver import FEWEST_ROWS as FEWEST_ROWS
+from causalgauge.mechanisms.full.solver import fit_mechanism
+from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.mechanisms.quick.screening import screen
 from causalgauge.mechanisms.quick.solver import solve
 from causalgauge.numerics.arrays import Floats, Ints
-
-# No model is fitted to fewer complete rows.
-FEWEST_ROWS = 10
 
 
 class Design(FeatureMatrix):
@@ -29,6 +29,14 @@ class Design(FeatureMatrix):
         """
         rows = self.complete([target, *parents]) if rows is None else rows
         return solve(self, target, sorted(parents), rows, form)
+
+    def fit(
+        self, target: int, parents: Collection[int], trial_rows: int | None = None
+    ) -> Mechanism:
+        """Return the best mechanism that the full solver finds, on the complete rows."""
+        order = sorted(parents)
+        causes, features = [self.columns[k] for k in order], [self.expansions(k) for k in order]
+        return fit_mechanism(self.columns[target], causes, features, self.rows, trial_rows)
 
     def screen(self, target: int, parents: Collection[int], candidates: Sequence[int]) -> Floats:
         """Return a rough log p-value for each candidate as one more parent of the target."""

@@ -10,14 +10,6 @@ def long_run_ratio(values: Floats) -> Floats:
     return _summed(_autocorrelations(values))
 
 
-def product_ratio(first: Floats, second: Floats) -> float:
-    """Return the largest such ratio for a row of `first` times an unrelated row of `second`.
-
-    This is Bartlett's formula. The products' own autocorrelation would also count any real link.
-    """
-    return float(_summed(_autocorrelations(first)[:, None] * _autocorrelations(second)).max())
-
-
 def _autocorrelations(values: Floats) -> Floats:
     centred, rows = values - values.mean(axis=-1, keepdims=True), values.shape[-1]
     size = 1 << (2 * rows - 1).bit_length()

@@ -45,6 +45,23 @@ class Transform:
         return self.slope + (self.weights / self.widths) @ slopes
 
 
+@dataclass(frozen=True, eq=False)
+class Interpolation:
+    """The increasing broken line through these points."""
+
+    points: Floats
+    heights: Floats
+    is_linear: bool = False
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.interp(values, self.points, self.heights)
+
+    def derivative(self, values: Floats) -> Floats:
+        """Return the map's slope at these values."""
+        piece = np.searchsorted(self.points[1:-1], values)
+        return (np.diff(self.heights) / np.diff(self.points))[piece]
+
+
 def standardiser(values: Floats) -> Transform:
     """Return the linear map to mean 0 and variance 1."""
     none = np.zeros(0)

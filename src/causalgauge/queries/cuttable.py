@@ -2,21 +2,35 @@
 
 from typing import Any
 
+from causalgauge.data.errors import InputError
+from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.exact.discrete_network import DiscreteNetwork
 from causalgauge.models.exact.linear_gaussian import LinearGaussian
-from causalgauge.models.exact.structural_model import StructuralModel
-from causalgauge.models.model import CuttableModel
+from causalgauge.models.fitted import FittedModel
+from causalgauge.queries.cuts import Cuts
+from causalgauge.queries.estimated.fitted import FittedCuts
 from causalgauge.queries.exact.discrete import NetworkCuts
 from causalgauge.queries.exact.gaussian import GaussianCuts
 from causalgauge.queries.exact.virtual import VirtualCuts
 from causalgauge.read.model import read_model
 
 
-def as_cuttable(model: Any) -> CuttableModel:
-    """Return one of our models, a model file, or pgmpy's or pyAgrum's, ready to be cut."""
-    if isinstance(model, CuttableModel):
-        return model
-    if isinstance(model, StructuralModel):
-        return VirtualCuts(model)
-    network = model if isinstance(model, DiscreteNetwork | LinearGaussian) else read_model(model)
-    return NetworkCuts(network) if isinstance(network, DiscreteNetwork) else GaussianCuts(network)
+def cuts_of(model: Any) -> Cuts:
+    """Return the arrows of one of our models, a model file, or pgmpy's or pyAgrum's."""
+    match model:
+        case Cuts():
+            return model
+        case FittedModel():
+            return FittedCuts(model)
+        case DiscreteNetwork():
+            return NetworkCuts(model)
+        case LinearGaussian():
+            return GaussianCuts(model)
+        case CausalModel(reach=0):
+            return VirtualCuts(model)
+        case CausalModel():
+            raise InputError(
+                "A model with lags has no strengths after do() or cut(). Measure the model as it "
+                "was, or fit_series on a sample of this one."
+            )
+    return cuts_of(read_model(model))

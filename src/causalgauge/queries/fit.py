@@ -1,41 +1,47 @@
-"""Fitting a causal graph to a table of independent rows."""
+"""Fitting a causal graph to a table."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.graph import Graph
 from causalgauge.data.table import Table
-from causalgauge.queries.classical.counts import fit_counts
-from causalgauge.queries.classical.least_squares import fit_gaussian
-from causalgauge.queries.classical.neighbours import fit_neighbours
-from causalgauge.queries.classical.table_fit import TableFit
-from causalgauge.queries.estimated.fitted import FittedModel
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.fitted import FittedModel
+from causalgauge.parallel.workers import Workers
+from causalgauge.queries.classical.counts import CountsFit
+from causalgauge.queries.classical.least_squares import GaussianFit
+from causalgauge.queries.classical.neighbours import NeighboursFit
 from causalgauge.read.graph import as_graph
 from causalgauge.read.table import require_enough
 from causalgauge.results.arrow_results import ArrowResult, Discovery
 
-METHODS: dict[str, Callable[[Table, Mapping[str, tuple[str, ...]]], TableFit]] = {
-    "auto": FittedModel,
-    "gaussian": fit_gaussian,
-    "counts": fit_counts,
-    "knn": fit_neighbours,
+_CLASSICAL: dict[str, type[GaussianFit | CountsFit]] = {
+    "gaussian": GaussianFit,
+    "counts": CountsFit,
+    "knn": NeighboursFit,
 }
-
+METHODS = ("auto", *_CLASSICAL)
 SAME_DATA_NOTE = (
     "The graph came from the same data. The intervals take it as given, and the tests of whether "
     "an arrow differs from zero allow for every pair that the search could have chosen."
 )
 
 
-def fit_rows(table: Table, graph: Any, method: str = "auto") -> TableFit:
-    """Return the model of one of the `METHODS`, with the rows taken as independent."""
+def fit_rows(table: Table, graph: Any, workers: Workers, method: str = "auto") -> CausalModel:
+    """Return the model of one of the `METHODS`, whose arrows join values within a row."""
     directed, notes = _directed(graph)
     require_enough(table)
+    lone = [name for name in table.names if name in directed.nodes]
     directed = directed.matched_to((*table.names, *table.set_aside), table.source)
     for name in directed.nodes:
         table[name]  # Says why, if the column was set aside.
-    model = METHODS[method](table.canonical(), directed.parents)
+    model: CausalModel
+    if method in _CLASSICAL:
+        model = _CLASSICAL[method](table.canonical(), directed.parents)
+    else:
+        model = FittedModel(
+            table.canonical(), {**dict.fromkeys(lone, ()), **directed.parents}, workers
+        )
     model.columns = table.describe()
     if isinstance(graph, Discovery) and graph.tests:
         model.tests, notes = graph.tests, (*notes, SAME_DATA_NOTE)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from causalgauge.data.graph import Pair
-from causalgauge.models.model import CuttableModel
 from causalgauge.models.requests import cut_parents
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers
-from causalgauge.queries.cuttable import as_cuttable
+from causalgauge.queries.cuts import Cuts
+from causalgauge.queries.cuttable import cuts_of
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Strengths
 
@@ -25,21 +25,22 @@ def strengths(
     model: Any, *, rng: Seed = 0, n_jobs: int | None = None, progress: Progress = False
 ) -> Strengths:
     """Return the strength in bits of each arrow, cut on its own, strongest first."""
-    cuttable = as_cuttable(model)
+    cuttable = cuts_of(model)
+    model = cuttable.model
     cuts: dict[str, list[tuple[str, ...]]] = {
-        target: [(cause,) for cause in causes] for target, causes in cuttable.parents.items()
+        target: [(cause,) for cause in causes] for target, causes in model.parents.items()
     }
     costs = measure_cuts(cuttable, cuts, rng, Workers(n_jobs, progress))
     arrows = [Arrow.measured(cut[0], target, cost) for (target, cut), cost in costs.items()]
     arrows.sort(key=lambda arrow: (-round(arrow.bits or 0.0, 9), arrow.cause, arrow.effect))
-    notes = (*cuttable.notes, *(note for cost in costs.values() for note in cost.notes))
-    columns = cuttable.columns or tuple({"name": name} for name in cuttable.parents)
+    notes = (*model.notes, *(note for cost in costs.values() for note in cost.notes))
+    columns = model.columns or tuple({"name": name} for name in model.parents)
     result = Strengths(
-        mark_significant(arrows, cuttable.tests),
+        mark_significant(arrows, model.tests),
         columns,
         tuple(dict.fromkeys(notes)),
-        source=cuttable.source,
-        model=cuttable,
+        source=model.source,
+        model=model,
     )
     return cuttable.complete(result, np.random.default_rng(rng), Workers(n_jobs, progress))
 
@@ -53,22 +54,24 @@ def strength(
     progress: Progress = False,
 ) -> Strength:
     """Return the strength in bits of these (cause, effect) arrows, all cut at once."""
-    cuttable = as_cuttable(model)
-    cuts = {target: [cut] for target, cut in cut_parents(cuttable.parents, arrows).items()}
+    cuttable = cuts_of(model)
+    model = cuttable.model
+    cuts = {target: [cut] for target, cut in cut_parents(model.parents, arrows).items()}
     costs = list(measure_cuts(cuttable, cuts, rng, Workers(n_jobs, progress)).values())
     return costs[0] if len(costs) == 1 else _total(costs, cuttable.independent_errors)
 
 
 def measure_cuts(
-    model: CuttableModel, cuts: dict[str, list[tuple[str, ...]]], rng: Seed, workers: Workers
+    cuttable: Cuts, cuts: dict[str, list[tuple[str, ...]]], rng: Seed, workers: Workers
 ) -> dict[tuple[str, tuple[str, ...]], Strength]:
     """Return the strength of each (target, cut parents), with one task per target."""
     # Every target starts from the same seed, so its answer does not depend on which others run.
     seed = np.random.default_rng(rng).integers(2**63)
-    targets = sorted((t for t in cuts if cuts[t]), key=lambda t: (-model.seconds(t), t))
+    targets = sorted(
+        (t for t in cuts if cuts[t]), key=lambda t: (-len(cuttable.model.parents[t]), t)
+    )
     jobs = [(target, cuts[target], np.random.default_rng(seed)) for target in targets]
-    seconds = sum(map(model.seconds, targets))
-    costs = workers.map(_cut_target, model, jobs, step="Measuring arrows", seconds=seconds)
+    costs = workers.map(_cut_target, cuttable, jobs, step="Measuring arrows", seconds=0.0)
     return {
         (target, cut): cost
         for target, found in zip(targets, costs, strict=True)
@@ -90,8 +93,8 @@ def mark_significant(arrows: Sequence[Arrow], tests: int = 0) -> tuple[Arrow, ..
     return tuple(marked)
 
 
-def _cut_target(model: CuttableModel, job: _Job) -> list[Strength]:
-    return model.cut_costs(*job)
+def _cut_target(cuttable: Cuts, job: _Job) -> list[Strength]:
+    return cuttable.cut_costs(*job)
 
 
 def _total(costs: list[Strength], independent_errors: bool) -> Strength:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from causalgauge.data.graph import Pair
-from causalgauge.models.model import CuttableModel
+from causalgauge.models.causal_model import CausalModel
 from causalgauge.queries.rivals.comparison import Comparison
 from causalgauge.results.arrow import Strength
 from causalgauge.results.arrow_results import JSON_FORMAT, Strengths
@@ -16,7 +16,7 @@ class Cut:
 
     arrows: tuple[Pair, ...]
     strength: Strength
-    model: CuttableModel = field(compare=False)
+    model: CausalModel = field(compare=False)
     comparison: Comparison | None = None
 
     @property

@@ -9,6 +9,7 @@ from causalgauge.data.errors import InputError
 from causalgauge.data.graph import Pair
 from causalgauge.data.grid import Grid
 from causalgauge.data.text import counted
+from causalgauge.queries.cuttable import cuts_of
 from causalgauge.queries.rivals.comparison import Comparison
 from causalgauge.report.charts.chart import Chart
 from causalgauge.report.charts.graph import graph_chart, marked_graph_chart
@@ -180,7 +181,9 @@ def _of_cut(cut: Cut) -> Outline:
         "graph": lambda: [[marked_graph_chart(around, {"cut": cut.arrows}, "kept")]]
     }
     if len(cut.arrows) == 1:
-        charts["data"] = lambda: [portrait_charts(p) for p in [model.portrait(*cut.arrows[0])] if p]
+        charts["data"] = lambda: [
+            portrait_charts(p) for p in [cuts_of(model).partial_dependence(*cut.arrows[0])] if p
+        ]
     compared = _of_comparison(cut.comparison) if cut.comparison else None
     return replace(
         outline,

@@ -12,8 +12,9 @@ from markupsafe import Markup
 from causalgauge.data.graph import Pair
 from causalgauge.data.grid import Grid
 from causalgauge.data.text import printable
-from causalgauge.models.model import CuttableModel, PartialDependence
 from causalgauge.parallel.workers import Workers
+from causalgauge.queries.cuts import Cuts, PartialDependence
+from causalgauge.queries.cuttable import cuts_of
 from causalgauge.report import findings
 from causalgauge.report.charts import style
 from causalgauge.report.charts.chart import Chart
@@ -93,12 +94,14 @@ def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, PartialDepen
         if arrow.rows is not None:
             by_effect.setdefault(arrow.effect, []).append((arrow.cause, arrow.effect))
     families, seconds = list(by_effect.values()), _SECONDS_AN_EFFECT * len(by_effect)
-    drawn = workers.map(_portray, result.model, families, step="Drawing arrows", seconds=seconds)
+    drawn = workers.map(
+        _portray, cuts_of(result.model), families, step="Drawing arrows", seconds=seconds
+    )
     return {pair: portrait for family in drawn for pair, portrait in family.items()}
 
 
-def _portray(model: CuttableModel, pairs: list[Pair]) -> dict[Pair, PartialDependence | None]:
-    return {pair: model.portrait(*pair) for pair in pairs}
+def _portray(model: Cuts, pairs: list[Pair]) -> dict[Pair, PartialDependence | None]:
+    return {pair: model.partial_dependence(*pair) for pair in pairs}
 
 
 @cache

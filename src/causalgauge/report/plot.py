@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from causalgauge.data.errors import InputError, check_choice, match_name
 from causalgauge.data.graph import Pair, as_pairs
+from causalgauge.queries.cuttable import cuts_of
 from causalgauge.report.charts.chart import Chart
 from causalgauge.report.charts.figure import charts_figure
 from causalgauge.report.charts.mechanism import portrait_charts
@@ -51,7 +52,7 @@ def _arrow_charts(result: Any, arrow: Pair) -> list[Chart]:
     cause, effect = (match_name(name, result.nodes) for name in as_pairs([arrow], "[arrow]")[0])
     if not any((row.cause, row.effect) == (cause, effect) for row in result.arrows):
         raise InputError(f"The result has no arrow {cause} -> {effect}. Check the order.")
-    portrait = result.model.portrait(cause, effect) if result.model else None
+    portrait = cuts_of(result.model).partial_dependence(cause, effect) if result.model else None
     if portrait is None:
         raise InputError(
             f"There are no data to draw for {cause} -> {effect}. Plot a result of analyze(), "

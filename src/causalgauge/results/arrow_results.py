@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from causalgauge.data.graph import Graph
-from causalgauge.models.model import CuttableModel
+from causalgauge.models.causal_model import CausalModel
 from causalgauge.results.arrow import Arrow, records, strict
 from causalgauge.results.display import arrows_html, arrows_text
 
@@ -28,7 +28,7 @@ class ArrowResult:
     notes: tuple[str, ...] = ()
     lagged: tuple[Arrow, ...] | None = None
     source: str = field(default="", compare=False)
-    model: CuttableModel | None = field(default=None, compare=False)
+    model: CausalModel | None = field(default=None, compare=False)
 
     _EMPTY_FRAME: ClassVar[tuple[str, ...]] = ("cause", "effect", "bits", "low", "high")
 

@@ -1,33 +1,31 @@
 """Stationary linear-Gaussian series, with exact strengths and exact transfer entropy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag, solve_discrete_are, solve_discrete_lyapunov
 
 from causalgauge.data.errors import InputError, match_name
-from causalgauge.data.graph import causal_order
+from causalgauge.data.graph import Parent, causal_order
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Equation, Linear
 from causalgauge.models.exact.var_coefficients import read_coefficients
-from causalgauge.models.model import CuttableModel
-from causalgauge.models.requests import row_count
-from causalgauge.numerics.arrays import Floats, Ints, Seed
+from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.parallel.workers import Workers
+from causalgauge.queries.cuts import Cuts
 from causalgauge.queries.exact.gaussian import cut_bits
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Strengths
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Rounding moves a root on the unit circle by about this much.
 _ROOT_TOLERANCE = 1e-12
 
 
-class VectorAutoregression(CuttableModel):
+class VectorAutoregression(CausalModel, Cuts):
     """Each series is a weighted sum of earlier values of the series, plus Gaussian noise.
 
     >>> VectorAutoregression({("x", "x", 1): 0.6, ("x", "y", 2): 0.5}, noise={"y": 0.5})
@@ -45,7 +43,9 @@ class VectorAutoregression(CuttableModel):
     ) -> None:
         self.names, self.weights, self.noise = read_coefficients(coefficients, noise, names)
         self.lags = len(self.weights) - 1
-        self.parents = self._causes(self.weights.any(axis=0) & ~np.eye(len(self.names), dtype=bool))
+        linked = self.weights.any(axis=0) & ~np.eye(len(self.names), dtype=bool)
+        self.model = self
+        super().__init__(self._causes(linked), self._equations())
         causal_order(self._causes(self.weights[0] != 0))
         if np.triu(self.noise, 1).any():
             if self.weights[0].any():
@@ -65,17 +65,17 @@ class VectorAutoregression(CuttableModel):
     def __repr__(self) -> str:
         return f"<VectorAutoregression: {len(self.names)} series, lags up to {self.lags}>"
 
-    def sample(self, n: int, *, rng: Seed = 0) -> "pd.DataFrame":
+    def draw(
+        self, nodes: Iterable[str], n: int, generator: np.random.Generator
+    ) -> dict[str, Floats]:
         """Return `n` consecutive steps. The first is already from the stationary distribution."""
-        import pandas as pd
-
-        generator, size, lags = np.random.default_rng(rng), len(self.names), self.lags
+        size, lags = len(self.names), self.lags
         start = _draw(self._covariance[size:, size:], 1, generator).reshape(lags, size)[::-1]
-        values = np.vstack([start, _draw(self._shocks, row_count(n), generator)])
+        values = np.vstack([start, _draw(self._shocks, n, generator)])
         oldest_first = np.hstack(list(self._steps[::-1]))
         for step in range(lags, len(values)):
             values[step] += oldest_first @ values[step - lags : step].ravel()
-        return pd.DataFrame(values[lags:], columns=list(self.names))
+        return dict(zip(self.names, values[lags:].T, strict=True))
 
     def cut_costs(
         self, target: str, cuts: Sequence[tuple[str, ...]], rng: np.random.Generator
@@ -134,6 +134,18 @@ class VectorAutoregression(CuttableModel):
                 )
             )
         return replace(result, arrows=tuple(pairs), lagged=lagged)
+
+    def _equations(self) -> dict[str, Equation]:
+        """Return each series' equation. Its noise mixes hidden shocks, and so may correlate."""
+        shocks = [Parent(f"shock of {name}") for name in self.names]
+        equations: dict[str, Equation] = {s.name: Linear((), np.zeros(0), 0.0, 1.0) for s in shocks}
+        for effect, mix in enumerate(np.linalg.cholesky(self.noise)):
+            lags, causes = np.nonzero(self.weights[:, effect])
+            reads = [Parent(self.names[c], int(lag)) for c, lag in zip(causes, lags, strict=True)]
+            reads += [shocks[shock] for shock in np.flatnonzero(mix)]
+            weights = np.append(self.weights[lags, effect, causes], mix[mix != 0])
+            equations[self.names[effect]] = Linear(tuple(reads), weights)
+        return equations
 
     def _causes(self, linked: np.ndarray) -> dict[str, tuple[str, ...]]:
         return {

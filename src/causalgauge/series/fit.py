@@ -13,9 +13,9 @@ from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Table
 from causalgauge.data.text import counted
+from causalgauge.mechanisms.full.solver import MOST_ROWS
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers, one_thread
-from causalgauge.queries.estimated.estimator import MOST_ROWS
 from causalgauge.read.graph import as_graph
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table, require_enough

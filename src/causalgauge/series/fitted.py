@@ -6,40 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.data.rows import Timeline
+from causalgauge.data.graph import Parent
 from causalgauge.data.table import Table
-from causalgauge.models.model import CuttableModel, PartialDependence
-from causalgauge.numerics.arrays import Ints
-from causalgauge.parallel.workers import Workers
-from causalgauge.queries.estimated.fitted import FittedModel, estimate_cuts
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Recorded
+from causalgauge.models.fitted import states_of
+from causalgauge.parallel.workers import Workers, one_thread
+from causalgauge.queries.cuts import Cuts, PartialDependence
+from causalgauge.queries.estimated.estimator import Estimator
+from causalgauge.queries.estimated.partial_dependence import portray
 from causalgauge.queries.strength import mark_significant
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Strengths
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.links import Problem
 from causalgauge.series.lags.structure import Structure
-from causalgauge.series.mixing import allowing_for_mixing
 from causalgauge.series.transfer import Rivals, measure_rivals
 
 Cut = tuple[Link, ...]
 
-# A target is first fitted on this many rows over the square of its parents, within these limits.
+# A target's terms are chosen on this many rows over the square of its parents, within these limits.
 _WORK, _FEWEST_TRIED, _MOST_TRIED = 50_000, 1_200, 10_000
-# Mechanisms with these words in their name, or curved in more than a few parents, would take
-# minutes on a long record.
-_FEW_PARENTS = 5
-_COSTLY = ("mixture", "network", "non-Gaussian")
-_SAMPLED_NOTE = (
-    "Series with intricate mechanisms were measured on evenly spread stretches of their steps, and "
-    "their intervals are those of that many rows."
-)
 
 
 @dataclass(frozen=True)
 class _Measured:
-    """One target's strengths by cut, its rivals by cause, and by cause the strength that an
-    undecided edge within a step would have the other way round."""
+    """One target's mechanism, its strengths by cut, its rivals by cause, and by cause the strength
+    that an undecided edge within a step would have the other way round."""
 
+    mechanism: Mechanism
     cuts: dict[Cut, Strength]
     rivals: dict[int, Rivals]
     reverse: dict[int, Strength]
@@ -68,10 +65,11 @@ class Evidence:
         return found
 
 
-class FittedSeries(CuttableModel):
+class FittedSeries(CausalModel, Cuts):
     """Series with their lagged graph. `lags` is the longest lag that was searched.
 
-    Every lag and every pair is measured here, from one fit of each target's mechanism.
+    Every lag and every pair is measured here, from one fit of each target's mechanism. The
+    equations are those of the series without their trends and seasons.
     """
 
     def __init__(
@@ -82,24 +80,18 @@ class FittedSeries(CuttableModel):
         seed: int,
         workers: Workers,
     ) -> None:
-        self.names, self._evidence = table.names, evidence
+        self.model, self.names, self._evidence = self, table.names, evidence
         self.notes, self.columns, self.source = table.notes, table.describe(), table.source
         self.lags, self.tests = evidence.searched.scope.lags, evidence.searched.scope.tests
-        self._portrayed: dict[int, FittedModel] = {}
         targets = range(len(self.names))
         self._lags = [evidence.lags_by_cause(target) for target in targets]
-        self.parents = {
+        parents = {
             name: tuple(self.names[cause] for cause in self._lags[target] if cause != target)
             for target, name in enumerate(self.names)
         }
-        links = sum(len(family.links) for family in evidence.structure.families)
-        self._measured = workers.map(
-            _measure,
-            (evidence, directed_information, seed),
-            targets,
-            step="Measuring lags",
-            seconds=links * (0.05 + 3e-5 * len(table)),
-        )
+        shared = evidence, directed_information, seed
+        self._measured = workers.map(_measure, shared, targets, step="Measuring lags", seconds=0.0)
+        super().__init__(parents, self._equations(), states_of(table.columns))
 
     def __repr__(self) -> str:
         return f"<FittedSeries: {len(self.names)} series, lags up to {self.lags}>"
@@ -112,25 +104,17 @@ class FittedSeries(CuttableModel):
         lags, known = self._lags[effect], self._measured[effect].cuts
         wanted = [tuple(x for name in cut for x in lags[self.names.index(name)]) for cut in cuts]
         if fresh := [cut for cut in wanted if cut not in known]:
-            family = self._evidence.structure.families[effect]
-            equation = self._evidence.equation(effect, family.shocked)
-            known = known | _estimate(equation, family.links, fresh, rng)
+            known = known | _strengths(self._estimator(effect), self._names(effect), fresh, rng)
         return [known[cut] for cut in wanted]
 
-    def portrait(self, cause: str, effect: str) -> PartialDependence:
+    def partial_dependence(self, cause: str, effect: str) -> PartialDependence:
         """Return a picture's worth of the strongest lag of one pair."""
         target = self.names.index(effect)
-        family, cuts = self._evidence.structure.families[target], self._measured[target].cuts
+        cuts = self._measured[target].cuts
         link = max(self._lags[target][self.names.index(cause)], key=lambda x: cuts[x,].bits)
-        equation = self._evidence.equation(target, family.shocked)
-        response = equation.response
-        if target not in self._portrayed:
-            parents = [equation.column(parent) for parent in family.links]
-            names = [parent.name for parent in parents]
-            self._portrayed[target] = FittedModel(
-                Table((response, *parents)), {response.name: names}
-            )
-        return self._portrayed[target].portrait(equation.column(link).name, response.name)
+        with one_thread():
+            name = self._names(target)[link]
+            return portray(self._estimator(target), name, np.random.default_rng(0))
 
     def complete(self, result: Strengths, rng: np.random.Generator, workers: Workers) -> Strengths:
         """Add the rivals and the reason to each pair, and the rows per lag."""
@@ -149,6 +133,37 @@ class FittedSeries(CuttableModel):
         lagged.sort(key=lambda row: (row.cause == row.effect, row.cause, row.effect, row.lag))
         pairs = tuple(map(self._pair, result.arrows))
         return replace(result, arrows=pairs, lagged=mark_significant(lagged, self.tests))
+
+    def _family(self, target: int) -> tuple[Equation, Sequence[Link]]:
+        family = self._evidence.structure.families[target]
+        return self._evidence.equation(target, family.shocked), family.links
+
+    def _names(self, target: int) -> dict[Link, str]:
+        equation, links = self._family(target)
+        return {link: equation.column(link).name for link in links}
+
+    def _estimator(self, target: int) -> Estimator:
+        equation, links = self._family(target)
+        parents = [equation.column(link) for link in links]
+        mechanism = self._measured[target].mechanism
+        return Estimator(mechanism, equation.response, parents, equation.timeline)
+
+    def _equations(self) -> dict[str, Any]:
+        """Return each series' mechanism with (name, lag) parents, and what else it reads."""
+        equations: dict[str, Any] = {}
+        responses = {e.response: e.response.name for e in self._evidence.whole.equations}
+        for target, name in enumerate(self.names):
+            (equation, links), mechanism = self._family(target), self._measured[target].mechanism
+            reads = {}
+            for link in links:
+                source = equation.source(link)
+                if (node := responses.get(source)) is None:
+                    node = f"{source.name}, as '{name}' reads it"
+                    equations[node] = Recorded(source.values[~np.isnan(source.values)])
+                reads[equation.column(link).name] = Parent(node, link.lag)
+            parents = tuple(reads[parent.name] for parent in mechanism.parents)
+            equations[name] = replace(mechanism, parents=parents)
+        return equations
 
     def _pair(self, row: Arrow) -> Arrow:
         cause, effect = self.names.index(row.cause), self.names.index(row.effect)
@@ -182,20 +197,22 @@ def _measure(shared: tuple[Evidence, bool, int], target: int) -> _Measured:
     causes = [cause for cause in lags if cause != target]
     wanted = [*((link,) for links in lags.values() for link in links), *map(lags.get, causes)]
     equation, rng = evidence.equation(target, family.shocked), np.random.default_rng(seed)
-    cuts = _estimate(equation, family.links, [cut for cut in dict.fromkeys(wanted) if cut], rng)
+    estimator, names = _fitted(equation, family.links)
+    mechanism = estimator.mechanism
+    cuts = _strengths(estimator, names, [cut for cut in dict.fromkeys(wanted) if cut], rng)
     if not causes:
-        return _Measured(cuts, {}, {})
+        return _Measured(mechanism, cuts, {}, {})
     lagged = (link for cause in causes for link in lags[cause] if link.lag)
     past = list(dict.fromkeys([*structure.forecasts[target].links, *lagged]))
-    mechanism = cuts[lags[causes[0]]].model or ""
     undecided = [
         a
         for (a, b), edge in structure.instant.items()
         if b == target and edge.reason == "undecided"
     ]
     return _Measured(
+        mechanism,
         cuts,
-        measure_rivals(evidence.searched, target, causes, past, mechanism, directed),
+        measure_rivals(evidence.searched, target, causes, past, mechanism.form, directed),
         {cause: _reversed(evidence, cause, target, rng) for cause in undecided},
     )
 
@@ -205,38 +222,22 @@ def _reversed(evidence: Evidence, cause: int, effect: int, rng: np.random.Genera
     families, link = evidence.structure.families, Link(effect, 0)
     shocked = [effect] if cause in families[effect].shocked else []
     equation = evidence.equation(cause, [*families[cause].shocked, *shocked])
-    return _estimate(equation, (*families[cause].links, link), [(link,)], rng)[link,]
+    return _strengths(*_fitted(equation, (*families[cause].links, link)), [(link,)], rng)[link,]
 
 
-def _is_costly(mechanism: str, parents: int) -> bool:
-    curved = parents > _FEW_PARENTS and not mechanism.startswith("linear")
-    return curved or any(word in mechanism for word in _COSTLY)
-
-
-def _estimate(
-    equation: Equation, links: Sequence[Link], cuts: Sequence[Cut], rng: np.random.Generator
-) -> dict[Cut, Strength]:
-    if not cuts:
-        return {}
+def _fitted(equation: Equation, links: Sequence[Link]) -> tuple[Estimator, dict[Link, str]]:
+    """Return the fit of a target on these links, and the name of each link's column."""
     columns = {link: equation.column(link) for link in links}
-    named = [tuple(columns[link].name for link in cut) for cut in cuts]
+    parents = list(columns.values())
+    design = Design([equation.response, *parents], equation.timeline)
+    trial = int(np.clip(_WORK // max(len(links), 1) ** 2, _FEWEST_TRIED, _MOST_TRIED))
+    mechanism = design.fit(0, range(1, len(design)), trial if design.size > 1.5 * trial else None)
+    names = {link: column.name for link, column in columns.items()}
+    return Estimator(mechanism, equation.response, parents, equation.timeline), names
 
-    def on(rows: Ints) -> list[Strength]:
-        parents = [column.take(rows) for column in columns.values()]
-        return estimate_cuts(equation.response.take(rows), parents, named, rng, serial=True)
 
-    total = equation.response.values + sum(column.values for column in columns.values())
-    known = np.flatnonzero(~np.isnan(total))
-    most = int(np.clip(_WORK // len(links) ** 2, _FEWEST_TRIED, _MOST_TRIED))
-    if len(known) <= 1.5 * most:
-        found = on(known)
-    else:
-        found = on(known[Timeline.unbroken(len(known)).sample(most)])
-        if _is_costly(found[0].model or "", len(links)):
-            found = [replace(cost, notes=(*cost.notes, _SAMPLED_NOTE)) for cost in found]
-        else:
-            found = on(known)
-    return {
-        cut: allowing_for_mixing(strength, list({equation.source(link) for link in cut}))
-        for cut, strength in zip(cuts, found, strict=True)
-    }
+def _strengths(
+    estimator: Estimator, names: dict[Link, str], cuts: Sequence[Cut], rng: np.random.Generator
+) -> dict[Cut, Strength]:
+    found = estimator.strengths(([names[link] for link in cut] for cut in cuts), rng)
+    return dict(zip(cuts, found, strict=True))

@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 
+from causalgauge.mechanisms.fitted_form import FittedForm
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.series.lags.equation import Link
 from causalgauge.series.lags.links import Problem
@@ -37,13 +38,13 @@ def measure_rivals(
     effect: int,
     causes: Sequence[int],
     past: Sequence[Link],
-    mechanism: str,
+    form: FittedForm,
     directed: bool,
 ) -> dict[int, Rivals]:
     """Return the rivals of each cause, given the effect's links from the `past`.
 
-    `mechanism` is the name of the effect's fitted model, which is "linear" alone if its noise is
-    normal too. Directed information is measured only if `directed`.
+    `form` is that of the effect's fitted mechanism.
+    Directed information is measured only if `directed`.
     """
     equation, scope = problem.equations[effect], problem.scope
     reach = max(scope.lags + 1, default_lags(equation.timeline, equation.size))
@@ -67,7 +68,7 @@ def measure_rivals(
         if len(more) == len(fewer):
             return 0.0
         straight, nats = _linear_nats(screen, fewer, more)
-        if mechanism == "linear" and abs(nats - straight) < _STRAIGHT:
+        if form == FittedForm(False, False, False, False) and abs(nats - straight) < _STRAIGHT:
             return max(straight * BITS_PER_NAT, 0.0)
         places = [judge().places(equation, links) for links in (fewer, more)]
         rows = judge().design.complete({0, *places[1]})
@@ -77,8 +78,7 @@ def measure_rivals(
         return max(nats * BITS_PER_NAT, 0.0)
 
     def ratio(fewer: list[Link], more: list[Link]) -> float | None:
-        traits = mechanism.split(", ")
-        if traits[0] != "linear" or "warped" in traits:
+        if not form.is_straight or form.warp or form.logistic:
             return None
         return max(math.exp(2 * _linear_nats(screen, fewer, more)[0]), 1.0)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from causalgauge.mechanisms.families.regression import (
     SHARP,
@@ -81,10 +82,21 @@ class Classes:
     def covers(self, target: Floats) -> Bools:
         return np.ones(len(target), dtype=bool)
 
-    def observe(self, target: Floats) -> ClassResponse:
+    def observe(self, target: Floats, censored: Ints | None = None) -> ClassResponse:
         nearest = np.minimum(np.searchsorted(self.levels, target), len(self.levels) - 1)
         return ClassResponse(np.where(self.levels[nearest] == target, nearest, len(self.levels)))
 
-    def draw(self, parameters: Parameters, uniforms: Floats) -> Floats:
-        """Return levels, and NaN for the class of other values."""
-        return np.append(self.levels, np.nan)[pick(log_shares(parameters["logit"]), uniforms[0])]
+    def noise(self, parameters: Parameters, target: Floats) -> Floats:
+        shares, levels = self.shares(parameters), self.levels[:, None]
+        below = [(shares * among).sum(axis=0) for among in (levels < target, levels <= target)]
+        return ndtri(np.clip(below, 0, 1))
+
+    def value(self, parameters: Parameters, noise: Floats) -> Floats:
+        return self.levels[pick(log_shares(parameters["logit"]), ndtr(noise))]
+
+    def mean(self, parameters: Parameters) -> Floats:
+        return self.levels @ self.shares(parameters)
+
+    def shares(self, parameters: Parameters) -> Floats:
+        """Return the (levels, rows) probabilities, without that of other values."""
+        return np.exp(log_shares(parameters["logit"]))[: len(self.levels)]

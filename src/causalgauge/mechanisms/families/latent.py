@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from causalgauge.mechanisms.families.classes import log_shares, log_sum_exp, pick
 from causalgauge.mechanisms.families.regression import (
@@ -23,6 +23,9 @@ from causalgauge.mechanisms.families.regression import (
 )
 from causalgauge.numerics.arrays import Floats, fixed_generator
 
+_BISECTIONS = 24
+# Far from the data a fitted log scale can reach any size, and its exponential must stay finite.
+_MOST_LOG_WIDTH = 50.0
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 # A row of a square root of the curvature: its parts in the log-width and in the two numbers.
 _Root: TypeAlias = tuple[Floats | float, Floats | float, Floats | float]
@@ -36,20 +39,39 @@ class Components:
     means: Floats
     variances: Floats
 
+    def normal_score(self, latent: Floats) -> Floats:
+        """Return the normal quantile of each value's probability, accurate far into both tails."""
+        scores = (latent - self.means) / np.sqrt(self.variances)
+        if len(scores) == 1:
+            return scores[0]
+        side = np.where(scores.mean(axis=0) > 0, -1.0, 1.0)
+        return side * ndtri_exp(
+            np.minimum(log_sum_exp(log_ndtr(side * scores) + self.log_weights), 0)
+        )
+
+    def quantile(self, score: Floats) -> Floats:
+        """Return the values that have these normal scores, by bisection among the components'."""
+        each = self.means + np.sqrt(self.variances) * score
+        low, high = each.min(axis=0), each.max(axis=0)
+        for _ in range(_BISECTIONS if len(each) > 1 else 0):
+            above = self.normal_score(middle := (low + high) / 2) > score
+            low, high = np.where(above, low, middle), np.where(above, middle, high)
+        return (low + high) / 2
+
 
 def component_means(parameters: Parameters) -> Floats:
     """Return where each component is centred on the warped scale."""
     if "shift" not in parameters:
         return parameters["location"]
-    return parameters["location"] + np.exp(parameters["scale"]) * parameters["shift"]
+    return parameters["location"] + _unit(parameters) * parameters["shift"]
 
 
 def components(parameters: Parameters) -> Components:
     """Return the Gaussians that these parameters describe."""
-    if "shift" not in parameters:
-        return Components(0.0, parameters["location"], np.exp(2 * parameters["scale"]))
-    variances = np.exp(2 * (parameters["scale"] + parameters["spread"]))
-    return Components(log_shares(parameters["gate"]), component_means(parameters), variances)
+    log_width = parameters["scale"] + parameters.get("spread", 0.0)
+    variances = np.exp(2 * np.clip(log_width, -_MOST_LOG_WIDTH, _MOST_LOG_WIDTH))
+    log_weights = log_shares(parameters["gate"]) if "gate" in parameters else 0.0
+    return Components(log_weights, component_means(parameters), variances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +177,7 @@ class LatentResponse:
         latent, high = self.warped(parameters)
         if not self.exact:
             latent = _draw_within(latent, high, components(parameters))
-        return ((latent - parameters["location"]) * np.exp(-parameters["scale"]))[0]
+        return ((latent - parameters["location"]) / _unit(parameters))[0]
 
     def _variances(
         self, mixture: Components, parameters: Parameters, smoothing: Smoothing
@@ -182,6 +204,10 @@ class LatentResponse:
         if "warp" in parameters:
             root["warp"] = -(by_first * self.curves[0] + by_second * self.curves[1]) / widths
         return root
+
+
+def _unit(parameters: Parameters) -> Floats:
+    return np.exp(np.clip(parameters["scale"], -_MOST_LOG_WIDTH, _MOST_LOG_WIDTH))
 
 
 def _by_row(values: Floats, parameters: Parameters) -> Floats:
@@ -227,7 +253,7 @@ def _mixture_slopes(
     variances: Floats,
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Return the scores, and the weights that they would have if each row's component were seen."""
-    unit, shares = np.exp(parameters["scale"]), np.exp(log_shares(parameters["gate"]))
+    unit, shares = _unit(parameters), np.exp(log_shares(parameters["gate"]))
     by_mean, by_width, firmness = belief * by_mean, belief * by_width, belief * firmness
     scores = {
         "location": by_mean.sum(axis=0, keepdims=True),

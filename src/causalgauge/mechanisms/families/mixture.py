@@ -14,7 +14,7 @@ _ROWS_PER_COMPONENT, _ROWS_PER_FREEDOM = 15, 3
 _ROUNDS = 25
 _TINY = 1e-24
 # What one more component must gain. The first is dearer, as Gaussian noise is simpler to fit.
-_PRICE, _FIRST_PRICE = 4.0, 7.0
+COMPONENT_PENALTY, _FIRST_PENALTY = 4.0, 7.0
 
 
 def mixture_predictors(
@@ -42,14 +42,16 @@ def fit_noise(residuals: Floats, freedom: float) -> dict[str, Predictor]:
     groups = _gather(residuals)
     affordable = int(len(residuals) / (_ROWS_PER_COMPONENT + _ROWS_PER_FREEDOM * freedom))
     mixture = np.array([[1.0], [residuals.mean()], [residuals.var() + _TINY]])
-    best, best_profit = mixture, -0.5 * len(residuals) * (np.log(mixture[2, 0]) + 1)
-    best_profit += _FIRST_PRICE - 2 * _PRICE
+    best, best_odds = mixture, -0.5 * len(residuals) * (np.log(mixture[2, 0]) + 1)
+    best_odds += _FIRST_PENALTY - 2 * COMPONENT_PENALTY
     for size in range(2, min(_MOST_COMPONENTS, affordable) + 1):
         trials, levels = _improve(_splits(mixture), groups)
         mixture = trials[:, :, levels.round(6).argmax()]
-        if (profit := levels.max() - _PRICE * size) > best_profit + _PRICE * (best.shape[1] == 1):
-            best, best_profit = mixture, profit
-        elif size > best.shape[1] + 1 or profit < best_profit - _PRICE / 2:
+        if (odds := levels.max() - COMPONENT_PENALTY * size) > best_odds + COMPONENT_PENALTY * (
+            best.shape[1] == 1
+        ):
+            best, best_odds = mixture, odds
+        elif size > best.shape[1] + 1 or odds < best_odds - COMPONENT_PENALTY / 2:
             break
     if best.shape[1] == 1:
         return {}
@@ -61,7 +63,7 @@ def _looks_normal(residuals: Floats) -> bool:
     normal = (residuals - residuals.mean()) / (residuals.std() or 1.0)
     waves = np.cos(np.pi * np.arange(1, 9)[:, None] * ndtr(normal)).mean(axis=1)
     moments = (normal**2 * normal).mean() ** 2 / 6 + (((normal**2) ** 2).mean() - 3) ** 2 / 24
-    return bool(len(normal) * max(waves @ waves, moments) < _FIRST_PRICE)
+    return bool(len(normal) * max(waves @ waves, moments) < _FIRST_PENALTY)
 
 
 def _gather(residuals: Floats) -> Floats:

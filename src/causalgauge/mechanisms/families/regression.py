@@ -7,13 +7,15 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from causalgauge.mechanisms.features.terms import Inputs, Predictor, Rows
-from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.data.rows import Selection
+from causalgauge.mechanisms.features.terms import Inputs, Predictor
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 # The values of each predictor, by role: (outputs, rows), or (outputs, rows, nodes) in a cut.
 Parameters: TypeAlias = Mapping[str, Floats]
 
 BLOCK_ROWS = 8192
+MIXTURE_ROLES = ("gate", "shift", "spread")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,26 +68,38 @@ class Family(Protocol):
     def covers(self, target: Floats) -> Bools:
         """Return the rows that it describes."""
 
-    def observe(self, target: Floats) -> Response:
+    def observe(self, target: Floats, censored: Ints | None = None) -> Response:
         """Return these values of the target, ready for the likelihood."""
 
-    def draw(self, parameters: Parameters, uniforms: Floats) -> Floats:
-        """Return a value of the target for each row, given (2, rows) uniform numbers."""
+    def noise(self, parameters: Parameters, target: Floats) -> Floats:
+        """Return the (2, rows) normal scores of P(Y < target) and P(Y <= target)."""
+
+    def value(self, parameters: Parameters, noise: Floats) -> Floats:
+        """Return the quantile of the target at each row's normal score."""
+
+    def mean(self, parameters: Parameters) -> Floats:
+        """Return the target's mean."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The target and its parents on some rows."""
+    """The target and its parents on some rows. `censored` is as in `Column`."""
 
     target: Floats
     inputs: Inputs
+    censored: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.target)
 
-    def take(self, rows: Rows) -> "Sample":
+    def take(self, rows: Selection) -> "Sample":
         """Return only these rows."""
-        return Sample(self.target[rows], self.inputs.take(rows))
+        censored = None if self.censored is None else self.censored[rows]
+        return Sample(self.target[rows], self.inputs.take(rows), censored)
+
+    def seen_by(self, family: Family) -> Response:
+        """Return the target, ready for that family's likelihood."""
+        return family.observe(self.target, self.censored)
 
     def blocks(self, size: int = BLOCK_ROWS) -> Iterator["Sample"]:
         """Yield the rows in order, a block at a time."""
@@ -111,6 +125,11 @@ class Regression:
         return np.concatenate(
             [np.tile(p.precision, len(p.centre)) for p in self.predictors.values()]
         )
+
+    @property
+    def has_experts(self) -> bool:
+        """Whether the parents move the components of the noise apart."""
+        return any(not p.is_constant for r, p in self.predictors.items() if r in MIXTURE_ROLES)
 
     def spans(self) -> Iterator[tuple[str, slice]]:
         """Yield where each predictor stands in the vector of coefficients."""
@@ -143,6 +162,10 @@ class Regression:
             role: p.coefficients if p.is_constant else p.coefficients @ designs[role]
             for role, p in self.predictors.items()
         }
+
+    def at(self, inputs: Inputs) -> Parameters:
+        """Return each predictor's values on these rows."""
+        return self.parameters(self.designs(inputs))
 
     def crossed(self, rows: Inputs, nodes: Inputs) -> Parameters:
         """Return each predictor's values with the nodes' parents put into each row."""

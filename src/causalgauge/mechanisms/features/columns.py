@@ -1,6 +1,7 @@
 """The features of one column, as plain arrays that expand any values, seen or not."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -37,7 +38,7 @@ class Spline:
         """Return the splines whose knots suit these values."""
         return cls(transform, spline_basis(transform(values), size, evenness=0.5))
 
-    @property
+    @cached_property
     def roughness(self) -> Floats:
         # The line counts as a little smoother than the first curve.
         unit = max(self.basis.roughness[1], 1e-12) if self.basis.size > 1 else 1.0

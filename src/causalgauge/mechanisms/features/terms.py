@@ -3,16 +3,15 @@
 Arrays put rows last: features are (features, rows) and a predictor's values (outputs, rows).
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
-from causalgauge.numerics.arrays import Bools, Floats, Ints
-
-Rows: TypeAlias = Ints | Bools | slice
-Expansion: TypeAlias = Callable[[Floats], Floats]
+from causalgauge.data.rows import Selection
+from causalgauge.mechanisms.features.columns import ColumnFeatures, Expansion, Indicators
+from causalgauge.numerics.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +22,18 @@ class Factor:
     expand: Expansion
     which: slice
 
+    @classmethod
+    def leading(cls, parent: int, expand: Expansion, size: int, start: int = 0) -> "Factor":
+        """Return the smoothest features; all, for a category."""
+        return cls(
+            parent, expand, slice(None) if isinstance(expand, Indicators) else slice(start, size)
+        )
+
+    @property
+    def roughness(self) -> Floats:
+        """That of each of its features."""
+        return self.expand.roughness[self.which]
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -31,6 +42,15 @@ class Inputs:
     columns: Mapping[int, Floats]
     size: int
     _known: dict[tuple[int, Expansion], Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, parents: Sequence[Floats], size: int) -> "Inputs":
+        """Return the inputs of these parents, in order."""
+        return cls(dict(enumerate(parents)), size)
+
+    def smooth(self, parents: Sequence[ColumnFeatures], size: int) -> list[Floats]:
+        """Return each parent's smoothest features."""
+        return [self.features(Factor.leading(k, p.smooth, size)) for k, p in enumerate(parents)]
 
     def features(self, factor: Factor) -> Floats:
         """Return the factor's (features, rows) values."""
@@ -47,7 +67,7 @@ class Inputs:
             product = (product[:, None] * self.features(factor)).reshape(-1, self.size)
         return product
 
-    def take(self, rows: Rows) -> "Inputs":
+    def take(self, rows: Selection) -> "Inputs":
         """Return only these rows."""
         columns = {parent: values[rows] for parent, values in self.columns.items()}
         known = {key: table[:, rows] for key, table in self._known.items()}

@@ -1,25 +1,27 @@
 """The terms that a mechanism may be built from, and what each must earn to be used."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
-from causalgauge.data.table import Column
-from causalgauge.mechanisms.features.terms import Expansion, Factor, Inputs, Product, Term
+from causalgauge.mechanisms.features.columns import (
+    SPLINE_SIZE,
+    ColumnFeatures,
+    Expansion,
+    Spline,
+    Step,
+)
+from causalgauge.mechanisms.features.terms import Factor, Inputs, Product, Term
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.basis import Basis, normal_scores, spline_basis
-from causalgauge.numerics.transform import normaliser, standardiser
 
-_CURVE, _FINE_CURVE, _GENTLE_CURVE = 13, 40, 6
+_FINE_CURVE, _GENTLE_CURVE = 40, 6
 _PAIR_SIZES = (1, 4, 8, 13)
 _TRIPLE_SIZES = (1, 3)
 _MOST_TRIPLES = 300
-# A column with no more values than this has no shape of its own to straighten: ranks serve.
-_FEW_VALUES = 12
 _ROWS_PER_REQUIRED_LINE = 3
 # A required line is barely shrunk, or its effect would leak to the parents that resemble it.
 _LEAST_FOR_LINE, _LEAST_FOR_LEVELS = 1.0, 1e-4
@@ -27,16 +29,16 @@ _LEAST_FOR_LINE, _LEAST_FOR_LEVELS = 1.0, 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A term, the relative prior variances that it may take (one choice a row), and its price.
+    """A term, the relative prior variances that it may take (one choice a row), and its penalty.
 
-    It is used if it raises the log marginal likelihood by `price` nats, and always if that is
+    It is used if it raises the log marginal likelihood by `penalty` nats, and always if that is
     minus infinity. A `screened` one is weighed only if the residuals point to it. The
     variances are scaled by at least `least`.
     """
 
     term: Term
     shapes: Floats
-    price: float
+    penalty: float
     screened: bool = False
     least: float = 0.0
 
@@ -46,167 +48,111 @@ class Candidate:
         return self.shapes.shape[1]
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
-    """One way to expand a parent, with the roughness of each feature, smoothest first."""
-
-    parent: int
-    expand: Expansion
-    roughness: Floats
-    ordered: bool = True
-
-    def leading(self, size: int, start: int = 0) -> tuple[Factor, Floats]:
-        """Return the smoothest features and their roughness; all, for a category."""
-        which = slice(start, size) if self.ordered else slice(None)
-        return Factor(self.parent, self.expand, which), self.roughness[which]
-
-
-class Parent:
-    """The features of one parent: in a straightened view, and as given if that differs."""
-
-    def __init__(self, position: int, column: Column) -> None:
-        self.position, self.values = position, column.values
-        self.levels, counts = np.unique(self.values, return_counts=True)
-        self.ordered = column.kind != "category" or len(self.levels) <= 2
-        self.given: Features | None = None
-        self.view: Expansion = standardiser(self.values)
-        if not self.ordered:
-            shares = counts[:, None] / len(self.values)
-            self.smooth = Features(
-                position,
-                lambda x: (x == self.levels[:, None]) - shares,
-                np.ones(len(counts)),
-                False,
-            )
-            return
-        linear, bent = self.view, normaliser(self.values)
-        if 2 < len(self.levels) <= _FEW_VALUES:
-            scores = np.unique(normal_scores(self.values))
-            if np.corrcoef(np.interp(self.values, self.levels, scores), self.values)[0, 1] < 0.97:
-                self.view = lambda x: np.interp(x, self.levels, scores)
-        elif not bent.is_linear:
-            self.view = bent
-        self.smooth = self._splines(self.view, _CURVE)
-        if self.view is not linear:
-            self.given = self._splines(linear, _CURVE)
-
-    @cached_property
-    def fine(self) -> Features:
-        """Enough splines for a mechanism with many turns."""
-        return self._splines(self.view, _FINE_CURVE)
-
-    def step(self, threshold: float) -> Factor:
-        """Return the indicator of values above a threshold."""
-        share = np.mean(self.values > threshold)
-        return Factor(self.position, lambda x: (x > threshold)[None] - share, slice(None))
-
-    def _splines(self, view: Expansion, size: int) -> Features:
-        basis: Basis = spline_basis(view(self.values), size, evenness=0.5)
-        # The line counts as a little smoother than the first curve.
-        unit = max(basis.roughness[1], 1e-12) if basis.size > 1 else 1.0
-        roughness = np.maximum(basis.roughness / unit, 0.3)
-        return Features(
-            self.position, lambda x: np.ascontiguousarray(basis.expand(view(x)).T), roughness
-        )
-
-
 class Candidates:
-    """The offers for one target's parents. Each is made once, so that terms can be compared."""
+    """The candidate terms of one target. Each is made once, so that terms can be compared."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.parents = [Parent(position, column) for position, column in enumerate(columns)]
-        self.rows = len(columns[0].values)
-        self.is_crowded = self.rows < _ROWS_PER_REQUIRED_LINE * len(columns)
-        self.offers: dict[Term, Candidate] = {}
+    def __init__(self, parents: Sequence[ColumnFeatures], inputs: Inputs) -> None:
+        self.parents, self.inputs = parents, inputs
+        self.is_crowded = is_crowded(inputs.size, len(parents))
+        self.by_term: dict[Term, Candidate] = {}
         self._made: dict[object, Candidate] = {}
-        self._choice = math.log(len(columns))
+        self._fine: dict[int, Spline] = {}
+        self._choice = math.log(len(parents))
 
     def lines(self, required: bool) -> list[Candidate]:
         """Return each parent's straight line, or its levels; required if the rows allow."""
-        price = -math.inf if required and not self.is_crowded else 2 + self._choice
-        return [self._offer("line", [p.smooth], 1, price) for p in self.parents]
+        penalty = -math.inf if required and not self.is_crowded else 2 + self._choice
+        return [
+            self._made_of("line", {k: p.smooth}, 1, penalty) for k, p in enumerate(self.parents)
+        ]
 
     def main_effects(self, detailed: bool, required: bool) -> list[Candidate]:
         """Return the terms of one parent each: lines, and detailed or gentle curves."""
-        offers = self.lines(required)
-        size, price = (_CURVE, 1.0) if detailed else (_GENTLE_CURVE, 2.5)
-        price += self._choice
-        for parent in self.parents:
+        found = self.lines(required)
+        size, penalty = (SPLINE_SIZE, 1.0) if detailed else (_GENTLE_CURVE, 2.5)
+        penalty += self._choice
+        for k, parent in enumerate(self.parents):
             if parent.given is not None:
-                offers.append(self._offer("line", [parent.given], 1, price))
-            for features in (parent.smooth, parent.given):
-                if features is not None and parent.ordered and len(features.roughness) > 1:
-                    offers.append(self._offer("curve", [features], size, price, start=1))
-        return offers
+                found.append(self._made_of("line", {k: parent.given}, 1, penalty))
+            for spline in (parent.smooth, parent.given):
+                if isinstance(spline, Spline) and spline.basis.size > 1:
+                    found.append(self._made_of("curve", {k: spline}, size, penalty, start=1))
+        return found
 
     def refinements(self, terms: Iterable[Term], inputs: Inputs, scores: Floats) -> list[Candidate]:
         """Return finer splines, and the step that the residuals suggest, for curved parents."""
-        offers = []
-        for position in sorted({min(t.parents) for t in terms if t.kind == "curve"}):
-            parent = self.parents[position]
-            if len(parent.levels) > _FINE_CURVE:
-                offers.append(self._offer("curve", [parent.fine], _FINE_CURVE, 4, 1, screened=True))
-            if len(parent.levels) > _CURVE:
-                threshold = _sharpest_jump(inputs.columns[position], scores)
-                if (key := (position, threshold)) not in self._made:
-                    step = Product((parent.step(threshold),), "step")
-                    self._made[key] = Candidate(step, np.ones((1, 1)), 3 + math.log(self.rows) / 2)
-                offers.append(self.register(self._made[key]))
-        return offers
+        found = []
+        for k in sorted({min(t.parents) for t in terms if t.kind == "curve"}):
+            values, smooth = self.inputs.columns[k], self.parents[k].smooth
+            levels = len(np.unique(values))
+            if levels > _FINE_CURVE and isinstance(smooth, Spline):
+                if k not in self._fine:
+                    self._fine[k] = Spline.of(values, smooth.transform, _FINE_CURVE)
+                found.append(self._made_of("curve", {k: self._fine[k]}, _FINE_CURVE, 4, 1, True))
+            if levels > SPLINE_SIZE:
+                threshold = _sharpest_jump(inputs.columns[k], scores)
+                if (key := (k, threshold)) not in self._made:
+                    step = Factor(
+                        k, Step(threshold, float(np.mean(values > threshold))), slice(None)
+                    )
+                    penalty = 3 + math.log(len(values)) / 2
+                    self._made[key] = Candidate(Product((step,), "step"), np.ones((1, 1)), penalty)
+                found.append(self.register(self._made[key]))
+        return found
 
     def interactions(self, terms: Iterable[Term], leading: bool) -> list[Candidate]:
         """Return products of two parents at several resolutions, and of three."""
-        offers = []
-        price = (2.5 if leading else 4) + math.log(max(math.comb(len(self.parents), 2), 1))
+        found, parents = [], list(enumerate(self.parents))
+        penalty = (2.5 if leading else 4) + math.log(max(math.comb(len(parents), 2), 1))
         joined = {term.parents for term in terms}
-        for a, b in combinations(self.parents, 2):
-            finely = leading and (len(self.parents) <= 4 or {a.position, b.position} in joined)
+        for pair in map(dict, combinations(parents, 2)):
+            smooth = {k: p.smooth for k, p in pair.items()}
+            finely = leading and (len(parents) <= 4 or frozenset(pair) in joined)
             for size in _PAIR_SIZES if finely else _PAIR_SIZES[:2]:
-                offers.append(self._offer("product", [a.smooth, b.smooth], size, price, 0, True))
-            if a.given or b.given:
-                as_given = [a.given or a.smooth, b.given or b.smooth]
-                offers.append(self._offer("product", as_given, 1, price, 0, True))
-        triples = math.comb(len(self.parents), 3)
-        for triple in combinations(self.parents, 3) if leading and triples <= _MOST_TRIPLES else ():
-            near = any(len(pair & {p.position for p in triple}) > 1 for pair in joined)
+                found.append(self._made_of("product", smooth, size, penalty, screened=True))
+            given = {k: p.given or p.smooth for k, p in pair.items()}
+            found.append(self._made_of("product", given, 1, penalty, screened=True))
+        triples = math.comb(len(parents), 3)
+        for triple in combinations(parents, 3) if leading and triples <= _MOST_TRIPLES else ():
+            smooth, penalty = {k: p.smooth for k, p in triple}, 4 + math.log(triples)
+            near = any(len(known & smooth.keys()) > 1 for known in joined)
             for size in _TRIPLE_SIZES if near and triples <= 20 else _TRIPLE_SIZES[:1]:
-                features = [parent.smooth for parent in triple]
-                offers.append(
-                    self._offer("product", features, size, 4 + math.log(triples), 0, True)
-                )
-        return list(dict.fromkeys(offers))
+                found.append(self._made_of("product", smooth, size, penalty, screened=True))
+        return list(dict.fromkeys(found))
 
-    def register(self, offer: Candidate) -> Candidate:
-        """Remember the offer behind a term, so that the term can be weighed again."""
-        self.offers[offer.term] = offer
-        return offer
+    def register(self, candidate: Candidate) -> Candidate:
+        """Remember the candidate behind a term, so that the term can be weighed again."""
+        self.by_term[candidate.term] = candidate
+        return candidate
 
-    def _offer(
+    def _made_of(
         self,
         kind: str,
-        features: list[Features],
+        expansions: Mapping[int, Expansion],
         size: int,
-        price: float,
+        penalty: float,
         start: int = 0,
         screened: bool = False,
     ) -> Candidate:
-        key = (
-            *((f, min(size, len(f.roughness)) if f.ordered else 0) for f in features),
-            start,
-            price,
-        )
+        """Return the product of each of these parents' leading features."""
+        factors = tuple(Factor.leading(k, e, size, start) for k, e in expansions.items())
+        key = (*((f.parent, f.expand, len(f.roughness)) for f in factors), start, penalty)
         if key not in self._made:
-            factors, roughness = zip(*(f.leading(size, start) for f in features), strict=True)
             # Square roots add as squared frequencies do, which makes the penalty isotropic.
-            total = reduce(np.add.outer, map(np.sqrt, roughness)).ravel() ** 2
+            total = reduce(np.add.outer, (np.sqrt(f.roughness) for f in factors)).ravel() ** 2
             total = total / total.min()
             # A second, steeper decay suits analytic functions seen with little noise.
             shapes = np.array([1 / total, total**-2.5] if total.max() > 1 else [total])
             least = _LEAST_FOR_LINE if len(total) == 1 else _LEAST_FOR_LEVELS
             self._made[key] = Candidate(
-                Product(factors, kind), shapes, price, screened, least if price < 0 else 0.0
+                Product(factors, kind), shapes, penalty, screened, least if penalty < 0 else 0.0
             )
         return self.register(self._made[key])
+
+
+def is_crowded(rows: int, parents: int) -> bool:
+    """Return whether the rows are too few to give every parent a line."""
+    return rows < _ROWS_PER_REQUIRED_LINE * parents
 
 
 def _sharpest_jump(values: Floats, scores: Floats) -> float:

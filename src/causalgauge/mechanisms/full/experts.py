@@ -4,8 +4,9 @@ import numpy as np
 
 from causalgauge.mechanisms.families.classes import log_sum_exp
 from causalgauge.mechanisms.families.mixture import mixture_predictors
+from causalgauge.mechanisms.families.regression import MIXTURE_ROLES
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
-from causalgauge.mechanisms.full.stepwise import MIXTURE_ROLES, Stepwise
+from causalgauge.mechanisms.full.stepwise import Stepwise
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import solve_positive
 
@@ -13,7 +14,7 @@ _ROUNDS = 20
 _ROWS_FOR_START = 2000
 _PIVOTS = 2
 # In nats per row: a third expert is slower to fit, so it must do clearly better.
-_PRICE_OF_THIRD = 0.03
+_THIRD_PENALTY = 0.03
 
 
 def loosened(stage: Stepwise) -> Stepwise:
@@ -38,7 +39,9 @@ def branched(starts: list[Stepwise]) -> Stepwise:
 def _branch(stage: Stepwise) -> Stepwise:
     rows, location = slice(_ROWS_FOR_START), stage.predictors["location"]
     residuals = (stage.residuals() * np.exp(stage.parameters["scale"][0]))[rows]
-    lines = {offer.term: offer.shapes[0] for offer in stage.candidates.lines(required=False)}
+    lines = {
+        candidate.term: candidate.shapes[0] for candidate in stage.candidates.lines(required=False)
+    }
     shift = Predictor.constant([0.0], 1.0).with_terms({INTERCEPT: np.ones(1)} | lines)
     design = shift.design(stage.sample.inputs)[:, rows]
     # The experts differ by straight lines, around the present location or around none.
@@ -50,7 +53,7 @@ def _branch(stage: Stepwise) -> Stepwise:
         for labels in _partitions(residuals, design)
     ]
     _, coefficients, weights, widths, around = max(
-        trials, key=lambda trial: round(trial[0] - _PRICE_OF_THIRD * len(trial[2]), 6)
+        trials, key=lambda trial: round(trial[0] - _THIRD_PENALTY * len(trial[2]), 6)
     )
     mixture = mixture_predictors(np.log(weights), coefficients[:, 0], widths, len(design))
     mixture["shift"] = Predictor(shift.priors, coefficients, coefficients[:, 0])

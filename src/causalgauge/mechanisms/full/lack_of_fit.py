@@ -1,16 +1,19 @@
 """How well a regression predicts rows that it has not seen, and what it leaves unexplained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
+from causalgauge.data.rows import Independent
+from causalgauge.mechanisms.dependence import residual_dependence
 from causalgauge.mechanisms.families.latent import LatentResponse
+from causalgauge.mechanisms.families.mixture import COMPONENT_PENALTY
 from causalgauge.mechanisms.full.stepwise import Stepwise
 from causalgauge.numerics.arrays import Floats, fixed_generator
 from causalgauge.numerics.basis import normal_scores
-from causalgauge.numerics.linear import orthonormal_rows
 
 _LEVEL = 1e-3
 # Residuals this small beside the target, which neighbours explain by this many nats, are no noise.
@@ -33,6 +36,11 @@ class LackOfFit:
     mean: float = 0.0
     shape: float = 0.0
     noise: float = 0.0
+
+    @property
+    def missed(self) -> float:
+        """The nats per row that the parents are seen to explain beyond the model."""
+        return self.mean + self.shape
 
 
 def loo_elpd(stage: Stepwise) -> float:
@@ -57,9 +65,19 @@ def lack_of_fit(stage: Stepwise) -> LackOfFit:
     return LackOfFit(min(found.mean, left), min(found.shape, left), min(found.noise, left))
 
 
+def total_lack_of_fit(parts: Sequence[tuple[Stepwise, LackOfFit]]) -> LackOfFit:
+    """Return the lack of fit of a mechanism whose last part holds its noise."""
+    stage, last = parts[-1]
+    components = len(stage.predictors["gate"].centre) if "gate" in stage.predictors else 1
+    # Noise that took many Gaussians is not a mixture of them, and more would still gain.
+    untaken = COMPONENT_PENALTY * max(components - 2, 0) / len(stage.sample)
+    mean, shape = np.sum([(lack.mean, lack.shape) for _, lack in parts], axis=0)
+    return LackOfFit(float(mean), float(shape), last.noise + untaken)
+
+
 def _tested(stage: Stepwise) -> LackOfFit:
     inputs, rows = stage.sample.inputs, len(stage.sample)
-    features = [inputs.features(p.smooth.leading(_FEATURES)[0]) for p in stage.candidates.parents]
+    features = inputs.smooth(stage.candidates.parents, _FEATURES)
     places = np.vstack(
         [
             f[:1] if p.ordered else 2 * f
@@ -98,14 +116,9 @@ def _cosines(shares: Floats, count: int) -> Floats:
 
 def _explained(residuals: Floats, features: Floats, tests: int = 1) -> float:
     """Return the nats per row that regressing residuals on features gains beyond chance."""
-    left, right = (
-        orthonormal_rows(block - block.mean(axis=1, keepdims=True), 1e-9 * block.shape[1])
-        for block in (residuals, features)
-    )
-    rows, freedom = residuals.shape[1], len(left) * len(right)
-    statistic = rows * ((left @ right.T) ** 2).sum()
-    real = freedom and chdtrc(freedom, statistic) * tests < _LEVEL
-    return (statistic - freedom) / (2 * rows) if real else 0.0
+    left, right = (block - block.mean(axis=1, keepdims=True) for block in (residuals, features))
+    found = residual_dependence(left, right, Independent(residuals.shape[1]), robust=False)
+    return found.nats if found.p_value * tests < _LEVEL else 0.0
 
 
 def _shared_with_neighbours(places: Floats, residuals: Floats) -> float:

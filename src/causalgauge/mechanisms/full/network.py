@@ -14,7 +14,7 @@ _UNITS, _MOST_WEIGHTS = 12, 130
 _ROWS_PER_WEIGHT = 8
 _ROWS_FOR_TRAINING = 4000
 _STEPS = 60
-_PRICE = 10.0
+_PENALTY = 10.0
 _CACHED_CELLS = 2**15
 
 
@@ -61,7 +61,7 @@ class Network:
 def with_network(stage: Stepwise) -> Stepwise:
     """Return the stage with a network in place of the products in its leading predictor."""
     role, inputs, candidates = stage.leading, stage.sample.inputs, stage.candidates
-    lines = tuple(parent.smooth.leading(1)[0] for parent in candidates.parents)
+    lines = tuple(Factor.leading(k, p.smooth, 1) for k, p in enumerate(candidates.parents))
     places = _stacked(lines, inputs)
     room = min(_MOST_WEIGHTS, inputs.size // _ROWS_PER_WEIGHT)
     units, old = min(_UNITS, room // (len(places) + 1)), stage.predictors[role]
@@ -79,7 +79,7 @@ def with_network(stage: Stepwise) -> Stepwise:
     )
     network, shape = Network(lines, weights, heights), np.ones(units + weights.size)
     # The prior stays as wide as in training, or the freedom that was used would go uncounted.
-    candidates.register(Candidate(network, shape[None], _PRICE, least=1.0))
+    candidates.register(Candidate(network, shape[None], _PENALTY, least=1.0))
     coefficients = np.concatenate([linear, heights, np.zeros(weights.size)])[None]
     start = Predictor({**plain.priors, network: shape}, coefficients, old.centre)
     return stage.refitted(**{role: start}).with_terms(role, interactions=False)

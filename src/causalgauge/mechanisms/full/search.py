@@ -68,21 +68,24 @@ class _Runner:
         return runner
 
 
-def search(target: Floats, ordered: bool, sample: Sample, candidates: Candidates) -> list[Checked]:
-    """Return the parts of the best model for a sample of the target, and what each misses."""
+def search(whole: Sample, ordered: bool, sample: Sample, candidates: Candidates) -> list[Checked]:
+    """Return the parts of the best model for a sample of the `whole`, and what each misses."""
+    target, censored = whole.target, whole.censored
     levels = np.unique(target)
     if not ordered or len(levels) == 2:
         return [_classes(levels, len(levels), sample, candidates)]
     starts = [
         start
-        for reading in family_choices(target)
-        for start in _starts(reading, sample, candidates)
+        for choice in family_choices(target, censored)
+        for start in _starts(choice, sample, candidates)
     ]
     winner = _race(starts)
     rivals = [start.stage for start in starts if start.hurdle is winner.hurdle]
     stage, lack = _checked(winner.stage, rivals)
     parts = [*winner.hurdle, (stage, lack)]
-    if len(levels) <= (_PERHAPS_CLASSES if lack.shape or lack.mean else _ALWAYS_CLASSES):
+    if censored is None and len(levels) <= (
+        _PERHAPS_CLASSES if lack.shape or lack.mean else _ALWAYS_CLASSES
+    ):
         classes = _classes(levels, len(levels), sample, candidates)
         if loo_elpd(classes[0]) > sum(loo_elpd(part) for part, _ in parts):
             return [classes]
@@ -94,17 +97,17 @@ def _classes(levels: Floats, count: int, sample: Sample, candidates: Candidates)
     return _checked(_Runner(start).settled().stage, [])
 
 
-def _starts(reading: FamilyChoice, sample: Sample, candidates: Candidates) -> list[_Runner]:
+def _starts(choice: FamilyChoice, sample: Sample, candidates: Candidates) -> list[_Runner]:
     """Return additive fits on the target's own scale and, if that helps, on a learned one."""
     hurdle: tuple[Checked, ...] = ()
-    if count := len(reading.masses):
-        hurdle = (_classes(reading.masses, count + 1, sample, candidates),)
-        sample = sample.take(~np.isin(sample.target, reading.masses))
+    if count := len(choice.masses):
+        hurdle = (_classes(choice.masses, count + 1, sample, candidates),)
+        sample = sample.take(~np.isin(sample.target, choice.masses))
     starts = []
-    if reading.given is not None:
-        starts.append(_on_given_scale(reading.given, sample, candidates))
-    if reading.straightened is not None:
-        starts.append(initial_fit(reading.straightened, 0, sample, candidates).with_warp())
+    if choice.given is not None:
+        starts.append(_on_given_scale(choice.given, sample, candidates))
+    if choice.normalised is not None:
+        starts.append(initial_fit(choice.normalised, 0, sample, candidates).with_warp())
     elif (warped := starts[0].with_warp(needed=SETTLED)) is not starts[0]:
         starts.append(warped)
     return [_Runner(start, hurdle) for start in starts]
@@ -113,7 +116,10 @@ def _starts(reading: FamilyChoice, sample: Sample, candidates: Candidates) -> li
 def _on_given_scale(family: Latent, sample: Sample, candidates: Candidates) -> Stepwise:
     """Return the additive fit, with rounding modelled in full if it is most of the noise."""
     stage = initial_fit(family, 0, sample, candidates)
-    if np.exp(stage.parameters["scale"].mean()) < family.step * family.view.slope:
+    if (
+        np.exp(stage.parameters["scale"].mean())
+        < family.step * family.view.derivative(family.levels)[0]
+    ):
         return initial_fit(replace(family, stepped=True), 0, sample, candidates)
     return stage
 
@@ -159,7 +165,7 @@ def _checked(stage: Stepwise, starts: list[Stepwise]) -> Checked:
             stage, lack = _challenged(stage, lack, experts)
     if lack.shape > enough:
         return _challenged(stage, lack, loosened(stage))
-    if "gate" in stage.predictors and not stage.has_experts:
+    if "gate" in stage.predictors and not stage.regression.has_experts:
         # Quantiles say little about the tails, whose weight the gates measure directly.
         gated = stage.with_terms("gate", interactions=False)
         if gated.elpd > stage.elpd + stage.negligible:
@@ -195,7 +201,7 @@ def _best(simple: Stepwise, flexible: Stepwise) -> Stepwise:
 def _is_tangled(stage: Stepwise) -> bool:
     """Return whether a network might say more simply what the products say."""
     priors = stage.predictors[stage.leading].priors
-    ordered = {parent.position for parent in stage.candidates.parents if parent.ordered}
+    ordered = {k for k, parent in enumerate(stage.candidates.parents) if parent.ordered}
     joint = [term for term in priors if len(term.parents & ordered) > 1]
     curved = len(stage.sample) >= _ROWS_FOR_SUBTLETY and any(len(priors[t]) > 1 for t in joint)
     return curved or _is_crowded(stage)

@@ -15,73 +15,87 @@ from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import solve_positive
 
 _VARIANCES = np.geomspace(1e-14, 1e8, 67)
-# Screened offers are weighed if this many standard deviations from noise, the likeliest first.
+# Screened candidates are weighed if this many standard deviations from noise, the likeliest first.
 # Small ones cost little, and can hide behind terms that they resemble, so two always are.
 _PROMISING, _MOST_SCREENED, _SMALL = 3.0, 6, 16
 
 
 def select_terms(
     predictor: Predictor,
-    offers: Sequence[Candidate],
+    candidates: Sequence[Candidate],
     inputs: Inputs,
     scores: Floats,
     weights: Floats,
     largest: float,
 ) -> Predictor:
-    """Return the predictor with the terms that pay their price, after one Newton step.
+    """Return the predictor with the terms that pay their penalty, after one Newton step.
 
-    `offers` includes those of its present terms. `scores` and `weights` are the (outputs, rows)
+    `candidates` includes those of its present terms. `scores` and `weights` are the (outputs, rows)
     first and negated second derivatives, and `largest` bounds any prior variance.
     """
-    fresh = [offer for offer in offers if offer.screened and offer.term not in predictor.priors]
-    offered = [offer for offer in offers if not offer.screened or offer.term in predictor.priors]
-    offered += _shortlist(fresh, inputs, scores, weights)
-    pool = _Pool(predictor, offered, inputs, scores, weights, largest)
+    fresh = [
+        candidate
+        for candidate in candidates
+        if candidate.screened and candidate.term not in predictor.priors
+    ]
+    weighed = [
+        candidate
+        for candidate in candidates
+        if not candidate.screened or candidate.term in predictor.priors
+    ]
+    weighed += _shortlist(fresh, inputs, scores, weights)
+    pool = _Pool(predictor, weighed, inputs, scores, weights, largest)
     priors = dict(predictor.priors)
-    waiting = [(*pool.weigh(offer, priors), offer) for offer in offered if offer.term not in priors]
-    for profit, prior, offer in sorted(waiting, key=lambda entry: -round(entry[0], 6)):
-        if profit > 0 and len(priors) > len(predictor.priors):
-            profit, prior = pool.weigh(offer, priors)
-        if profit > 0:
-            priors[offer.term] = prior
+    waiting = [
+        (*pool.weigh(candidate, priors), candidate)
+        for candidate in weighed
+        if candidate.term not in priors
+    ]
+    for odds, prior, candidate in sorted(waiting, key=lambda entry: -round(entry[0], 6)):
+        if odds > 0 and len(priors) > len(predictor.priors):
+            odds, prior = pool.weigh(candidate, priors)
+        if odds > 0:
+            priors[candidate.term] = prior
     # Later terms may have made earlier ones smoother, or needless.
-    for offer in reversed(offered):
-        if offer.term in priors:
-            profit, priors[offer.term] = pool.weigh(offer, priors)
-            if profit <= 0:
-                del priors[offer.term]
+    for candidate in reversed(weighed):
+        if candidate.term in priors:
+            odds, priors[candidate.term] = pool.weigh(candidate, priors)
+            if odds <= 0:
+                del priors[candidate.term]
     return replace(predictor, priors=priors, coefficients=pool.solve(priors))
 
 
 def _shortlist(
-    offers: list[Candidate], inputs: Inputs, scores: Floats, weights: Floats
+    candidates: list[Candidate], inputs: Inputs, scores: Floats, weights: Floats
 ) -> list[Candidate]:
-    """Return the offers whose features, taken one at a time, correlate most with the scores."""
+    """Return the candidates whose features, taken one at a time, correlate most with the scores."""
     promise = []
-    for offer in offers:
-        design = offer.term.design(inputs)
+    for candidate in candidates:
+        design = candidate.term.design(inputs)
         # The scores' own squares count too, or noise that varies would pass for an effect.
         chance = (np.vstack([weights, scores**2]) @ design.T**2).reshape(2, len(scores), -1)
         squares = ((scores @ design.T) ** 2 / (chance.max(axis=0) + 1e-300)).sum(axis=0)
         counts = len(scores) * np.arange(1, len(design) + 1)
-        excess = squares[np.argsort(-offer.shapes[0], kind="stable")].cumsum() - counts
+        excess = squares[np.argsort(-candidate.shapes[0], kind="stable")].cumsum() - counts
         # A large term must show more than the smaller one inside it.
         promise.append((excess / np.sqrt(2 * counts))[len(design) // 3 :].max())
     # Of the sizes of one product, the smallest that shows most of the promise comes first.
     best: dict[frozenset[int], float] = {}
-    for offer, value in zip(offers, promise, strict=True):
-        best[offer.term.parents] = max(value, best.get(offer.term.parents, 0.0))
+    for candidate, value in zip(candidates, promise, strict=True):
+        best[candidate.term.parents] = max(value, best.get(candidate.term.parents, 0.0))
     chosen: dict[frozenset[int], list[Candidate]] = {}
-    for offer, value in sorted(zip(offers, promise, strict=True), key=lambda pair: pair[0].size):
-        group = chosen.setdefault(offer.term.parents, [])
-        likely = value > max(_PROMISING, best[offer.term.parents] / 2)
-        if likely and (not group or offer.size <= max(group[0].size, _SMALL)):
-            group.append(offer)
+    for candidate, value in sorted(
+        zip(candidates, promise, strict=True), key=lambda pair: pair[0].size
+    ):
+        group = chosen.setdefault(candidate.term.parents, [])
+        likely = value > max(_PROMISING, best[candidate.term.parents] / 2)
+        if likely and (not group or candidate.size <= max(group[0].size, _SMALL)):
+            group.append(candidate)
     ranked = sorted(best, key=lambda parents: -best[parents])
     small = [
         o
         for parents in ranked[:2]
-        for o in offers
+        for o in candidates
         if o.term.parents == parents and o.size <= _SMALL
     ]
     return list(
@@ -95,13 +109,13 @@ class _Pool:
     def __init__(
         self,
         predictor: Predictor,
-        offers: list[Candidate],
+        candidates: list[Candidate],
         inputs: Inputs,
         scores: Floats,
         weights: Floats,
         largest: float,
     ) -> None:
-        designs = {term: term.design(inputs) for term in (INTERCEPT, *(o.term for o in offers))}
+        designs = {term: term.design(inputs) for term in (INTERCEPT, *(o.term for o in candidates))}
         ends = np.cumsum([len(design) for design in designs.values()])
         self.places = {
             t: np.arange(e - len(d), e) for (t, d), e in zip(designs.items(), ends, strict=True)
@@ -115,27 +129,27 @@ class _Pool:
         # The outputs of a softmax sum to nothing, so one of them is counted twice.
         self.share = 1 - 1 / len(weights) if len(weights) > 1 else 1.0
 
-    def weigh(self, offer: Candidate, priors: Mapping[Term, Floats]) -> tuple[float, Floats]:
-        """Return a term's best gain in log marginal likelihood less its price, and that prior."""
-        others = {term: prior for term, prior in priors.items() if term is not offer.term}
-        own, rest = self.places[offer.term], self._places(others)
+    def weigh(self, candidate: Candidate, priors: Mapping[Term, Floats]) -> tuple[float, Floats]:
+        """Return a term's best gain in log marginal likelihood less its penalty, and that prior."""
+        others = {term: prior for term, prior in priors.items() if term is not candidate.term}
+        own, rest = self.places[candidate.term], self._places(others)
         cross, gram = self.grams[:, rest[:, None], own], self.grams[:, own[:, None], own]
         explained = self._solve(others, cross)
         moments = self.moments[:, own] - np.einsum("kr,kro->ko", self.moments[:, rest], explained)
         left = gram - cross.transpose(0, 2, 1) @ explained
-        roots = np.sqrt(offer.shapes)[:, None]
+        roots = np.sqrt(candidate.shapes)[:, None]
         # Rounding leaves noise where the other terms explain a feature fully.
         left = left + 1e-10 * gram * np.eye(len(own))
         sizes, axes = np.linalg.eigh(roots[..., None] * left * roots[:, :, None])
         pulls = np.einsum("sko,skoa->ska", roots * moments, axes)[..., None] ** 2
         # The bound need only bind the smoothest features, as rough ones have far less variance.
-        most = self.largest / max(offer.shapes[0].min(), 1e-3)
-        variances = _VARIANCES[(0.99 * offer.least <= _VARIANCES) & (1.01 * most >= _VARIANCES)]
+        most = self.largest / max(candidate.shapes[0].min(), 1e-3)
+        variances = _VARIANCES[(0.99 * candidate.least <= _VARIANCES) & (1.01 * most >= _VARIANCES)]
         grown = 1 + np.maximum(sizes, 1e-15 * sizes[..., -1:]).clip(0)[..., None] * variances
         gains = 0.5 * self.share * (pulls * variances / grown - np.log(grown)).sum(axis=(1, 2))
         shape, size = np.unravel_index(gains.round(6).argmax(), gains.shape)
-        return gains[shape, size] - offer.price, np.minimum(
-            offer.shapes[shape] * variances[size], self.largest
+        return gains[shape, size] - candidate.penalty, np.minimum(
+            candidate.shapes[shape] * variances[size], self.largest
         )
 
     def solve(self, priors: Mapping[Term, Floats]) -> Floats:

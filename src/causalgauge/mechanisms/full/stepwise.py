@@ -1,6 +1,6 @@
 """Growing one regression: terms, scale, noise and warp, each added where the data ask for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.mixture import fit_noise
 from causalgauge.mechanisms.families.regression import (
+    MIXTURE_ROLES,
     Derivatives,
     Family,
     Fit,
@@ -27,7 +28,6 @@ from causalgauge.mechanisms.full.newton import log_likelihood, maximise
 from causalgauge.mechanisms.full.selection import select_terms
 from causalgauge.numerics.arrays import Floats
 
-MIXTURE_ROLES = ("gate", "shift", "spread")
 # The largest prior variance of a coefficient. Those on a log scale must not reach extremes.
 _LARGEST = {"location": 1e8, "logit": 1e5, "scale": 4.0, "gate": 1e4, "shift": 1e4, "spread": 4.0}
 # A gain of fewer nats than this may be chance.
@@ -58,7 +58,7 @@ class Stepwise:
         spent: float = 0.0,
     ) -> None:
         self.sample, self.candidates = sample, candidates
-        self.response = response or regression.family.observe(sample.target)
+        self.response = response or sample.seen_by(regression.family)
         self.designs = regression.designs(sample.inputs)
         self.fit: Fit = maximise(regression, [(self.response, self.designs)])
         self.regression, self.elpd = self.fit.regression, self.fit.elpd
@@ -93,16 +93,6 @@ class Stepwise:
         """Return the stage with these predictors as a new start."""
         return self._next(self.regression.with_predictors(**changed))
 
-    def without(self, parents: tuple[int, ...]) -> "Stepwise":
-        """Return the stage refitted without any term that reads these parents."""
-        kept = {
-            role: p.with_terms({t: v for t, v in p.priors.items() if t.parents.isdisjoint(parents)})
-            for role, p in self.predictors.items()
-        }
-        # What is left of a sharp fit can be a far worse start than no fit at all.
-        blank = {role: replace(p, coefficients=p.prior_mean) for role, p in kept.items()}
-        return self._from_best(*(Regression(self.regression.family, p) for p in (kept, blank)))
-
     def with_terms(
         self,
         role: str,
@@ -124,7 +114,12 @@ class Stepwise:
         """Return the stage with the shape of its noise found afresh."""
         family, predictors = self.regression.family, self.predictors
         coarse = isinstance(family, Latent) and len(family.levels) < _LEVELS_FOR_NOISE
-        if self.leading == "logit" or coarse or self.has_experts or "noise" in self._settled:
+        if (
+            self.leading == "logit"
+            or coarse
+            or self.regression.has_experts
+            or "noise" in self._settled
+        ):
             return self
         self._settled.add("noise")
         # Fitted residuals crowd at 0 when terms are many, and would invite a spike there.
@@ -173,7 +168,7 @@ class Stepwise:
             stage = stage.with_warp()
         if self.leading == "logit" or len(self.sample) < _ROWS_FOR_SCALE:
             return stage
-        if not self.has_experts:
+        if not self.regression.has_experts:
             return stage.with_terms("scale").with_noise()
         for role in MIXTURE_ROLES:
             stage = stage.with_terms(role)
@@ -183,11 +178,6 @@ class Stepwise:
     def negligible(self) -> float:
         """A gain in nats that would move a strength by a small part of its sampling error."""
         return SETTLED + 0.15 * len(self.sample) ** 0.5
-
-    @property
-    def has_experts(self) -> bool:
-        """Whether the parents move the components of the noise apart."""
-        return any(not p.is_constant for r, p in self.predictors.items() if r in MIXTURE_ROLES)
 
     @cached_property
     def is_noiseless(self) -> bool:
@@ -214,8 +204,8 @@ class Stepwise:
     def _reselected(self, role: str, interactions: bool) -> "Stepwise":
         old = self.predictors[role]
         scores, weights = self._working(role)
-        offers = self._offers(role, interactions, scores)
-        new = select_terms(old, offers, self.sample.inputs, scores, weights, _LARGEST[role])
+        pool = self._candidates_for(role, interactions, scores)
+        new = select_terms(old, pool, self.sample.inputs, scores, weights, _LARGEST[role])
         if set(new.priors) == set(old.priors) and all(
             np.abs(np.log(prior / old.priors[term])).max() < _SAME_PRIOR
             for term, prior in new.priors.items()
@@ -228,10 +218,7 @@ class Stepwise:
         return self._or(self._from_best(*starts))
 
     def _from_best(self, *starts: Regression) -> "Stepwise":
-        """Return the stage from the likeliest of several starts that have the same terms."""
-        blocks = [(self.response, starts[0].designs(self.sample.inputs))]
-        start = max(starts, key=lambda regression: log_likelihood(regression, blocks))
-        return self._next(start)
+        return self._next(_likeliest(starts, self.response, self.sample))
 
     def _next(self, start: Regression) -> "Stepwise":
         response = self.response if start.family is self.regression.family else None
@@ -255,17 +242,17 @@ class Stepwise:
         left = max(1 - self.freedom / len(self.sample), 0.05)
         return scores * left, weights * left
 
-    def _offers(self, role: str, interactions: bool, scores: Floats) -> list[Candidate]:
+    def _candidates_for(self, role: str, interactions: bool, scores: Floats) -> list[Candidate]:
         candidates, terms = self.candidates, list(self.predictors[role].priors)[1:]
         leading = role == self.leading
-        offers = candidates.main_effects(leading or role == "shift", required=leading)
+        pool = candidates.main_effects(leading or role == "shift", required=leading)
         if interactions:
             extras = candidates.interactions(terms, leading)
             extras += candidates.refinements(terms, self.sample.inputs, scores)
             room = (_MOST_COEFFICIENTS - len(self.fit.covariance)) / len(scores)
             room = min(room, len(self.sample) / _ROWS_PER_FEATURE - self.freedom)
-            offers += [offer for offer in extras if offer.size <= room]
-        return list(dict.fromkeys(offers + [candidates.offers[term] for term in terms]))
+            pool += [candidate for candidate in extras if candidate.size <= room]
+        return list(dict.fromkeys(pool + [candidates.by_term[term] for term in terms]))
 
     def _or(self, other: "Stepwise") -> "Stepwise":
         """Return the other stage unless it is clearly worse, which a simpler one may seem."""
@@ -280,6 +267,27 @@ def initial_fit(family: Family, outputs: int, sample: Sample, candidates: Candid
         predictors = {role: Predictor.constant([0.0], 1e3) for role in ("location", "scale")}
     stage = Stepwise(Regression(family, predictors), sample, candidates)
     return stage.with_terms(stage.leading, interactions=False)
+
+
+def restricted(
+    regression: Regression, parents: tuple[int, ...], sample: Sample, candidates: Candidates
+) -> Stepwise:
+    """Return the regression refitted without any term that reads these parents."""
+    kept = {
+        role: p.with_terms({t: v for t, v in p.priors.items() if t.parents.isdisjoint(parents)})
+        for role, p in regression.predictors.items()
+    }
+    # What is left of a sharp fit can be a far worse start than no fit at all.
+    blank = {role: replace(p, coefficients=p.prior_mean) for role, p in kept.items()}
+    starts = [Regression(regression.family, predictors) for predictors in (kept, blank)]
+    response = sample.seen_by(regression.family)
+    return Stepwise(_likeliest(starts, response, sample), sample, candidates, response)
+
+
+def _likeliest(starts: Sequence[Regression], response: Response, sample: Sample) -> Regression:
+    """Return the likeliest of several starts that have the same terms."""
+    blocks = [(response, starts[0].designs(sample.inputs))]
+    return max(starts, key=lambda regression: log_likelihood(regression, blocks))
 
 
 def _raised(predictor: Predictor, amount: float) -> Predictor:

@@ -2,24 +2,25 @@
 
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, quoted
-from causalgauge.data.graph import Pair, causal_order
+from causalgauge.data.graph import Parent, causal_order
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Equation, Probabilities
 from causalgauge.models.exact.probability_tables import (
-    States,
     build_table,
     checked_states,
     normalised,
     state_index,
 )
 from causalgauge.models.exact.signatures import argument_names, checked_parents
-from causalgauge.models.requests import by_node, cut_parents, named, queried_nodes, row_count
-from causalgauge.numerics.arrays import Floats, Seed
+from causalgauge.models.requests import by_node, named, queried_nodes
+from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.contraction import Factor, TooDense, contract
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ MEMORY_LIMIT = 512 * 2**20
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 200_000_000
 
 
-class DiscreteNetwork:
+class DiscreteNetwork(CausalModel):
     """A causal Bayesian network: one table of probabilities per node.
 
     >>> xor = DiscreteNetwork({"x": [0.5, 0.5], "z": [0.5, 0.5], "y": lambda x, z: x ^ z})
@@ -59,42 +60,27 @@ class DiscreteNetwork:
         causes = {node: argument_names(t) if callable(t) else () for node, t in written.items()}
         causes |= by_node(parents, written, "parents")
         given = {n: checked_states(n, s) for n, s in by_node(states, written, "states").items()}
-        self.parents = {node: checked_parents(node, causes[node], written) for node in written}
-        self.order = causal_order(self.parents)
+        graph = {node: checked_parents(node, causes[node], written) for node in written}
+        super().__init__(graph, {})
+        self.columns = tuple({"name": node, "type": "category"} for node in graph)
         self.memory_limit, self.source = int(memory_limit), source
-        self.states: dict[str, States] = {}
         self.tables: dict[str, Floats] = {}
         rounded, entries = [], 0
-        for node in self.order:
+        for node in causal_order(graph):
             inputs = {parent: self.states[parent] for parent in self.parents[node]}
             table, found = build_table(node, written[node], inputs, given.get(node), entries)
             self.states[node] = found
             self.tables[node], was_rounded = normalised(node, table, inputs)
+            self.equations[node] = Probabilities(tuple(map(Parent, inputs)), self.tables[node])
             rounded += [node] * was_rounded
             entries += table.size
         note = f"Rounded probabilities were rescaled to sum to 1 in {quoted(rounded)}."
-        self.notes: tuple[str, ...] = (note,) if rounded else ()
-
-    def __repr__(self) -> str:
-        arrows = sum(map(len, self.parents.values()))
-        return f"<DiscreteNetwork: {len(self.parents)} nodes, {arrows} arrows>"
+        self.notes = (note,) if rounded else ()
 
     @property
     def sample_rows(self) -> int:
         """The number of rows to draw where the network is too dense to solve."""
         return min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.parents))
-
-    def sample(self, n: int, *, rng: Seed = 0) -> "pd.DataFrame":
-        """Return `n` independent rows. Nodes whose states are words become categorical columns."""
-        import pandas as pd
-
-        def column(states: States, codes: NDArray[Any]) -> Any:
-            if any(isinstance(state, str) for state in states):
-                return pd.Categorical.from_codes(codes, list(states))
-            return np.array(states)[codes]
-
-        drawn = self.draw(row_count(n), np.random.default_rng(rng))
-        return pd.DataFrame({node: column(self.states[node], drawn[node]) for node in self.parents})
 
     def query(
         self, nodes: str | Sequence[str], given: Mapping[str, Any] | None = None
@@ -120,33 +106,6 @@ class DiscreteNetwork:
             name="probability",
         )
 
-    def do(self, values: Mapping[str, Any]) -> Self:
-        """Return the network with some nodes forced into these states."""
-        forced = self._indicators(values, "do")
-        return self._changed(dict.fromkeys(forced, ()), forced)
-
-    def cut(self, arrows: Iterable[Pair], *, rng: Seed = 0) -> Self:
-        """Return the network after cutting these arrows (Janzing et al. 2013, Definition 1).
-
-        Each open end is fed its own independent draw from its source's marginal in this network.
-        A marginal that is past the memory limit is sampled with `rng`, and a note says so.
-        """
-        cuts = cut_parents(self.parents, arrows)
-        marginals, sampled = self._marginals({c: None for cut in cuts.values() for c in cut}, rng)
-        parents, tables = {}, {}
-        for target, cut in cuts.items():
-            causes = self.parents[target]
-            feeds = {causes.index(cause): marginals[cause] for cause in cut}
-            parents[target] = tuple(cause for cause in causes if cause not in cut)
-            tables[target] = fed(self.tables[target], feeds).squeeze(tuple(feeds))
-        after = self._changed(parents, tables)
-        if sampled:
-            after.notes += (
-                f"The network is too dense to solve for {quoted(sampled)}, so the arrows cut there "
-                f"are fed from {self.sample_rows:,} sampled rows.",
-            )
-        return after
-
     def joint(
         self,
         nodes: Sequence[str],
@@ -167,21 +126,6 @@ class DiscreteNetwork:
                 factors.append(((*self.parents[node], node), self.tables[node]))
         return contract(factors, nodes, self.memory_limit)
 
-    def draw(self, n: int, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
-        """Return `n` draws of every node, as positions among its states."""
-        drawn: dict[str, NDArray[Any]] = {}
-        for node in self.order:
-            table = self.tables[node]
-            row = np.ravel_multi_index(
-                tuple(drawn[p] for p in self.parents[node]), table.shape[:-1]
-            )
-            bounds = table.reshape(-1, table.shape[-1]).cumsum(axis=1).T
-            level = rng.random(n) * bounds[-1, row]
-            drawn[node] = np.zeros(n, dtype=np.min_scalar_type(len(bounds)))
-            for bound in bounds[:-1]:
-                drawn[node] += level >= bound[row]
-        return drawn
-
     def _indicators(self, values: Mapping[str, Any] | None, what: str) -> dict[str, Floats]:
         """Return, for each node named, a vector that is 1 at its state and 0 elsewhere."""
         vectors = {}
@@ -190,12 +134,42 @@ class DiscreteNetwork:
             vectors[node][state_index(node, self.states[node], state)] = 1.0
         return vectors
 
-    def _changed(self, parents: Mapping[str, tuple[str, ...]], tables: dict[str, Floats]) -> Self:
+    def _forced(self, node: str, value: Any) -> Equation:
+        return Probabilities((), self._indicators({node: value}, "do")[node])
+
+    def _severed(
+        self, cuts: Mapping[str, tuple[str, ...]], rng: np.random.Generator
+    ) -> dict[str, Equation]:
+        """Each table is averaged over its sources' marginals, sampled if past the memory limit."""
+        marginals, sampled = self._marginals({c: None for cut in cuts.values() for c in cut}, rng)
+        severed = dict[str, Equation]()
+        for target, cut in cuts.items():
+            causes = self.parents[target]
+            feeds = {causes.index(cause): marginals[cause] for cause in cut}
+            kept = tuple(Parent(cause) for cause in causes if cause not in cut)
+            table = fed(self.tables[target], feeds).squeeze(tuple(feeds))
+            severed[target] = _Averaged(kept, table, tuple(c for c in cut if c in sampled))
+        return severed
+
+    def _with(self, parents: Mapping[str, tuple[str, ...]], equations: Mapping[str, Any]) -> Self:
         changed = copy.copy(self)
-        changed.parents, changed.tables = {**self.parents, **parents}, self.tables | tables
+        changed.parents, changed.equations = (
+            {**self.parents, **parents},
+            {**self.equations, **equations},
+        )
+        changed.tables = self.tables | {node: each.table for node, each in equations.items()}
+        if sampled := {
+            c: None for each in equations.values() for c in getattr(each, "sampled", ())
+        }:
+            changed.notes += (
+                f"The network is too dense to solve for {quoted(sampled)}, so the arrows cut there "
+                f"are fed from {self.sample_rows:,} sampled rows.",
+            )
         return changed
 
-    def _marginals(self, nodes: Iterable[str], rng: Seed) -> tuple[dict[str, Floats], list[str]]:
+    def _marginals(
+        self, nodes: Iterable[str], rng: np.random.Generator
+    ) -> tuple[dict[str, Floats], list[str]]:
         """Return each node's distribution, and the nodes for which it had to be sampled."""
         marginals, sampled = {}, []
         for node in nodes:
@@ -203,11 +177,18 @@ class DiscreteNetwork:
                 marginals[node] = self.joint([node])
             except TooDense:
                 sampled.append(node)
-        drawn = self.draw(self.sample_rows, np.random.default_rng(rng)) if sampled else {}
+        drawn = self.draw(sampled, self.sample_rows, rng) if sampled else {}
         for node in sampled:
             counts = np.bincount(drawn[node], minlength=len(self.states[node]))
             marginals[node] = counts / counts.sum()
         return marginals, sampled
+
+
+@dataclass(frozen=True, eq=False)
+class _Averaged(Probabilities):
+    """A table after a cut, with the sources whose marginals had to be sampled."""
+
+    sampled: tuple[str, ...] = ()
 
 
 def fed(table: Floats, feeds: Mapping[int, Floats]) -> Floats:

@@ -1,7 +1,7 @@
 """Linear structural equations with independent Gaussian noise."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from causalgauge.data.errors import InputError, quoted
-from causalgauge.data.graph import Graph, Pair, as_pairs, causal_order
-from causalgauge.models.requests import by_node, cut_parents, named, queried_nodes, row_count
-from causalgauge.numerics.arrays import Floats, Seed
+from causalgauge.data.graph import Graph, Pair, Parent, as_pairs
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Equation, Linear
+from causalgauge.models.requests import by_node, named, queried_nodes
+from causalgauge.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +32,7 @@ class Normal:
     covariance: "pd.DataFrame"
 
 
-class LinearGaussian:
+class LinearGaussian(CausalModel):
     """Each node is its intercept, plus a weighted sum of its parents, plus Gaussian noise.
 
     >>> model = LinearGaussian({("x", "y"): 2.0}, noise={"x": 1.0, "y": 0.25})
@@ -58,26 +60,21 @@ class LinearGaussian:
         self.intercepts = dict.fromkeys(self.noise, 0.0) | _numbers(
             intercepts, self.noise, "intercepts"
         )
-        self.parents = Graph(arrows, nodes=tuple(self.noise)).parents
-        self.order = causal_order(self.parents)
+        parents = Graph(arrows, nodes=tuple(self.noise)).parents
+        equations = {
+            node: Linear(
+                tuple(map(Parent, causes)),
+                self.weights(causes, node),
+                self.intercepts[node],
+                self.noise[node],
+            )
+            for node, causes in parents.items()
+        }
+        super().__init__(parents, equations)
         self.source = source
+        self.columns = tuple({"name": node, "type": "continuous"} for node in parents)
         self._position = {node: index for index, node in enumerate(self.order)}
         self._mean, self._covariance = self._propagate()
-
-    def __repr__(self) -> str:
-        return f"<LinearGaussian: {len(self.parents)} nodes, {len(self.coefficients)} arrows>"
-
-    def sample(self, n: int, *, rng: Seed = 0) -> "pd.DataFrame":
-        """Return `n` independent rows."""
-        import pandas as pd
-
-        generator, rows = np.random.default_rng(rng), row_count(n)
-        drawn: dict[str, Floats] = {}
-        for node in self.order:
-            drawn[node] = generator.normal(self.intercepts[node], self.noise[node] ** 0.5, rows)
-            for parent in self.parents[node]:
-                drawn[node] += self.coefficients[parent, node] * drawn[parent]
-        return pd.DataFrame({node: drawn[node] for node in self.parents})
 
     def query(self, nodes: str | Sequence[str], given: Mapping[str, float] | None = None) -> Normal:
         """Return the exact distribution of some nodes, given the values of others."""
@@ -97,29 +94,6 @@ class LinearGaussian:
             pd.Series(mean[:k] + slopes @ surprise, names), pd.DataFrame(remaining, names, names)
         )
 
-    def do(self, values: Mapping[str, float]) -> "LinearGaussian":
-        """Return the model with some nodes forced to these values."""
-        forced = _numbers(values, self.parents, "do")
-        return LinearGaussian(
-            {arrow: a for arrow, a in self.coefficients.items() if arrow[1] not in forced},
-            self.noise | dict.fromkeys(forced, 0.0),
-            intercepts=self.intercepts | forced,
-            source=self.source,
-        )
-
-    def cut(self, arrows: Iterable[Pair]) -> "LinearGaussian":
-        """Return the model after cutting these arrows (Janzing et al. 2013, Definition 4).
-
-        Each open end gets its own independent copy of its source, which joins the target's noise.
-        """
-        kept, noise, intercepts = dict(self.coefficients), dict(self.noise), dict(self.intercepts)
-        for target, cut in cut_parents(self.parents, arrows).items():
-            weights = np.array([kept.pop((cause, target)) for cause in cut])
-            mean, covariance = self.moments(cut)
-            intercepts[target] += float(weights @ mean)
-            noise[target] += float(weights**2 @ covariance.diagonal())
-        return LinearGaussian(kept, noise, intercepts=intercepts, source=self.source)
-
     def moments(self, nodes: Sequence[str]) -> tuple[Floats, Floats]:
         """Return the means (k,) and covariance (k, k) of these nodes."""
         at = [self._position[node] for node in nodes]
@@ -129,11 +103,45 @@ class LinearGaussian:
         """Return the coefficients of the arrows from these causes to one target."""
         return np.array([self.coefficients[cause, target] for cause in causes], dtype=float)
 
+    def _forced(self, node: str, value: Any) -> Equation:
+        return Linear((), np.zeros(0), _number(value, f"In do, '{node}'"))
+
+    def _severed(
+        self, cuts: Mapping[str, tuple[str, ...]], rng: np.random.Generator
+    ) -> dict[str, Equation]:
+        """The independent copies join the target's intercept and noise."""
+        severed = dict[str, Equation]()
+        for target, cut in cuts.items():
+            kept = [cause for cause in self.parents[target] if cause not in cut]
+            weights, (mean, covariance) = self.weights(cut, target), self.moments(cut)
+            severed[target] = Linear(
+                tuple(map(Parent, kept)),
+                self.weights(kept, target),
+                self.intercepts[target] + float(weights @ mean),
+                self.noise[target] + float(weights**2 @ covariance.diagonal()),
+            )
+        return severed
+
+    def _with(
+        self, parents: Mapping[str, tuple[str, ...]], equations: Mapping[str, Any]
+    ) -> "LinearGaussian":
+        lines: dict[str, Any] = {**self.equations, **equations}
+        return LinearGaussian(
+            {
+                (parent.name, node): weight
+                for node, line in lines.items()
+                for parent, weight in zip(line.parents, line.weights, strict=True)
+            },
+            {node: line.variance for node, line in lines.items()},
+            intercepts={node: line.intercept for node, line in lines.items()},
+            source=self.source,
+        )
+
     def _propagate(self) -> tuple[Floats, Floats]:
         """Return the mean and covariance of all nodes, filled in from causes to effects."""
-        mean, covariance = np.zeros(len(self.order)), np.zeros((len(self.order),) * 2)
+        mean, covariance = np.zeros(len(self.parents)), np.zeros((len(self.parents),) * 2)
         with np.errstate(over="ignore", invalid="ignore"):
-            for j, node in enumerate(self.order):
+            for j, node in enumerate(self._position):
                 at = [self._position[parent] for parent in self.parents[node]]
                 weights = self.weights(self.parents[node], node)
                 mean[j] = self.intercepts[node] + weights @ mean[at]

@@ -1,32 +1,29 @@
 """Structural equations made of the user's own functions and noise samplers."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError
-from causalgauge.data.graph import Pair, causal_order
+from causalgauge.data.graph import Parent
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Equation, Values
 from causalgauge.models.exact.signatures import argument_names, checked_parents
-from causalgauge.models.requests import by_node, cut_parents, named, queried_nodes, row_count
+from causalgauge.models.requests import by_node, named, queried_nodes, row_count
 from causalgauge.numerics.arrays import Seed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Values: TypeAlias = NDArray[Any]
-# Draws a node from its parents' values, the number of rows and a generator.
-Mechanism: TypeAlias = Callable[[Mapping[str, Values], int, np.random.Generator], Values]
-
 _RESERVED = ("noise", "rng")
 _TRIAL_ROWS = 7
 
 
-class StructuralModel:
+class StructuralModel(CausalModel):
     """Each node is a function of its parents and its own noise (Janzing et al. 2013, section 4.2).
 
     >>> model = StructuralModel(
@@ -56,19 +53,10 @@ class StructuralModel:
             node: _equation(node, functions, samplers.get(node), listed.get(node), nodes)
             for node in nodes
         }
-        self.parents = {node: equation.parents for node, equation in built.items()}
-        self.order = causal_order(self.parents)
-        self.mechanisms: dict[str, Mechanism] = dict(built)
+        graph = {node: tuple(p.name for p in each.parents) for node, each in built.items()}
+        super().__init__(graph, built)
         # A faulty equation is reported now, where the user wrote it.
-        self.draw(self.order, _TRIAL_ROWS, np.random.default_rng(0))
-
-    def __repr__(self) -> str:
-        arrows = sum(map(len, self.parents.values()))
-        return f"<StructuralModel: {len(self.parents)} nodes, {arrows} arrows>"
-
-    def sample(self, n: int, *, rng: Seed = 0) -> "pd.DataFrame":
-        """Return `n` independent rows."""
-        return self.query(list(self.parents), n=n, rng=rng)
+        self.draw(graph, _TRIAL_ROWS, np.random.default_rng(0))
 
     def query(
         self,
@@ -96,35 +84,18 @@ class StructuralModel:
             )
         return pd.DataFrame({name: drawn[name][agree] for name in names})
 
-    def do(self, values: Mapping[str, Any]) -> Self:
-        """Return the model with some nodes forced to these values."""
-        forced = by_node(values, self.parents, "do")
-        constants = {node: _Constant(value) for node, value in forced.items()}
-        return self._changed(dict.fromkeys(forced, ()), constants)
+    def encoded(self, node: str, value: Any) -> Any:
+        """The user's functions take any values as they are."""
+        return value
 
-    def cut(self, arrows: Iterable[Pair]) -> Self:
-        """Return the model after cutting these arrows (Janzing et al. 2013, Definition 4).
-
-        Each open end gets its own independent copy of its source, which joins the target's noise.
-        """
-        cuts = cut_parents(self.parents, arrows)
-        kept = {t: tuple(p for p in self.parents[t] if p not in cut) for t, cut in cuts.items()}
-        return self._changed(kept, {t: _Cut(self, t, cut) for t, cut in cuts.items()})
-
-    def draw(self, nodes: Iterable[str], n: int, rng: np.random.Generator) -> dict[str, Values]:
-        """Return `n` joint draws of these nodes and their ancestors."""
-        needed = set(with_ancestors(self.parents, nodes))
-        drawn: dict[str, Values] = {}
-        for node in filter(needed.__contains__, self.order):
-            drawn[node] = self.mechanisms[node](drawn, n, rng)
-        return drawn
-
-    def _changed(
-        self, parents: Mapping[str, tuple[str, ...]], mechanisms: Mapping[str, Mechanism]
+    def _with(
+        self, parents: Mapping[str, tuple[str, ...]], equations: Mapping[str, Equation]
     ) -> Self:
         changed = copy.copy(self)
-        changed.parents = {**self.parents, **parents}
-        changed.mechanisms = {**self.mechanisms, **mechanisms}
+        changed.parents, changed.equations = (
+            {**self.parents, **parents},
+            {**self.equations, **equations},
+        )
         return changed
 
 
@@ -135,13 +106,13 @@ class _Equation:
     node: str
     function: Callable[..., Any]
     sampler: Any
-    parents: tuple[str, ...]
+    parents: tuple[Parent, ...]
     arguments: tuple[str, ...] | None
     reserved: tuple[str, ...]
 
-    def __call__(self, inputs: Mapping[str, Values], n: int, rng: np.random.Generator) -> Values:
+    def draw(self, inputs: Sequence[Values], n: int, rng: np.random.Generator) -> Values:
         # Copies, because `x += ...` in an equation must not change the parent.
-        values = [inputs[parent].copy() for parent in self.parents]
+        values = [parent.copy() for parent in inputs]
         try:
             with np.errstate(all="ignore"):
                 extra = {r: rng if r == "rng" else self._noise(n, rng) for r in self.reserved}
@@ -189,29 +160,6 @@ class _Equation:
         return result
 
 
-@dataclass(frozen=True)
-class _Constant:
-    """A forced node: one value, or one for each row."""
-
-    value: Any
-
-    def __call__(self, inputs: Mapping[str, Values], n: int, rng: np.random.Generator) -> Values:
-        return np.full(n, self.value)
-
-
-@dataclass(frozen=True)
-class _Cut:
-    """A node of `model`, with a fresh copy of each source in place of that parent."""
-
-    model: StructuralModel
-    target: str
-    sources: tuple[str, ...]
-
-    def __call__(self, inputs: Mapping[str, Values], n: int, rng: np.random.Generator) -> Values:
-        copies = {source: self.model.draw([source], n, rng)[source] for source in self.sources}
-        return self.model.mechanisms[self.target]({**inputs, **copies}, n, rng)
-
-
 def _equation(
     node: str, functions: Mapping[str, Any], sampler: Any, listed: Any, nodes: Mapping[str, None]
 ) -> _Equation:
@@ -234,7 +182,14 @@ def _equation(
         raise InputError(f"In '{node}', `noise` could be the node of that name. List its parents.")
     parents = checked_parents(node, arguments if listed is None else listed, nodes)
     by_name = len(arguments) == len(parents) and bool(reserved or listed is None)
-    return _Equation(node, function, sampler, parents, arguments if by_name else None, reserved)
+    return _Equation(
+        node,
+        function,
+        sampler,
+        tuple(map(Parent, parents)),
+        arguments if by_name else None,
+        reserved,
+    )
 
 
 def _own_noise(noise: Values) -> Values:

@@ -1,19 +1,19 @@
 """A discrete network fitted by counting, with an interval for each strength."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import chdtrc
 
 from causalgauge.data.errors import InputError, quoted
-from causalgauge.data.table import Column, Table
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.table import Column
 from causalgauge.models.exact.discrete_network import DiscreteNetwork
 from causalgauge.models.exact.probability_tables import States
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.queries.classical.margins import Interval, interval
-from causalgauge.queries.classical.table_fit import TableFit, is_unordered
+from causalgauge.queries.classical.table_fit import TableFit
 from causalgauge.queries.exact.family import Family
 from causalgauge.queries.exact.state_order import sign_of
 from causalgauge.results.arrow import Strength
@@ -24,42 +24,31 @@ MAX_CELLS = 1_000_000
 _FEWEST_SPLITS, _MOST_SPLITS, _CELLS_OVER_SPLITS = 20, 50, 2_000_000
 # Past this share of recombined rows in cells never seen, the answer is mostly a guess.
 _MOST_OFF_SUPPORT = 0.05
-_SECONDS_PER_CUT = 0.02
 
 
 class CountsFit(TableFit):
     """Relative frequencies for each target."""
 
-    def __init__(self, table: Table, parents: Mapping[str, Sequence[str]]) -> None:
-        super().__init__(table, parents)
-        self._values = {name: _distinct(table[name]) for name in self.linked}
+    def _network(self) -> DiscreteNetwork:
+        """Where the data lack a combination of parents, the node has its overall distribution."""
+        self._values = {name: _distinct(self.table[name]) for name in self.parents}
         if varied := [name for name, values in self._values.items() if len(values) > MAX_VALUES]:
             raise InputError(
                 f"Method 'counts' allows {MAX_VALUES} different values in a column, and found more "
                 f"in {quoted(varied)}. Use method 'auto', or group the values."
             )
-        for node in self.linked:
+        for node in self.parents:
             if (cells := math.prod(self._shape(node))) > MAX_CELLS:
                 raise InputError(
                     f"The table of '{node}' would have {cells:,} cells, over the limit of "
                     f"{MAX_CELLS:,} for method 'counts'. Use method 'auto', or fewer parents."
                 )
-
-    @cached_property
-    def network(self) -> DiscreteNetwork:
-        """The frequencies as a network that can be queried, cut and sampled.
-
-        Where the data lack a combination of parents, the node has its overall distribution.
-        """
         return DiscreteNetwork(
-            {node: self.family(node).table for node in self.linked},
-            parents={node: self.parents[node] for node in self.linked},
-            states={node: self._states(node) for node in self.linked},
+            {node: self.family(node).table for node in self.parents},
+            parents=self.parents,
+            states={node: self._states(node) for node in self.parents},
             source=self.source,
         )
-
-    def seconds(self, target: str) -> float:
-        return _SECONDS_PER_CUT * len(self.parents[target])
 
     def family(self, target: str, cut: tuple[str, ...] | None = None) -> Family:
         """Return a target's frequencies. In combinations never seen, `cut` parents do nothing."""
@@ -89,7 +78,7 @@ class CountsFit(TableFit):
         )
 
     def _sign(self, counts: Ints, target: str, cut: tuple[str, ...]) -> int | None:
-        if len(cut) > 1 or any(is_unordered(self.table[name]) for name in (*cut, target)):
+        if len(cut) > 1 or any(is_nominal(self.table[name]) for name in (*cut, target)):
             return None
         return _trend(np.moveaxis(counts, self.parents[target].index(cut[0]), 0))
 
@@ -105,11 +94,6 @@ class CountsFit(TableFit):
         columns = zip(names, self.family_rows(target).T, strict=True)
         cells = np.ravel_multi_index([self._values[n].searchsorted(v) for n, v in columns], shape)
         return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
-
-
-def fit_counts(table: Table, parents: Mapping[str, Sequence[str]]) -> CountsFit:
-    """Return the discrete network of a table with these parents."""
-    return CountsFit(table, parents)
 
 
 def _distinct(column: Column) -> Floats:

@@ -1,18 +1,19 @@
 """A linear-Gaussian model fitted by least squares, with an interval for each strength."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import fdtrc
 
-from causalgauge.data.table import Table
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.kinds import is_nominal
+from causalgauge.mechanisms.full.solver import FEWEST_ROWS
 from causalgauge.models.exact.linear_gaussian import LinearGaussian, generalised_inverse
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.queries.classical.margins import interval
-from causalgauge.queries.classical.table_fit import FEWEST_ROWS, TableFit
+from causalgauge.queries.classical.table_fit import TableFit
 from causalgauge.queries.exact.gaussian import INFINITE_NOTE, cut_bits
 from causalgauge.queries.exact.state_order import sign_of
 from causalgauge.results.arrow import Strength
@@ -26,10 +27,16 @@ _NO_NOISE_BY_SPREAD, _NO_NOISE_BY_SIZE = 1e-10, 1e-15
 class GaussianFit(TableFit):
     """Least squares for each target."""
 
-    @cached_property
-    def network(self) -> LinearGaussian:
-        """The fitted equations as a model that can be queried, cut and sampled."""
-        fits = {node: self.regression(node) for node in self.linked}
+    method, assumption = "gaussian", _ASSUMPTION
+
+    def _network(self) -> LinearGaussian:
+        if unordered := [name for name in self.parents if is_nominal(self.table[name])]:
+            raise InputError(
+                f"Method '{self.method}' needs numbers, but found categories in "
+                f"{quoted(unordered)}. Use method 'auto', which takes any kind of column."
+            )
+        self.notes += (self.assumption,)
+        fits = {node: self.regression(node) for node in self.parents}
         coefficients = {
             (cause, node): float(slope)
             for node, fit in fits.items()
@@ -51,14 +58,6 @@ class GaussianFit(TableFit):
     ) -> list[Strength]:
         fit = self.regression(target)
         return [_cost(fit, [self.parents[target].index(c) for c in cut], target) for cut in cuts]
-
-
-def fit_gaussian(table: Table, parents: Mapping[str, Sequence[str]]) -> GaussianFit:
-    """Return the linear-Gaussian model of a table with these parents."""
-    model = GaussianFit(table, parents)
-    model.require_numbers("gaussian")
-    model.notes += (_ASSUMPTION,)
-    return model
 
 
 class Regression:

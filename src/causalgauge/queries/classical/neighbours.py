@@ -1,17 +1,16 @@
 """The estimator of Janzing et al. (2013), section 7.1: virtual samples and nearest neighbours."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from causalgauge.data.table import Table
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import standardised
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.numerics.ties import untied
+from causalgauge.queries.classical.least_squares import GaussianFit
 from causalgauge.queries.classical.margins import interval
-from causalgauge.queries.classical.table_fit import TableFit
 from causalgauge.queries.exact.state_order import sign_of
 from causalgauge.results.arrow import Strength
 
@@ -20,18 +19,16 @@ NEIGHBOUR = 5
 RIDGE = 1e-6
 FEWEST_ROWS = 40
 _PARTS = 8
-_SECONDS_PER_ROW = 1e-5
 _CAVEAT = (
     "The nearest-neighbour estimator takes every effect to be linear and is biased, most of all "
     "for strong arrows. Its intervals allow for chance but not for that bias."
 )
 
 
-class NeighboursFit(TableFit):
+class NeighboursFit(GaussianFit):
     """Ridge regression for each target, and a divergence between real and virtual rows."""
 
-    def seconds(self, target: str) -> float:
-        return _SECONDS_PER_ROW * len(self.table) * len(self.parents[target]) ** 2
+    method, assumption = "knn", _CAVEAT
 
     def cut_costs(
         self, target: str, cuts: Sequence[tuple[str, ...]], rng: np.random.Generator
@@ -40,14 +37,6 @@ class NeighboursFit(TableFit):
         seed = rng.integers(2**63)
         positions = ([self.parents[target].index(cause) for cause in cut] for cut in cuts)
         return [_cost(values, cut, np.random.default_rng(seed)) for cut in positions]
-
-
-def fit_neighbours(table: Table, parents: Mapping[str, Sequence[str]]) -> NeighboursFit:
-    """Return the paper's estimator for a table with these parents."""
-    model = NeighboursFit(table, parents)
-    model.require_numbers("knn")
-    model.notes += (_CAVEAT,)
-    return model
 
 
 def neighbour_divergence(sample: Floats, other: Floats, k: int = NEIGHBOUR) -> float:

@@ -1,52 +1,37 @@
 """What the linear, counted and nearest-neighbour fits of a table have in common."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from causalgauge.data.errors import InputError, quoted
-from causalgauge.data.table import Column, Table
-from causalgauge.models.model import CuttableModel
+from causalgauge.data.table import Table
+from causalgauge.mechanisms.full.solver import FEWEST_ROWS, complete_rows
+from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.arrays import Floats
+from causalgauge.queries.cuts import Cuts
 
-FEWEST_ROWS = 10
 
+class TableFit(CausalModel, Cuts):
+    """A graph fitted to a table by one of the classical estimators, as the exact `network`.
 
-class TableFit(CuttableModel):
-    """A graph fitted to a table. Each target uses the rows that are complete for its family."""
+    Each target uses the rows that are complete for its family.
+    """
 
     def __init__(self, table: Table, parents: Mapping[str, Sequence[str]]) -> None:
-        linked = [name for causes in parents.values() for name in causes]
-        self.table = table
-        self.parents = {node: tuple(parents.get(node, ())) for node in (*parents, *linked)}
+        self.model, self.table = self, table
+        super().__init__({node: tuple(causes) for node, causes in parents.items()}, {})
         self.notes, self.columns, self.source = table.notes, table.describe(), table.source
+        self.network = self._network()
+        self.equations, self.states = self.network.equations, self.network.states
 
-    @property
-    def linked(self) -> list[str]:
-        """The nodes at either end of an arrow."""
-        ends = ((*causes, node) for node, causes in self.parents.items() if causes)
-        return list(dict.fromkeys(name for family in ends for name in family))
+    @abstractmethod
+    def _network(self) -> Any:
+        """Return the fit as a model that can be queried, cut and sampled."""
 
     def family_rows(self, target: str, fewest: int = FEWEST_ROWS) -> Floats:
         """Return the complete rows of the target's parents and, in the last column, the target."""
-        names = (*self.parents[target], target)
-        complete = self.table.complete(names)
-        if complete.sum() < fewest:
-            raise InputError(
-                f"Only {complete.sum()} rows have a value in all of {quoted(names)}, and this "
-                f"method needs {fewest}. Use more rows, or fewer parents for '{target}'."
-            )
-        return np.column_stack([self.table[name].values[complete] for name in names])
-
-    def require_numbers(self, method: str) -> None:
-        """Refuse categories, which a straight line cannot describe."""
-        if unordered := [name for name in self.linked if is_unordered(self.table[name])]:
-            raise InputError(
-                f"Method '{method}' needs numbers, but found categories in {quoted(unordered)}. "
-                "Use method 'auto', which takes any kind of column."
-            )
-
-
-def is_unordered(column: Column) -> bool:
-    """Say whether a column's values have no order. Two levels count as 0 and 1."""
-    return column.kind == "category" and len(column.levels) > 2
+        *causes, effect = columns = [self.table[name] for name in (*self.parents[target], target)]
+        rows = complete_rows(effect, causes, fewest)
+        return np.column_stack([column.values[rows] for column in columns])

@@ -1,66 +1,60 @@
 """One target's fitted mechanism, and the strength of any cut into it with its interval."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
 
-from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.errors import quoted
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.rows import Rows, Timeline
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.families.regression import Sample
-from causalgauge.mechanisms.features.terms import Inputs
-from causalgauge.mechanisms.full.lack_of_fit import is_noise_free
-from causalgauge.mechanisms.mechanism import Mechanism, fit_mechanism
-from causalgauge.numerics.arrays import Ints, fixed_generator
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.full.candidates import is_crowded
+from causalgauge.mechanisms.full.solver import FEWEST_ROWS, SEARCH_ROWS, complete_rows, sample_of
+from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.bits import BITS_PER_NAT
-from causalgauge.queries.classical.table_fit import FEWEST_ROWS
+from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.estimated.integration import cut_cost
 from causalgauge.queries.estimated.interval import LEVEL, Estimate
-from causalgauge.queries.estimated.overlap import Support
+from causalgauge.queries.estimated.mixing import allowing_for_mixing
+from causalgauge.queries.estimated.overlap import Overlap
 from causalgauge.queries.estimated.response_curve import effect_sign
 from causalgauge.queries.estimated.significance import no_effect_p_value
 from causalgauge.results.arrow import Strength
 
-# At this size the sampling error is a few thousandths of a bit, as small as the model's own.
-MOST_ROWS = 250_000
 # Past this share of recombined rows off the support, the answer is mostly extrapolation.
 _MOST_OFF_SUPPORT = 0.5
 # Past this many nats unexplained, a better mechanism could give quite another answer.
-_MOST_SHORTFALL = 0.1
-# A cost this many standard errors above zero needs no finer test.
-_BEYOND_DOUBT = 8.0
+_MOST_MISSED = 0.1
+# A cost whose own p-value is this small needs no finer test.
+_BEYOND_DOUBT = 1e-14
+_ROWS_FOR_OVERLAP = 1000
 
 
 class Estimator:
-    """The mechanism of one target, on at most `most_rows` of the rows complete for its family.
-
-    With `serial`, the rows are in time order and need not be independent.
-    """
+    """A target's mechanism, on the rows that it was fitted to. `related` is of all the rows."""
 
     def __init__(
-        self,
-        target: Column,
-        parents: Sequence[Column],
-        *,
-        serial: bool = False,
-        most_rows: int = MOST_ROWS,
+        self, mechanism: Mechanism, target: Column, parents: Sequence[Column], related: Rows
     ) -> None:
-        rows = _complete_rows(target, parents)
-        self.serial, self.is_sampled = serial, len(rows) > most_rows
-        if self.is_sampled:
-            rows = np.sort(fixed_generator().choice(rows, most_rows, replace=False))
-        self.target, self.parents = target.take(rows), [parent.take(rows) for parent in parents]
-        self.varying = [p for p in self.parents if np.ptp(p.values) and np.ptp(self.target.values)]
+        rows = complete_rows(target, parents)
+        self.mechanism, self.is_sampled = mechanism, len(rows) > mechanism.rows
+        rows = rows[related.take(rows).sample(mechanism.rows)]
+        self.target, self.rows = target.take(rows), related.take(rows)
+        self.parents = {parent.name: parent.take(rows) for parent in parents}
+        self.varying = [self.parents[parent.name] for parent in mechanism.parents]
         self.positions = {parent.name: position for position, parent in enumerate(self.varying)}
-        columns = {position: parent.values for position, parent in enumerate(self.varying)}
-        self.sample = Sample(self.target.values, Inputs(columns, len(rows)))
+        self.sample = sample_of(self.target, self.varying, np.arange(len(rows)))
 
-    @cached_property
-    def mechanism(self) -> Mechanism:
-        """The conditional distribution of the target, given the parents that vary."""
-        return fit_mechanism(self.target, self.varying, self.sample)
+    @classmethod
+    def fitted(
+        cls, target: Column, parents: Sequence[Column], related: Rows | None = None
+    ) -> "Estimator":
+        """Return the estimator of a family that no model holds."""
+        design = Design([target, *parents], related)
+        return cls(design.fit(0, range(1, len(design))), target, parents, design.rows)
 
     def strength(self, causes: Sequence[str], rng: np.random.Generator) -> Strength:
         """Return the strength of these arrows, cut together."""
@@ -70,67 +64,75 @@ class Estimator:
         estimate = Estimate(
             cut_cost(self.mechanism, self.sample, cut, rng),
             self.mechanism,
-            [self._support.inflation(position) if len(self.varying) > 1 else 1 for position in cut],
+            [self._overlap.inflation(position) if len(self.varying) > 1 else 1 for position in cut],
             sum(_most_nats(self.varying[position]) for position in cut),
-            self.serial,
+            self.rows,
         )
-        p_value = self._p_value(cut, estimate.nats / estimate.error)
-        off_support = self._support.share_outside(cut, rng) if len(self.varying) > 1 else 0.0
+        p_value = self._p_value(cut, estimate)
+        off_support = self._overlap.share_outside(cut, rng) if len(self.varying) > 1 else 0.0
         doubts = self._doubts(p_value, off_support)
-        return Strength(
+        found = Strength(
             float(estimate.nats * BITS_PER_NAT),
             float(estimate.low(p_value) * BITS_PER_NAT),
             float(estimate.high() * BITS_PER_NAT),
             sign=self._sign(cut, p_value),
             rows=len(self.sample),
             p_value=p_value,
-            model=self.mechanism.name,
+            model=self.mechanism.form.name,
             off_support=off_support,
             pinned_down=not doubts,
             notes=(*doubts, *self._sampling_notes()),
         )
+        if isinstance(self.rows, Timeline):
+            return allowing_for_mixing(found, [self.varying[position] for position in cut])
+        return found
+
+    def strengths(self, cuts: Iterable[Sequence[str]], rng: np.random.Generator) -> list[Strength]:
+        """Return the strength of each cut, which does not depend on the others asked for."""
+        seed = rng.integers(2**63)
+        with one_thread():
+            return [self.strength(cut, np.random.default_rng(seed)) for cut in cuts]
 
     @cached_property
-    def _support(self) -> Support:
-        return Support(self.mechanism.candidates.parents, self.sample.inputs)
+    def _overlap(self) -> Overlap:
+        return Overlap(
+            self.mechanism.features, self.sample.inputs.take(self.rows.sample(_ROWS_FOR_OVERLAP))
+        )
 
-    @cached_property
-    def _is_noise_free(self) -> bool:
-        return is_noise_free(self.mechanism.parts[-1].stage)
-
-    def _p_value(self, cut: tuple[int, ...], errors_above_zero: float) -> float:
+    def _p_value(self, cut: tuple[int, ...], estimate: Estimate) -> float:
         """Return the smaller of the score test's p-value and that of the cost itself.
 
         The latter sees any effect that the mechanism has, but follows the choice of terms, so it
         is charged a factor that grows with the rows, as a Bayes factor would charge it.
         """
-        p_value = float(2 * ndtr(-errors_above_zero))
-        if errors_above_zero > _BEYOND_DOUBT:
+        p_value = estimate.p_value
+        if p_value < _BEYOND_DOUBT:
             return p_value
-        parts = self.mechanism.parts
-        tested = len(parts) * min(no_effect_p_value(p.stage, cut, self.serial) for p in parts)
+        rows = self.rows.sample(SEARCH_ROWS)
+        tested = no_effect_p_value(
+            self.mechanism, self.sample.take(rows), self.rows.take(rows), cut
+        )
         return min(tested, p_value * len(self.sample) ** 0.5, 1.0)
 
     def _sign(self, cut: tuple[int, ...], p_value: float) -> int | None:
-        unordered = self.target.kind == "category" and len(np.unique(self.target.values)) > 2
-        if len(cut) > 1 or unordered or not self.mechanism.candidates.parents[cut[0]].ordered:
+        if len(cut) > 1 or is_nominal(self.target) or not self.mechanism.features[cut[0]].ordered:
             return None
-        return effect_sign(self.mechanism, self.sample, cut[0]) if p_value < LEVEL else 0
+        return effect_sign(self.mechanism, self.sample.inputs, cut[0]) if p_value < LEVEL else 0
 
     def _doubts(self, p_value: float, off_support: float) -> list[str]:
         """Return the chief reason, if there is one, why a strength is not pinned down."""
         name = self.target.name
-        if p_value < LEVEL and self._is_noise_free:
+        if p_value < LEVEL and self.mechanism.is_noise_free:
             return [
                 f"'{name}' follows from its parents without noise, so its arrows have no finite "
                 "strength: the bits shown reflect only the precision of the fit."
             ]
-        if self.mechanism.candidates.is_crowded:
+        if is_crowded(len(self.sample), len(self.varying)):
             return [
                 f"'{name}' has {len(self.varying)} parents and only {len(self.sample)} complete "
                 "rows, so only the clearest effects were fitted and its arrows are not pinned down."
             ]
-        if self.mechanism.missed > _MOST_SHORTFALL:
+        if self.mechanism.lack_of_fit.missed > _MOST_MISSED:
             return [
                 f"No model that was tried predicts '{name}' as well as its held-out rows allow, "
                 "so its arrows are marked as not pinned down and may be stronger than shown."
@@ -144,7 +146,7 @@ class Estimator:
 
     def _sampling_notes(self) -> tuple[str, ...]:
         note = (
-            f"Strengths were measured on a random {len(self.sample):,} of the rows, and their "
+            f"Strengths were measured on a sample of {len(self.sample):,} of the rows, and their "
             "intervals are those of that many rows."
         )
         return (note,) if self.is_sampled else ()
@@ -163,17 +165,3 @@ def _most_nats(parent: Column) -> float:
     """Return the most that cutting a parent can cost: the log of its levels, if those are few."""
     levels = len(np.unique(parent.values))
     return math.log(levels) if levels * FEWEST_ROWS <= len(parent.values) else math.inf
-
-
-def _complete_rows(target: Column, parents: Sequence[Column]) -> Ints:
-    missing = np.isnan(target.values)
-    for parent in parents:
-        missing |= np.isnan(parent.values)
-    rows = np.flatnonzero(~missing)
-    if len(rows) < FEWEST_ROWS:
-        raise InputError(
-            f"Only {len(rows)} rows have a value in '{target.name}' and in all of its parents "
-            f"({quoted(parent.name for parent in parents)}), and a strength needs {FEWEST_ROWS}. "
-            "Use more rows, or leave out the parent with the most missing cells."
-        )
-    return rows

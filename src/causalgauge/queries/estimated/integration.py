@@ -52,7 +52,7 @@ class _Piece:
         covered = self.regression.family.covers(block.target)
         self.rows: Ints | slice = slice(None) if covered.all() else np.flatnonzero(covered)
         self.sample = block.take(self.rows)
-        self.response = self.regression.family.observe(self.sample.target)
+        self.response = self.sample.seen_by(self.regression.family)
         self.designs = self.regression.designs(self.sample.inputs)
         self.parameters = self.regression.parameters(self.designs)
 
@@ -87,7 +87,7 @@ def cut_cost(
     """Return the cost of cutting the parents at these positions."""
     nodes, rows = _fine_enough(mechanism, sample, cut), len(sample)
     costs, optimism, counted, uses = [], 0.0, 0, np.zeros(nodes.inputs.size)
-    pulls = {part.fit: np.zeros(len(part.fit.covariance)) for part in mechanism.parts}
+    pulls = {fit: np.zeros(len(fit.covariance)) for fit in mechanism.fits}
     for block in sample.blocks(_block_rows(mechanism, nodes)):
         pieces = _pieces(mechanism, block)
         row_costs, posterior, spreads = _integrate(pieces, len(block), nodes)
@@ -120,12 +120,12 @@ def _draw_nodes(posterior: Floats, rng: np.random.Generator) -> list[Ints]:
 
 
 def _pieces(mechanism: Mechanism, block: Sample) -> list[_Piece]:
-    fits = [part.fit for part in mechanism.parts]
+    fits = mechanism.fits
     return [_Piece(fit, block) for fit in fits if fit.regression.family.covers(block.target).any()]
 
 
 def _block_rows(mechanism: Mechanism, nodes: Quadrature) -> int:
-    predictors = mechanism.parts[-1].fit.regression.predictors
+    predictors = mechanism.fits[-1].regression.predictors
     outputs = max(len(p.centre) for role, p in predictors.items() if role != "warp")
     return int(np.clip(_BLOCK_CELLS // (nodes.inputs.size * outputs), 128, 4096))
 
@@ -172,8 +172,8 @@ def _fine_enough(mechanism: Mechanism, sample: Sample, cut: tuple[int, ...]) -> 
     """Return the coarsest nodes that agree with the next finer ones, on a few rows."""
     rows = max(_PILOT_ROWS, min(len(sample) // 10, 10 * _PILOT_ROWS))
     pilot = sample.take(np.linspace(0, len(sample) - 1, min(rows, len(sample))).astype(int))
-    pieces, ordered = _pieces(mechanism, pilot), [p.ordered for p in mechanism.candidates.parents]
-    ladder = quadratures(sample.inputs, cut, ordered, mechanism.parts[-1].fit.regression)
+    pieces, ordered = _pieces(mechanism, pilot), [p.ordered for p in mechanism.features]
+    ladder = quadratures(sample.inputs, cut, ordered, mechanism.fits[-1].regression)
     nodes = next(ladder)
 
     def pilot_costs(nodes: Quadrature) -> Floats:

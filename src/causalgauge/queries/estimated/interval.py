@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
+from causalgauge.data.rows import Rows
+from causalgauge.mechanisms.full.candidates import is_crowded
 from causalgauge.mechanisms.mechanism import Mechanism
-from causalgauge.numerics.autocorrelation import long_run_ratio
 from causalgauge.queries.estimated.integration import Cost
 
 LEVEL = 0.05
@@ -30,7 +31,7 @@ class Estimate:
     mechanism: Mechanism
     inflations: list[float]
     ceiling: float
-    serial: bool
+    rows: Rows
 
     @cached_property
     def nats(self) -> float:
@@ -45,11 +46,16 @@ class Estimate:
     @cached_property
     def error(self) -> float:
         """The standard error."""
-        variance = self.cost.influence.var() / self._spare_rows
-        variance *= max(long_run_ratio(self.cost.influence), 1) if self.serial else 1
+        influence = self.cost.influence - self.cost.influence.mean()
+        variance = float(self.rows.variance_of_sum(influence)) / len(influence) / self._spare_rows
         # Where the data fit without error the priors alone set the curvature, and overstate this.
         variance += min(self.cost.smoothing, variance)
         return math.hypot(_FOR_CHOOSING * math.sqrt(variance), _UNSEEN_NATS / self._spare_rows)
+
+    @property
+    def p_value(self) -> float:
+        """That of the estimate over its error."""
+        return float(2 * stdtr(self._freedom, -self.nats / self.error))
 
     def low(self, p_value: float) -> float:
         """Return the lower limit, which is 0 unless the test rejects no effect."""
@@ -61,24 +67,30 @@ class Estimate:
         # No strength is below the conditional information, of which the test shows this much.
         surplus = ndtri(LEVEL / 2) - ndtri(max(p_value, _SMALLEST_P) / 2)
         shown = math.log1p(surplus**2 / len(self.cost.influence)) / 2
-        return min(max(low - self.mechanism.missed, shown), nats)
+        return min(max(low - self.mechanism.lack_of_fit.missed, shown), nats)
 
     def high(self) -> float:
         """Return the upper limit, widened by what the mechanism is seen to miss."""
         inflation, weak = sum(self.inflations), math.exp(-2 * self.nats)
-        if (candidates := self.mechanism.candidates).is_crowded:
+        if is_crowded(len(self.rows), len(self.mechanism.parents)):
             # The effects that were left out make the noise look larger than it is.
-            inflation *= len(candidates.parents)
+            inflation *= len(self.mechanism.parents)
         convexity = weak * math.log1p(self._quantile**2 * inflation / self._spare_rows) / 2
         # An error in the noise's shape cancels between the two densities unless the cut blurs it.
-        unseen = 2 * (self.mechanism.missed + (1 - weak) * self.mechanism.noise_error)
+        unseen = 2 * (
+            self.mechanism.lack_of_fit.missed + (1 - weak) * self.mechanism.lack_of_fit.noise
+        )
         return min(self.nats + self._quantile * self.error + convexity + unseen, self.ceiling)
 
     @property
     def _spare_rows(self) -> float:
-        used = sum(part.fit.freedoms.sum() for part in self.mechanism.parts)
+        used = sum(fit.freedoms.sum() for fit in self.mechanism.fits)
         return max(len(self.cost.influence) - used, 2.0)
 
     @property
+    def _freedom(self) -> float:
+        return max(min(self._spare_rows, self.rows.units - 1), 1.0)
+
+    @property
     def _quantile(self) -> float:
-        return float(stdtrit(self._spare_rows, 1 - LEVEL / 2))
+        return float(stdtrit(self._freedom, 1 - LEVEL / 2))

@@ -5,46 +5,43 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
+from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.terms import Inputs
-from causalgauge.mechanisms.full.candidates import Parent
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import solve_positive
 
-_ROWS = 1000
 _CURVES, _ROWS_PER_FEATURE = 4, 10
 # The data's support is taken to hold all but this share of real rows, on each side of a parent.
 _OUTSIDE = 0.001
 
 
-class Support:
+class Overlap:
     """Where the parents' rows lie: near other rows, and with each parent as the rest predict it.
 
     Distance finds holes of any shape among a few parents. Prediction finds the thin directions
     among many, which distance overlooks.
     """
 
-    def __init__(self, parents: Sequence[Parent], inputs: Inputs) -> None:
-        rows = np.linspace(0, inputs.size - 1, min(_ROWS, inputs.size)).astype(int)
-        self.parents, self.inputs = parents, inputs.take(rows)
-        self.curves = int(np.clip(len(rows) / (_ROWS_PER_FEATURE * len(parents)), 1, _CURVES))
+    def __init__(self, parents: Sequence[ColumnFeatures], inputs: Inputs) -> None:
+        self.parents, self.inputs, rows = parents, inputs, inputs.size
+        ordered = [position for position, parent in enumerate(parents) if parent.ordered]
+        self.curves = int(np.clip(rows / (_ROWS_PER_FEATURE * len(parents)), 1, _CURVES))
         blocks = self._features(self.inputs)
-        design = np.vstack([*blocks, np.ones(len(rows))])
+        design = np.vstack([*blocks, np.ones(rows)])
         gram, starts = design @ design.T, np.cumsum([0, *map(len, blocks)])
         contrasts = []
-        for parent in (p for p in parents if p.ordered):
-            own = starts[parent.position]
-            rest = np.delete(np.arange(len(gram)), np.s_[own : starts[parent.position + 1]])
+        for position in ordered:
+            own = starts[position]
+            rest = np.delete(np.arange(len(gram)), np.s_[own : starts[position + 1]])
             contrasts.append(np.eye(len(gram))[own])
             contrasts[-1][rest] = -solve_positive(
                 gram[np.ix_(rest, rest)] + 1e-6 * np.eye(len(rest)), gram[rest, own]
             )
         self.contrasts = np.reshape(contrasts, (-1, len(gram)))
         unexplained = (self.contrasts @ design).var(axis=1)
-        self.unexplained = dict(
-            zip((p.position for p in parents if p.ordered), unexplained, strict=True)
-        )
+        self.unexplained = dict(zip(ordered, unexplained, strict=True))
         # Rows that were not fitted scatter more widely than those that were.
-        slack = len(rows) / max(len(rows) - len(gram), 1)
+        slack = rows / max(rows - len(gram), 1)
         self.limits = (
             slack
             * np.quantile(self.contrasts @ design, [_OUTSIDE, 1 - _OUTSIDE], axis=1)[..., None]
@@ -73,7 +70,7 @@ class Support:
         return strange.any(axis=0) | np.isinf(distances)
 
     def _features(self, inputs: Inputs) -> list[Floats]:
-        return [inputs.features(p.smooth.leading(self.curves)[0]) for p in self.parents]
+        return inputs.smooth(self.parents, self.curves)
 
     def _places(self, blocks: list[Floats]) -> Floats:
         pairs = zip(self.parents, blocks, strict=True)

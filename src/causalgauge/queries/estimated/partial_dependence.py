@@ -3,21 +3,21 @@
 import numpy as np
 
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.features.terms import Inputs
-from causalgauge.models.model import PartialDependence
 from causalgauge.numerics.arrays import Floats
+from causalgauge.queries.cuts import PartialDependence
 from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.estimated.response_curve import responses
 
-PORTRAIT_ROWS = 1000
+_DRAWN_ROWS = 1000
 _GRID = 30
 _OTHER_ROWS, _DRAWS = 100, 4
 
 
 def portray(estimator: Estimator, cause: str, rng: np.random.Generator) -> PartialDependence:
     """Return the target's response to one parent, and the rows as they would be without it."""
-    source = next(parent for parent in estimator.parents if parent.name == cause)
-    effect, inputs = estimator.target, estimator.sample.inputs
+    rows = estimator.rows.sample(_DRAWN_ROWS)
+    source, effect = estimator.parents[cause].take(rows), estimator.target.take(rows)
+    inputs = estimator.sample.inputs.take(rows)
     grid = np.unique(source.values)
     if source.kind != "category" and len(grid) > _GRID:
         # Evenly spaced points draw the sparse tails, and quantiles the crowded middle.
@@ -28,8 +28,8 @@ def portray(estimator: Estimator, cause: str, rng: np.random.Generator) -> Parti
         return PartialDependence(source, effect, grid, _summary(effect, unmoved), effect.values)
     position, mechanism = estimator.positions[cause], estimator.mechanism
     drawn = responses(mechanism, inputs, position, grid, _OTHER_ROWS, _DRAWS)
-    copies = Inputs({position: rng.permutation(source.values)}, inputs.size)
-    after_cut = mechanism.draw(inputs.with_parents(copies), rng.random((3, inputs.size)))
+    shuffled = {**inputs.columns, position: rng.permutation(source.values)}
+    after_cut = mechanism.draw(list(shuffled.values()), inputs.size, rng)
     return PartialDependence(
         source, effect, grid, _summary(effect, drawn.reshape(len(grid), -1)), after_cut
     )

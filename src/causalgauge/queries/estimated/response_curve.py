@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import Sample
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
@@ -18,20 +17,20 @@ def responses(
     mechanism: Mechanism, inputs: Inputs, parent: int, grid: Floats, rows: int, draws: int
 ) -> Floats:
     """Return (grid, rows, draws) values of the target, with the same noise at every grid value."""
-    chosen = np.linspace(0, inputs.size - 1, rows).astype(int)
-    others = inputs.take(np.tile(np.repeat(chosen, draws), len(grid)))
-    setting = Inputs({parent: grid}, len(grid)).take(np.repeat(np.arange(len(grid)), rows * draws))
-    uniforms = np.tile(lattice(rows * draws, 3), len(grid))
-    return mechanism.draw(others.with_parents(setting), uniforms).reshape(len(grid), rows, draws)
+    chosen = np.tile(np.linspace(0, inputs.size - 1, rows).astype(int).repeat(draws), len(grid))
+    settings = [values[chosen] for values in inputs.columns.values()]
+    settings[parent] = grid.repeat(rows * draws)
+    shares = np.tile(lattice(rows * draws, 1)[0], len(grid))
+    return mechanism.quantile(shares, settings).reshape(len(grid), rows, draws)
 
 
-def effect_sign(mechanism: Mechanism, sample: Sample, parent: int) -> int:
+def effect_sign(mechanism: Mechanism, inputs: Inputs, parent: int) -> int:
     """Return 1 or -1 if the target's mean rank moves one way with the parent, and 0 if not."""
-    values = sample.inputs.columns[parent]
+    values = inputs.columns[parent]
     grid = np.unique(np.quantile(values, _SIGN_SHARES, method="nearest"))
     if len(grid) < 2:
         grid = np.array([values.min(), values.max()])
-    drawn = responses(mechanism, sample.inputs, parent, grid, _SIGN_ROWS, _SIGN_DRAWS)
+    drawn = responses(mechanism, inputs, parent, grid, _SIGN_ROWS, _SIGN_DRAWS)
     ranks = np.searchsorted(np.sort(drawn, axis=None), drawn)
     steps = np.diff(ranks, axis=0)
     net, of_means = abs(steps.sum()), np.abs(steps.sum(axis=2)).sum()

@@ -6,23 +6,25 @@ either the mechanism or that prediction is right (Shah and Peters 2020). The fea
 beforehand and share the level by Bonferroni's rule, so choosing terms cannot flatter it.
 """
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import chdtrc
 
+from causalgauge.data.rows import Rows
+from causalgauge.mechanisms.dependence import residual_dependence
+from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.terms import Factor
+from causalgauge.mechanisms.full.candidates import Candidates
 from causalgauge.mechanisms.full.lack_of_fit import is_noise_free
-from causalgauge.mechanisms.full.stepwise import Stepwise
+from causalgauge.mechanisms.full.stepwise import Stepwise, restricted
+from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.autocorrelation import product_ratio
-from causalgauge.numerics.linear import orthonormal_rows, solve_positive
+from causalgauge.numerics.linear import orthonormal_rows
 
 _KEPT_CURVES = 8
 _ROWS_PER_FEATURE = 6
-# Serial dependence is measured on this many of the scores and features.
-_SERIES = 6
+_MOST_PRODUCTS = 300
 # The share of the level for each (role, features of the cut parent, features of one other).
 _SHARES = {
     ("leading", 1, 0): 0.45,
@@ -36,68 +38,67 @@ _SHARES = {
 }
 
 
-def no_effect_p_value(stage: Stepwise, cut: tuple[int, ...], serial: bool) -> float:
-    """Return the p-value of the cut parents having no effect on this part of a mechanism."""
-    reduced, inputs = stage.without(cut), stage.sample.inputs
+def no_effect_p_value(
+    mechanism: Mechanism, sample: Sample, rows: Rows, cut: tuple[int, ...]
+) -> float:
+    """Return the p-value of the cut parents having no effect on any part of a mechanism."""
+    p_values = []
+    for fit in mechanism.fits:
+        own = sample.take(covered := fit.regression.family.covers(sample.target))
+        reduced = restricted(fit.regression, cut, own, Candidates(mechanism.features, own.inputs))
+        p_values.append(_p_value(reduced, rows.take(covered), cut))
+    return len(p_values) * min(p_values)
+
+
+def _p_value(reduced: Stepwise, rows: Rows, cut: tuple[int, ...]) -> float:
     if is_noise_free(reduced):
         # The other parents leave only errors of arithmetic, which need not look random.
         return 1.0
-    slopes = reduced.slopes
-    kept = [p for p in stage.candidates.parents if p.position not in cut]
+    slopes, inputs, parents = reduced.slopes, reduced.sample.inputs, reduced.candidates.parents
+    kept = {k: parent for k, parent in enumerate(parents) if k not in cut}
     curves = int(np.clip(inputs.size / (_ROWS_PER_FEATURE * len(kept) * 2 or 1), 1, _KEPT_CURVES))
-    known = [inputs.features(p.smooth.leading(curves)[0]) for p in kept]
-    known += [inputs.features(p.given.leading(1)[0]) for p in kept if p.given and curves > 1]
+    known = [Factor.leading(k, p.smooth, curves) for k, p in kept.items()]
+    known += [Factor.leading(k, p.given, 1) for k, p in kept.items() if p.given and curves > 1]
     p_value = 1.0
-    for name, role in (("leading", stage.leading), ("scale", "scale")):
+    for name, role in (("leading", reduced.leading), ("scale", "scale")):
         if role in slopes.scores:
-            controls = np.vstack([reduced.designs[role], *known])
-            test = _ScoreTest(slopes.scores[role], slopes.weights[role], controls, serial)
-            for share, factors in _probes(stage, cut, name):
+            controls = np.vstack([reduced.designs[role], *map(inputs.features, known)])
+            test = _ScoreTest(slopes.scores[role], slopes.weights[role], controls, rows)
+            for share, factors in _probes(parents, cut, name):
                 p_value = min(p_value, test.p_value(inputs.product(factors)) / share)
     return p_value
 
 
 def _probes(
-    stage: Stepwise, cut: tuple[int, ...], name: str
+    parents: Sequence[ColumnFeatures], cut: tuple[int, ...], name: str
 ) -> Iterator[tuple[float, list[Factor]]]:
-    parents = stage.candidates.parents
     for (role, size, other_size), share in _SHARES.items():
         for position in cut if role == name else ():
-            own = parents[position].smooth.leading(size)[0]
-            others = [p.smooth.leading(other_size)[0] for p in parents if p.position != position]
+            own = Factor.leading(position, parents[position].smooth, size)
+            others = [Factor.leading(k, p.smooth, other_size) for k, p in enumerate(parents)]
+            del others[position]
             for factors in [[own, other] for other in others] if other_size else [[own]]:
                 yield share / len(cut) / (len(others) if other_size else 1), factors
 
 
 class _ScoreTest:
-    """Tests of features against one role's scores, given controls."""
+    """Tests of features against one parameter's scores, given controls."""
 
-    def __init__(self, scores: Floats, weights: Floats, controls: Floats, serial: bool) -> None:
-        self.serial = serial
+    def __init__(self, scores: Floats, weights: Floats, controls: Floats, rows: Rows) -> None:
+        self.rows = rows
         self.root = np.sqrt(weights.mean(axis=0) + 1e-9 * weights.mean() + 1e-300)
         self.controls = orthonormal_rows(controls * self.root)
         self.scores = self._residual(scores / self.root)
-        self.freedom = len(self.root) - len(self.controls)
 
     def p_value(self, features: Floats) -> float:
-        """Return the larger of the p-values with a pooled and with a row-by-row variance.
-
-        The first is misled by noise that varies, and the second by a few rows that agree.
-        """
-        scores, weighted = self.scores, features * self.root
-        if len(features) * len(scores) > min(self.freedom / 3, 300):
+        """Return the p-value of these features having no part in the parameter."""
+        weighted, fitted = features * self.root, len(self.controls)
+        if len(features) * len(self.scores) > min((len(self.rows) - fitted) / 3, _MOST_PRODUCTS):
             return 1.0
         fresh = orthonormal_rows(self._residual(weighted), 1e-8 * np.vdot(weighted, weighted))
-        directions = orthonormal_rows(scores)
-        if not (count := len(fresh) * len(directions)):
+        if not len(fresh):
             return 1.0
-        products = (directions[:, None] * fresh).reshape(count, -1)
-        sums = products.sum(axis=1)
-        robust = sums @ solve_positive(products @ products.T + 1e-300 * np.eye(count), sums)
-        statistic = min(self.freedom * sums @ sums, robust)
-        if self.serial:
-            statistic /= max(product_ratio(directions[-_SERIES:], fresh[-_SERIES:]), 1.0)
-        return float(chdtrc(count, statistic)) if math.isfinite(statistic) else 1.0
+        return residual_dependence(self.scores, fresh, self.rows, fitted=fitted).p_value
 
     def _residual(self, features: Floats) -> Floats:
         return features - (features @ self.controls.T) @ self.controls

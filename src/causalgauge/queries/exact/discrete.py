@@ -8,33 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalgauge.models.exact.discrete_network import DiscreteNetwork
-from causalgauge.models.model import CuttableModel
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.queries.classical.margins import interval
+from causalgauge.queries.cuts import Cuts
 from causalgauge.queries.exact.family import Family
 from causalgauge.queries.exact.parent_weights import ParentWeights
 from causalgauge.queries.exact.state_order import state_order
 from causalgauge.results.arrow import Strength
 
 _JACKKNIFE_GROUPS = 20
-_SECONDS_PER_NODE = 5e-6
 
 
-class NetworkCuts(CuttableModel):
+class NetworkCuts(Cuts):
     """The arrows of a `DiscreteNetwork`. Each target needs only the marginal of its parents."""
 
     # Sampled targets share one sample of the network.
     independent_errors = False
 
     def __init__(self, network: DiscreteNetwork) -> None:
-        self.network = network
-        self.parents, self.notes, self.source = network.parents, network.notes, network.source
-        self.columns = tuple({"name": node, "type": "category"} for node in network.parents)
+        self.model = self.network = network
         self._weights = ParentWeights(network)
         self._sample: tuple[int, dict[str, NDArray[Any]]] = (-1, {})
-
-    def seconds(self, target: str) -> float:
-        return _SECONDS_PER_NODE * len(self.parents)
 
     def cut_costs(
         self, target: str, cuts: Sequence[tuple[str, ...]], rng: np.random.Generator
@@ -55,13 +49,13 @@ class NetworkCuts(CuttableModel):
 
     def axes(self, target: str, cut: tuple[str, ...]) -> tuple[int, ...]:
         """Return where some parents stand in the target's table."""
-        return tuple(map(self.parents[target].index, cut))
+        return tuple(map(self.model.parents[target].index, cut))
 
     def _sign(self, family: Family, target: str, cut: tuple[str, ...]) -> int | None:
         cause, effect = (state_order(self.network.states[node]) for node in (cut[0], target))
         if len(cut) > 1 or cause is None or effect is None:
             return None
-        return family.sign(self.parents[target].index(cut[0]), cause, effect)
+        return family.sign(self.model.parents[target].index(cut[0]), cause, effect)
 
     def _sampled_costs(
         self, target: str, cuts: Sequence[tuple[str, ...]], rng: np.random.Generator
@@ -93,10 +87,14 @@ class NetworkCuts(CuttableModel):
         # Every target is given the same seed, so one sample of the network serves them all.
         seed, (known_seed, drawn) = int(rng.integers(2**63)), self._sample
         if seed != known_seed:
-            drawn = self.network.draw(self.network.sample_rows, np.random.default_rng(seed))
+            drawn = self.network.draw(
+                self.network.parents, self.network.sample_rows, np.random.default_rng(seed)
+            )
             self._sample = seed, drawn
         shape = self.network.tables[target].shape[:-1]
-        return np.asarray(np.ravel_multi_index([drawn[p] for p in self.parents[target]], shape))
+        return np.asarray(
+            np.ravel_multi_index([drawn[p] for p in self.model.parents[target]], shape)
+        )
 
     def _counted(self, target: str, rows: Ints) -> Family:
         table = self.network.tables[target]

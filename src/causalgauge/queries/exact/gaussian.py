@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalgauge.models.exact.linear_gaussian import LinearGaussian
-from causalgauge.models.model import CuttableModel
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.bits import BITS_PER_NAT
+from causalgauge.queries.cuts import Cuts
 from causalgauge.queries.exact.state_order import sign_of
 from causalgauge.results.arrow import Strength
 
@@ -39,13 +39,11 @@ def cut_bits(coefficients: Floats, covariance: Floats, noise_variance: float) ->
     return max(nats * BITS_PER_NAT / 2, 0.0)
 
 
-class GaussianCuts(CuttableModel):
+class GaussianCuts(Cuts):
     """The arrows of a `LinearGaussian`."""
 
     def __init__(self, network: LinearGaussian) -> None:
-        self.network = network
-        self.parents, self.source = network.parents, network.source
-        self.columns = tuple({"name": node, "type": "continuous"} for node in network.parents)
+        self.model = self.network = network
 
     def cut_costs(
         self, target: str, cuts: Sequence[tuple[str, ...]], rng: np.random.Generator

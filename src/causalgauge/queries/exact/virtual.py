@@ -12,9 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from causalgauge.models.exact.structural_model import Mechanism, StructuralModel, Values
-from causalgauge.models.model import CuttableModel
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Equation, Values
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.queries.cuts import Cuts
 from causalgauge.queries.exact.gaussian import INFINITE_NOTE
 from causalgauge.queries.exact.line_divergence import LineDivergence, line_divergence
 from causalgauge.results.arrow import Strength
@@ -29,26 +30,23 @@ _BITS_UNRESOLVED = 4.0
 # One singular setting can be a rare value that the virtual draws happened to miss.
 _SINGULAR_SETTINGS = 3
 _SIGN_SETTINGS, _CLEAR_SHIFT = 128, 4.5
-_SECONDS_PER_CUT = 0.5
 
 
-class VirtualCuts(CuttableModel):
-    """The arrows of a `StructuralModel`."""
+class VirtualCuts(Cuts):
+    """The arrows of any model that can be sampled."""
 
-    def __init__(self, model: StructuralModel) -> None:
-        self.model, self.parents = model, model.parents
-
-    def seconds(self, target: str) -> float:
-        return _SECONDS_PER_CUT * len(self.parents[target])
+    def __init__(self, model: CausalModel) -> None:
+        self.model = model
 
     def cut_costs(
         self, target: str, cuts: Sequence[tuple[str, ...]], rng: np.random.Generator
     ) -> list[Strength]:
         # Each target has its own random numbers, so that the errors of a sum are independent.
         rng = np.random.default_rng([rng.integers(2**63), *target.encode()])
-        drawn = self.model.draw(self.parents[target], POOL, rng)
-        pool = {parent: drawn[parent] for parent in self.parents[target]}
-        bench, seed = _Bench(self.model.mechanisms[target], pool), rng.integers(2**63)
+        causes = self.model.parents[target]
+        drawn = self.model.draw(causes, POOL, rng)
+        pool = {parent: drawn[parent] for parent in causes}
+        bench, seed = _Bench(self.model.equations[target], pool), rng.integers(2**63)
         return [_cost(bench, target, cut, np.random.default_rng(seed)) for cut in cuts]
 
 
@@ -56,8 +54,12 @@ class VirtualCuts(CuttableModel):
 class _Bench:
     """One mechanism, and a pool of its parents' joint values to run it on."""
 
-    mechanism: Mechanism
+    equation: Equation
     pool: Mapping[str, Values]
+
+    def mechanism(self, inputs: Mapping[str, Values], n: int, rng: np.random.Generator) -> Values:
+        """Return draws of the target at these values of its parents."""
+        return self.equation.draw([inputs[p.name] for p in self.equation.parents], n, rng)
 
     def held(self, row: int, n: int) -> dict[str, Values]:
         """Return `n` copies of one row of the pool."""

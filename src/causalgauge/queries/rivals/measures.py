@@ -7,14 +7,15 @@ import numpy as np
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.graph import Pair
-from causalgauge.models.model import CuttableModel
 from causalgauge.models.requests import cut_parents
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.classical.counts import CountsFit
 from causalgauge.queries.classical.least_squares import GaussianFit
-from causalgauge.queries.classical.table_fit import TableFit
-from causalgauge.queries.cuttable import as_cuttable
+from causalgauge.queries.classical.neighbours import NeighboursFit
+from causalgauge.queries.cuts import Cuts
+from causalgauge.queries.cuttable import cuts_of
+from causalgauge.queries.estimated.fitted import FittedCuts
 from causalgauge.queries.exact.discrete import NetworkCuts
 from causalgauge.queries.exact.gaussian import GaussianCuts
 from causalgauge.queries.exact.virtual import VirtualCuts
@@ -50,8 +51,8 @@ def compare_measures(model: Any, arrows: Iterable[Pair], *, rng: Seed = 0) -> Co
 
     A measure that does not apply to the model or to the arrows has no value and says why.
     """
-    cuttable = as_cuttable(model)
-    cuts = cut_parents(cuttable.parents, arrows)
+    cuttable = cuts_of(model)
+    cuts = cut_parents(cuttable.model.parents, arrows)
     if not cuts:
         raise InputError("There are no arrows to compare. Name one, as in [('x', 'y')].")
     pairs = tuple((cause, target) for target, cut in cuts.items() for cause in cut)
@@ -66,15 +67,15 @@ def compare_measures(model: Any, arrows: Iterable[Pair], *, rng: Seed = 0) -> Co
     for name, title, unit, adds in _RIVALS:
         values = [findings.values.get(name, _NEEDS_EXACT) for findings in found]
         measures.append(_measure(name, title, unit, _combined(values, adds)))
-    notes = [*cuttable.notes, *measured.notes, *(found[0].notes if len(found) == 1 else ())]
-    notes += [_NO_INTERVALS] * isinstance(cuttable, CountsFit | GaussianFit)
+    notes = [*cuttable.model.notes, *measured.notes, *(found[0].notes if len(found) == 1 else ())]
+    notes += [_NO_INTERVALS] * (type(cuttable) in (CountsFit, GaussianFit))
     return Comparison(pairs, tuple(measures), tuple(dict.fromkeys(notes)))
 
 
 def _rivals(
-    model: CuttableModel, target: str, cut: tuple[str, ...], measured: Strength, rng: Seed
+    model: Cuts, target: str, cut: tuple[str, ...], measured: Strength, rng: Seed
 ) -> Findings:
-    generator, causes = np.random.default_rng(rng), model.parents[target]
+    generator, causes = np.random.default_rng(rng), model.model.parents[target]
     match model:
         case NetworkCuts():
             return discrete_rivals(model.network, model.family(target, generator), target, cut)
@@ -82,10 +83,10 @@ def _rivals(
             return discrete_rivals(model.network, model.family(target, cut), target, cut)
         case GaussianCuts():
             return gaussian_rivals(model.network, model.network.moments(causes)[1], target, cut)
+        case NeighboursFit() | FittedCuts():
+            return table_rivals(model.table, causes, target, cut, measured)
         case GaussianFit():
             return gaussian_rivals(model.network, model.regression(target).covariance, target, cut)
-        case TableFit():
-            return table_rivals(model.table, causes, target, cut, measured)
         case VirtualCuts():
             return structural_rivals(model.model, target, cut, measured, generator)
     return Findings()

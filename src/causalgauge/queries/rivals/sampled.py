@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from causalgauge.data.table import Column, Table
-from causalgauge.mechanisms.full.lack_of_fit import loo_elpd
-from causalgauge.models.exact.structural_model import StructuralModel, Values
+from causalgauge.mechanisms.design import Design
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Values
 from causalgauge.numerics.basis import spline_basis
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.queries.estimated.estimator import Estimator
@@ -53,7 +54,7 @@ def table_rivals(
 
 
 def structural_rivals(
-    model: StructuralModel,
+    model: CausalModel,
     target: str,
     cut: tuple[str, ...],
     strength: Strength,
@@ -76,7 +77,7 @@ def structural_rivals(
 
     def forcing(nodes: Sequence[str]) -> Table:
         """Return rows in which these nodes are set to values drawn as they occur."""
-        return _as_table(model.do({n: seen[n] for n in nodes}).draw([target], ROWS, rng))
+        return _as_table(model.forcing({n: seen[n] for n in nodes}).draw([target], ROWS, rng))
 
     free, fixed = forcing(cut), forcing(kept)
     found.values["information_flow"] = _information(free[target], free[cause])
@@ -88,18 +89,20 @@ def structural_rivals(
 
 def _information(y: Column, x: Column) -> Strength:
     """Return I(X; Y), which is the strength of a lone arrow (postulate P1)."""
-    return Estimator(y, [x]).strength([x.name], np.random.default_rng(0))
+    return Estimator.fitted(y, [x]).strength([x.name], np.random.default_rng(0))
 
 
 def _conditional_information(y: Column, x: list[Column], z: list[Column]) -> float:
-    """Return I(X; Y | Z) as the held-out log-likelihood per row that X adds to Z."""
-    both, alone = Estimator(y, [*x, *z]), Estimator(y, z)
-    if len(both.varying) == len(alone.varying):
+    """Return I(X; Y | Z) as the expected log-likelihood per row that X adds to Z."""
+    design = Design([y, *z, *x])
+    both, alone = (design.fit(0, range(1, last)) for last in (len(design), 1 + len(z)))
+    if len(both.parents) == len(alone.parents):
         return 0.0
-    if not alone.varying:
-        return both.strength([column.name for column in x], np.random.default_rng(0)).bits
-    merits = [sum(loo_elpd(p.stage) for p in e.mechanism.parts) for e in (both, alone)]
-    return max(float(merits[0] - merits[1]), 0.0) * BITS_PER_NAT / len(y.values)
+    if not alone.parents:
+        estimator = Estimator(both, y, [*z, *x], design.rows)
+        return estimator.strength([column.name for column in x], np.random.default_rng(0)).bits
+    gain = sum(fit.elpd for fit in both.fits) - sum(fit.elpd for fit in alone.fits)
+    return max(float(gain), 0.0) * BITS_PER_NAT / len(y.values)
 
 
 def _anova(y: Column, x: Column) -> float | str:
@@ -115,7 +118,7 @@ def _anova(y: Column, x: Column) -> float | str:
 
 
 def _average_effect(
-    model: StructuralModel,
+    model: CausalModel,
     seen: Mapping[str, Values],
     cause: str,
     target: str,
@@ -128,7 +131,9 @@ def _average_effect(
     if seen[target].dtype.kind == "U":
         return NO_MEAN
     low, high = (
-        model.do({cause: level}).draw([target], _EFFECT_ROWS, np.random.default_rng(seed))[target]
+        model.forcing({cause: level}).draw([target], _EFFECT_ROWS, np.random.default_rng(seed))[
+            target
+        ]
         for level in levels
     )
     return float(high.mean() - low.mean())

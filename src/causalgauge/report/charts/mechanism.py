@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from causalgauge.data.table import Column
-from causalgauge.models.model import PartialDependence
 from causalgauge.numerics.arrays import Floats
+from causalgauge.queries.cuts import PartialDependence
 from causalgauge.report.charts.axis import Axis, data_axis, level_axis, range_axis
 from causalgauge.report.charts.chart import (
     BLUE,

@@ -1,13 +1,14 @@
-"""The one operation that every kind of model implements: cutting parents of a node."""
+"""The one operation that gives strengths in every kind of model: cutting parents of a node."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from causalgauge.data.table import Column
+from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.arrays import Floats
 from causalgauge.parallel.workers import Workers
 from causalgauge.results.arrow import Strength
@@ -32,15 +33,10 @@ class PartialDependence:
     after_cut: Floats
 
 
-class CuttableModel(ABC):
-    """A model whose arrows have strengths. Strength adds over targets, so each stands alone."""
+class Cuts(ABC):
+    """The arrows of a `model`. Strength adds over targets, so each stands alone."""
 
-    parents: Mapping[str, tuple[str, ...]]
-    notes: tuple[str, ...] = ()
-    columns: tuple[dict[str, Any], ...] = ()
-    source: str = ""
-    # How many candidates the arrows were chosen among, if the graph came from the same data.
-    tests: int = 0
+    model: CausalModel
     # False where all targets are estimated from one sample, so that their errors move together.
     independent_errors: bool = True
 
@@ -50,11 +46,7 @@ class CuttableModel(ABC):
     ) -> list[Strength]:
         """Return the strength of each set of `target`'s parents, the set being cut together."""
 
-    def seconds(self, target: str) -> float:
-        """Return a rough guess at the time to measure all arrows into `target`."""
-        return 0.0
-
-    def portrait(self, cause: str, effect: str) -> PartialDependence | None:
+    def partial_dependence(self, cause: str, effect: str) -> PartialDependence | None:
         """Return a picture's worth of one arrow, if the model came from data."""
         return None
 
