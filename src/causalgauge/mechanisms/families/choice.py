@@ -12,8 +12,6 @@ from causalgauge.numerics.transform import normaliser, standardiser
 
 # Among intervals a smaller one than this needs no model of its own: the warp widens its interval.
 _HURDLE_SHARE = 0.1
-# Up to this many levels, their own numbers say little.
-_UNNUMBERED_LEVELS = 5
 # With this few levels ranks have little noise. With more, they are still worth trying where the
 # counts are this much lumpier than chance: a value that people round to needs a wide interval.
 _RANKED_LEVELS, _LUMPY = 25, 3.0
@@ -28,7 +26,7 @@ class FamilyChoice:
     """
 
     masses: Floats
-    given: Latent | None
+    given: Latent
     normalised: Latent | None
 
 
@@ -51,8 +49,8 @@ def family_choices(target: Floats, censored: Ints | None = None) -> list[FamilyC
         return [hurdle]
     # Masses at the ends may be where the values were clipped.
     whole, ends = _as_values(np.repeat(levels, once), none, support.step), tuple(levels[heavy])
-    given, normalised = (f and replace(f, clipped=ends) for f in (whole.given, whole.normalised))
-    return [FamilyChoice(none, given, normalised), hurdle]
+    normalised = whole.normalised and replace(whole.normalised, clipped=ends)
+    return [FamilyChoice(none, replace(whole.given, clipped=ends), normalised), hurdle]
 
 
 def _is_heaped(counts: Ints) -> bool:
@@ -76,10 +74,8 @@ def _as_intervals(levels: Floats, counts: Ints, masses: Floats) -> FamilyChoice:
     def midpoints(points: Floats) -> Latent:
         return between((points[1:] + points[:-1]) / 2)
 
-    given = midpoints(linear(levels)) if len(levels) > _UNNUMBERED_LEVELS else None
+    given = midpoints(linear(levels))
     if len(levels) > _RANKED_LEVELS and not _is_heaped(counts):
         return FamilyChoice(masses, given, None if view.is_linear else midpoints(view(levels)))
     ranked = between(ndtri(counts.cumsum()[:-1] / counts.sum()))
-    return FamilyChoice(
-        masses, given, replace(ranked, freedom=max(len(levels) - 3, 0) if given else 0)
-    )
+    return FamilyChoice(masses, given, replace(ranked, freedom=max(len(levels) - 3, 0)))

@@ -19,9 +19,10 @@ from causalgauge.mechanisms.features.terms import Factor, Inputs, Product, Term
 from causalgauge.numerics.arrays import Floats
 
 _FINE_CURVE, _GENTLE_CURVE = 40, 6
-_PAIR_SIZES = (1, 4, 8, 13)
-_TRIPLE_SIZES = (1, 3)
+_PAIR_SIZES = (1, 4, 8)
 _MOST_TRIPLES = 300
+# A feature's prior variance falls with this power of its roughness.
+_DECAY = 1.5
 _ROWS_PER_REQUIRED_LINE = 3
 # A required line is barely shrunk, or its effect would leak to the parents that resemble it.
 _LEAST_FOR_LINE, _LEAST_FOR_LEVELS = 1.0, 1e-4
@@ -29,7 +30,7 @@ _LEAST_FOR_LINE, _LEAST_FOR_LEVELS = 1.0, 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A term, the relative prior variances that it may take (one choice a row), and its penalty.
+    """A term, the relative prior variances of its features, and its penalty.
 
     It is used if it raises the log marginal likelihood by `penalty` nats, and always if that is
     minus infinity. A `screened` one is weighed only if the residuals point to it. The
@@ -37,7 +38,7 @@ class Candidate:
     """
 
     term: Term
-    shapes: Floats
+    shape: Floats
     penalty: float
     screened: bool = False
     least: float = 0.0
@@ -45,7 +46,7 @@ class Candidate:
     @property
     def size(self) -> int:
         """The number of features."""
-        return self.shapes.shape[1]
+        return len(self.shape)
 
 
 class Candidates:
@@ -96,7 +97,7 @@ class Candidates:
                         k, Step(threshold, float(np.mean(values > threshold))), slice(None)
                     )
                     penalty = 3 + math.log(len(values)) / 2
-                    self._made[key] = Candidate(Product((step,), "step"), np.ones((1, 1)), penalty)
+                    self._made[key] = Candidate(Product((step,), "step"), np.ones(1), penalty)
                 found.append(self.register(self._made[key]))
         return found
 
@@ -115,9 +116,7 @@ class Candidates:
         triples = math.comb(len(parents), 3)
         for triple in combinations(parents, 3) if leading and triples <= _MOST_TRIPLES else ():
             smooth, penalty = {k: p.smooth for k, p in triple}, 4 + math.log(triples)
-            near = any(len(known & smooth.keys()) > 1 for known in joined)
-            for size in _TRIPLE_SIZES if near and triples <= 20 else _TRIPLE_SIZES[:1]:
-                found.append(self._made_of("product", smooth, size, penalty, screened=True))
+            found.append(self._made_of("product", smooth, 1, penalty, screened=True))
         return list(dict.fromkeys(found))
 
     def register(self, candidate: Candidate) -> Candidate:
@@ -140,12 +139,10 @@ class Candidates:
         if key not in self._made:
             # Square roots add as squared frequencies do, which makes the penalty isotropic.
             total = reduce(np.add.outer, (np.sqrt(f.roughness) for f in factors)).ravel() ** 2
-            total = total / total.min()
-            # A second, steeper decay suits analytic functions seen with little noise.
-            shapes = np.array([1 / total, total**-2.5] if total.max() > 1 else [total])
+            shape = (total / total.min()) ** -_DECAY
             least = _LEAST_FOR_LINE if len(total) == 1 else _LEAST_FOR_LEVELS
             self._made[key] = Candidate(
-                Product(factors, kind), shapes, penalty, screened, least if penalty < 0 else 0.0
+                Product(factors, kind), shape, penalty, screened, least if penalty < 0 else 0.0
             )
         return self.register(self._made[key])
 

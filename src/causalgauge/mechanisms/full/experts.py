@@ -4,7 +4,6 @@ import numpy as np
 
 from causalgauge.mechanisms.families.classes import log_sum_exp
 from causalgauge.mechanisms.families.mixture import mixture_predictors
-from causalgauge.mechanisms.families.regression import MIXTURE_ROLES
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
 from causalgauge.mechanisms.full.stepwise import Stepwise
 from causalgauge.numerics.arrays import Floats, Ints
@@ -13,18 +12,6 @@ from causalgauge.numerics.linear import solve_positive
 _ROUNDS = 20
 _ROWS_FOR_START = 2000
 _PIVOTS = 2
-# In nats per row: a third expert is slower to fit, so it must do clearly better.
-_THIRD_PENALTY = 0.03
-
-
-def loosened(stage: Stepwise) -> Stepwise:
-    """Return the stage with the components of its noise free to follow the parents."""
-    if "shift" not in stage.predictors:
-        halves = np.log([0.5, 0.5]), np.array([-0.6, 0.6]), np.array([0.8, 0.8])
-        stage = stage.refitted(**mixture_predictors(*halves, freedom=0))
-    for role in MIXTURE_ROLES:
-        stage = stage.with_terms(role)
-    return stage
 
 
 def branched(starts: list[Stepwise]) -> Stepwise:
@@ -37,28 +24,21 @@ def branched(starts: list[Stepwise]) -> Stepwise:
 
 
 def _branch(stage: Stepwise) -> Stepwise:
-    rows, location = slice(_ROWS_FOR_START), stage.predictors["location"]
+    rows = slice(_ROWS_FOR_START)
     residuals = (stage.residuals() * np.exp(stage.parameters["scale"][0]))[rows]
     lines = {
-        candidate.term: candidate.shapes[0] for candidate in stage.candidates.lines(required=False)
+        candidate.term: candidate.shape for candidate in stage.candidates.lines(required=False)
     }
     shift = Predictor.constant([0.0], 1.0).with_terms({INTERCEPT: np.ones(1)} | lines)
     design = shift.design(stage.sample.inputs)[:, rows]
-    # The experts differ by straight lines, around the present location or around none.
+    # The experts differ by straight lines, which take the place of the location.
     latent = residuals + np.broadcast_to(stage.parameters["location"][0], len(stage.sample))[rows]
-    curved = any(term.kind != "line" for term in list(location.priors)[1:])
-    trials = [
-        (*_regress_mixture(values, design, labels), values is residuals)
-        for values in ([latent, residuals] if curved else [latent])
-        for labels in _partitions(residuals, design)
-    ]
-    _, coefficients, weights, widths, around = max(
-        trials, key=lambda trial: round(trial[0] - _THIRD_PENALTY * len(trial[2]), 6)
-    )
+    trials = [_regress_mixture(latent, design, labels) for labels in _partitions(residuals, design)]
+    _, coefficients, weights, widths = max(trials, key=lambda trial: round(trial[0], 6))
     mixture = mixture_predictors(np.log(weights), coefficients[:, 0], widths, len(design))
     mixture["shift"] = Predictor(shift.priors, coefficients, coefficients[:, 0])
     still = Predictor.constant([0.0], 1.0)
-    return stage.refitted(location=location if around else still, scale=still, **mixture)
+    return stage.refitted(location=still, scale=still, **mixture)
 
 
 def _partitions(residuals: Floats, design: Floats) -> list[Ints]:
@@ -70,7 +50,7 @@ def _partitions(residuals: Floats, design: Floats) -> list[Ints]:
     sizes = np.abs(residuals) - np.abs(residuals).mean()
     pivots = 1 + np.argsort(-np.abs(np.abs(design[1:]) @ sizes).round(9))[:_PIVOTS]
     keys = [residuals, *(residuals * np.sign(design[pivot]) for pivot in pivots)]
-    return [key.argsort().argsort() * count // len(key) for key in keys for count in (2, 3)]
+    return [key.argsort().argsort() * 2 // len(key) for key in keys]
 
 
 def _regress_mixture(

@@ -79,7 +79,7 @@ def with_network(stage: Stepwise) -> Stepwise:
     )
     network, shape = Network(lines, weights, heights), np.ones(units + weights.size)
     # The prior stays as wide as in training, or the freedom that was used would go uncounted.
-    candidates.register(Candidate(network, shape[None], _PENALTY, least=1.0))
+    candidates.register(Candidate(network, shape, _PENALTY, least=1.0))
     coefficients = np.concatenate([linear, heights, np.zeros(weights.size)])[None]
     start = Predictor({**plain.priors, network: shape}, coefficients, old.centre)
     return stage.refitted(**{role: start}).with_terms(role, interactions=False)

@@ -10,8 +10,6 @@ from causalgauge.numerics.linear import solve_positive
 
 _NATS_OF_CONVERGENCE = 0.02
 _MOST_STEPS, _PATIENCE = 30, 1.25
-# After this many steps the information is evidently a poor guide, and recent steps correct it.
-_PLAIN_STEPS, _MEMORY = 2, 5
 # The barrier that keeps a warp increasing weighs as much as this many rows.
 _BARRIER_ROWS = 1.0
 
@@ -61,11 +59,9 @@ def maximise(
         _derivatives(regression, blocks),
     )
     gradient, curvature = penalty.applied(vector, slope, information)
-    secants: list[tuple[Floats, Floats]] = []
     length = 1.0
     for count in range(steps):
-        guide = _corrected(curvature, secants[-_MEMORY:]) if count > _PLAIN_STEPS else curvature
-        step = solve_positive(guide, gradient)
+        step = solve_positive(curvature, gradient)
         # A slow crawl runs along a ridge on which nothing that matters changes.
         if (promise := gradient @ step) < 2 * _NATS_OF_CONVERGENCE * _PATIENCE**count:
             break
@@ -81,22 +77,10 @@ def maximise(
         else:
             break
         slope, information = _derivatives(trial, blocks)
-        previous, (gradient, curvature) = gradient, penalty.applied(moved, slope, information)
-        secants.append((moved - vector, previous - gradient))
+        gradient, curvature = penalty.applied(moved, slope, information)
         regression, vector, level, length = trial, moved, reached, min(3 * length, 1.0)
     covariance = solve_positive(curvature, np.eye(len(vector)))
-    return Fit(regression, level, information, covariance, len(secants))
-
-
-def _corrected(curvature: Floats, secants: list[tuple[Floats, Floats]]) -> Floats:
-    """Return the curvature after BFGS updates with recent (step, fall in gradient) pairs."""
-    corrected = curvature
-    for step, fall in secants:
-        expected = corrected @ step
-        if fall @ step > 0.01 * (step @ expected):
-            corrected = corrected + np.outer(fall, fall / (fall @ step))
-            corrected -= np.outer(expected, expected / (step @ expected))
-    return corrected
+    return Fit(regression, level, information, covariance, count)
 
 
 def log_likelihood(regression: Regression, blocks: Iterable[tuple[Response, Parameters]]) -> float:

@@ -9,7 +9,7 @@ from causalgauge.mechanisms.families.classes import Classes
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.regression import Sample
 from causalgauge.mechanisms.full.candidates import Candidates
-from causalgauge.mechanisms.full.experts import branched, loosened
+from causalgauge.mechanisms.full.experts import branched
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, is_noise_free, lack_of_fit, loo_elpd
 from causalgauge.mechanisms.full.network import with_network
 from causalgauge.mechanisms.full.stepwise import SETTLED, Stepwise, initial_fit
@@ -21,8 +21,8 @@ _ROWS_FOR_FALLBACK = 150
 _ROWS_FOR_SUBTLETY = 800
 # A mean with this many separate interactions is likelier to be one bend of several parents.
 _MANY_INTERACTIONS = 3
-# An ordered target is also tried as classes: always, or once its ordered model has failed.
-_ALWAYS_CLASSES, _PERHAPS_CLASSES = 4, 20
+# An ordered target with up to this many values is tried as classes if its ordered model fails.
+_MOST_CLASSES = 20
 
 Checked = tuple[Stepwise, LackOfFit]
 
@@ -83,9 +83,8 @@ def search(whole: Sample, ordered: bool, sample: Sample, candidates: Candidates)
     rivals = [start.stage for start in starts if start.hurdle is winner.hurdle]
     stage, lack = _checked(winner.stage, rivals)
     parts = [*winner.hurdle, (stage, lack)]
-    if censored is None and len(levels) <= (
-        _PERHAPS_CLASSES if lack.shape or lack.mean else _ALWAYS_CLASSES
-    ):
+    failed = lack.missed or stage.regression.has_experts
+    if failed and censored is None and len(levels) <= _MOST_CLASSES:
         classes = _classes(levels, len(levels), sample, candidates)
         if loo_elpd(classes[0]) > sum(loo_elpd(part) for part, _ in parts):
             return [classes]
@@ -103,9 +102,7 @@ def _starts(choice: FamilyChoice, sample: Sample, candidates: Candidates) -> lis
     if count := len(choice.masses):
         hurdle = (_classes(choice.masses, count + 1, sample, candidates),)
         sample = sample.take(~np.isin(sample.target, choice.masses))
-    starts = []
-    if choice.given is not None:
-        starts.append(_on_given_scale(choice.given, sample, candidates))
+    starts = [_on_given_scale(choice.given, sample, candidates)]
     if choice.normalised is not None:
         starts.append(initial_fit(choice.normalised, 0, sample, candidates).with_warp())
     elif (warped := starts[0].with_warp(needed=SETTLED)) is not starts[0]:
@@ -116,39 +113,19 @@ def _starts(choice: FamilyChoice, sample: Sample, candidates: Candidates) -> lis
 def _on_given_scale(family: Latent, sample: Sample, candidates: Candidates) -> Stepwise:
     """Return the additive fit, with rounding modelled in full if it is most of the noise."""
     stage = initial_fit(family, 0, sample, candidates)
-    if (
-        np.exp(stage.parameters["scale"].mean())
-        < family.step * family.view.derivative(family.levels)[0]
-    ):
+    step = family.step * family.view.derivative(family.levels)[0]
+    if np.exp(stage.parameters["scale"].mean()) < step:
         return initial_fit(replace(family, stepped=True), 0, sample, candidates)
     return stage
 
 
 def _race(starts: list[_Runner]) -> _Runner:
-    """Advance the starts that might win, the likeliest first, and return the one that does.
+    """Give every start one round, and return the best after all of its rounds.
 
     A warp can mimic an interaction, a changing spread or skewed noise, and the reverse, so the
     best start need not end best.
     """
-    first, *others = sorted(starts, key=lambda start: -start.standing)
-    runners = [first.advanced()]
-    for start in others if runners[0].standing > first.standing + first.stage.negligible else ():
-        reach = start.standing + 2 * runners[0].gain
-        if start.stage.has_heavy_residuals or reach > max(r.standing for r in runners):
-            runners.append(start.advanced())
-    leader, *others = sorted(runners, key=lambda runner: -runner.standing)
-    runners = [leader.settled()]
-    for runner in others:
-        simpler = runner.stage.freedom < runners[0].stage.freedom
-        if simpler and runner.standing + runner.gain / 2 > runners[0].standing:
-            runners.append(runner.settled())
-    if len(runners) > 1:
-        return max(runners, key=lambda runner: sum(map(loo_elpd, runner.stages)))
-    best = runners[0]
-    if len(starts) == 1 and best.stage is not first.stage:
-        # Noise that the mean had hidden may now show a warp.
-        return best.moved_to(best.stage.with_warp(needed=SETTLED)).settled()
-    return best
+    return max((start.advanced() for start in starts), key=lambda runner: runner.standing).settled()
 
 
 def _checked(stage: Stepwise, starts: list[Stepwise]) -> Checked:
@@ -159,17 +136,8 @@ def _checked(stage: Stepwise, starts: list[Stepwise]) -> Checked:
     enough = 2 * stage.negligible / len(stage.sample)
     if lack.mean > enough:
         stage, lack = _challenged(stage, lack, with_network(stage))
-    if lack.shape > enough or _mimics_experts(stage):
-        experts = branched(starts)
-        if lack.shape > enough or _Runner(experts).standing > _Runner(stage).standing:
-            stage, lack = _challenged(stage, lack, experts)
     if lack.shape > enough:
-        return _challenged(stage, lack, loosened(stage))
-    if "gate" in stage.predictors and not stage.regression.has_experts:
-        # Quantiles say little about the tails, whose weight the gates measure directly.
-        gated = stage.with_terms("gate", interactions=False)
-        if gated.elpd > stage.elpd + stage.negligible:
-            return _challenged(stage, lack, gated)
+        stage, lack = _challenged(stage, lack, branched(starts))
     return stage, lack
 
 
@@ -183,12 +151,6 @@ def _challenged(stage: Stepwise, lack: LackOfFit, flexible: Stepwise) -> Checked
     if _best(stage, runner.stage) is stage:
         return stage, lack
     return runner.stage, lack_of_fit(runner.stage)
-
-
-def _mimics_experts(stage: Stepwise) -> bool:
-    """Return whether the spread bends as it does where two laws draw apart and cross."""
-    terms = stage.predictors["scale"].priors if stage.leading == "location" else ()
-    return any(term.kind in ("curve", "product") for term in terms)
 
 
 def _best(simple: Stepwise, flexible: Stepwise) -> Stepwise:

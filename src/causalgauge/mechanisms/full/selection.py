@@ -16,7 +16,7 @@ from causalgauge.numerics.linear import solve_positive
 
 _VARIANCES = np.geomspace(1e-14, 1e8, 67)
 # Screened candidates are weighed if this many standard deviations from noise, the likeliest first.
-# Small ones cost little, and can hide behind terms that they resemble, so two always are.
+# Small ones cost little, and can hide behind terms that they resemble, so they always are.
 _PROMISING, _MOST_SCREENED, _SMALL = 3.0, 6, 16
 
 
@@ -76,31 +76,13 @@ def _shortlist(
         chance = (np.vstack([weights, scores**2]) @ design.T**2).reshape(2, len(scores), -1)
         squares = ((scores @ design.T) ** 2 / (chance.max(axis=0) + 1e-300)).sum(axis=0)
         counts = len(scores) * np.arange(1, len(design) + 1)
-        excess = squares[np.argsort(-candidate.shapes[0], kind="stable")].cumsum() - counts
+        excess = squares[np.argsort(-candidate.shape, kind="stable")].cumsum() - counts
         # A large term must show more than the smaller one inside it.
         promise.append((excess / np.sqrt(2 * counts))[len(design) // 3 :].max())
-    # Of the sizes of one product, the smallest that shows most of the promise comes first.
-    best: dict[frozenset[int], float] = {}
-    for candidate, value in zip(candidates, promise, strict=True):
-        best[candidate.term.parents] = max(value, best.get(candidate.term.parents, 0.0))
-    chosen: dict[frozenset[int], list[Candidate]] = {}
-    for candidate, value in sorted(
-        zip(candidates, promise, strict=True), key=lambda pair: pair[0].size
-    ):
-        group = chosen.setdefault(candidate.term.parents, [])
-        likely = value > max(_PROMISING, best[candidate.term.parents] / 2)
-        if likely and (not group or candidate.size <= max(group[0].size, _SMALL)):
-            group.append(candidate)
-    ranked = sorted(best, key=lambda parents: -best[parents])
-    small = [
-        o
-        for parents in ranked[:2]
-        for o in candidates
-        if o.term.parents == parents and o.size <= _SMALL
+    ranked = np.argsort(-np.round(promise, 6), kind="stable")[:_MOST_SCREENED]
+    return [
+        candidates[k] for k in ranked if promise[k] > _PROMISING or candidates[k].size <= _SMALL
     ]
-    return list(
-        dict.fromkeys(small + [o for parents in ranked[:_MOST_SCREENED] for o in chosen[parents]])
-    )
 
 
 class _Pool:
@@ -137,20 +119,19 @@ class _Pool:
         explained = self._solve(others, cross)
         moments = self.moments[:, own] - np.einsum("kr,kro->ko", self.moments[:, rest], explained)
         left = gram - cross.transpose(0, 2, 1) @ explained
-        roots = np.sqrt(candidate.shapes)[:, None]
+        roots = np.sqrt(candidate.shape)
         # Rounding leaves noise where the other terms explain a feature fully.
         left = left + 1e-10 * gram * np.eye(len(own))
-        sizes, axes = np.linalg.eigh(roots[..., None] * left * roots[:, :, None])
-        pulls = np.einsum("sko,skoa->ska", roots * moments, axes)[..., None] ** 2
+        sizes, axes = np.linalg.eigh(roots[:, None] * left * roots)
+        pulls = np.einsum("ko,koa->ka", roots * moments, axes)[..., None] ** 2
         # The bound need only bind the smoothest features, as rough ones have far less variance.
-        most = self.largest / max(candidate.shapes[0].min(), 1e-3)
+        most = self.largest / max(candidate.shape.min(), 1e-3)
         variances = _VARIANCES[(0.99 * candidate.least <= _VARIANCES) & (1.01 * most >= _VARIANCES)]
         grown = 1 + np.maximum(sizes, 1e-15 * sizes[..., -1:]).clip(0)[..., None] * variances
-        gains = 0.5 * self.share * (pulls * variances / grown - np.log(grown)).sum(axis=(1, 2))
-        shape, size = np.unravel_index(gains.round(6).argmax(), gains.shape)
-        return gains[shape, size] - candidate.penalty, np.minimum(
-            candidate.shapes[shape] * variances[size], self.largest
-        )
+        gains = 0.5 * self.share * (pulls * variances / grown - np.log(grown)).sum(axis=(0, 1))
+        best = gains.round(6).argmax()
+        prior = np.minimum(candidate.shape * variances[best], self.largest)
+        return gains[best] - candidate.penalty, prior
 
     def solve(self, priors: Mapping[Term, Floats]) -> Floats:
         """Return the posterior mean of these terms' coefficients."""

@@ -238,9 +238,7 @@ class Stepwise:
             # Outside the Gaussian mean, the weights are right only up to a factor.
             ratio = (scores**2).sum(axis=1) / (weights.sum(axis=1) + 1e-300)
             weights = weights * np.maximum(ratio, 1.0 if role == "scale" else 1e-3)[:, None]
-        # Residuals are smaller than the noise by what the fit has absorbed.
-        left = max(1 - self.freedom / len(self.sample), 0.05)
-        return scores * left, weights * left
+        return scores, weights
 
     def _candidates_for(self, role: str, interactions: bool, scores: Floats) -> list[Candidate]:
         candidates, terms = self.candidates, list(self.predictors[role].priors)[1:]
