@@ -7,10 +7,11 @@ from causalgauge.numerics.arrays import Floats
 
 def long_run_ratio(values: Floats) -> Floats:
     """Return the variance of a series' mean over what independent rows would give."""
-    return _summed(_autocorrelations(values))
+    return _summed(autocorrelations(values))
 
 
-def _autocorrelations(values: Floats) -> Floats:
+def autocorrelations(values: Floats) -> Floats:
+    """Return the autocorrelations along the last axis, from lag 0."""
     centred, rows = values - values.mean(axis=-1, keepdims=True), values.shape[-1]
     size = 1 << (2 * rows - 1).bit_length()
     covariances = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[..., : rows // 2 * 2]

@@ -9,6 +9,7 @@ from scipy.special import chdtri
 
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.autocorrelation import autocorrelations
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.results.arrow import Strength
 
@@ -31,14 +32,10 @@ def independent_looks(values: Floats) -> float:
     For Gaussian series that is n over the sum of squared autocorrelations (Bartlett's formula).
     A series that is not slow gets infinity.
     """
-    centred = values[~np.isnan(values)] - np.nanmean(values)
-    rows = len(centred)
-    size = 1 << (2 * rows - 1).bit_length()
-    covariances = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[: rows // 4 + 1]
-    if covariances[0] <= 0:
-        return math.inf
+    known = values[~np.isnan(values)]
+    rows = len(known)
     # Chance alone adds about two fifths to the sum over this many lags.
-    steps = (2 * (covariances**2).sum() / covariances[0] ** 2 - 1) / 1.4
+    steps = (2 * (autocorrelations(known)[: rows // 4 + 1] ** 2).sum() - 1) / 1.4
     return rows / steps if steps > _SLOW_STEPS else math.inf
 
 
