@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from causalgauge import InputError, StructuralModel, strengths
-from causalgauge.core.workers import Workers
+from causalgauge.parallel.workers import Workers
 
 
 def scaled_sum(values, factor):
@@ -41,7 +41,7 @@ def test_long_work_goes_to_other_processes_with_one_blas_thread_each():
 def test_work_that_proves_longer_than_guessed_moves_to_other_processes(monkeypatch):
     clock = itertools.count(step=5.0)
     monkeypatch.setattr(
-        "causalgauge.core.workers.time", SimpleNamespace(perf_counter=clock.__next__)
+        "causalgauge.parallel.workers.time", SimpleNamespace(perf_counter=clock.__next__)
     )
     totals, processes = run(Workers(n_jobs=2), seconds=0.1)
     assert totals == [6, 12, 18]
@@ -61,7 +61,7 @@ def test_multiprocessing_backend_gives_the_serial_result(monkeypatch):
         {"y": lambda x, noise: x + noise, "z": lambda y, noise: y + noise},
         noise={"x": lambda rng, n: rng.normal(size=n)},
     )
-    monkeypatch.setattr("causalgauge.core.workers._SECONDS_WORTH_WORKERS", 0)
+    monkeypatch.setattr("causalgauge.parallel.workers._SECONDS_WORTH_WORKERS", 0)
     with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
         found = strengths(model)
     assert found == strengths(model, n_jobs=1)

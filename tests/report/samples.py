@@ -5,11 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from causalgauge.core.arrow import Arrow, Strength
-from causalgauge.core.direction import DirectedFit, Direction
-from causalgauge.core.model import CuttableModel, Portrait
-from causalgauge.core.results import Analysis, Strengths
-from causalgauge.core.table import Column
+from causalgauge.data.table import Column
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.queries.cuts import Cuts, PartialDependence
+from causalgauge.results.arrow import Arrow, Strength
+from causalgauge.results.arrow_results import Analysis, Strengths
+from causalgauge.results.direction import DirectedFit, Direction
 
 AWKWARD_NAMES = (
     "<script>alert(1)</script>",
@@ -24,16 +25,17 @@ AWKWARD_NAMES = (
 )
 
 
-class Sketch(CuttableModel):
+class Sketch(CausalModel, Cuts):
     """A model that only draws. The columns `region` and `churn` are categories."""
 
     def __init__(self, parents=None):
-        self.parents = parents or {}
+        super().__init__(parents or {}, {})
+        self.model = self
 
     def cut_costs(self, target, cuts, rng):
         raise NotImplementedError
 
-    def portrait(self, cause, effect):
+    def partial_dependence(self, cause, effect):
         rng = np.random.default_rng(0)
         if cause == "region":
             x = Column(
@@ -50,7 +52,7 @@ class Sketch(CuttableModel):
             curve = np.column_stack([1 - share, share])
         else:
             outcome, curve = Column(effect, "continuous", y), grid[:, None] + [-1.28, 0, 1.28]
-        return Portrait(x, outcome, grid, curve, rng.permutation(outcome.values))
+        return PartialDependence(x, outcome, grid, curve, rng.permutation(outcome.values))
 
 
 def arrow(cause, effect, bits, sign=1, **more):

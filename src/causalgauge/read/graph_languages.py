@@ -4,11 +4,11 @@ import json
 import re
 from itertools import product
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.results import JSON_FORMAT
+from causalgauge.data.errors import InputError
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import MARKS, Edges
 from causalgauge.read.models.scanner import QUOTED, unquoted
+from causalgauge.results.arrow_results import JSON_FORMAT
 
 GAP = r"(?:\s++|//[^\n]*+|\#[^\n]*+|/\*.*?\*/)*+"
 # DOT and DAGitty both open with the kind of graph, perhaps its name, and a brace.

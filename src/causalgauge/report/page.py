@@ -9,14 +9,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from causalgauge.core.arrow import Arrow
-from causalgauge.core.display import Grid, fields_of
-from causalgauge.core.graph import Pair
-from causalgauge.core.model import CuttableModel, Portrait
-from causalgauge.core.privacy import Private, shareable
-from causalgauge.core.results import ArrowResult
-from causalgauge.core.wording import CAUTIONS, printable, rounded_bits
-from causalgauge.core.workers import Workers
+from causalgauge.data.graph import Pair
+from causalgauge.data.grid import Grid
+from causalgauge.data.privacy import Private, shareable
+from causalgauge.data.text import printable
+from causalgauge.parallel.workers import Workers
+from causalgauge.queries.cuts import Cuts, PartialDependence
+from causalgauge.queries.cuttable import cuts_of
 from causalgauge.report import findings
 from causalgauge.report.charts import style
 from causalgauge.report.charts.chart import Chart
@@ -25,6 +24,10 @@ from causalgauge.report.charts.mechanism import portrait_charts
 from causalgauge.report.charts.svg import chart_svg, key_svg
 from causalgauge.report.cuts import ComparedStrengths
 from causalgauge.report.outline import outline_of
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow_results import ArrowResult
+from causalgauge.results.display import fields_of
+from causalgauge.results.wording import CAUTIONS, rounded_bits
 
 # Each arrow's pictures add about 20 kB to the page.
 _MOST_PORTRAITS = 100
@@ -84,7 +87,7 @@ def _panels(result: ArrowResult, show_rows: bool, workers: Workers) -> list[_Pan
     return panels
 
 
-def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, Portrait | None]:
+def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, PartialDependence | None]:
     """Return pictures of the first arrows that came from data. Those of one effect share a fit."""
     if result.model is None:
         return {}
@@ -93,12 +96,14 @@ def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, Portrait | N
         if arrow.rows is not None:
             by_effect.setdefault(arrow.effect, []).append((arrow.cause, arrow.effect))
     families, seconds = list(by_effect.values()), _SECONDS_AN_EFFECT * len(by_effect)
-    drawn = workers.map(_portray, result.model, families, step="Drawing arrows", seconds=seconds)
+    drawn = workers.map(
+        _portray, cuts_of(result.model), families, step="Drawing arrows", seconds=seconds
+    )
     return {pair: portrait for family in drawn for pair, portrait in family.items()}
 
 
-def _portray(model: CuttableModel, pairs: list[Pair]) -> dict[Pair, Portrait | None]:
-    return {pair: model.portrait(*pair) for pair in pairs}
+def _portray(model: Cuts, pairs: list[Pair]) -> dict[Pair, PartialDependence | None]:
+    return {pair: model.partial_dependence(*pair) for pair in pairs}
 
 
 @cache

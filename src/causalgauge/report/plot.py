@@ -4,13 +4,14 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from causalgauge.core.errors import InputError, check_choice, match_name
-from causalgauge.core.graph import Pair, as_pairs
-from causalgauge.core.results import ArrowResult
+from causalgauge.data.errors import InputError, check_choice, match_name
+from causalgauge.data.graph import Pair, as_pairs
+from causalgauge.queries.cuttable import cuts_of
 from causalgauge.report.charts.chart import Chart
 from causalgauge.report.charts.figure import charts_figure
 from causalgauge.report.charts.mechanism import portrait_charts
 from causalgauge.report.outline import outline_of
+from causalgauge.results.arrow_results import ArrowResult
 
 _WIDEST_ROW = 1400
 
@@ -54,7 +55,7 @@ def _arrow_charts(result: Any, arrow: Pair, show_rows: bool) -> list[Chart]:
     cause, effect = (match_name(name, result.nodes) for name in as_pairs([arrow], "[arrow]")[0])
     if not any((row.cause, row.effect) == (cause, effect) for row in result.arrows):
         raise InputError(f"The result has no arrow {cause} -> {effect}. Check the order.")
-    portrait = result.model.portrait(cause, effect) if result.model else None
+    portrait = cuts_of(result.model).partial_dependence(cause, effect) if result.model else None
     if portrait is None:
         raise InputError(
             f"There are no data to draw for {cause} -> {effect}. Plot a result of analyze(), "

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.models.draft import Draft, numbers, unsupported
 from causalgauge.read.models.scanner import Scanner, words
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.wording import counted
+from causalgauge.data.errors import InputError
+from causalgauge.data.text import counted
 from causalgauge.read.tabular.layout import Row, width_of
 from causalgauge.read.tabular.missing import MARKERS
 from causalgauge.read.tabular.numbers import PLAIN, is_number

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.privacy import Private
-from causalgauge.core.table import Column, Kind
-from causalgauge.core.wording import counted
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.privacy import Private
+from causalgauge.data.table import Column, Kind
+from causalgauge.data.text import counted
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import split_bound
 from causalgauge.read.tabular.sheet import Words, excerpt, label

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from causalgauge.core.errors import InputError, check_choice, match_name
+from causalgauge.data.errors import InputError, check_choice, match_name
 from causalgauge.read.tabular.delimited import read_delimited
 from causalgauge.read.tabular.frames import read_parquet
 from causalgauge.read.tabular.packages import package_format, read_package_file

@@ -4,11 +4,11 @@ from typing import cast
 
 import numpy as np
 
-from causalgauge.core.arrays import Bools, Floats, Ints
-from causalgauge.core.errors import InputError, quoted
-from causalgauge.core.privacy import with_rare_levels_private
-from causalgauge.core.table import Clock, Column, Kind, Table
-from causalgauge.core.wording import counted
+from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.privacy import with_rare_levels_private
+from causalgauge.data.table import Clock, Column, Kind, Table
+from causalgauge.data.text import counted
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.read.tabular.categories import MAX_LEVELS, pooled
 from causalgauge.read.tabular.choices import DATE_TYPES, Choices
 from causalgauge.read.tabular.clock import find_order

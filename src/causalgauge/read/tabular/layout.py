@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import TypeAlias
 
-from causalgauge.core.errors import InputError
-from causalgauge.core.privacy import Private
-from causalgauge.core.wording import counted
+from causalgauge.data.errors import InputError
+from causalgauge.data.privacy import Private
+from causalgauge.data.text import counted
 from causalgauge.read.tabular.dates import is_date
 from causalgauge.read.tabular.missing import marks_missing_number
 from causalgauge.read.tabular.numbers import is_number, side_of

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from causalgauge.core.errors import quoted
-from causalgauge.core.privacy import Private, shareable
+from causalgauge.data.errors import quoted
+from causalgauge.data.privacy import Private, shareable
 
 _MOST_LISTED = 8
 

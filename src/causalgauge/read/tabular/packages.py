@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.core.errors import InputError
+from causalgauge.data.errors import InputError
 from causalgauge.read.tabular.categories import scale_order
 from causalgauge.read.tabular.frames import sheet_of
 from causalgauge.read.tabular.numbers import is_number, side_of

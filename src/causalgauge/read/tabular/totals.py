@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
+from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.numbers import is_number, parse_numbers
 from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, Words, label
 

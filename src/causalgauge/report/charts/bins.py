@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.arrays import Bools, Floats
-from causalgauge.core.privacy import FEWEST_SHOWN
-from causalgauge.core.table import Column
+from causalgauge.data.privacy import FEWEST_SHOWN
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.report.charts.axis import Axis
 from causalgauge.report.charts.chart import Area, Key
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.core.arrays import Floats
-from causalgauge.core.direction import DirectedFit
-from causalgauge.core.model import Portrait
-from causalgauge.core.privacy import FEWEST_SHOWN, shareable, with_rare_levels_private
-from causalgauge.core.table import Column
+from causalgauge.data.privacy import FEWEST_SHOWN, shareable, with_rare_levels_private
+from causalgauge.data.table import Column
+from causalgauge.numerics.arrays import Floats
+from causalgauge.queries.cuts import PartialDependence
 from causalgauge.report.charts.axis import Axis, data_axis, level_axis, range_axis
 from causalgauge.report.charts.bins import bin_edges, density, in_steps, pooled_bins, top_coded
 from causalgauge.report.charts.chart import (
@@ -28,6 +27,7 @@ from causalgauge.report.charts.chart import (
     bars,
     shortened,
 )
+from causalgauge.results.direction import DirectedFit
 
 _MOST_DOTS = 400
 _MOST_LEVEL_LABELS = 10
@@ -41,7 +41,7 @@ _LABEL_CELLS = 32
 _FIT_WIDTH, _FIT_HEIGHT = 420, 280
 
 
-def portrait_charts(portrait: Portrait, show_rows: bool = False) -> list[Chart]:
+def portrait_charts(portrait: PartialDependence, show_rows: bool = False) -> list[Chart]:
     """Return the data with the fitted mechanism, the same rows after the cut, and the outcome."""
     draw = _category_charts if portrait.effect.kind == "category" else _number_charts
     return [*draw(portrait, show_rows), _outcome_chart(portrait, show_rows)]
@@ -61,7 +61,7 @@ def fit_charts(fit: DirectedFit, show_rows: bool = False) -> list[Chart]:
     return [replace(chart, width=_FIT_WIDTH, height=_FIT_HEIGHT) for chart in (fitted, left)]
 
 
-def _number_charts(portrait: Portrait, show_rows: bool) -> list[Chart]:
+def _number_charts(portrait: PartialDependence, show_rows: bool) -> list[Chart]:
     cause, effect = portrait.cause, portrait.effect
     curve = _supported(cause, portrait.grid, portrait.curve, show_rows)
     before = _joint_chart("The data and the mechanism", cause, effect, show_rows)
@@ -90,7 +90,7 @@ def _beneath(chart: Chart, fit: list[Mark], line: str, band: str) -> Chart:
     return replace(chart, marks=(*chart.marks, *fit), keys=(*keys, *chart.keys))
 
 
-def _category_charts(portrait: Portrait, show_rows: bool) -> list[Chart]:
+def _category_charts(portrait: PartialDependence, show_rows: bool) -> list[Chart]:
     cause, effect = portrait.cause, portrait.effect
     x, y = (
         _axis(cause, show_rows),
@@ -116,7 +116,7 @@ def _category_charts(portrait: Portrait, show_rows: bool) -> list[Chart]:
     ]
 
 
-def _outcome_chart(portrait: Portrait, show_rows: bool) -> Chart:
+def _outcome_chart(portrait: PartialDependence, show_rows: bool) -> Chart:
     effect, x = portrait.effect, _axis(portrait.effect, show_rows)
     edges = bin_edges(effect, x, _bin_count(effect))
     outcomes = effect.values, portrait.after_cut

@@ -1,0 +1,169 @@
+"""How rows are related: not at all, in clusters, or in time.
+
+Every sample of rows, every fold and every standard error goes through a `Rows`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from causalgauge.data.errors import InputError
+from causalgauge.numerics.arrays import Bools, Floats, Ints, Seed, fixed_generator
+from causalgauge.numerics.autocorrelation import long_run_ratio
+
+Selection: TypeAlias = Ints | Bools | slice
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    """Return a user's `rng` as a generator."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"rng must be a whole number from 0 up, or a NumPy Generator, not {rng!r}."
+        ) from None
+
+
+class Rows(ABC):
+    """The dependence among some rows, which survives `take`."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, rows: Selection) -> "Rows":
+        """Return the dependence among only these rows."""
+
+    @abstractmethod
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        """Return the variance of the sum over the last axis, of terms whose mean is zero."""
+
+    @property
+    def units(self) -> int:
+        """The number of units on which that variance rests: rows, or clusters."""
+        return len(self)
+
+    def blocks(self, count: int) -> Ints:
+        """Return each row's number among `count` nearly independent blocks."""
+        return np.arange(len(self)) * count // max(len(self), 1)
+
+    def sample(self, most: int, rng: np.random.Generator | None = None) -> Ints:
+        """Return up to `most` rows, in order. Without `rng` they are the same each time."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        return np.sort(self._choose(most, rng or fixed_generator()))
+
+    def _choose(self, count: int, rng: np.random.Generator) -> Ints:
+        return rng.choice(len(self), count, replace=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Independent(Rows):
+    """Rows that say nothing of each other."""
+
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def take(self, rows: Selection) -> "Independent":
+        return Independent(len(np.empty(self.size, dtype=bool)[rows]))
+
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        return np.vecdot(influence, influence)
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters(Rows):
+    """Rows that may be alike in any way within a cluster. `cluster` counts from 0, without gaps."""
+
+    cluster: Ints
+
+    @classmethod
+    def of(cls, labels: np.ndarray) -> Self:
+        """Return the clusters of the rows that share a label."""
+        return cls(np.unique(labels, return_inverse=True)[1])
+
+    def __len__(self) -> int:
+        return len(self.cluster)
+
+    @property
+    def units(self) -> int:
+        return int(self.cluster.max(initial=-1)) + 1
+
+    def take(self, rows: Selection) -> "Clusters":
+        return Clusters.of(self.cluster[rows])
+
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        """This is the cluster-robust variance of Liang and Zeger (1986)."""
+        sums = np.apply_along_axis(lambda terms: np.bincount(self.cluster, terms), -1, influence)
+        return np.vecdot(sums, sums) * self.units / max(self.units - 1, 1)
+
+    def blocks(self, count: int) -> Ints:
+        return self.cluster % count
+
+    def _choose(self, count: int, rng: np.random.Generator) -> Ints:
+        """Keep each row's cluster whole, unless clusters are so large that few would be left."""
+        rows = rng.permutation(len(self))[: count * max(self.units // int(count**0.5), 1)]
+        turn = rng.permutation(self.units)[self.cluster[rows]]
+        return rows[np.argsort(turn, kind="stable")[:count]]
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline(Rows):
+    """Each row's whole number of steps from the origin, and its recording, counted from 0.
+
+    Rows are sorted by recording, then by tick, and no two have both in common.
+    """
+
+    ticks: Ints
+    recording: Ints
+    _earlier: dict[int, Ints] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def unbroken(cls, rows: int) -> Self:
+        """Return the timeline of one recording without gaps."""
+        return cls(np.arange(rows), np.zeros(rows, dtype=np.intp))
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    @property
+    def recordings(self) -> list[slice]:
+        """The rows of each recording."""
+        edges = [0, *(np.flatnonzero(np.diff(self.recording)) + 1), len(self)]
+        return [slice(start, stop) for start, stop in pairwise(edges)]
+
+    def take(self, rows: Selection) -> "Timeline":
+        """Return the timeline of these rows, given in order; the others become gaps."""
+        return Timeline(self.ticks[rows], self.recording[rows])
+
+    def earlier(self, lag: int) -> Ints:
+        """Return the row `lag` steps before each row in the same recording, or -1 for none."""
+        if lag not in self._earlier:
+            place = self.recording * (self.ticks.max() + lag + 1) + self.ticks
+            found = np.searchsorted(place, place - lag)
+            self._earlier[lag] = np.where(place[found] == place - lag, found, -1)
+        return self._earlier[lag]
+
+    def lagged(self, values: Floats, lag: int, rows: Ints | slice = slice(None)) -> Floats:
+        """Return the values `lag` steps before these rows, NaN where nothing was recorded."""
+        before = self.earlier(lag)[rows]
+        return np.where(before >= 0, values[before], np.nan)
+
+    def changes(self, values: Floats) -> Floats:
+        """Return each value less the one a step before it."""
+        return values - self.lagged(values, 1)
+
+    def variance_of_sum(self, influence: Floats) -> Floats:
+        """This is the long-run variance, taken as no less than that of independent rows."""
+        return np.vecdot(influence, influence) * np.maximum(long_run_ratio(influence), 1)
+
+    def _choose(self, count: int, rng: np.random.Generator) -> Ints:
+        """Take four evenly spread runs, so that lags and memory survive."""
+        length = count // 4
+        starts = np.linspace(0, len(self) - length, 4, dtype=np.intp)
+        return (starts[:, None] + np.arange(length)).ravel()

@@ -1,0 +1,167 @@
+"""One target's fitted mechanism, and the strength of any cut into it with its interval."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from causalgauge.data.errors import quoted
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.rows import Rows, Timeline
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.full.candidates import is_crowded
+from causalgauge.mechanisms.full.solver import FEWEST_ROWS, SEARCH_ROWS, complete_rows, sample_of
+from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.numerics.bits import BITS_PER_NAT
+from causalgauge.parallel.workers import one_thread
+from causalgauge.queries.estimated.integration import cut_cost
+from causalgauge.queries.estimated.interval import LEVEL, Estimate
+from causalgauge.queries.estimated.mixing import allowing_for_mixing
+from causalgauge.queries.estimated.overlap import Overlap
+from causalgauge.queries.estimated.response_curve import effect_sign
+from causalgauge.queries.estimated.significance import no_effect_p_value
+from causalgauge.results.arrow import Strength
+
+# Past this share of recombined rows off the support, the answer is mostly extrapolation.
+_MOST_OFF_SUPPORT = 0.5
+# Past this many nats unexplained, a better mechanism could give quite another answer.
+_MOST_MISSED = 0.1
+# A cost whose own p-value is this small needs no finer test.
+_BEYOND_DOUBT = 1e-14
+_ROWS_FOR_OVERLAP = 1000
+
+
+class Estimator:
+    """A target's mechanism, on the rows that it was fitted to. `related` is of all the rows."""
+
+    def __init__(
+        self, mechanism: Mechanism, target: Column, parents: Sequence[Column], related: Rows
+    ) -> None:
+        rows = complete_rows(target, parents)
+        self.mechanism, self.is_sampled = mechanism, len(rows) > mechanism.rows
+        rows = rows[related.take(rows).sample(mechanism.rows)]
+        self.target, self.rows = target.take(rows), related.take(rows)
+        self.parents = {parent.name: parent.take(rows) for parent in parents}
+        self.varying = [self.parents[parent.name] for parent in mechanism.parents]
+        self.positions = {parent.name: position for position, parent in enumerate(self.varying)}
+        self.sample = sample_of(self.target, self.varying, np.arange(len(rows)))
+
+    @classmethod
+    def fitted(
+        cls, target: Column, parents: Sequence[Column], related: Rows | None = None
+    ) -> "Estimator":
+        """Return the estimator of a family that no model holds."""
+        design = Design([target, *parents], related)
+        return cls(design.fit(0, range(1, len(design))), target, parents, design.rows)
+
+    def strength(self, causes: Sequence[str], rng: np.random.Generator) -> Strength:
+        """Return the strength of these arrows, cut together."""
+        cut = tuple(sorted(self.positions[name] for name in causes if name in self.positions))
+        if not cut:
+            return self._of_constants(causes)
+        estimate = Estimate(
+            cut_cost(self.mechanism, self.sample, cut, rng),
+            self.mechanism,
+            [self._overlap.inflation(position) if len(self.varying) > 1 else 1 for position in cut],
+            sum(_most_nats(self.varying[position]) for position in cut),
+            self.rows,
+        )
+        p_value = self._p_value(cut, estimate)
+        off_support = self._overlap.share_outside(cut, rng) if len(self.varying) > 1 else 0.0
+        doubts = self._doubts(p_value, off_support)
+        found = Strength(
+            float(estimate.nats * BITS_PER_NAT),
+            float(estimate.low(p_value) * BITS_PER_NAT),
+            float(estimate.high() * BITS_PER_NAT),
+            sign=self._sign(cut, p_value),
+            rows=len(self.sample),
+            p_value=p_value,
+            model=self.mechanism.form.name,
+            off_support=off_support,
+            pinned_down=not doubts,
+            notes=(*doubts, *self._sampling_notes()),
+        )
+        if isinstance(self.rows, Timeline):
+            return allowing_for_mixing(found, [self.varying[position] for position in cut])
+        return found
+
+    def strengths(self, cuts: Iterable[Sequence[str]], rng: np.random.Generator) -> list[Strength]:
+        """Return the strength of each cut, which does not depend on the others asked for."""
+        seed = rng.integers(2**63)
+        with one_thread():
+            return [self.strength(cut, np.random.default_rng(seed)) for cut in cuts]
+
+    @cached_property
+    def _overlap(self) -> Overlap:
+        return Overlap(
+            self.mechanism.features, self.sample.inputs.take(self.rows.sample(_ROWS_FOR_OVERLAP))
+        )
+
+    def _p_value(self, cut: tuple[int, ...], estimate: Estimate) -> float:
+        """Return the smaller of the score test's p-value and that of the cost itself.
+
+        The latter sees any effect that the mechanism has, but follows the choice of terms, so it
+        is charged a factor that grows with the rows, as a Bayes factor would charge it.
+        """
+        p_value = estimate.p_value
+        if p_value < _BEYOND_DOUBT:
+            return p_value
+        rows = self.rows.sample(SEARCH_ROWS)
+        tested = no_effect_p_value(
+            self.mechanism, self.sample.take(rows), self.rows.take(rows), cut
+        )
+        return min(tested, p_value * len(self.sample) ** 0.5, 1.0)
+
+    def _sign(self, cut: tuple[int, ...], p_value: float) -> int | None:
+        if len(cut) > 1 or is_nominal(self.target) or not self.mechanism.features[cut[0]].ordered:
+            return None
+        return effect_sign(self.mechanism, self.sample.inputs, cut[0]) if p_value < LEVEL else 0
+
+    def _doubts(self, p_value: float, off_support: float) -> list[str]:
+        """Return the chief reason, if there is one, why a strength is not pinned down."""
+        name = self.target.name
+        if p_value < LEVEL and self.mechanism.is_noise_free:
+            return [
+                f"'{name}' follows from its parents without noise, so its arrows have no finite "
+                "strength: the bits shown reflect only the precision of the fit."
+            ]
+        if is_crowded(len(self.sample), len(self.varying)):
+            return [
+                f"'{name}' has {len(self.varying)} parents and only {len(self.sample)} complete "
+                "rows, so only the clearest effects were fitted and its arrows are not pinned down."
+            ]
+        if self.mechanism.lack_of_fit.missed > _MOST_MISSED:
+            return [
+                f"No model that was tried predicts '{name}' as well as its held-out rows allow, "
+                "so its arrows are marked as not pinned down and may be stronger than shown."
+            ]
+        if off_support > _MOST_OFF_SUPPORT:
+            return [
+                "Some parents are so closely tied that cutting one asks about combinations the "
+                "data do not hold. Those arrows are marked as not pinned down."
+            ]
+        return []
+
+    def _sampling_notes(self) -> tuple[str, ...]:
+        note = (
+            f"Strengths were measured on a sample of {len(self.sample):,} of the rows, and their "
+            "intervals are those of that many rows."
+        )
+        return (note,) if self.is_sampled else ()
+
+    def _of_constants(self, causes: Sequence[str]) -> Strength:
+        still = [self.target.name] if not np.ptp(self.target.values) else causes
+        note = (
+            f"On the rows that are complete for '{self.target.name}' and its parents, "
+            f"{quoted(still)} never changes, so no effect can be seen there."
+        )
+        rows = len(self.sample)
+        return Strength(0.0, 0.0, 0.0, None, rows, 1.0, "constant", 0.0, False, (note,))
+
+
+def _most_nats(parent: Column) -> float:
+    """Return the most that cutting a parent can cost: the log of its levels, if those are few."""
+    levels = len(np.unique(parent.values))
+    return math.log(levels) if levels * FEWEST_ROWS <= len(parent.values) else math.inf
