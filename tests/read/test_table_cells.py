@@ -104,6 +104,11 @@ def test_case_that_slipped_is_merged(cells):
     assert len(column_of(cells).levels) == 2
 
 
+def test_an_accent_stored_apart_changes_neither_the_levels_nor_their_order():
+    cells = ["Köln", "Köln", "Ko\N{COMBINING DIAERESIS}ln", "Bern"] * 10
+    assert column_of(cells).levels == ("Bern", "Köln")
+
+
 @pytest.mark.parametrize("top", [1000, 250, 5e4])
 def test_a_large_round_dose_is_no_code(top):
     cells = drawn([0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, top])

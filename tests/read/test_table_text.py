@@ -244,6 +244,17 @@ def test_a_column_that_disputes_the_tables_mark_asks_for_the_option():
     assert table["b"].values.tolist() == [float(row[2]) for row in BODY]
 
 
+def test_where_columns_differ_in_their_mark_a_guess_for_another_is_named():
+    rows = [
+        [row[1], row[2].replace(".", ","), f"{n + 10}.{n * n % 900 + 100}"]
+        for n, row in enumerate(BODY)
+    ]
+    rows[0][1] = rows[0][1].replace(",", ".")  # Points are then the commoner mark.
+    table = read(joined([["a", "b", "pay"], *rows], ";"))
+    assert table["b"].values[1:].tolist() == [float(row[2]) for row in BODY[1:]]
+    assert said(table, "guessed in 'pay'", "--decimal")
+
+
 @pytest.mark.parametrize("sep", ["\t", ";"])
 def test_three_decimals_throughout_are_decimals(sep):
     cells = [[f"{value:.3f}" for value in row] for row in 100 + noise(rows=(ROWS, 2))]

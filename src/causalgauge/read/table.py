@@ -74,7 +74,7 @@ def read_table(
     """
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_table needs the path of a file, not {type(path).__name__}.")
-    cells = read_sheet(path, sep, decimal, header, encoding, sheet)
+    cells = without_total(read_sheet(path, sep, decimal, header, encoding, sheet))
     choices = Choices().updated(cells, types, time, group)
     roles = [name for name in (choices.time, choices.group) if name is not None]
     wanted = None if columns is None else [*listed(columns), *roles]
@@ -102,7 +102,7 @@ def as_table(
     """
     if isinstance(data, Table):
         return _revised(data, types, time, group, keep)
-    sheet = read_sheet(data) if isinstance(data, str | PathLike) else without_total(sheet_of(data))
+    sheet = without_total(read_sheet(data) if isinstance(data, str | PathLike) else sheet_of(data))
     return _build(sheet, Choices().updated(sheet, types, time, group, keep))
 
 

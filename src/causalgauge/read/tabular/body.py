@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,7 @@ from causalgauge.read.tabular.layout import Row, width_of
 from causalgauge.read.tabular.missing import MARKERS
 from causalgauge.read.tabular.numbers import PLAIN, is_number
 from causalgauge.read.tabular.separator import SPACES, split_lines
-from causalgauge.read.tabular.sheet import (
-    Cells,
-    Words,
-    as_words,
-    check_size,
-    filled,
-)
+from causalgauge.read.tabular.sheet import Cells, Words, as_words, check_size, filled
 
 _GAP = re.compile(r"\n\n+")
 # From pandas 3.1 on, numbers are read exactly without being asked.
@@ -81,29 +75,26 @@ def lines_of(text: str, start: int, end: int) -> Iterator[str]:
 
 
 def read_columns(
-    body: Body, sample: Sequence[Row], mark: str, evident: str | None
+    body: Body, sample: Sequence[Row], evident: str | None
 ) -> tuple[list[Cells], list[str]]:
     """Return the columns, as numbers where they are plainly so, and a note on short rows."""
+    mark = evident or ("," if body.sep == ";" else ".")
     plain = re.compile(r"[-+]?\d+") if evident is None and body.sep != "," else PLAIN[mark]
+    written = [set(cells) - MARKERS for cells in zip_longest(*sample, fillvalue="")]
     numeric = {
         place
-        for place in range(body.width)
-        if all(
-            place >= len(row) or row[place] in MARKERS or plain.fullmatch(row[place][:64])
-            for row in sample
-        )
-        and any(place < len(row) and row[place] not in MARKERS for row in sample)
+        for place, cells in enumerate(written[: body.width])
+        if cells and all(plain.fullmatch(cell[:64]) for cell in cells)
     }
     # One spare column shows rows that are too long, which pandas would cut off without a word.
-    spare = max(max(map(len, sample), default=0) - body.width, 0) + 1
+    size = max(len(written), body.width) + 1
     try:
-        frame = _parse(body, numeric, mark, spare)
-    except pd.errors.ParserError:
-        frame = _parse(body, numeric, mark, _check_rows(body)[0] - body.width + 1, last_try=True)
+        frame = _parse(body, numeric, mark, size)
+    except InputError:  # A row further down may be longer still.
+        frame = _parse(body, numeric, mark, size := _check_rows(body)[0] + 1)
     if mixed := {place for place in numeric if frame[place].dtype.kind not in "iuf"}:
-        spare, numeric = frame.shape[1] - body.width, numeric - mixed
         del frame
-        frame = _parse(body, numeric, mark, spare, last_try=True)
+        frame = _parse(body, numeric := numeric - mixed, mark, size)
     columns: list[Cells] = [
         values.to_numpy(np.float64) if place in numeric else as_words(values)
         for place, values in frame.items()
@@ -112,14 +103,13 @@ def read_columns(
     del columns[body.width :]
     _check_quotes(columns, body)
     short = _check_rows(body)[1] if spilled or _may_be_short(body, columns) else []
-    story = "with too few cells, taken to be missing at the end: the first is line"
-    return columns, [
-        f"The file has {counted(len(short), 'row')} {story} {short[0]}."
-    ] if short else []
+    rows = counted(len(short), "row")
+    story = f"The file has {rows} with too few cells, taken to be missing at the end"
+    return columns, [f"{story}: the first is line {line}." for line in short[:1]]
 
 
-def _parse(body: Body, numeric: set[int], mark: str, spare: int, last_try: bool = False) -> Any:
-    places = range(body.width + max(spare, 1))
+def _parse(body: Body, numeric: set[int], mark: str, size: int) -> Any:
+    places = range(size)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         try:
@@ -136,9 +126,7 @@ def _parse(body: Body, numeric: set[int], mark: str, spare: int, last_try: bool 
                 **({} if _EXACT else {"float_precision": "round_trip"}),
             )
         except pd.errors.ParserError:
-            if not last_try:
-                raise
-    raise _open_quote(body)
+            raise _open_quote(body) from None
 
 
 def _may_be_short(body: Body, columns: list[Cells]) -> bool:

@@ -112,7 +112,7 @@ def levelled(name: str, words: Words, notes: Notes, in_order: bool = True) -> Co
             notes.add(_RESPELLED, name, Private(merged, "as the commonest spelling"))
     order = list(dict.fromkeys(keys))
     if not words.declared and not words.ordered:
-        order.sort(key=lambda key: (key != "none", key))  # A control arm is the baseline.
+        order.sort(key=lambda key: (key != "none", key.casefold(), key))  # None is the baseline.
     steps = None if words.ordered else scale_order(order)
     if ranked := steps and len(set(steps)) == len(order):
         order = [key for _, key in sorted(zip(steps, order, strict=True))]
@@ -138,7 +138,7 @@ def _keys(texts: list[str], counts: list[int]) -> list[str]:
         key
         for text, key, count in zip(texts, keys, counts, strict=True)
         if len(key) <= _SHORT_CODE and count >= _RARE_ROWS
-        if text not in (text.lower(), text.upper(), text.title()) or lone
+        if lone or (text[1:] != text[1:].lower() and not text.isupper())
     }
     return [text if key in meant else key for text, key in zip(texts, keys, strict=True)]
 

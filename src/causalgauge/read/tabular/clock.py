@@ -98,17 +98,10 @@ def _is_evident(line: Timeline) -> bool:
     usual = np.median(steps)
     even = np.mean(np.abs(steps - usual) <= usual / 4) >= 0.7
     if not line.stamped:
-        return bool(even and len(distinct) >= _LEAST_STEPS and not _leaves_holes(line, steps))
+        return bool(even and len(distinct) >= _LEAST_STEPS)
     if _BIRTH_WORDS.intersection(name_words(line.names[0])):
         return False
     return bool(even or has_time_name(line.names[0]) or _in_sequence(line.values))
-
-
-def _leaves_holes(line: Timeline, steps: Floats) -> bool:
-    """Return whether few distinct numbers are scattered, so that even steps may be chance."""
-    return bool(
-        not line.dated and len(steps) < 30 and np.mean(steps > 1.5 * np.median(steps)) > 0.2
-    )
 
 
 def _in_sequence(values: Floats) -> bool:
@@ -135,9 +128,10 @@ def _coincidences(times: Floats, groups: np.ndarray | None) -> tuple[int, float]
 def _find_panel(times: Floats, others: Mapping[str, Cells]) -> str | None:
     """Return a column of labels within which times repeat far less than they would by chance."""
     pairs = _coincidences(times, None)[1]
-    for name in sorted(others, key=lambda name: not _names_a_unit(name)):
+    units = {name for name in others if _RECORDING_WORDS.intersection(name_words(name))}
+    for name in sorted(others, key=lambda name: name not in units):
         cells = others[name]
-        numbered = isinstance(cells, np.ndarray) and _names_a_unit(name) and is_whole(cells)
+        numbered = isinstance(cells, np.ndarray) and name in units and is_whole(cells)
         if not isinstance(cells, Words) and not numbered:
             continue
         groups = _codes(cells)
@@ -153,7 +147,3 @@ def _names_clusters(name: str, cells: Cells) -> bool:
     if not isinstance(cells, np.ndarray) or not numbers_units(name, cells):
         return False
     return KEPT_LEVELS < len(np.unique(cells)) <= len(cells) / 2
-
-
-def _names_a_unit(name: str) -> bool:
-    return bool(_RECORDING_WORDS.intersection(name_words(name)))

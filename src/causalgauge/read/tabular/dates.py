@@ -146,9 +146,8 @@ def _settle(readings: dict[str, Floats], matches: list[re.Match[str]]) -> tuple[
         return best, "some dates have the day first and others the month"
     if all(match["mark"] == "." for match in matches) and "dmy" in possible:
         possible = [order for order in possible if order != "mdy"]  # Nobody writes 12.31.2020.
-    if "ymd" in possible[1:] and _span(readings["ymd"]) >= min(
-        _span(readings[o]) for o in possible[:-1]
-    ):
+    spans = [np.nanmax(readings[order]) - np.nanmin(readings[order]) for order in possible]
+    if "ymd" in possible[1:] and spans[-1] >= min(spans[:-1]):
         possible.remove("ymd")  # Days taken for years would scatter the rows over decades.
     rivals = [o for o in possible[1:] if not np.array_equal(readings[o], best, equal_nan=True)]
     if rivals:
@@ -157,10 +156,6 @@ def _settle(readings: dict[str, Floats], matches: list[re.Match[str]]) -> tuple[
         first = "day" if possible[0] == "dmy" else "month"
         return best, f"'{example}' may have the {first} or the {rival} first"
     return best, ""
-
-
-def _span(seconds: Floats) -> float:
-    return float(np.nanmax(seconds) - np.nanmin(seconds))
 
 
 def _full_year(year: Floats) -> Floats:
@@ -194,9 +189,8 @@ def _fields(match: re.Match[str] | None) -> tuple[float, ...]:
         return int(parts["a"]), int(parts["b"]), int(parts["c"]), 1
     year = int(parts["y"])
     if "w" in parts:
-        day = np.datetime64(
-            int(week_seconds(np.array(year), np.array(int(parts["w"])))), "s"
-        ).item()
+        start = week_seconds(np.array(year), np.array(int(parts["w"])))
+        day = np.datetime64(int(start), "s").item()
         return day.year, day.month, day.day, 0
     month = 3 * int(parts["q"]) - 2 if "q" in parts else MONTHS.get(parts["m"]) or int(parts["m"])
     return year, month, int(parts.get("d") or 1), 0

@@ -11,12 +11,7 @@ from causalgauge.read.tabular.dates import is_date
 from causalgauge.read.tabular.layout import Row, width_of
 from causalgauge.read.tabular.numbers import evident_mark, looks_grouped
 from causalgauge.read.tabular.separator import SPACES, find_separator, named_separator, split_lines
-from causalgauge.read.tabular.sheet import (
-    MAX_COLUMNS,
-    Sheet,
-    check_size,
-    make_sheet,
-)
+from causalgauge.read.tabular.sheet import MAX_COLUMNS, Sheet, check_size, make_sheet
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
 # "# of visits" is a name, and "#N/A" or "#12" a cell.
@@ -44,16 +39,24 @@ def read_delimited(
     if told := _SEP_LINE.match(text):
         sep, text = sep or told[1], text[told.end() :]
     try:
-        return _read(text, source, None if sep is None else named_separator(sep), decimal, header)
+        sep = None if sep is None else named_separator(sep)
+        body, names, sample, notes = _find_body(text, source, sep, header)
+        lay.check_one_table(body.after_gaps(), sample, source)
+        sample = [row for row in sample if any(row)][: max(_SAMPLED_CELLS // body.width, 10)]
+        mark = decimal or _shared_mark(sample)
+        columns, ragged = read_columns(body, sample, mark)
     except csv.Error:
         raise InputError(
             f"{source}: has a cell that runs on and on. Look for an unclosed quote, or give --sep."
         ) from None
+    known = mark or ("." if body.sep == "," else None)
+    return make_sheet(source, names, columns, notes + ragged, known)
 
 
-def _read(
-    text: str, source: str, sep: str | None, decimal: str | None, header: int | bool | None
-) -> Sheet:
+def _find_body(
+    text: str, source: str, sep: str | None, header: int | None
+) -> tuple[Body, list[str], list[Row], list[str]]:
+    """Return the stretch that holds the data, its names, its first rows and notes on the rest."""
     text, comments = _blank_out_comments(text)
     head = list(islice(lines_of(text, 0, len(text)), lay.HEAD_ROWS + len(comments) + (header or 0)))
     if max(map(len, head)) > _LONGEST_LINE:
@@ -76,27 +79,17 @@ def _read(
     sample = [row for _, row in islice(split_lines(lines_of(text, start, end), sep), lay.HEAD_ROWS)]
     names = _names(rows, layout, sample, quoted_start=text.startswith('"', start) or sep != ",")
     body = Body(source, text, start, end, lines[layout.start], sep, len(names))
-    return _sheet(body, names, sample, decimal, lay.layout_notes(rows, lines, layout, footer))
-
-
-def _sheet(
-    body: Body, names: list[str], sample: list[Row], decimal: str | None, notes: list[str]
-) -> Sheet:
-    """Read the data, with the decimal mark that their first rows show unless one is given."""
-    lay.check_one_table(body.after_gaps(), sample, body.source)
-    sample = [row for row in sample if any(row)][: max(_SAMPLED_CELLS // body.width, 10)]
-    mark = decimal or _shared_mark(sample)
-    columns, ragged = read_columns(body, sample, mark or ("," if body.sep == ";" else "."), mark)
-    known = mark or ("." if body.sep == "," else None)
-    return make_sheet(body.source, names, columns, notes + ragged, known)
+    return body, names, sample, lay.layout_notes(rows, lines, layout, footer)
 
 
 def _shared_mark(sample: list[Row]) -> str | None:
-    """Return the decimal mark that the rows show, unless some column seems to group by it."""
+    """Return the decimal mark that the rows show, unless a column has the other or groups by it."""
     mark = evident_mark(cell for row in sample for cell in row)
-    columns = zip_longest(*sample, fillvalue="")
-    disputed = mark and any(mark in "".join(cells) and looks_grouped(cells) for cells in columns)
-    return None if disputed else mark
+    for cells in zip_longest(*sample, fillvalue="") if mark else ():
+        grouped = str(mark) in "".join(cells) and looks_grouped(cells)
+        if grouped or evident_mark(cells) not in (mark, None):
+            return None
+    return mark
 
 
 def _without_repeats(text: str, header: str, start: int) -> str:
@@ -122,7 +115,7 @@ def _find_layout(
     lines: list[int],
     comments: list[str],
     sep: str,
-    header: int | bool | None,
+    header: int | None,
     source: str,
 ) -> lay.Layout:
     """Find the layout, restoring to `rows` a header that is written as a comment: "# x y z"."""

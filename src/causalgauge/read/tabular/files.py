@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from causalgauge.core.errors import InputError, check_choice, match_name
+from causalgauge.core.source import Source
 from causalgauge.read.tabular.delimited import read_delimited
 from causalgauge.read.tabular.frames import read_parquet
 from causalgauge.read.tabular.packages import package_format, read_package_file
 from causalgauge.read.tabular.sheet import Sheet
-from causalgauge.read.tabular.totals import without_total
 from causalgauge.read.tabular.workbook import SIGNATURES, read_workbook
 from causalgauge.read.text import FilePath, decode, read_bytes
 
@@ -34,19 +34,19 @@ def read_sheet(
         check_choice("--decimal", decimal, (".", ","))
     if header is not None and not (isinstance(header, int) and 0 <= header <= _LATEST_HEADER):
         raise InputError(f"--header must be the number of the line with the names, not {header!r}.")
-    source = "standard input" if str(path) == "-" else str(path)
+    source = "standard input" if str(path) == "-" else Source(str(path))
     content = read_bytes(path)
     if content.startswith(SIGNATURES):
-        return without_total(read_workbook(content, source, sheet, decimal, header))
+        return read_workbook(content, source, sheet, decimal, header)
     if sheet is not None:
         raise InputError(f"{source}: is not a workbook, so it has no sheets. Leave out --sheet.")
     if content.startswith(_PARQUET) and b"\0" in content[:1000]:
-        return without_total(read_parquet(content, source))
+        return read_parquet(content, source)
     if kind := package_format(content):
-        return without_total(read_package_file(content, kind, source, encoding))
+        return read_package_file(content, kind, source, encoding)
     text, assumed = decode(content, source, encoding)
     del content  # A large file would otherwise be held twice.
-    cells = without_total(read_delimited(text, source, sep, decimal, header))
+    cells = read_delimited(text, source, sep, decimal, header)
     guessed = encoding is None and assumed == "cp1252"
     return replace(cells, notes=(_WINDOWS, *cells.notes)) if guessed else cells
 

@@ -142,12 +142,10 @@ def _row_columns(rows: list[Any] | tuple[Any, ...]) -> list[tuple[str, Any]]:
     if rows and all(isinstance(row, Mapping) for row in rows):
         return _pandas_columns(pd.DataFrame(list(rows)))
     lengths = {_length(row) for row in rows}
-    if lengths <= {0}:
-        return [("x1", rows)]
     if len(lengths) > 1:
         raise InputError("The rows differ in length. Give each row a value for every column.")
-    check_size(_IN_MEMORY, len(rows), lengths.pop())
-    return [(f"x{place}", values) for place, values in enumerate(zip(*rows, strict=True), start=1)]
+    columns = zip(*rows, strict=True) if any(lengths) else [rows]
+    return [(f"x{place}", values) for place, values in enumerate(columns, start=1)]
 
 
 def _length(values: Any) -> int:

@@ -32,7 +32,7 @@ def find_identifiers(contents: Mapping[str, Cells], sheet: Sheet) -> dict[str, s
     found = {name: why for name, values in whole.items() if (why := _by_name(name, values, index))}
     serial = [n for n, values in whole.items() if n not in found and _numbers_the_rows(values)]
     # Numberings that disagree with each other are ranks, and so measurements.
-    if all(_same_order(whole[name], whole[serial[0]]) for name in serial):
+    if len({(whole[name] - whole[name].min()).tobytes() for name in serial}) == 1:
         unmeasured = (name for name in serial if not _MEASURE_WORDS.intersection(name_words(name)))
         found |= dict.fromkeys(unmeasured, "a row number")
     for name, cells in contents.items():
@@ -68,10 +68,6 @@ def _numbers_the_rows(values: Floats) -> bool:
         return False
     unbroken = bool(np.all(np.diff(np.sort(values)) == 1))
     return unbroken and (values.min() in (0, 1) or (values.min() >= 100 and len(values) >= 20))
-
-
-def _same_order(first: Floats, second: Floats) -> bool:
-    return len(first) == len(second) and np.ptp(first - second) == 0
 
 
 def _worded(name: str, words: Words) -> str | None:

@@ -109,7 +109,7 @@ def _names_codes(name: str) -> bool:
 
 
 def _may_be_codes(name: str, distinct: Floats, counts: Ints) -> bool:
-    """Return whether whole numbers are named like codes, or pile up on scattered positive values."""
+    """Return whether whole numbers are named like codes, or pile up on scattered values."""
     steps = np.diff(distinct)
     scattered = distinct[0] > 0 and np.median(counts) >= 5 and np.median(steps) > steps.min()
     return is_whole(distinct) and bool(scattered or _names_codes(name))

@@ -39,6 +39,8 @@ def split_bound(text: str) -> tuple[str, int]:
     """Return text without the likes of "<" or "or more", and the side they give: -1, 1 or 0."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    if text[-1:].isdigit() and text[0] in "-0123456789":
+        return text, 0
     for side, words in (-1, _BELOW), (1, _ABOVE):
         if match := words.search(text.lower()):
             return text[: match.start()] + text[match.end() :], side

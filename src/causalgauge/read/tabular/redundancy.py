@@ -256,8 +256,5 @@ def _unexplained(block: Floats) -> Floats:
 
 def _spare_first(pair: tuple[Column, Column]) -> tuple[str, ...]:
     """Return the names, first the emptier, else the unordered, else the later of the two."""
-
-    def worth(column: Column) -> tuple[int, bool]:
-        return int(np.sum(~np.isnan(column.values))), column.kind != "category"
-
-    return tuple(column.name for column in sorted((pair[1], pair[0]), key=worth))
+    worth = [(-np.isnan(column.values).sum(), column.kind != "category") for column in pair]
+    return (pair[0].name, pair[1].name) if worth[0] < worth[1] else (pair[1].name, pair[0].name)

@@ -20,23 +20,9 @@ _PARTS = {
     "minute": ("minute", "min"),
 }
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "epoch", "unix", "ts"}
-_TIME_WORDS = {
-    "time",
-    "t",
-    "step",
-    "timestep",
-    "period",
-    "tick",
-    "frame",
-    "zeit",
-    "temps",
-    "tiempo",
-}
-_TIME_WORDS |= _DATE_WORDS | {word for words in _PARTS.values() for word in words} - {
-    "mm",
-    "q",
-    "min",
-}
+_TIME_WORDS = {word for words in _PARTS.values() for word in words} - {"mm", "q", "min"}
+_TIME_WORDS |= _DATE_WORDS | {"time", "zeit", "temps", "tiempo"}
+_TIME_WORDS |= {"t", "step", "timestep", "period", "tick", "frame"}
 _QUALIFIERS = {"s", "sec", "seconds", "ms", "min", "h", "days", "utc", "stamp", "index", "elapsed"}
 _QUALIFIERS |= {"sample", "local", "calendar", "fiscal", "no", "number", "point", "id"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
@@ -64,8 +50,8 @@ def has_time_name(name: str) -> bool:
 def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
     """Return numbers as dates, if the name or the user says so and they are like 20241231."""
     words = name_words(name)
-    present = values[~np.isnan(values)] if told or _names_a_date(words) else values[:0]
-    if not present.size or not np.isfinite(present).all():
+    named = _DATE_WORDS.intersection(words) or words[-1:] == ["at"] or words == ["time"]
+    if not (told or named) or not (present := values[~np.isnan(values)]).size:
         return None
     low, high = present.min(), present.max()
     if is_whole(present):
@@ -83,10 +69,6 @@ def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
     if (told or "date" in words) and _EXCEL_DAYS[0] <= low and high <= _EXCEL_DAYS[1]:
         return Instants(np.round((values - _EXCEL_1970) * DAY))
     return None
-
-
-def _names_a_date(words: list[str]) -> bool:
-    return bool(_DATE_WORDS.intersection(words)) or words[-1:] == ["at"] or words == ["time"]
 
 
 def timelines(contents: Mapping[str, Cells]) -> Iterator[Timeline]:

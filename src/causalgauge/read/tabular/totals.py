@@ -1,5 +1,6 @@
 """A row that adds up the others, however it is labelled."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -34,7 +35,7 @@ def _row_of_sum(values: Floats) -> int | None:
     if np.count_nonzero(terms) <= 5:
         return None
     row = int(np.abs(terms).argmax())
-    return row if np.isclose(terms.sum() - terms[row], terms[row], rtol=1e-4, atol=0) else None
+    return row if math.isclose(terms.sum() - terms[row], terms[row], rel_tol=1e-4) else None
 
 
 def _without(cells: Cells, row: int) -> Cells:

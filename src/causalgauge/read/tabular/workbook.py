@@ -26,11 +26,7 @@ _MODEST_CELLS = 10_000_000
 
 
 def read_workbook(
-    content: bytes,
-    source: str,
-    sheet: str | int | None,
-    decimal: str | None,
-    header: int | bool | None,
+    content: bytes, source: str, sheet: str | int | None, decimal: str | None, header: int | None
 ) -> Sheet:
     """Return the table on the named or numbered sheet, or else on the first that holds one."""
     try:
