@@ -90,7 +90,7 @@ def test_tasks_spread_over_both_workers_and_data_goes_once(client, monkeypatch):
     with joblib.parallel_config(backend="dask", client=client):
         for step in ("first", "second"):
             shared = {"large": large.copy(), "step": step}
-            done = Workers().map(total_and_process, shared, range(40), step=step, seconds=0)
+            done = Workers().map(total_and_process, shared, range(40), step=step)
     assert [total for total, _ in done] == [factor * large.sum() for factor in range(40)]
     assert {process for _, process in done} == set(client.run(os.getpid).values())
     assert large.nbytes < sum(sent) < 1.1 * large.nbytes
@@ -123,7 +123,7 @@ def test_scheduler_without_workers_is_a_clear_error(start, monkeypatch):
     Client(address, timeout=90).close()
     monkeypatch.setattr(cluster, "_WAIT_FOR_WORKERS_SECONDS", 0.2)
     with cluster.connected(address), pytest.raises(cg.InputError, match="has no workers"):
-        Workers().map(pow, 2, [1, 2], step="", seconds=0)
+        Workers().map(pow, 2, [1, 2], step="")
 
 
 def test_unreachable_scheduler_is_one_clear_line():

@@ -8,7 +8,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError, check_choice, quoted
 from causalgauge.data.graph import Pair
-from causalgauge.data.rows import Timeline, as_generator
+from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery import check
@@ -23,22 +23,14 @@ from causalgauge.queries.fit import METHODS, fit_rows
 from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
-from causalgauge.read.table import as_table, require_enough
-from causalgauge.read.tabular.categories import KEPT_LEVELS
+from causalgauge.read.table import as_table
 from causalgauge.results.arrow import Strength
 from causalgauge.results.arrow_results import Analysis, Discovery, Strengths
 from causalgauge.results.wording import link_text
-from causalgauge.series.clock.detect import serial_dependence
+from causalgauge.series.clock.structure import for_same_row_arrows, with_order_settled
 from causalgauge.series.lags.scope import check_lags
 
-Noted = TypeVar("Noted", Table, Discovery, Strengths)
-
-# A recording needs about this many rows for its own level to be taken out.
-_ROWS_FOR_OWN_LEVEL = 8
-_SERIAL_NOTE = (
-    "Arrows join values within one row, and their intervals allow for the order in time. "
-    "`fit_series` also finds lags and takes out trends and seasons; lags=0 forces independent rows."
-)
+Noted = TypeVar("Noted", Discovery, Strengths)
 
 
 def analyze(
@@ -145,12 +137,7 @@ def fit(
         raise InputError("`fit` has no lagged arrows. Use fit_series, or lags='auto' or 0.")
     graph = preloaded(graph)
     table = as_table(data, types=types, keep=as_graph(graph).nodes)
-    if lags != 0 and (reason := serial_dependence(table)) is not None:
-        ignored = f"Method '{method}' ignores that, and so overstates its certainty."
-        table = _noted(_noted(table, reason), _SERIAL_NOTE if method == "auto" else ignored)
-        keys = [key.values for key in (table.clock, table.group) if key is not None]
-        table = table.take(np.lexsort([np.arange(len(table)), *keys]))
-        table = replace(table, related=Timeline.unbroken(len(table)))
+    table = for_same_row_arrows(table, lags, method)
     table = replace(table, source=Source(table.source, graph))
     return fit_rows(table, graph, Workers(n_jobs, progress), method)
 
@@ -178,39 +165,6 @@ def check_graph(
         )
     found = check.check_graph(table, supplied, rng=rng, n_jobs=n_jobs, progress=progress)
     return replace(found, source=Source(table.source, graph))
-
-
-def with_order_settled(table: Table, lags: int | str) -> tuple[Table, bool]:
-    """Return the table, with notes on the choices made, and whether its rows are a series."""
-    chosen = check_lags(lags) if lags != 0 else 0
-    require_enough(table)
-    if chosen:
-        return table, True
-    automatic = chosen is None
-    reason = serial_dependence(table) if automatic else None
-    if reason is None and table.group is not None:
-        # Recordings that differ in level are a common cause of every column, in time order or not.
-        name, count = table.group.name, len(table.group.levels)
-        if count <= KEPT_LEVELS and (ungrouped := as_table(table, keep=[name])).group is None:
-            table = ungrouped
-        elif automatic and len(table) >= _ROWS_FOR_OWN_LEVEL * count:
-            reason = f"The rows come in recordings of '{name}', whose levels may differ."
-        else:
-            table = _noted(
-                table,
-                f"Differences between the recordings of '{name}' were left in, and can join "
-                "unrelated columns.",
-            )
-    if reason is not None:
-        return _noted(
-            table, f"{reason} The table was taken as a series; --lags 0 forces independent rows."
-        ), True
-    if automatic and table.clock is not None:
-        table = _noted(
-            table,
-            "No row depends on the rows before it in time, so they were taken as independent.",
-        )
-    return table, False
 
 
 def _noted(holder: Noted, note: str) -> Noted:
@@ -265,9 +219,7 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
     rows = {(table[a.cause].name, table[a.effect].name): a for a in found.arrows}
     undecided = [pair for pair, arrow in rows.items() if arrow.directed is False]
     seed = int(as_generator(work["rng"]).integers(2**63))
-    reverse = workers.map(
-        _reversed, (model, seed), undecided, step="Measuring reversed edges", seconds=0.0
-    )
+    reverse = workers.map(_reversed, (model, seed), undecided, step="Measuring reversed edges")
     for pair, cost in zip(undecided, reverse, strict=True):
         if cost is not None:
             rows[pair] = replace(

@@ -22,38 +22,35 @@ def blas_threads(_, __):
     return max(pool["num_threads"] for pool in threadpool_info())
 
 
-def run(workers, seconds):
-    pairs = workers.map(scaled_sum, np.arange(4.0), [1, 2, 3], step="Adding", seconds=seconds)
+@pytest.fixture
+def slow(monkeypatch):
+    """Make every task seem to take five seconds."""
+    clock = SimpleNamespace(perf_counter=itertools.count(step=5.0).__next__)
+    monkeypatch.setattr("causalgauge.parallel.workers.time", clock)
+
+
+def run(workers):
+    pairs = workers.map(scaled_sum, np.arange(4.0), [1, 2, 3], step="Adding")
     return [total for total, _ in pairs], {process for _, process in pairs}
 
 
 def test_short_work_stays_in_this_process():
-    assert run(Workers(n_jobs=2), seconds=0.1) == ([6, 12, 18], {os.getpid()})
+    assert run(Workers(n_jobs=2)) == ([6, 12, 18], {os.getpid()})
 
 
-def test_long_work_goes_to_other_processes_with_one_blas_thread_each():
-    totals, processes = run(Workers(n_jobs=2), seconds=60)
-    assert totals == [6, 12, 18]
-    assert os.getpid() not in processes
-    assert Workers(n_jobs=2).map(blas_threads, None, [0, 1], step="", seconds=60) == [1, 1]
-
-
-def test_work_that_proves_longer_than_guessed_moves_to_other_processes(monkeypatch):
-    clock = itertools.count(step=5.0)
-    monkeypatch.setattr(
-        "causalgauge.parallel.workers.time", SimpleNamespace(perf_counter=clock.__next__)
-    )
-    totals, processes = run(Workers(n_jobs=2), seconds=0.1)
+def test_long_work_goes_to_other_processes_with_one_blas_thread_each(slow):
+    totals, processes = run(Workers(n_jobs=2))
     assert totals == [6, 12, 18]
     assert {os.getpid()} < processes
+    assert Workers(n_jobs=2).map(blas_threads, None, [0, 1, 2], step="") == [1, 1, 1]
 
 
-def test_work_may_be_handed_out_while_workers_are_still_starting():
+def test_work_may_be_handed_out_while_workers_are_still_starting(slow):
     workers = Workers(n_jobs=2)
     workers.start("causalgauge.kernels")
-    totals, processes = run(workers, seconds=60)
+    totals, processes = run(workers)
     assert totals == [6, 12, 18]
-    assert os.getpid() not in processes
+    assert {os.getpid()} < processes
 
 
 def test_multiprocessing_backend_gives_the_serial_result(monkeypatch):
@@ -61,7 +58,7 @@ def test_multiprocessing_backend_gives_the_serial_result(monkeypatch):
         {"y": lambda x, noise: x + noise, "z": lambda y, noise: y + noise},
         noise={"x": lambda rng, n: rng.normal(size=n)},
     )
-    monkeypatch.setattr("causalgauge.parallel.workers._SECONDS_WORTH_WORKERS", 0)
+    monkeypatch.setattr("causalgauge.parallel.workers._SECONDS_WORTH_WORKERS", 1e-9)
     with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
         found = strengths(model)
     assert found == strengths(model, n_jobs=1)
@@ -69,16 +66,17 @@ def test_multiprocessing_backend_gives_the_serial_result(monkeypatch):
 
 def test_progress_function_hears_of_each_task():
     heard = []
-    run(Workers(progress=lambda *news: heard.append(news)), seconds=0)
+    run(Workers(progress=lambda *news: heard.append(news)))
     assert heard == [("Adding", 1, 3), ("Adding", 2, 3), ("Adding", 3, 3)]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize(("seconds", "drawn"), [(0.1, False), (2.0, True)])
+@pytest.mark.parametrize(("seconds", "drawn"), [(0.0, False), (0.6, True)])
 def test_bar_is_drawn_on_a_terminal_for_long_work_only(seconds, drawn):
     program = (
-        "import sys; from causalgauge.core.workers import Workers;"
-        f"Workers(progress=True).map(pow, 2, [1, 2], step='Raising', seconds={seconds});"
+        "import sys, time; from causalgauge.parallel.workers import Workers;"
+        "wait = lambda seconds, _: time.sleep(seconds);"
+        f"Workers(progress=True).map(wait, {seconds}, [1, 2], step='Raising');"
         "print('end', file=sys.stderr)"
     )
     screen, terminal = os.openpty()
@@ -98,7 +96,7 @@ def ignores_ctrl_c(_, __):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signal handling is inherited on POSIX")
 @pytest.mark.parametrize(("n_jobs", "expected"), [(3, True), (None, False)])
-def test_ctrl_c_is_heard_by_this_process_alone(n_jobs, expected):
+def test_ctrl_c_is_heard_by_this_process_alone(n_jobs, expected, slow):
     before = signal.getsignal(signal.SIGINT)
-    assert Workers(n_jobs).map(ignores_ctrl_c, None, [0, 1], step="", seconds=60) == [expected] * 2
+    assert Workers(n_jobs).map(ignores_ctrl_c, None, [0, 1, 2], step="")[1:] == [expected] * 2
     assert signal.getsignal(signal.SIGINT) == before

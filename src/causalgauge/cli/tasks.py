@@ -134,9 +134,9 @@ def _is_series(table: Any) -> bool:
 
 
 def _fitted(table: Any, path: Path, method: str, timing: Timing, work: dict[str, Any]) -> Any:
-    from causalgauge.analysis import with_order_settled
     from causalgauge.read.graph import as_graph, preloaded
     from causalgauge.read.table import as_table
+    from causalgauge.series.clock.structure import with_order_settled
 
     graph = preloaded(path)
     named = as_graph(graph, over_time=True).nodes

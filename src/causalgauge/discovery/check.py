@@ -97,9 +97,7 @@ def check_graph(
     supplied = matched(supplied, table)
     problem = Problem.of(table, Knowledge(required=supplied.arrows), rng, n_jobs)
     problem = problem.joining(supplied.undirected, only=False)
-    [check] = Workers(n_jobs, progress).map(
-        _check, None, [problem], step="Checking the graph", seconds=problem.seconds
-    )
+    [check] = Workers(n_jobs, progress).map(_check, None, [problem], step="Checking the graph")
     return replace(
         check, columns=table.describe(), notes=(*table.notes, *check.notes), source=table.source
     )

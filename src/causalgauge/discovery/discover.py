@@ -75,13 +75,11 @@ def discover(
             notes.HIDDEN_CAUSES,
         )
     if resamples:
-        seconds = resamples * problem.seconds
         repeats = workers.map(
             _resample,
             (replace(problem, threads=ONE), find),
             seeds[1:],
             step="Resampling",
-            seconds=seconds,
         )
         arrows = tuple(_with_shares(arrow, repeats) for arrow in arrows)
     tests = problem.constraints.choices
@@ -121,9 +119,7 @@ def _check_options(method: str, pairwise: str | None, resamples: int) -> None:
 
 def _search(problem: Problem, workers: Workers) -> Outcome:
     """Run the order search as one task, which stays in this process and shows as progress."""
-    return workers.map(
-        _search_task, None, [problem], step="Finding the graph", seconds=problem.seconds
-    )[0]
+    return workers.map(_search_task, None, [problem], step="Finding the graph")[0]
 
 
 def _search_task(_shared: None, problem: Problem) -> Outcome:

@@ -22,7 +22,6 @@ from causalgauge.results.arrow import Arrow
 # cost grows in step with the rows, so that more of them would change little.
 _MOST_CELLS = 400_000
 _ROWS = 5_000, 40_000
-_SECONDS_PER_CELL = 4e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +65,6 @@ class Problem:
             linked[a, b] = linked[b, a] = True
         allowed = self.constraints.allowed & linked if only else self.constraints.allowed
         return replace(self, constraints=replace(self.constraints, allowed=allowed, linked=linked))
-
-    @property
-    def seconds(self) -> float:
-        """A rough guess at the time of one search."""
-        return _SECONDS_PER_CELL * len(self.table) * sum(map(_width, self.table.columns))
 
     @cached_property
     def score(self) -> Score:

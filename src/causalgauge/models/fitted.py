@@ -21,7 +21,7 @@ class FittedModel(CausalModel):
         # The slowest fits start first, which keeps several workers busy to the end.
         nodes = sorted(parents, key=lambda node: (-len(parents[node]), node))
         families = [(place[node], [place[cause] for cause in parents[node]]) for node in nodes]
-        fitted = workers.map(_fit, design, families, step="Fitting mechanisms", seconds=0.0)
+        fitted = workers.map(_fit, design, families, step="Fitting mechanisms")
         self.mechanisms: dict[str, Mechanism] = dict(zip(nodes, fitted, strict=True))
         super().__init__(
             {node: tuple(causes) for node, causes in parents.items()},

@@ -27,7 +27,6 @@ Progress: TypeAlias = bool | Callable[[str, int, int], None]
 # Starting worker processes and importing the package in them takes about a second.
 _SECONDS_WORTH_WORKERS = 3.0
 _SECONDS_WORTH_A_BAR = 1.0
-_SECONDS_TO_LEARN_PACE = 1.0
 _LARGE_BLOCK = 31 * 2**20
 
 
@@ -70,16 +69,15 @@ class Workers:
         items: Sequence[Item],
         *,
         step: str,
-        seconds: float,
     ) -> list[Outcome]:
         """Return `task(shared, item)` for each item, in order.
 
-        `task` is a module-level function that leaves `shared` unchanged. `seconds` is a rough
-        guess at the serial time of all items: short work stays in this process.
+        `task` is a module-level function that leaves `shared` unchanged. Work stays in this
+        process until its pace shows that the rest is worth starting others for.
         """
-        results = self._run(partial(_on_one_thread, task), shared, items, seconds)
+        results = self._run(partial(_on_one_thread, task), shared, items)
         if self.progress is True and sys.stderr.isatty():
-            return _with_bar(results, step, len(items), seconds)
+            return _with_bar(results, step, len(items))
         done = []
         for result in results:
             done.append(result)
@@ -92,7 +90,6 @@ class Workers:
         task: Callable[[Shared, Item], Outcome],
         shared: Shared,
         items: Sequence[Item],
-        seconds: float,
     ) -> Iterator[Outcome]:
         if len(items) > 1 and (client := cluster.active_client()) is not None:
             yield from cluster.spread(client, task, shared, items)
@@ -100,11 +97,11 @@ class Workers:
         start = time.perf_counter()
         for done, item in enumerate(items):
             left, elapsed = len(items) - done, time.perf_counter() - start
-            # The guess can be far too low, so the pace so far takes over once it is known.
-            expected = (
-                elapsed / done * left if done and elapsed > _SECONDS_TO_LEARN_PACE else seconds
-            )
-            if self.n_jobs != 1 and left > 1 and expected >= _SECONDS_WORTH_WORKERS:
+            if (
+                self.n_jobs != 1
+                and left > 1
+                and elapsed * left >= _SECONDS_WORTH_WORKERS * done > 0
+            ):
                 yield from self._in_processes(task, shared, items[done:])
                 return
             yield task(shared, item)
@@ -149,8 +146,8 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _with_bar(results: Iterator[Outcome], step: str, total: int, seconds: float) -> list[Outcome]:
-    """Collect the results, under a bar if the work is expected to be long or turns out so."""
+def _with_bar(results: Iterator[Outcome], step: str, total: int) -> list[Outcome]:
+    """Collect the results, under a bar if the work turns out long."""
     from rich.console import Console
     from rich.progress import Progress as Bar
 
@@ -158,8 +155,6 @@ def _with_bar(results: Iterator[Outcome], step: str, total: int, seconds: float)
     bar = Bar(console=Console(stderr=True), transient=True)
     line = bar.add_task(step, total=total)
     with ExitStack() as showing:
-        if seconds >= _SECONDS_WORTH_A_BAR:
-            showing.enter_context(bar)
         for result in results:
             done.append(result)
             bar.advance(line)

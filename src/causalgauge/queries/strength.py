@@ -76,7 +76,7 @@ def measure_cuts(
         (t for t in cuts if cuts[t]), key=lambda t: (-len(cuttable.model.parents[t]), t)
     )
     jobs = [(target, cuts[target], np.random.default_rng(seed)) for target in targets]
-    costs = workers.map(_cut_target, cuttable, jobs, step="Measuring arrows", seconds=0.0)
+    costs = workers.map(_cut_target, cuttable, jobs, step="Measuring arrows")
     return {
         (target, cut): cost
         for target, found in zip(targets, costs, strict=True)

@@ -31,7 +31,6 @@ from causalgauge.results.wording import CAUTIONS, rounded_bits
 
 # Each arrow's pictures add about 20 kB to the page.
 _MOST_PORTRAITS = 100
-_SECONDS_AN_EFFECT = 0.12
 
 
 @dataclass(frozen=True)
@@ -95,10 +94,8 @@ def _portraits(result: ArrowResult, workers: Workers) -> dict[Pair, PartialDepen
     for arrow in result.arrows[:_MOST_PORTRAITS]:
         if arrow.rows is not None:
             by_effect.setdefault(arrow.effect, []).append((arrow.cause, arrow.effect))
-    families, seconds = list(by_effect.values()), _SECONDS_AN_EFFECT * len(by_effect)
-    drawn = workers.map(
-        _portray, cuts_of(result.model), families, step="Drawing arrows", seconds=seconds
-    )
+    families = list(by_effect.values())
+    drawn = workers.map(_portray, cuts_of(result.model), families, step="Drawing arrows")
     return {pair: portrait for family in drawn for pair, portrait in family.items()}
 
 

@@ -90,7 +90,7 @@ class FittedSeries(CausalModel, Cuts):
             for target, name in enumerate(self.names)
         }
         shared = evidence, directed_information, seed
-        self._measured = workers.map(_measure, shared, targets, step="Measuring lags", seconds=0.0)
+        self._measured = workers.map(_measure, shared, targets, step="Measuring lags")
         super().__init__(parents, self._equations(), states_of(table.columns))
 
     def __repr__(self) -> str:

@@ -19,7 +19,6 @@ _MOST_SETS = 30
 # A set with so many gaps that it leaves less of a pair's rows would separate it for want of power.
 _LEAST_SHARE_OF_ROWS = 0.25
 _PAIRS_PER_TASK = 50
-_SECONDS_PER_TEST = 5e-4
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,8 @@ def find_skeleton(design: Design, constraints: Constraints, workers: Workers) ->
         sets = _conditioning_sets(len(design), edges, strength, size)
         jobs = [(e, sets[e]) for e in edges if sets[e] and not constraints.linked[e]]
         batches = [jobs[k : k + _PAIRS_PER_TASK] for k in range(0, len(jobs), _PAIRS_PER_TASK)]
-        seconds = (
-            _SECONDS_PER_TEST * sum(len(job[1]) for job in jobs) * (1 + size * design.size / 2000)
-        )
         outcomes = workers.map(
-            _separate, (design, level), batches, step=f"Tests given {size} columns", seconds=seconds
+            _separate, (design, level), batches, step=f"Tests given {size} columns"
         )
         for (edge, _), (largest, given) in zip(
             jobs, (o for part in outcomes for o in part), strict=True

@@ -36,14 +36,10 @@ class Structure:
 
 def find_structure(problem: Problem, workers: Workers) -> Structure:
     """Return the links of every series: from the past first, then within a step."""
-    size, rows = len(problem.equations), len(problem.equations[0].timeline)
-    each = (0.05 + 3e-5 * rows) * (1 + size * problem.scope.lags / 500)
-    forecasts = workers.map(
-        forecast, problem, range(size), step="Choosing lags", seconds=size * each
-    )
+    size = len(problem.equations)
+    forecasts = workers.map(forecast, problem, range(size), step="Choosing lags")
     shared, groups = (problem, forecasts), tied_groups(forecasts)
-    seconds = sum(0.05 * len(group) ** 2 for group in groups)
-    oriented = workers.map(orient_group, shared, groups, step="Orienting links", seconds=seconds)
+    oriented = workers.map(orient_group, shared, groups, step="Orienting links")
     instant = {(edge.cause, edge.effect): edge for edges in oriented for edge in edges}
     causes = [sorted(a for a, b in instant if b == effect) for effect in range(size)]
     # In a tangled group the causes add their fresh noise, and the lagged links stay as they are.
@@ -53,9 +49,7 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
         families.append(Family((*found.links, *present), tuple(link.source for link in present)))
     simple = (series for group in groups if not is_tangled(forecasts, group) for series in group)
     jobs = [(effect, causes[effect]) for effect in simple if causes[effect]]
-    refitted = workers.map(
-        with_present, shared, jobs, step="Choosing lags again", seconds=2 * len(jobs) * each
-    )
+    refitted = workers.map(with_present, shared, jobs, step="Choosing lags again")
     for (effect, _), family in zip(jobs, refitted, strict=True):
         families[effect] = family
     instant = {

@@ -42,14 +42,12 @@ def prepare(
     columns: Sequence[Column], timeline: Timeline, workers: Workers
 ) -> tuple[list[Equation], list[str]]:
     """Return each column's equation, and notes that say what was done to the series."""
-    seconds = len(columns) * (0.02 + 2e-5 * min(len(timeline), 50_000))
-    series = workers.map(_adjust, timeline, columns, step="Removing trends", seconds=seconds)
+    series = workers.map(_adjust, timeline, columns, step="Removing trends")
     anchors = workers.map(
         _anchors,
         (series, timeline),
         range(len(series)),
         step="Comparing levels",
-        seconds=2 * seconds * any(one.slow for one in series),
     )
     equations = [_equation(k, series, anchors, timeline) for k in range(len(series))]
     return equations, _notes(series, anchors)
