@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causalgauge.data.table import Column
-from causalgauge.report.charts.axis import data_axis, range_axis
-from causalgauge.report.charts.chart import BLUE, GREY, VERMILION, Area, Box, Chart, Dots, Line
 from causalgauge.report.charts.graph import graph_chart
-from causalgauge.report.charts.mechanism import portrait_charts
+from causalgauge.report.charts.mechanism import dependence_charts
 from causalgauge.report.charts.strengths import lag_charts
 from causalgauge.report.charts.style import name_of
-from causalgauge.report.charts.svg import chart_svg
+from causalgauge.report.drawing.axis import data_axis, range_axis
+from causalgauge.report.drawing.chart import BLUE, GREY, VERMILION, Area, Box, Chart, Dots, Line
+from causalgauge.report.drawing.svg import chart_svg
 from tests.report import samples
 
 
@@ -115,7 +115,7 @@ def test_svg_puts_a_point_where_the_axes_say():
 @pytest.mark.parametrize("cause", ["price", "region"])
 @pytest.mark.parametrize("effect", ["sales", "churn"])
 def test_outcome_chart_with_show_rows_holds_every_row_whatever_the_kinds(cause, effect):
-    charts = portrait_charts(samples.Sketch().partial_dependence(cause, effect), show_rows=True)
+    charts = dependence_charts(samples.Sketch().partial_dependence(cause, effect), show_rows=True)
     assert sum(charts[2].marks[0].y) / 2 == pytest.approx(1)
     for chart in charts:
         assert "nan" not in ElementTree.tostring(
@@ -124,7 +124,7 @@ def test_outcome_chart_with_show_rows_holds_every_row_whatever_the_kinds(cause, 
 
 
 def test_constant_sample_still_draws():
-    portrait = samples.Sketch().partial_dependence("price", "sales")
-    flat = replace(portrait, effect=Column("y", "continuous", np.full(300, 2.5)))
-    axis = portrait_charts(flat)[0].y
+    dependence = samples.Sketch().partial_dependence("price", "sales")
+    flat = replace(dependence, effect=Column("y", "continuous", np.full(300, 2.5)))
+    axis = dependence_charts(flat)[0].y
     assert axis.low < 2.5 < axis.high

@@ -1,6 +1,12 @@
 from dataclasses import replace
 
-from causalgauge.report.findings import caveats, direction_evidence, finding, findings, headline
+from causalgauge.report.prose.findings import (
+    caveats,
+    direction_evidence,
+    finding,
+    findings,
+    headline,
+)
 from tests.report import samples
 
 

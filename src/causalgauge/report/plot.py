@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from causalgauge.data.errors import InputError, check_choice, match_name
 from causalgauge.data.graph import Pair, as_pairs
 from causalgauge.queries.cuttable import cuts_of
-from causalgauge.report.charts.chart import Chart
-from causalgauge.report.charts.figure import charts_figure
-from causalgauge.report.charts.mechanism import portrait_charts
+from causalgauge.report.charts.mechanism import dependence_charts
+from causalgauge.report.drawing.chart import Chart
+from causalgauge.report.drawing.figure import charts_figure
 from causalgauge.report.outline import outline_of
 from causalgauge.results.arrow_results import ArrowResult
 
@@ -55,10 +55,10 @@ def _arrow_charts(result: Any, arrow: Pair, show_rows: bool) -> list[Chart]:
     cause, effect = (match_name(name, result.nodes) for name in as_pairs([arrow], "[arrow]")[0])
     if not any((row.cause, row.effect) == (cause, effect) for row in result.arrows):
         raise InputError(f"The result has no arrow {cause} -> {effect}. Check the order.")
-    portrait = cuts_of(result.model).partial_dependence(cause, effect) if result.model else None
-    if portrait is None:
+    dependence = cuts_of(result.model).partial_dependence(cause, effect) if result.model else None
+    if dependence is None:
         raise InputError(
             f"There are no data to draw for {cause} -> {effect}. Plot a result of analyze(), "
             "or the strengths of a model from fit()."
         )
-    return portrait_charts(portrait, show_rows)
+    return dependence_charts(dependence, show_rows)

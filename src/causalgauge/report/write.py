@@ -66,7 +66,7 @@ def _content(
     result: Any, extension: str, command: str | None, show_rows: bool, workers: Workers
 ) -> bytes:
     if extension in _PICTURES:
-        from causalgauge.report.charts.figure import figure_bytes
+        from causalgauge.report.drawing.figure import figure_bytes
         from causalgauge.report.plot import plot
 
         return figure_bytes(plot(result, show_rows=show_rows), extension[1:])

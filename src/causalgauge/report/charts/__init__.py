@@ -1,1 +1,1 @@
-"""Pictures of results. Each is described once as a `Chart`, then drawn as SVG or by matplotlib."""
+"""The charts of results: graphs, estimates with intervals, and data with their fits."""

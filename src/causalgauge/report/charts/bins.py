@@ -9,8 +9,8 @@ import numpy as np
 from causalgauge.data.privacy import FEWEST_SHOWN
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Bools, Floats
-from causalgauge.report.charts.axis import Axis
-from causalgauge.report.charts.chart import Area, Key
+from causalgauge.report.drawing.axis import Axis
+from causalgauge.report.drawing.chart import Area, Key
 
 _PALEST, _DARKEST = 0.06, 0.6
 _GUTTER = 0.003

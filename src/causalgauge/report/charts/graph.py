@@ -10,8 +10,20 @@ import numpy as np
 from causalgauge.data.graph import Pair
 from causalgauge.data.text import cell_width, counted, printable
 from causalgauge.numerics.arrays import Floats
-from causalgauge.report.charts.axis import Axis, text_width
-from causalgauge.report.charts.chart import (
+from causalgauge.report.charts.layout import MOST_EDGES_IN_RANKS, Edge, Layout, lay_out
+from causalgauge.report.charts.style import (
+    anchor_of,
+    colour_of,
+    largest,
+    levels_caption,
+    marks_caption,
+    marks_of,
+    opacity_of,
+    sign_keys,
+    tip_of,
+)
+from causalgauge.report.drawing.axis import Axis, text_width
+from causalgauge.report.drawing.chart import (
     GREY,
     INK,
     PALETTE,
@@ -24,18 +36,6 @@ from causalgauge.report.charts.chart import (
     Label,
     Line,
     Mark,
-)
-from causalgauge.report.charts.layout import MOST_EDGES_IN_RANKS, Edge, Layout, lay_out
-from causalgauge.report.charts.style import (
-    anchor_of,
-    colour_of,
-    largest,
-    levels_caption,
-    marks_caption,
-    marks_of,
-    opacity_of,
-    sign_keys,
-    tip_of,
 )
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.wording import bits_text

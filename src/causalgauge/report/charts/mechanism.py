@@ -11,9 +11,9 @@ from causalgauge.data.privacy import FEWEST_SHOWN, shareable, with_rare_levels_p
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Floats
 from causalgauge.queries.cuts import PartialDependence
-from causalgauge.report.charts.axis import Axis, data_axis, level_axis, range_axis
 from causalgauge.report.charts.bins import bin_edges, density, in_steps, pooled_bins, top_coded
-from causalgauge.report.charts.chart import (
+from causalgauge.report.drawing.axis import Axis, data_axis, level_axis, range_axis
+from causalgauge.report.drawing.chart import (
     BLUE,
     GREY,
     INK,
@@ -41,10 +41,10 @@ _LABEL_CELLS = 32
 _FIT_WIDTH, _FIT_HEIGHT = 420, 280
 
 
-def portrait_charts(portrait: PartialDependence, show_rows: bool = False) -> list[Chart]:
+def dependence_charts(dependence: PartialDependence, show_rows: bool = False) -> list[Chart]:
     """Return the data with the fitted mechanism, the same rows after the cut, and the outcome."""
-    draw = _category_charts if portrait.effect.kind == "category" else _number_charts
-    return [*draw(portrait, show_rows), _outcome_chart(portrait, show_rows)]
+    draw = _category_charts if dependence.effect.kind == "category" else _number_charts
+    return [*draw(dependence, show_rows), _outcome_chart(dependence, show_rows)]
 
 
 def fit_charts(fit: DirectedFit, show_rows: bool = False) -> list[Chart]:
@@ -61,13 +61,13 @@ def fit_charts(fit: DirectedFit, show_rows: bool = False) -> list[Chart]:
     return [replace(chart, width=_FIT_WIDTH, height=_FIT_HEIGHT) for chart in (fitted, left)]
 
 
-def _number_charts(portrait: PartialDependence, show_rows: bool) -> list[Chart]:
-    cause, effect = portrait.cause, portrait.effect
-    curve = _supported(cause, portrait.grid, portrait.curve, show_rows)
+def _number_charts(dependence: PartialDependence, show_rows: bool) -> list[Chart]:
+    cause, effect = dependence.cause, dependence.effect
+    curve = _supported(cause, dependence.grid, dependence.curve, show_rows)
     before = _joint_chart("The data and the mechanism", cause, effect, show_rows)
     return [
         _beneath(before, _band(*curve, cause.kind == "category"), "fitted median", "middle 80%"),
-        _joint_chart("With the arrow cut", cause, effect, show_rows, portrait.after_cut),
+        _joint_chart("With the arrow cut", cause, effect, show_rows, dependence.after_cut),
     ]
 
 
@@ -90,13 +90,13 @@ def _beneath(chart: Chart, fit: list[Mark], line: str, band: str) -> Chart:
     return replace(chart, marks=(*chart.marks, *fit), keys=(*keys, *chart.keys))
 
 
-def _category_charts(portrait: PartialDependence, show_rows: bool) -> list[Chart]:
-    cause, effect = portrait.cause, portrait.effect
+def _category_charts(dependence: PartialDependence, show_rows: bool) -> list[Chart]:
+    cause, effect = dependence.cause, dependence.effect
     x, y = (
         _axis(cause, show_rows),
         range_axis(f"share of {shortened(effect.name, 22)}", -0.04, 1.04),
     )
-    grid, curve = _supported(cause, portrait.grid, portrait.curve, show_rows)
+    grid, curve = _supported(cause, dependence.grid, dependence.curve, show_rows)
     aim = 0 if in_steps(cause.values) else len(cause.values) / 12
     groups = list(pooled_bins(cause, bin_edges(cause, x, 2 * _bin_count(cause)), aim))
     middles = [(left + right) / 2 for left, right, _ in groups]
@@ -106,7 +106,7 @@ def _category_charts(portrait: PartialDependence, show_rows: bool) -> list[Chart
     for level, colour in zip(_commonest(effect, show_rows), PALETTE, strict=False):
         fitted = grid, curve[:, level]
         before.append(Line(*(_strips(*fitted) if cause.kind == "category" else fitted), colour, 2))
-        for marks, outcome in ((before, effect.values), (after, portrait.after_cut)):
+        for marks, outcome in ((before, effect.values), (after, dependence.after_cut)):
             shares = [np.mean(outcome[rows] == level) for *_, rows in groups]
             marks.append(Dots(middles, shares, colour, 6))
         keys.append(Key(shortened(effect.levels[level], 20), colour, "dot"))
@@ -116,10 +116,10 @@ def _category_charts(portrait: PartialDependence, show_rows: bool) -> list[Chart
     ]
 
 
-def _outcome_chart(portrait: PartialDependence, show_rows: bool) -> Chart:
-    effect, x = portrait.effect, _axis(portrait.effect, show_rows)
+def _outcome_chart(dependence: PartialDependence, show_rows: bool) -> Chart:
+    effect, x = dependence.effect, _axis(dependence.effect, show_rows)
     edges = bin_edges(effect, x, _bin_count(effect))
-    outcomes = effect.values, portrait.after_cut
+    outcomes = effect.values, dependence.after_cut
     before, after = (_counts(values, edges, show_rows) / len(values) for values in outcomes)
     left, right = edges[:-1], edges[1:]
     marks: list[Mark]

@@ -1,25 +1,9 @@
 """Charts that compare amounts: arrows with their intervals, strength by lag, and signed scores."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from causalgauge.queries.rivals.comparison import Measure
-from causalgauge.report.charts.axis import Axis, level_axis, range_axis
-from causalgauge.report.charts.chart import (
-    BLUE,
-    FONT_SIZE,
-    GREY,
-    INK,
-    VERMILION,
-    Chart,
-    Dots,
-    Key,
-    Label,
-    Line,
-    Mark,
-    bars,
-    shortened,
-)
+from causalgauge.report.charts.estimates import Estimate, estimates_chart
 from causalgauge.report.charts.style import (
     colour_of,
     glyph_of,
@@ -30,42 +14,48 @@ from causalgauge.report.charts.style import (
     opacity_of,
     sign_keys,
 )
+from causalgauge.report.drawing.axis import Axis, range_axis
+from causalgauge.report.drawing.chart import (
+    BLUE,
+    GREY,
+    INK,
+    VERMILION,
+    Chart,
+    Key,
+    Line,
+    Mark,
+    bars,
+    shortened,
+)
 from causalgauge.results.arrow import Arrow
 
 _MOST_ROWS = 40
 _MOST_LAG_CHARTS = 12
-_PLOT_WIDTH, _ROW_HEIGHT, _SURROUND = 300.0, 22.0, 66.0
 
 
 def intervals_chart(arrows: Sequence[Arrow]) -> Chart:
     """Return the strongest arrows as dots on their 95% intervals."""
     shown = sorted(arrows, key=lambda arrow: -(arrow.bits or 0.0))[:_MOST_ROWS]
-    end = 1.08 * largest(shown, "bits", "high", "true_bits")
-    marks: list[Mark] = []
-    for row, arrow in enumerate(shown):
-        colour, opacity = colour_of(arrow), opacity_of(arrow)
-        if math.isinf(arrow.bits or 0.0):
-            marks.append(Line([0, end], [row, row], colour, 2.5))
-            marks.append(Label(0.95 * end, row, "∞", size=15, grounded=True))
-            continue
-        ends = [arrow.low or 0.0, min(arrow.high or 0.0, end)]
-        marks.append(Line(ends, [row, row], colour, 2.5, arrow.directed is False, opacity=opacity))
-        marks.append(Dots([arrow.bits or 0.0], [row], colour, 8, opacity))
-        if arrow.true_bits is not None:
-            marks.append(Line([arrow.true_bits] * 2, [row - 0.36, row + 0.36], INK, 1.5))
+    rows = [
+        Estimate(
+            _short_name(arrow, 30) + marks_of(arrow),
+            arrow.bits or 0.0,
+            (arrow.low or 0.0, arrow.high or 0.0),
+            colour_of(arrow),
+            opacity_of(arrow),
+            arrow.directed is False,
+            arrow.true_bits,
+        )
+        for arrow in shown
+    ]
     truth = [Key("true strength", width=1.5)] if any(a.true_bits is not None for a in shown) else []
-    y = level_axis("", [_short_name(arrow, 30) + marks_of(arrow) for arrow in shown], downward=True)
-    exact = all(arrow.low == arrow.high for arrow in shown)
-    return Chart(
-        "Strength of each arrow"
-        if len(shown) == len(arrows)
-        else f"The strongest {len(shown)} arrows",
-        range_axis("bits" if exact else "bits, with 95% interval", -0.02 * end, end),
-        y,
-        tuple(marks),
+    whole = len(shown) == len(arrows)
+    return estimates_chart(
+        "Strength of each arrow" if whole else f"The strongest {len(shown)} arrows",
+        "bits" if all(arrow.low == arrow.high for arrow in shown) else "bits, with 95% interval",
+        rows,
         (*sign_keys(shown), *truth),
-        *_size(y),
-        caption=f"{levels_caption(shown)} {marks_caption(shown)}".strip(),
+        f"{levels_caption(shown)} {marks_caption(shown)}".strip(),
     )
 
 
@@ -87,43 +77,25 @@ def lag_charts(lagged: Sequence[Arrow]) -> list[Chart]:
 
 def votes_chart(votes: Mapping[str, float], forward: str, backward: str) -> Chart:
     """Return each score's vote as a bar: rightward for `forward`, leftward for `backward`."""
-    end = 1.1 * max((abs(vote) for vote in votes.values() if math.isfinite(vote)), default=0) or 1.0
-    strokes = [
-        Line([0, max(-end, min(vote, end))], [row, row], BLUE if vote > 0 else VERMILION, 11)
-        for row, vote in enumerate(votes.values())
+    rows = [
+        Estimate(name.replace("_", " "), vote, colour=BLUE if vote > 0 else VERMILION)
+        for name, vote in votes.items()
     ]
-    y = level_axis("", [name.replace("_", " ") for name in votes], downward=True)
-    return Chart(
-        "How each score voted",
-        range_axis("vote", -end, end),
-        y,
-        (*strokes, Line([0, 0], [y.low, y.high], GREY, 1)),
-        (
-            Key(shortened(backward, 50), VERMILION, "area"),
-            Key(shortened(forward, 50), BLUE, "area"),
-        ),
-        *_size(y),
+    keys = (
+        Key(shortened(backward, 50), VERMILION, "area"),
+        Key(shortened(forward, 50), BLUE, "area"),
     )
+    return estimates_chart("How each score voted", "vote", rows, keys)
 
 
 def measures_chart(measures: Sequence[Measure]) -> Chart:
     """Return the measures that are in bits as bars, with the first, causal strength, in colour."""
-    values = {m.title: m.value for m in measures if m.unit == "bits" and m.value is not None}
-    finite = [value for value in values.values() if math.isfinite(value)]
-    end = 1.08 * max(finite, default=0) or 1.0
-    marks: list[Mark] = []
-    for row, value in enumerate(values.values()):
-        marks.append(Line([0, min(value, end)], [row, row], GREY if row else BLUE, 11))
-        if math.isinf(value):
-            marks.append(Label(0.95 * end, row, "∞", size=15, grounded=True))
-    y = level_axis("", list(values), downward=True)
-    x = range_axis("bits", min([0.0, *finite]), end)
-    return Chart("The measures that are in bits", x, y, tuple(marks), (), *_size(y))
-
-
-def _size(rows: Axis) -> tuple[float, float]:
-    """Return the width and height of a chart with these rows."""
-    return rows.widest(FONT_SIZE) + _PLOT_WIDTH, _SURROUND + _ROW_HEIGHT * len(rows.ticks)
+    rows = [
+        Estimate(measure.title, measure.value, colour=GREY if place else BLUE)
+        for place, measure in enumerate(measures)
+        if measure.unit == "bits" and measure.value is not None
+    ]
+    return estimates_chart("The measures that are in bits", "bits", rows)
 
 
 def _lag_chart(rows: Sequence[Arrow], x: Axis, y: Axis) -> Chart:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from causalgauge.report.charts.chart import BLUE, GREY, INK, VERMILION, Key
+from causalgauge.report.drawing.chart import BLUE, GREY, INK, VERMILION, Key
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.wording import CAUTIONS, NOT_SIGNIFICANT, SIGNS, amount_text
 

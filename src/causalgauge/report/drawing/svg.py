@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from causalgauge.data.text import printable
-from causalgauge.report.charts.axis import text_width
-from causalgauge.report.charts.chart import (
+from causalgauge.report.drawing.axis import text_width
+from causalgauge.report.drawing.chart import (
     FONT_SIZE,
     GREY,
     INK,

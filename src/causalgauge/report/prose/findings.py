@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from dataclasses import replace
 
 from causalgauge.data.text import counted
 from causalgauge.report.charts.style import name_of
+from causalgauge.report.prose.sentence import Finding, Sentence, listed
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.display import Field
@@ -43,39 +43,6 @@ _FACTS = (
     Field("p_value", "p-value, uncorrected", p_text),
     Field("off_support", "Cut rows unlike any observed", "{:.0%}".format),
 )
-
-
-@dataclass(frozen=True)
-class Sentence:
-    """Our words, with a `{}` for each of the user's `names`."""
-
-    words: str
-    names: tuple[str, ...] = ()
-
-    @property
-    def pieces(self) -> list[tuple[str, str]]:
-        """Each run of our words with the name that follows it."""
-        runs = self.words.split("{}") if self.names else [self.words]
-        return list(zip_longest(runs, self.names, fillvalue=""))
-
-    def __str__(self) -> str:
-        return "".join(words + name for words, name in self.pieces)
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A claim, how strong and sure it is, and the position of the arrow it is about, if any."""
-
-    claim: Sentence
-    support: Sentence = Sentence("")
-    position: int | None = None
-
-
-def listed(names: Sequence[str], most: int) -> Sentence:
-    """Return "a, b and c", or the first `most` names and how many more there are."""
-    slots = ["{}"] * min(len(names), most)
-    *others, last = [*slots, f"{len(names) - most:,} more"] if len(names) > most else slots
-    return Sentence(f"{', '.join(others)} and {last}" if others else last, tuple(names[:most]))
 
 
 def headline(result: ArrowResult) -> Sentence:

@@ -18,8 +18,8 @@ from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 
 from causalgauge.data.text import printable
-from causalgauge.report.charts.axis import text_width
-from causalgauge.report.charts.chart import (
+from causalgauge.report.drawing.axis import text_width
+from causalgauge.report.drawing.chart import (
     FONT_SIZE,
     GREY,
     INK,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from causalgauge.data.text import cell_width
-from causalgauge.report.charts.axis import Axis
+from causalgauge.report.drawing.axis import Axis
 
 # From Okabe and Ito's palette, which stays distinct under every common colour blindness.
 BLUE, VERMILION = "#0072b2", "#d55e00"

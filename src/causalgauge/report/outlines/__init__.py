@@ -1,0 +1,1 @@
+"""One file for each class of result, named after it, with its `outline(result, show_rows)`."""
