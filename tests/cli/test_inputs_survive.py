@@ -57,6 +57,26 @@ def test_table_remembers_its_file_from_the_moment_it_is_read(folder, monkeypatch
             cg.write_report(cg.discover(table, types={"d": "continuous"}), "../data.csv")
 
 
+@pytest.mark.parametrize(
+    ("name", "read", "use"),
+    [
+        ("graph.csv", cg.read_graph, lambda graph: cg.analyze("../data.csv", graph=graph)),
+        ("graph.csv", cg.read_graph, lambda graph: cg.check_graph("../data.csv", graph)),
+        ("graph.csv", cg.read_graph, lambda graph: cg.strengths(cg.fit("../data.csv", graph))),
+        ("model.json", cg.read_model, cg.strengths),
+        ("model.json", cg.read_model, lambda model: cg.strengths(model.do({"x": 1}))),
+        ("model.json", cg.read_model, lambda model: cg.compare_measures(model, [("x", "y")])),
+    ],
+)
+def test_graph_or_model_remembers_its_file(folder, monkeypatch, name, read, use):
+    Path("model.json").write_text(GAUSSIAN)
+    found = read(name)
+    Path("sub").mkdir()
+    monkeypatch.chdir("sub")
+    with pytest.raises(cg.InputError, match="also an input"):
+        cg.write_report(use(found), f"../{name}")
+
+
 @pytest.mark.parametrize("name", BOTH)
 def test_command_refuses_an_input_under_another_path(run, folder, monkeypatch, name):
     before = Path(name).read_bytes()

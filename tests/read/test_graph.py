@@ -19,6 +19,11 @@ SPELLINGS = {
     "spreadsheet": "My graph;;\r\n;;\r\n Effect ; Cause ;DIRECTED\r\nb;a;TRUE\r\n\r\nc;b;FALSE\r\n",
     "both ways": '"","from","to"\n"1","a","b"\n"2","b","c"\n"3","c","b"\n',
     "no header": "a\tb\nb\tc\nc\tb\n",
+    "title": "My causal graph\n\na,b\nb,c\nc,b\n",
+    "title and spaces": "My causal graph\n\na b\nb c\nc b\n",
+    "weights": "a;b;0,5\nb;c;1\nc;b;-2e-3\n",
+    "remarks": "a,b,from the trial\nb,c,guess\nc,b,guess\n",
+    "bare marks": "b,a,<-\nb,c,--\n",
     "separator line": "sep=;\na;b\nb;c\nc;b\n",
     "pasted": "```dot\ndigraph { a -> b -> c -> b }\n```\n",
     "marks": "node1,edge,node2\nb,<--,a\nb,---,c\n",
@@ -102,6 +107,21 @@ def test_stored_series_result_keeps_its_feedback(read):
         as_graph(graph)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dag { a -> s s [selected] }",
+        "dag { a -> { s [s] } }",
+        "Graph Nodes:\na;[s]\n\nGraph Edges:\n1. a --> s dd\n",
+    ],
+)
+def test_selection_node_is_read_as_a_node(read, text):
+    graph = read(text)
+    assert (graph.nodes, graph.arrows, graph.selection) == (("a", "s"), (("a", "s"),), ("s",))
+    with pytest.raises(cg.InputError, match="selection node 's', which is no column"):
+        graph.matched_to(["a"])
+
+
 def test_dagitty_group_takes_the_edge_for_each_of_its_nodes(read):
     graph = read("dag { a -> { b -> { c d } } -> e }")
     assert sorted(map("".join, graph.arrows)) == ["ab", "ac", "ad", "bc", "bd", "be", "ce", "de"]
@@ -141,8 +161,10 @@ def test_networkx_reads_graphml_with_line_breaks_in_names(tmp_path):
         ("digraph { a -> b [dir=both] }", "'a <-> b'"),
         ('digraph { U [observed="no"]; U -> b }', "latent nodes 'U'"),
         ("dag { U [l] V [pos=1,u] W [e;unobserved] U -> x }", "latent nodes 'U', 'V', 'W'\\."),
-        ("dag { a -> { S [selected] } }", "selection nodes 'S'"),
-        ("Graph Nodes:\na;b;[s]\n\nGraph Edges:\n1. a --> s dd\n", "selection nodes 's'"),
+        ("a,b,c\nb,c,d\n", "Line 1 is not a pair"),
+        ("a raises b\nb lowers c\n", "Line 1 is not a pair"),
+        ("0,1,0\n0,0,1\n0,0,0\n", "Line 1 is not a pair"),
+        ("a,b,1\nb,c,2\nTotal,,3\n", "Line 3 is not a pair"),
         (
             '<graphml><key id="k" for="node" attr.name="latent"><default>true</default></key>'
             '<graph><node id="u"/></graph></graphml>',

@@ -240,3 +240,11 @@ def test_noisy_max_matches_the_table_that_genie_made_of_it(public):
         for name in ("CancerOR2", "CancerOR2_CPT")
     )
     assert noisy == pytest.approx(table, abs=1e-12)
+
+
+@pytest.mark.parametrize("name", samples.DISCRETE)
+def test_model_pasted_with_its_code_fence(tmp_path, name):
+    path = tmp_path / "pasted.txt"
+    path.write_text(f"```text\n{samples.DISCRETE[name]}```\n")
+    assert is_model_file(path)
+    assert_is_the_sample(read_model(path))

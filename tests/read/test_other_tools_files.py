@@ -45,7 +45,7 @@ def test_graph_is_used(run, text):
     ("text", "message"),
     [
         ("dag { u [l] u -> a }", "latent nodes 'u'"),
-        ("Graph Nodes:\na;[b]\n\nGraph Edges:\n1. a --> b\n", "selection nodes 'b'"),
+        ("Graph Nodes:\na;[s]\n\nGraph Edges:\n1. a --> s\n", "no column 's'"),
     ],
 )
 def test_hidden_node_is_named(run, text, message):

@@ -1,7 +1,7 @@
 """Causal graphs over named variables, with some edges perhaps undirected."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -47,13 +47,15 @@ class Graph:
     """A causal graph. `arrows` are (cause, effect); `undirected` edges have no known direction.
 
     Nodes that an edge names are added to `nodes`. Only a graph `over_time`, whose arrows join
-    whole series, may have cycles.
+    whole series, may have cycles. `selection` nodes are marked as deciding which rows were kept.
     """
 
     arrows: tuple[Pair, ...] = ()
     undirected: tuple[Pair, ...] = ()
     nodes: tuple[str, ...] = ()
     over_time: bool = False
+    selection: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    source: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
         arrows = tuple(dict.fromkeys((cause, effect) for cause, effect in self.arrows))
@@ -83,9 +85,21 @@ class Graph:
     def matched_to(self, names: Collection[str], where: str = "") -> "Graph":
         """Return the graph in the spelling of `names`, without the nodes that have no edge."""
         linked = dict.fromkeys(name for edge in self.arrows + self.undirected for name in edge)
-        spelling = {node: match_name(node, names, where=where) for node in linked}
+        spelling = {node: self._matched(node, names, where) for node in linked}
         return Graph(
             tuple((spelling[a], spelling[b]) for a, b in self.arrows),
             tuple((spelling[a], spelling[b]) for a, b in self.undirected),
             over_time=self.over_time,
+            source=self.source,
+        )
+
+    def _matched(self, node: str, names: Collection[str], where: str) -> str:
+        try:
+            return match_name(node, names, where=where)
+        except InputError:
+            if node not in self.selection:
+                raise
+        raise InputError(
+            f"The graph has the selection node '{node}', which is no column. Its causes are linked "
+            "among the rows that were kept: remove the node and join them by undirected edges."
         )

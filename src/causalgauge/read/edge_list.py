@@ -19,9 +19,10 @@ _ENDS = (
 _IS_DIRECTED = dict.fromkeys(("", "true", "yes", "y", "1", "directed"), True) | dict.fromkeys(
     ("false", "no", "n", "0", "undirected"), False
 )
-_SEPARATORS = ",;\t| "
+_SEPARATORS = "\t;|, "
 _SPACED_MARK = re.compile(rf"\s({'|'.join(map(re.escape, MARKS))})\s")
 _TIGHT_MARK = re.compile(f"({'|'.join(re.escape(m) for m in MARKS if 'o' not in m)})")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 _ADVICE = "Write one arrow a line as cause,effect, under the header cause,effect."
 
 _Rows = list[tuple[int, list[str]]]
@@ -83,7 +84,10 @@ def _unguarded(cell: str) -> str:
 
 
 def _typed(lines: list[tuple[int, str]]) -> Edges:
+    """Return the edges of lines such as `a -> b`, below any title that a blank line sets off."""
     edges = Edges()
+    if lines[1:] and lines[1][0] > lines[0][0] + 1 and not split_arrow(lines[0][1]):
+        lines = lines[1:]
     for number, line in lines:
         if not (parts := split_arrow(line)):
             raise InputError(f"Line {number} has no arrow. Write a -> b, or start it with #.")
@@ -93,17 +97,56 @@ def _typed(lines: list[tuple[int, str]]) -> Edges:
 
 
 def _bare_pairs(splits: list[_Rows]) -> Edges:
+    """Return each line's first two cells as an arrow, below any title."""
     tables = [
-        [(n, [cell for cell in cells if cell]) for n, cells in rows if not cells[0].startswith("#")]
+        [(n, _trimmed(cells)) for n, cells in rows if not cells[0].startswith("#")]
         for rows in splits
     ]
-    rows = max(tables, key=lambda rows: sum(len(names) == 2 for _, names in rows))
+    # Names and decimals hold commas and spaces too, so those separate only if nothing else does.
+    counts = [sum(len(cells) > 1 for _, cells in rows) for rows in tables]
+    best = max(counts[:-1]) if 2 * max(counts[:-1]) >= counts[-1] > 0 else max(counts)
+    rows = _below_title(tables[counts.index(best)])
     if not rows:
         raise InputError(f"It holds no edges. {_ADVICE}")
-    for number, names in rows:
-        if len(names) != 2:
+    described = _further_cells_describe([cells for _, cells in rows])
+    edges = Edges()
+    for number, cells in rows:
+        if len(cells) > 2 and cells[1] in MARKS:
+            edges.add(*cells[:3])
+        elif len(cells) == 2 or (len(cells) > 2 and cells[1] and described):
+            edges.add(cells[0], next((cell for cell in cells[2:] if cell in MARKS), "->"), cells[1])
+        else:
             raise InputError(
                 f"Line {number} is not a pair of names, nor is the file DOT, GML, GraphML, "
                 f"DAGitty, Tetrad text or a result's JSON. {_ADVICE}"
             )
-    return Edges(arrows=[(names[0], names[1]) for _, names in rows])
+    return edges
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    filled = [place for place, cell in enumerate(cells) if cell]
+    return cells[filled[0] : filled[-1] + 1]
+
+
+def _below_title(rows: _Rows) -> _Rows:
+    """Drop single cells above the first edge, and a line of many words above a blank one."""
+    if len(rows) > 1 and rows[1][0] > rows[0][0] + 1 and len(rows[0][1]) > len(rows[1][1]):
+        rows = rows[1:]
+    return rows[next((at for at, (_, cells) in enumerate(rows) if len(cells) > 1), 0) :]
+
+
+def _further_cells_describe(lines: list[list[str]]) -> bool:
+    """Say whether cells past the second are weights or remarks.
+
+    In an adjacency matrix or list, or in `cause relation effect`, they belong to the graph itself.
+    """
+    lines = [cells for cells in lines if len(cells) > 1]
+    causes, effects = ({cells[end] for cells in lines} for end in (0, 1))
+    further = {cell for cells in lines for cell in cells[2:]}
+    if all(_NUMBER.fullmatch(cells[1]) for cells in lines[1:] or lines):
+        square = all(len(cells) in (len(lines), len(lines) + 1) for cells in lines[1:])
+        return not square and all(map(_NUMBER.fullmatch, causes))
+    if all(map(_NUMBER.fullmatch, further - set(MARKS))):
+        return True
+    aligned = len(set(map(len, lines))) == 1
+    return aligned and bool(causes & effects) and not further & (causes | effects)

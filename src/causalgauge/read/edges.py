@@ -51,14 +51,12 @@ class Edges:
                 (*self.undirected, *(arrow for arrow in self.arrows if arrow in backward)),
                 tuple(self.nodes),
                 self.over_time,
+                tuple(self.selection),
+                self.source,
             )
 
     def _refuse_hidden(self) -> None:
-        found = {
-            "latent nodes": self.latent,
-            "selection nodes": self.selection,
-            "edges for hidden causes": self.confounded,
-        }
+        found = {"latent nodes": self.latent, "edges for hidden causes": self.confounded}
         if named := " and ".join(f"{what} {quoted(it)}" for what, it in found.items() if it):
             raise InputError(
                 f"The graph has {named}. Strength needs every parent measured: make each hidden "

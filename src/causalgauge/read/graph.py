@@ -8,17 +8,18 @@ from typing import Any
 
 from causalgauge.data.errors import blamed_on
 from causalgauge.data.graph import Graph, as_pairs
+from causalgauge.data.source import Source
 from causalgauge.read import graph_languages, graph_libraries
 from causalgauge.read.edge_list import parse_edge_list
 from causalgauge.read.edges import Edges
-from causalgauge.read.text import FilePath, read_text
+from causalgauge.read.text import FilePath, read_pasted
 from causalgauge.results.arrow_results import ArrowResult
 
 MAX_GRAPH_BYTES = 64 * 2**20
 
 # Content decides the format, since DAGitty, Tetrad and edge lists all come as .txt.
 _OPENINGS: dict[str, Callable[[str], Edges]] = {
-    r"\s*[{\[]\s*[\"{\[\]}]": graph_languages.parse_result_json,
+    r"(?:\s|//[^\n]*+)*+[{\[]\s*[\"{\[\]}]": graph_languages.parse_result_json,
     r"\s*<(\?xml|!|graphml)": graph_libraries.parse_graphml,
     graph_languages.DAGITTY_OPENING: graph_languages.parse_dagitty,
     graph_languages.DOT_OPENING: graph_libraries.parse_dot,
@@ -56,12 +57,11 @@ def as_graph(graph: Any, *, over_time: bool = False) -> Graph:
 
 def read_lines(path: FilePath) -> str:
     """Return a file's text, with Markdown's fences and Excel's `sep=;` left as blank lines."""
-    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_GRAPH_BYTES))
-    return re.sub(r"(?m)^(```\w*|\Asep=.) *$", "", text)
+    return re.sub(r"\Asep=. *(?=\n)", "", read_pasted(path, MAX_GRAPH_BYTES))
 
 
 def _parsed(path: FilePath) -> Edges:
     text = read_lines(path)
     matching = (parse for start, parse in _OPENINGS.items() if re.match(start, text, re.I | re.S))
     with blamed_on(path):
-        return replace(next(matching, parse_edge_list)(text), source=str(path))
+        return replace(next(matching, parse_edge_list)(text), source=Source(str(path)))

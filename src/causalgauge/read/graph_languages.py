@@ -92,6 +92,8 @@ def parse_tetrad(text: str) -> Edges:
     # Edges name a selection node without its brackets; a column such as [mg] keeps them.
     bracketed = (node[1:-1] for node in edges.nodes if node[0] == "[" and node not in linked)
     edges.selection = [name for name in bracketed if name in linked]
+    plain = {f"[{name}]": name for name in edges.selection}
+    edges.nodes = [plain.get(node, node) for node in edges.nodes]
     return edges
 
 
@@ -103,7 +105,7 @@ def parse_result_json(text: str) -> Edges:
         raise InputError(f"It is not valid JSON ({error}). Mend it, or save it again.") from None
     if not isinstance(content, dict) or not isinstance(content.get("arrows"), list):
         raise InputError('The JSON has no list of "arrows". Save a result with --json or -o.')
-    if str(content.get("format", JSON_FORMAT)) != str(JSON_FORMAT):
+    if content.get("format", JSON_FORMAT) not in (JSON_FORMAT, str(JSON_FORMAT)):
         raise InputError(
             f"The JSON has format {content['format']!r}, and this version reads format "
             f"{JSON_FORMAT}. Upgrade causalgauge."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from causalgauge.data.errors import InputError
+from causalgauge.data.source import Source
 from causalgauge.models.exact.discrete_network import MEMORY_LIMIT, DiscreteNetwork
 from causalgauge.models.exact.linear_gaussian import LinearGaussian
 from causalgauge.read.models.bif import parse_bif
@@ -15,7 +16,7 @@ from causalgauge.read.models.gaussian_json import parse_gaussian_json
 from causalgauge.read.models.hugin import parse_hugin
 from causalgauge.read.models.libraries import from_library
 from causalgauge.read.models.xml_formats import parse_xml
-from causalgauge.read.text import FilePath, read_text
+from causalgauge.read.text import FilePath, read_pasted
 
 MAX_MODEL_BYTES = 64 * 2**20
 
@@ -42,9 +43,10 @@ def read_model(model: Any, *, memory_limit: int = MEMORY_LIMIT) -> DiscreteNetwo
     """
     if not isinstance(model, str | PathLike):
         return _finished(from_library(model), memory_limit, "")
-    text = read_text(model, MAX_MODEL_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+    text = read_pasted(model, MAX_MODEL_BYTES)
+    source = Source(str(model))
     try:
-        return _finished(_parse(text, model), memory_limit, str(model))
+        return _finished(_parse(text, source), memory_limit, source)
     except InputError as error:
         # A stray quote can make many lines of the file into one name.
         raise InputError(f"{model}: {textwrap.shorten(str(error), _LONGEST_MESSAGE)}") from None
@@ -59,7 +61,7 @@ def is_model_file(path: FilePath) -> bool:
         return False
     try:
         with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            head = file.read(_HEAD_BYTES)
+            head = re.sub(r"\A\s*(```|~~~).*", "", file.read(_HEAD_BYTES))
     except OSError:
         return False
     return any(start.match(head) for start in (_BIF, _HUGIN, _MARKUP))
@@ -69,12 +71,12 @@ def _suffix(path: FilePath) -> str:
     return Path(str(path).casefold().removesuffix(".gz")).suffix
 
 
-def _parse(text: str, path: FilePath) -> Draft | LinearGaussian:
+def _parse(text: str, path: Source) -> Draft | LinearGaussian:
     start = text.lstrip()[:1]
     if start == "<":
         return parse_xml(text)
     if start == "{":
-        return parse_gaussian_json(text, str(path))
+        return parse_gaussian_json(text, path)
     if _HUGIN.match(text):
         return parse_hugin(text)
     if _BIF.match(text) or _suffix(path) == ".bif":
@@ -82,7 +84,7 @@ def _parse(text: str, path: FilePath) -> Draft | LinearGaussian:
     if _suffix(path) == ".net":
         return parse_hugin(text)
     if _suffix(path) == ".json":
-        return parse_gaussian_json(text, str(path))
+        return parse_gaussian_json(text, path)
     raise InputError(
         "It is not a model in BIF, XMLBIF, Hugin .net, GeNIe .xdsl or pgmpy's JSON. If it is a "
         "table, give a graph to fit to it."

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from os import PathLike
@@ -63,6 +64,12 @@ def decode(data: bytes, path: FilePath, encoding: str | None = None) -> tuple[st
 def read_text(path: FilePath, limit: int = MAX_BYTES) -> str:
     """Return a file's text."""
     return decode(read_bytes(path, limit), path)[0]
+
+
+def read_pasted(path: FilePath, limit: int) -> str:
+    """Return a file's text with plain line ends, and Markdown's fences left as blank lines."""
+    text = re.sub(r"\r\n?", "\n", read_text(path, limit))
+    return re.sub(r"(?m)^(```|~~~)[\w.-]* *$", "", text)
 
 
 def too_large(path: FilePath, limit: int, state: str = "is") -> InputError:
