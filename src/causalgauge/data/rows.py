@@ -97,6 +97,12 @@ class Clusters(Rows):
     def take(self, rows: Selection) -> "Clusters":
         return Clusters.of(self.cluster[rows])
 
+    def means(self, values: Floats) -> Floats:
+        """Return, at each row, its cluster's mean of the values that are not missing."""
+        known = ~np.isnan(values)
+        totals = np.bincount(self.cluster, np.where(known, values, 0.0))
+        return (totals / np.maximum(np.bincount(self.cluster, known), 1))[self.cluster]
+
     def variance_of_sum(self, influence: Floats) -> Floats:
         """This is the cluster-robust variance of Liang and Zeger (1986)."""
         sums = np.apply_along_axis(lambda terms: np.bincount(self.cluster, terms), -1, influence)

@@ -109,8 +109,8 @@ def _shortened(table: Table, timeline: Timeline) -> tuple[Table, Timeline]:
     rows, notes = timeline.sample(MOST_ROWS), table.notes
     if len(rows) < len(table):
         notes += (f"Used {len(rows):,} of the {len(table):,} steps, in evenly spread stretches.",)
-    columns = tuple(column.take(rows) for column in sorted(table.columns, key=lambda c: c.name))
-    return replace(table, columns=columns, notes=notes), timeline.take(rows)
+    columns = tuple(sorted(table.columns, key=lambda column: column.name))
+    return replace(table, columns=columns, notes=notes).take(rows), timeline.take(rows)
 
 
 def _search_notes(evidence: Evidence, asked: bool) -> Iterator[str]:

@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.data.graph import Parent
 from causalgauge.data.table import Table
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.mechanism import Mechanism
-from causalgauge.models.causal_model import CausalModel
-from causalgauge.models.equations import Recorded
 from causalgauge.models.fitted import states_of
 from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.queries.cuts import Cuts, PartialDependence
@@ -23,6 +20,7 @@ from causalgauge.results.arrow_results import Strengths
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.links import Problem
 from causalgauge.series.lags.structure import Structure
+from causalgauge.series.model import Forms, SeriesModel
 from causalgauge.series.transfer import Rivals, measure_rivals
 
 Cut = tuple[Link, ...]
@@ -65,7 +63,7 @@ class Evidence:
         return found
 
 
-class FittedSeries(CausalModel, Cuts):
+class FittedSeries(SeriesModel, Cuts):
     """Series with their lagged graph. `lags` is the longest lag that was searched.
 
     Every lag and every pair is measured here, from one fit of each target's mechanism. The
@@ -91,7 +89,10 @@ class FittedSeries(CausalModel, Cuts):
         }
         shared = evidence, directed_information, seed
         self._measured = workers.map(_measure, shared, targets, step="Measuring lags")
-        super().__init__(parents, self._equations(), states_of(table.columns))
+        forms = Forms(evidence.whole, evidence.structure.forecasts)
+        for target, measured in enumerate(self._measured):
+            forms.add(*self._family(target), measured.mechanism)
+        super().__init__(parents, forms.equations, states_of(table.columns), forms)
 
     def __repr__(self) -> str:
         return f"<FittedSeries: {len(self.names)} series, lags up to {self.lags}>"
@@ -107,11 +108,14 @@ class FittedSeries(CausalModel, Cuts):
             known = known | _strengths(self._estimator(effect), self._names(effect), fresh, rng)
         return [known[cut] for cut in wanted]
 
-    def partial_dependence(self, cause: str, effect: str) -> PartialDependence:
-        """Return a picture's worth of the strongest lag of one pair."""
+    def partial_dependence(
+        self, cause: str, effect: str, lag: int | None = None
+    ) -> PartialDependence:
+        """Return a picture's worth of one lag of a pair, by default the strongest."""
         target = self.names.index(effect)
         cuts = self._measured[target].cuts
-        link = max(self._lags[target][self.names.index(cause)], key=lambda x: cuts[x,].bits)
+        links = self._lags[target][self.names.index(cause)]
+        link = max(links, key=lambda x: (x.lag == lag, cuts[x,].bits))
         with one_thread():
             name = self._names(target)[link]
             return portray(self._estimator(target), name, np.random.default_rng(0))
@@ -147,23 +151,6 @@ class FittedSeries(CausalModel, Cuts):
         parents = [equation.column(link) for link in links]
         mechanism = self._measured[target].mechanism
         return Estimator(mechanism, equation.response, parents, equation.timeline)
-
-    def _equations(self) -> dict[str, Any]:
-        """Return each series' mechanism with (name, lag) parents, and what else it reads."""
-        equations: dict[str, Any] = {}
-        responses = {e.response: e.response.name for e in self._evidence.whole.equations}
-        for target, name in enumerate(self.names):
-            (equation, links), mechanism = self._family(target), self._measured[target].mechanism
-            reads = {}
-            for link in links:
-                source = equation.source(link)
-                if (node := responses.get(source)) is None:
-                    node = f"{source.name}, as '{name}' reads it"
-                    equations[node] = Recorded(source.values[~np.isnan(source.values)])
-                reads[equation.column(link).name] = Parent(node, link.lag)
-            parents = tuple(reads[parent.name] for parent in mechanism.parents)
-            equations[name] = replace(mechanism, parents=parents)
-        return equations
 
     def _pair(self, row: Arrow) -> Arrow:
         cause, effect = self.names.index(row.cause), self.names.index(row.effect)

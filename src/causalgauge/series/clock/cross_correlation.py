@@ -119,13 +119,7 @@ def _sample(table: Table) -> Table:
         return table
     keys = [key.values for key in (table.clock, table.group) if key]
     rows = Timeline.unbroken(len(table)).sample(most)
-    rows = np.sort(np.lexsort(keys)[rows]) if keys else rows
-    return replace(
-        table,
-        columns=tuple(column.take(rows) for column in table.columns),
-        clock=table.clock and replace(table.clock, values=table.clock.values[rows]),
-        group=table.group and table.group.take(rows),
-    )
+    return table.take(np.sort(np.lexsort(keys)[rows]) if keys else rows)
 
 
 def _is_timed(table: Table) -> bool:
@@ -142,7 +136,7 @@ def _without_copies(table: Table) -> Table:
     fresh = np.zeros(len(table), dtype=bool)
     for column in table.columns:
         fresh |= np.diff(_filled(column.values), prepend=np.inf) != 0
-    return replace(table, columns=tuple(column.take(fresh) for column in table.columns))
+    return table.take(fresh)
 
 
 def _filled(values: Floats) -> Floats:

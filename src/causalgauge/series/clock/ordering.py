@@ -62,14 +62,8 @@ def _placeable(table: Table) -> Table:
         if not known.any():
             raise InputError(f"'{key.name}' is empty in {table.source}. Name another column.")
         dropped = counted(int((~known).sum()), "row")
-        rest = replace(
-            table,
-            columns=tuple(column.take(known) for column in table.columns),
-            clock=table.clock and replace(table.clock, values=table.clock.values[known]),
-            group=table.group and table.group.take(known),
-            notes=(*table.notes, f"Left out {dropped} without a value of '{key.name}'."),
-        )
-        return _placeable(rest)
+        note = f"Left out {dropped} without a value of '{key.name}'."
+        return _placeable(replace(table.take(known), notes=(*table.notes, note)))
     return table
 
 

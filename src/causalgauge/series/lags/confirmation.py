@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from causalgauge.data.rows import Clusters, Independent
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.series.lags.equation import Equation, Link
@@ -95,21 +96,23 @@ def _slope(signal: Floats, effect: Floats, inputs: Floats) -> tuple[float, float
     # One row that makes the whole fit leaves no residual there, so its leverage is undone.
     leverage = np.minimum((basis**2).sum(axis=1) + effect**2 / size, 0.99)
     errors = (signal - slope * effect) / np.sqrt(1 - leverage)
-    return float(slope), float(np.linalg.norm(effect * errors) / size + 1e-300)
+    # The inputs hold the target's own lags, which leaves the rows no memory.
+    variance = Independent(len(errors)).variance_of_sum(effect * errors)
+    return float(slope), float(np.sqrt(variance) / size + 1e-300)
 
 
-def _windows(equation: Equation, rows: Ints) -> list[Ints]:
-    """Return one or two ways to number the rows so that those of a number are nearby."""
+def _windows(equation: Equation, rows: Ints) -> list[Clusters]:
+    """Return one or two ways to gather the rows that are nearby."""
     ticks, recording = equation.timeline.ticks[rows], equation.timeline.recording[rows]
     keys = [ticks // _WINDOW]
     if period := equation.period:
         phase = np.floor(ticks % period * round(period) / period + 1e-9)
         keys.append(ticks // (_SEASONS * period) * round(period) + phase)
-    return [np.unique(recording * (key.max() + 1) + key, return_inverse=True)[1] for key in keys]
+    return [Clusters.of(recording * (key.max() + 1) + key) for key in keys]
 
 
 def _holds(
-    signal: Floats, effect: Floats, inputs: Floats, windows: list[Ints], needed: float
+    signal: Floats, effect: Floats, inputs: Floats, windows: list[Clusters], needed: float
 ) -> bool:
     """Return whether an effect earns the `needed` nats, and does not fade within windows of rows.
 
@@ -120,10 +123,9 @@ def _holds(
         return False
     columns = np.column_stack([signal, effect, inputs]).T
     for window in windows:
-        lengths = np.bincount(window)
-        if 2 * len(lengths) > len(window):
+        if 2 * window.units > len(window):
             continue
-        within = np.column_stack([c - (np.bincount(window, c) / lengths)[window] for c in columns])
+        within = np.column_stack([c - window.means(c) for c in columns])
         near, near_error = _slope(within[:, 0], within[:, 1], within[:, 2:])
         fades = slope - near > _SURELY * np.sqrt(max(near_error**2 - error**2, error**2 / 20))
         if fades and (near < _KEPT * slope or (near / near_error) ** 2 / 2 < needed):

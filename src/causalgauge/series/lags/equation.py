@@ -24,7 +24,9 @@ class Equation:
     or in changes as suits this target. The rest are controls, which enter at lag 0 and are never
     reported: the `required` ones always, and the others where they help. The sources in `shocked`
     enter at lag 0 by their fresh noise, which is given there, and not by their value. `period` is
-    that of the target's strongest season, if it had one.
+    that of the target's strongest season, if it had one. The series in `changes` are differenced,
+    and the control at `level` is the last level of a differenced target. A `rescaled` target is not
+    on the scale of its column.
     """
 
     target: int
@@ -33,6 +35,9 @@ class Equation:
     timeline: Timeline
     required: frozenset[Link] = frozenset()
     period: float | None = None
+    changes: frozenset[int] = frozenset()
+    rescaled: bool = False
+    level: int | None = None
     shocked: Mapping[int, Column] = field(default_factory=dict)
 
     @property

@@ -12,8 +12,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalgauge.data.table import Column
+from causalgauge.mechanisms.features.columns import ColumnFeatures, Expansion, Indicators
 from causalgauge.numerics.arrays import Bools, Floats, Ints
-from causalgauge.numerics.basis import normal_scores, spline_basis, standardised
+from causalgauge.numerics.basis import normal_scores
 from causalgauge.numerics.linear import whitener
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.scope import floor
@@ -30,30 +31,38 @@ _MOST_PARENTS, _ROWS_PER_PARENT = 12, 8
 
 
 class Features:
-    """Each column's features, shape (rows, width): a line first, and zero where it is missing."""
+    """Each column's leading features, shape (rows, width): a line first, and 0 where missing."""
 
     def __init__(self, rows: int) -> None:
         self.width = int(np.clip(rows // 40, 2, 8))
         self._known: dict[Column, Floats] = {}
+        self._maps: dict[Column, tuple[Expansion, Floats]] = {}
 
     def __getitem__(self, column: Column) -> Floats:
         if column not in self._known:
             present = ~np.isnan(column.values)
-            features = np.zeros((len(present), self.width))
+            self._known[column] = np.zeros((len(present), self.width))
             if present.any():
-                block = self._expand(column.values[present], column.kind == "category")
-                features[present, : block.shape[1]] = block
-            self._known[column] = features
+                self._known[column][present] = self.at(column, column.values[present])
         return self._known[column]
 
-    def _expand(self, values: Floats, unordered: bool) -> Floats:
-        if not unordered:
-            scaled = standardised(values)
-            return spline_basis(scaled, self.width).expand(scaled)[:, : self.width]
-        levels, first, counts = np.unique(values, return_index=True, return_counts=True)
-        commonest = levels[np.lexsort((first, -counts))[: min(self.width, len(levels) - 1)]]
-        marks = standardised(1.0 * (values[:, None] == commonest))
-        return np.linalg.qr(marks)[0] * np.sqrt(len(values))
+    def at(self, column: Column, values: Floats) -> Floats:
+        """Return the features that a column would have at these values."""
+        if column not in self._maps:
+            self._maps[column] = self._leading(column)
+        expansion, mixing = self._maps[column]
+        return expansion(values).T @ mixing
+
+    def _leading(self, column: Column) -> tuple[Expansion, Floats]:
+        """Return a column's expansion, and the matrix that leaves its first orthonormal ones."""
+        features = ColumnFeatures.of(column)
+        expansion = features.given or features.smooth
+        if not isinstance(expansion, Indicators):
+            return expansion, np.eye(len(expansion.roughness), self.width)
+        commonest = np.argsort(-expansion.shares, kind="stable")[:-1][: self.width]
+        shares, mixing = expansion.shares[commonest], np.zeros((len(expansion.shares), self.width))
+        mixing[commonest, : len(shares)] = whitener(np.diag(shares) - np.outer(shares, shares)).T
+        return expansion, mixing
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +139,17 @@ class Screen:
     def regressors(self, links: Sequence[Link], rows: Ints) -> Floats:
         """Return a constant, each link's line, and as many of their curves as the rows bear."""
         blocks = [self.lagged(link, rows) for link in links]
-        width = max(len(rows) // (5 * max(len(links), 1)), 1)
-        curves = [block[:, 1:width][:, block[:, 1:width].any(axis=0)] for block in blocks]
-        return np.column_stack([np.ones(len(rows)), *(block[:, 0] for block in blocks), *curves])
+        return np.column_stack([np.ones(len(rows)), *blocks])[:, self.borne(blocks, len(rows))]
+
+    def borne(self, blocks: Sequence[Floats], rows: int) -> list[int]:
+        """Return where the regressors stand among a constant and these blocks of features."""
+        starts = range(1, 1 + len(blocks) * self.features.width, self.features.width)
+        width = max(rows // (5 * max(len(blocks), 1)), 1)
+        curves = (
+            start + 1 + np.flatnonzero(block[:, 1:width].any(axis=0))
+            for start, block in zip(starts, blocks, strict=True)
+        )
+        return [0, *starts, *(place for places in curves for place in places.tolist())]
 
     def responses(self, rows: Ints) -> Floats:
         """Return the target as one column if it has a spread of its own, or else as several."""

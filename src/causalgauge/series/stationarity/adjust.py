@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causalgauge.data.rows import Timeline
+from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.numerics.arrays import Floats
 from causalgauge.series.stationarity.own_past import OwnPast, price
 from causalgauge.series.stationarity.seasons import Cycle, find_cycles, main_periods
@@ -39,18 +39,30 @@ class Adjusted:
     differenced: bool = False
 
     @property
+    def patterns(self) -> tuple[str, ...]:
+        """What was taken out, in phrases for a note."""
+        periods = " and ".join(f"{period:.3g}" for period in main_periods(self.cycles))
+        found = {
+            "each recording's own mean": self.centred,
+            f"a seasonal cycle of {periods} steps": bool(self.cycles),
+            "a trend": self.trend.degree > 0,
+            "a shift in level": bool(self.trend.shifts),
+        }
+        return tuple(pattern for pattern, there in found.items() if there)
+
+    @property
     def steps(self) -> tuple[str, ...]:
         """What was done, in phrases for a note."""
-        periods = " and ".join(f"{period:.3g}" for period in main_periods(self.cycles))
-        done = {
-            "logarithms were taken": self.logged,
-            "each recording's own mean was removed": self.centred,
-            f"a seasonal cycle of {periods} steps was removed": bool(self.cycles),
-            "a trend was removed": self.trend.degree > 0,
-            "a shift in level was removed": bool(self.trend.shifts),
-            "a unit root was removed by differencing": self.differenced,
-        }
-        return tuple(step for step, taken in done.items() if taken)
+        return (
+            *["logarithms were taken"] * self.logged,
+            *(f"{pattern} was removed" for pattern in self.patterns),
+            *["a unit root was removed by differencing"] * self.differenced,
+        )
+
+    @property
+    def reduced(self) -> bool:
+        """Whether anything was taken out."""
+        return bool(self.centred or self.cycles or self.trend or self.differenced)
 
 
 def make_stationary(values: Floats, timeline: Timeline | None = None) -> Adjusted:
@@ -61,7 +73,7 @@ def make_stationary(values: Floats, timeline: Timeline | None = None) -> Adjuste
     timeline = timeline or Timeline.unbroken(len(values))
     if _grows_in_proportion(values, timeline):
         logs = _without_unit_root(remove_calendar(np.log(values), timeline), timeline)
-        if logs.steps:
+        if logs.reduced:
             return replace(logs, logged=True)
     return _without_unit_root(remove_calendar(values, timeline), timeline)
 
@@ -102,21 +114,17 @@ def _centred(values: Floats, timeline: Timeline) -> Floats:
     """Return the series less each recording's mean if those differ, or else the same array."""
     if not timeline.recording.any() or not (past := OwnPast(values, timeline)).usable:
         return values
-    recording = timeline.recording[past.rows]
-    offsets, rows = len(np.unique(recording)) - 1, len(recording)
+    recordings = Clusters.of(timeline.recording[past.rows])
+    offsets, rows = recordings.units - 1, len(recordings)
     if not 0 < offsets < (rows - past.order) / 2:
         return values
-    within = np.column_stack([c - _means(c, recording) for c in past.block.T])
+    within = np.column_stack([c - recordings.means(c) for c in past.block.T])
     squares = [_unexplained(block) for block in (past.block - past.block.mean(axis=0), within)]
     gain = (rows - offsets / 2 - past.order) * np.log(squares[0] / squares[1]) / 2
     # Random walks gain too, but differencing removes their offsets whichever way this goes.
-    return values - _means(values, timeline.recording) if gain > price(offsets, 1e-3) else values
-
-
-def _means(values: Floats, recording: np.ndarray) -> Floats:
-    known = ~np.isnan(values)
-    totals = np.bincount(recording, np.where(known, values, 0.0))
-    return (totals / np.maximum(np.bincount(recording, known), 1))[recording]
+    if gain <= price(offsets, 1e-3):
+        return values
+    return values - Clusters.of(timeline.recording).means(values)
 
 
 def _unexplained(block: Floats) -> float:

@@ -28,14 +28,17 @@ _PERSISTENT = 0.9
 
 @dataclass(frozen=True, eq=False)
 class _Series:
-    """One series in both its forms, the controls that its equation needs, and what was done."""
+    """One series in both its forms, the controls that its equation needs, and what was found.
+
+    A series that is left as it is has in `held` the pattern that its controls hold fixed.
+    """
 
     adjusted: Adjusted
     stationary: Column
     levels: Column
     controls: tuple[Column, ...]
-    steps: tuple[str, ...]
     slow: bool
+    held: Adjusted | None = None
 
 
 def prepare(
@@ -72,7 +75,7 @@ def _adjust(timeline: Timeline, column: Column) -> _Series:
         _calendar(f"{column.name}: spread", _surprises(past), timeline)[0] if past.usable else ()
     )
     levels = stationary if adjusted.levels is adjusted.values else levels
-    return _Series(adjusted, stationary, levels, spread, adjusted.steps, slow)
+    return _Series(adjusted, stationary, levels, spread, slow)
 
 
 def _is_persistent(values: Floats, timeline: Timeline) -> bool:
@@ -101,20 +104,16 @@ def _left_as_it_is(column: Column, timeline: Timeline) -> _Series:
         signals = [(column.values == level) + 0 * column.values for level in commonest]
     found = [_calendar(f"{column.name}: calendar {k}", s, timeline) for k, s in enumerate(signals)]
     controls = tuple(control for controls, _ in found for control in controls)
-    steps = next((steps for _, steps in found if steps), ())
-    steps = tuple(step.replace("removed", "allowed for") for step in steps)
+    held = next((pattern for controls, pattern in found if controls), None)
     slow = len(signals) == 1 and _is_persistent(signals[0], timeline)
-    return _Series(Adjusted(signals[0], signals[0]), column, column, controls, steps, slow)
+    return _Series(Adjusted(signals[0], signals[0]), column, column, controls, slow, held)
 
 
-def _calendar(
-    name: str, signal: Floats, timeline: Timeline
-) -> tuple[tuple[Column, ...], tuple[str, ...]]:
+def _calendar(name: str, signal: Floats, timeline: Timeline) -> tuple[tuple[Column, ...], Adjusted]:
     """Return the part of a signal that time alone predicts, if there is one, and its makeup."""
     adjusted = remove_calendar(signal, timeline)
-    if not adjusted.steps:
-        return (), ()
-    return (Column(name, "continuous", (signal - adjusted.values).round(12)),), adjusted.steps
+    control = Column(name, "continuous", (signal - adjusted.values).round(12))
+    return (control,) if adjusted.reduced else (), adjusted
 
 
 def _anchors(shared: tuple[list[_Series], Timeline], target: int) -> frozenset[int]:
@@ -142,16 +141,23 @@ def _equation(
     sources = [one.levels if k in in_levels else one.stationary for k, one in enumerate(series)]
     required = frozenset(Link(len(series) + k, 0) for k in range(len(own.controls)))
     sources += own.controls
-    name = own.levels.name
+    name, level = own.levels.name, None
     if in_levels and any(_altered(series[k]) for k in in_levels):
         sources.append(Column(f"{name}: time", "continuous", timeline.ticks.astype(float)))
     elif own.adjusted.differenced:
         # Beside its other causes, a series that seemed to wander may prove to return to its mean.
+        level = len(sources)
         sources.append(
             Column(f"{name}: level", "continuous", timeline.lagged(own.levels.values, 1))
         )
     period = next((cycle.period for cycle in own.adjusted.cycles), None)
-    return Equation(target, len(series), tuple(sources), timeline, required, period)
+    changes = frozenset(
+        k for k, one in enumerate(series) if one.adjusted.differenced and k not in in_levels
+    )
+    rescaled = own.adjusted.logged or own.adjusted.centred or target in changes
+    return Equation(
+        target, len(series), tuple(sources), timeline, required, period, changes, rescaled, level
+    )
 
 
 def _tied_to(target: int, anchors: list[frozenset[int]]) -> set[int]:
@@ -165,14 +171,15 @@ def _tied_to(target: int, anchors: list[frozenset[int]]) -> set[int]:
 
 def _notes(series: list[_Series], anchors: list[frozenset[int]]) -> list[str]:
     names: dict[str, list[str]] = {}
+    reduced = False
     for one, followed in zip(series, anchors, strict=True):
-        steps = one.steps
-        if followed and _altered(one):
-            steps = replace(one.adjusted, trend=Trend(), differenced=False).steps
-        for step in steps:
+        done = replace(one.adjusted, trend=Trend(), differenced=False) if followed else one.adjusted
+        reduced |= done.reduced
+        held = one.held.patterns if one.held else ()
+        for step in (*done.steps, *(f"{pattern} was allowed for" for pattern in held)):
             names.setdefault(step, []).append(one.levels.name)
     notes = [f"In {quoted(alike)}, {step}." for step, alike in names.items()]
-    if any("removed" in step for step in names):
+    if reduced:
         notes.append("Strengths are those of what remains of each series after that.")
     if followers := [one.levels.name for one, own in zip(series, anchors, strict=True) if own]:
         notes.append(
