@@ -100,13 +100,7 @@ class Mechanism:
 
     def perturbed(self, rng: np.random.Generator) -> Self:
         """Return the mechanism with coefficients drawn from their posterior."""
-        fits = []
-        for fit in self.fits:
-            drawn = rng.multivariate_normal(
-                fit.regression.coefficients, fit.covariance, check_valid="ignore", method="eigh"
-            )
-            fits.append(replace(fit, regression=fit.regression.with_coefficients(drawn)))
-        return replace(self, fits=tuple(fits))
+        return replace(self, fits=tuple(fit.perturbed(rng) for fit in self.fits))
 
     @cached_property
     def _regressions(self) -> list[Regression]:

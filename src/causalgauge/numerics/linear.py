@@ -2,8 +2,11 @@
 
 import numpy as np
 from scipy.linalg.lapack import dposv, dpotrf, dtrtri
+from scipy.sparse import csr_array
 
 from causalgauge.numerics.arrays import Floats
+
+_MOST_CONJUGATE_STEPS = 100
 
 
 def whitener(gram: Floats) -> Floats:
@@ -34,3 +37,23 @@ def solve_positive(matrix: Floats, right: Floats) -> Floats:
         if not failure or jitter > 1:
             return solution
         jitter *= 1000
+
+
+def solve_sparse(matrix: csr_array, ridge: Floats, right: Floats) -> Floats:
+    """Solve (matrix + diag(ridge)) x = right for all columns at once, by conjugate gradients."""
+    diagonal = (matrix.diagonal() + ridge)[:, None]
+    direction = right / diagonal
+    if matrix.nnz == np.count_nonzero(matrix.diagonal()):
+        return direction
+    solution, left = np.zeros_like(right), right.copy()
+    size = first = np.vecdot(left, direction, axis=0)
+    for _ in range(_MOST_CONJUGATE_STEPS):
+        image = matrix @ direction + ridge[:, None] * direction
+        length = size / (np.vecdot(direction, image, axis=0) + 1e-300)
+        solution += length * direction
+        left -= length * image
+        previous, size = size, np.vecdot(left, left / diagonal, axis=0)
+        if (size <= 1e-14 * first).all():
+            break
+        direction = left / diagonal + size / (previous + 1e-300) * direction
+    return solution

@@ -12,6 +12,7 @@ from causalgauge.mechanisms.families.regression import (
     Smoothing,
     row_gradients,
 )
+from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 
@@ -37,15 +38,17 @@ def pick(log_probabilities: Floats, uniforms: Floats) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class ClassResponse:
-    """Each row's class."""
+    """Each row's class, and the log of its level's share in that class."""
 
     codes: Ints
+    offset: Floats | None = None
 
     def log_density(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Floats:
         logits = parameters["logit"]
         shares = log_shares(logits)
         rows = np.arange(len(self.codes)) if logits.shape[1] > 1 else 0
-        return shares[self.codes, rows]
+        own = shares[self.codes, rows]
+        return own if self.offset is None else (own.T + self.offset).T
 
     def slopes(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Derivatives:
         shares = np.exp(log_shares(parameters["logit"]))
@@ -60,8 +63,9 @@ class ClassResponse:
         design, weights = designs["logit"], slopes.weights["logit"]
         if len(weights) == 1:
             return (design * weights) @ design.T
-        spread = row_gradients(slopes.roots[0], designs)
-        information = -(spread @ spread.T)
+        information = np.zeros((len(weights) * len(design),) * 2)
+        for root in slopes.roots:
+            information -= (spread := row_gradients(root, designs)) @ spread.T
         for position, weight in enumerate(weights):
             own = slice(position * len(design), (position + 1) * len(design))
             information[own, own] = (design * weight) @ design.T
@@ -100,3 +104,50 @@ class Classes:
     def shares(self, parameters: Parameters) -> Floats:
         """Return the (levels, rows) probabilities, without that of other values."""
         return np.exp(log_shares(parameters["logit"]))[: len(self.levels)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PooledClasses(Classes):
+    """Classes for the commonest levels. The `rare` ones share the last, in fixed `portions`."""
+
+    rare: Floats
+    portions: Floats
+
+    def observe(self, target: Floats, censored: Ints | None = None) -> ClassResponse:
+        codes, (before, after) = super().observe(target).codes, self._within(target)
+        with np.errstate(divide="ignore"):
+            return ClassResponse(codes, np.log(after - before))
+
+    def noise(self, parameters: Parameters, target: Floats) -> Floats:
+        """Return the scores with the levels in the order of their classes."""
+        shares, codes = np.exp(log_shares(parameters["logit"])), super().observe(target).codes
+        classes = np.arange(len(shares))[:, None]
+        before, own = ((shares * among).sum(0) for among in (classes < codes, classes == codes))
+        return ndtri(np.clip(before + own * self._within(target), 0, 1))
+
+    def value(self, parameters: Parameters, noise: Floats) -> Floats:
+        shares, uniforms = log_shares(parameters["logit"]), ndtr(noise)
+        codes, within = pick(shares, uniforms), 1 - (1 - uniforms) / np.exp(shares[-1]).clip(1e-300)
+        rare = self.rare[np.searchsorted(self.portions.cumsum()[:-1], within)]
+        return np.where(codes < len(self.levels), self.levels.take(codes, mode="clip"), rare)
+
+    def mean(self, parameters: Parameters) -> Floats:
+        values = np.append(self.levels, self.rare @ self.portions)
+        return values @ np.exp(log_shares(parameters["logit"]))
+
+    def _within(self, target: Floats) -> Floats:
+        """Return the (2, rows) shares of its class that lie before each value, and up to it."""
+        passed = np.append(0, self.portions.cumsum())
+        ends = passed[np.array([self.rare.searchsorted(target, s) for s in ("left", "right")])]
+        return np.where(np.isin(target, self.levels), [[0.0], [1.0]], ends)
+
+
+def classes_of(levels: Floats, counts: Ints) -> tuple[Classes, Ints]:
+    """Return the family for a category with these counts, and the count of each class."""
+    if len(levels) <= DENSE_LEVELS:
+        return Classes(levels), counts
+    common = np.zeros(len(levels), dtype=bool)
+    common[np.argsort(-counts, kind="stable")[: DENSE_LEVELS - 1]] = True
+    rest = counts[~common].sum()
+    family = PooledClasses(levels[common], rare=levels[~common], portions=counts[~common] / rest)
+    return family, np.append(counts[common], rest)

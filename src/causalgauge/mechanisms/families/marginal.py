@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from causalgauge.data.kinds import Support
-from causalgauge.mechanisms.families.classes import Classes
+from causalgauge.mechanisms.families.classes import Classes, classes_of
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.regression import Family, Fit, Regression
 from causalgauge.mechanisms.features.terms import Predictor
@@ -16,8 +16,10 @@ def fit_marginal(values: Floats, ordered: bool) -> tuple[Fit, ...]:
     """Return the levels' frequencies or, beside any point masses, a normal quantile transform."""
     support = Support.of(values)
     levels, counts, masses = support.levels, support.counts, support.masses
-    if not ordered or support.is_discrete:
-        return (_frequencies(levels, counts),)
+    if not ordered:
+        return (_frequencies(*classes_of(levels, counts)),)
+    if support.is_discrete:
+        return (_frequencies(Classes(levels), counts),)
     rest = np.repeat(levels[~masses], counts[~masses])
     reach = -ndtri(0.5 / len(rest))
     shares = ndtr(np.linspace(-reach, reach, 2 * round(len(rest) ** (1 / 3)) + 1))
@@ -29,13 +31,12 @@ def fit_marginal(values: Floats, ordered: bool) -> tuple[Fit, ...]:
     )
     if not masses.any():
         return (density,)
-    return _frequencies(levels[masses], np.append(counts[masses], len(rest))), density
+    return _frequencies(Classes(levels[masses]), np.append(counts[masses], len(rest))), density
 
 
-def _frequencies(levels: Floats, counts: Ints) -> Fit:
-    if len(counts) == 1:
-        return _known(Classes(levels), {"logit": np.array([-np.inf])}, counts)
-    return _known(Classes(levels), {"logit": np.log(counts)}, counts)
+def _frequencies(family: Classes, counts: Ints) -> Fit:
+    logits = np.log(counts) if len(counts) > 1 else np.array([-np.inf])
+    return _known(family, {"logit": logits}, counts)
 
 
 def _known(family: Family, constants: dict[str, Floats], information: np.ndarray) -> Fit:

@@ -8,14 +8,17 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from causalgauge.data.rows import Selection
+from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import Inputs, Predictor
-from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats, Ints, fixed_generator
 
 # The values of each predictor, by role: (outputs, rows), or (outputs, rows, nodes) in a cut.
 Parameters: TypeAlias = Mapping[str, Floats]
 
 BLOCK_ROWS = 8192
 MIXTURE_ROLES = ("gate", "shift", "spread")
+# Among designs, the (parents, rows) values of the parents that have random intercepts.
+LEVELS = "levels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,10 +112,16 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A family, with a predictor for each of its parameters."""
+    """A family, with a predictor for each of its parameters. `levels` add to the leading one."""
 
     family: Family
     predictors: Mapping[str, Predictor]
+    levels: LevelEffects | None = None
+
+    @property
+    def leading(self) -> str:
+        """The role of the predictor that moves the target's centre."""
+        return "logit" if "logit" in self.predictors else "location"
 
     @property
     def coefficients(self) -> Floats:
@@ -150,18 +159,62 @@ class Regression:
             moved[role] = Predictor(
                 old.priors, vector[span].reshape(len(old.centre), -1), old.centre
             )
-        return Regression(self.family, moved)
+        return Regression(self.family, moved, self.levels)
 
     def designs(self, inputs: Inputs) -> Parameters:
         """Return each predictor's features."""
-        return {role: predictor.design(inputs) for role, predictor in self.predictors.items()}
+        designs = {role: predictor.design(inputs) for role, predictor in self.predictors.items()}
+        if self.levels:
+            designs[LEVELS] = np.array([inputs.columns[k] for k in self.levels.parents])
+        return designs
 
     def parameters(self, designs: Parameters) -> Parameters:
         """Return each predictor's values; those of a constant one have a single column."""
-        return {
+        values = {
             role: p.coefficients if p.is_constant else p.coefficients @ designs[role]
             for role, p in self.predictors.items()
         }
+        if self.levels:
+            effects = (self.levels.of_parent(k, v) for k, v in enumerate(designs[LEVELS]))
+            values[self.leading] = sum(effects, values[self.leading])
+        return values
+
+    def log_likelihoods(self, response: Response, designs: Parameters) -> Floats:
+        """Return each row's log-likelihood, averaged over the posterior of its levels' effects."""
+        sides = [response.log_density(side) for side in self._sides(designs)]
+        return sides[0] if len(sides) == 1 else (sides[0] + sides[1]) / 2
+
+    def slopes(self, response: Response, designs: Parameters) -> Derivatives:
+        """Return the derivatives of those. With levels, classes are taken one at a time."""
+        first, *others = (response.slopes(side) for side in self._sides(designs))
+        if not others:
+            return first
+
+        def mean(one: Parameters, other: Parameters) -> Parameters:
+            return {role: (one[role] + other[role]) / 2 for role in one}
+
+        second, roots = others[0], list[Parameters]()
+        if "shift" in self.predictors:
+            # These roots are scores, which would cancel in a level of few rows.
+            roots = [{r: v / 2**0.5 for r, v in side.scores.items()} for side in (first, second)]
+        elif self.leading == "location":
+            roots = list(map(mean, first.roots, second.roots))
+        scores, weights = mean(first.scores, second.scores), mean(first.weights, second.weights)
+        return Derivatives(scores, weights, tuple(roots))
+
+    def _sides(self, designs: Parameters) -> list[Parameters]:
+        """Return the parameters, with any effects one posterior deviation down and then up.
+
+        The mean of the two is exact for Gaussian noise. At the effects' best values alone, the
+        noise in small levels would seem narrower than it is.
+        """
+        parameters, role = self.parameters(designs), self.leading
+        if not self.levels:
+            return [parameters]
+        reach = np.sqrt(self.levels.variances[:, self.levels.places(designs[LEVELS])].sum(axis=1))
+        if len(reach) > 1:
+            reach *= fixed_generator().choice([-1, 1], reach.shape)
+        return [{**parameters, role: parameters[role] + side * reach} for side in (-1, 1)]
 
     def at(self, inputs: Inputs) -> Parameters:
         """Return each predictor's values on these rows."""
@@ -169,18 +222,50 @@ class Regression:
 
     def crossed(self, rows: Inputs, nodes: Inputs) -> Parameters:
         """Return each predictor's values with the nodes' parents put into each row."""
-        return {role: predictor.crossed(rows, nodes) for role, predictor in self.predictors.items()}
+        values = {role: p.crossed(rows, nodes) for role, p in self.predictors.items()}
+        if levels := self.levels:
+            for k, parent in enumerate(levels.parents):
+                source, axis = (nodes, 1) if parent in nodes.columns else (rows, 2)
+                effects = np.expand_dims(levels.of_parent(k, source.columns[parent]), axis)
+                values[self.leading] = values[self.leading] + effects
+        return values
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A regression at its penalised maximum, with the posterior covariance of its coefficients."""
+    """A regression at its penalised maximum, with the posterior covariance of its coefficients.
+
+    Level effects are integrated out of all these. `followers` holds, for each of their outputs, a
+    span of coefficients and the (levels, span) fall of each effect as those rise.
+    """
 
     regression: Regression
     log_likelihood: float
     information: Floats
     covariance: Floats
     steps: int
+    followers: tuple[tuple[slice, Floats], ...] = ()
+
+    def gradients(self, scores: Parameters, designs: Parameters) -> Floats:
+        """Return the (coefficients, rows) derivatives, as the level effects follow along."""
+        gradients, regression = row_gradients(scores, designs), self.regression
+        if regression.levels:
+            places = regression.levels.places(designs[LEVELS])
+            for own, (span, follow) in zip(scores[regression.leading], self.followers, strict=True):
+                gradients[span] -= own * follow[places].sum(axis=0).T
+        return gradients
+
+    def perturbed(self, rng: np.random.Generator) -> "Fit":
+        """Return the fit with coefficients and effects drawn from their posterior."""
+        old, covariance = self.regression, self.covariance
+        change = rng.multivariate_normal(
+            np.zeros(len(covariance)), covariance, check_valid="ignore", method="eigh"
+        )
+        new = old.with_coefficients(old.coefficients + change)
+        if old.levels:
+            fall = np.array([follow @ change[span] for span, follow in self.followers])
+            new = replace(new, levels=old.levels.moved(rng.normal(-fall, old.levels.variances**0.5)))
+        return replace(self, regression=new)
 
     @cached_property
     def freedoms(self) -> Floats:
@@ -199,5 +284,6 @@ def row_gradients(scores: Parameters, designs: Parameters) -> Floats:
         [
             (scores[role][:, None] * design).reshape(-1, design.shape[1])
             for role, design in designs.items()
+            if role != LEVELS
         ]
     )

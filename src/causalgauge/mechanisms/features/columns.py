@@ -8,11 +8,14 @@ import numpy as np
 
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.table import Column
+from causalgauge.mechanisms.features.levels import LevelMeans
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import Basis, spline_basis
 from causalgauge.numerics.transform import Transform, normaliser, standardiser
 
 SPLINE_SIZE = 13
+# A category with more levels than this gets random intercepts, and as a target is pooled.
+DENSE_LEVELS = 30
 
 
 class Expansion(Protocol):
@@ -83,10 +86,11 @@ class ColumnFeatures:
     """What both solvers build their terms from.
 
     `smooth` holds a category's indicators, or splines after a normalising transform. Where that
-    transform bends, `given` holds splines in the column's own units too.
+    transform bends, `given` holds splines in the column's own units too. In a mechanism, a parent
+    with random intercepts has its `LevelMeans` in place of indicators.
     """
 
-    smooth: Spline | Indicators
+    smooth: Spline | Indicators | LevelMeans
     given: Spline | None = None
 
     @classmethod
@@ -104,3 +108,8 @@ class ColumnFeatures:
     def ordered(self) -> bool:
         """Whether the column's values have an order."""
         return isinstance(self.smooth, Spline)
+
+    @property
+    def random_levels(self) -> int:
+        """The number of the column's random intercepts, which is 0 for most columns."""
+        return self.smooth.table.shape[1] if isinstance(self.smooth, LevelMeans) else 0

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from causalgauge.data.rows import Selection
-from causalgauge.mechanisms.features.columns import ColumnFeatures, Expansion, Indicators
+from causalgauge.mechanisms.features.columns import ColumnFeatures, Expansion, Spline
 from causalgauge.numerics.arrays import Floats
 
 
@@ -25,9 +25,7 @@ class Factor:
     @classmethod
     def leading(cls, parent: int, expand: Expansion, size: int, start: int = 0) -> "Factor":
         """Return the smoothest features; all, for a category."""
-        return cls(
-            parent, expand, slice(None) if isinstance(expand, Indicators) else slice(start, size)
-        )
+        return cls(parent, expand, slice(start, size) if isinstance(expand, Spline) else slice(None))
 
     @property
     def roughness(self) -> Floats:

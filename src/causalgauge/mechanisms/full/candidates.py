@@ -15,6 +15,7 @@ from causalgauge.mechanisms.features.columns import (
     Spline,
     Step,
 )
+from causalgauge.mechanisms.features.levels import LevelMeans
 from causalgauge.mechanisms.features.terms import Factor, Inputs, Product, Term
 from causalgauge.numerics.arrays import Floats
 
@@ -103,7 +104,7 @@ class Candidates:
 
     def interactions(self, terms: Iterable[Term], leading: bool) -> list[Candidate]:
         """Return products of two parents at several resolutions, and of three."""
-        found, parents = [], list(enumerate(self.parents))
+        found, parents = [], [(k, p) for k, p in enumerate(self.parents) if not p.random_levels]
         penalty = (2.5 if leading else 4) + math.log(max(math.comb(len(parents), 2), 1))
         joined = {term.parents for term in terms}
         for pair in map(dict, combinations(parents, 2)):
@@ -140,7 +141,8 @@ class Candidates:
             # Square roots add as squared frequencies do, which makes the penalty isotropic.
             total = reduce(np.add.outer, (np.sqrt(f.roughness) for f in factors)).ravel() ** 2
             shape = (total / total.min()) ** -_DECAY
-            least = _LEAST_FOR_LINE if len(total) == 1 else _LEAST_FOR_LEVELS
+            is_line = len(total) == 1 or isinstance(factors[0].expand, LevelMeans)
+            least = _LEAST_FOR_LINE if is_line else _LEAST_FOR_LEVELS
             self._made[key] = Candidate(
                 Product(factors, kind), shape, penalty, screened, least if penalty < 0 else 0.0
             )

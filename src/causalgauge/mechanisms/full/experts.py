@@ -32,7 +32,7 @@ def _branch(stage: Stepwise) -> Stepwise:
     shift = Predictor.constant([0.0], 1.0).with_terms({INTERCEPT: np.ones(1)} | lines)
     design = shift.design(stage.sample.inputs)[:, rows]
     # The experts differ by straight lines, which take the place of the location.
-    latent = residuals + np.broadcast_to(stage.parameters["location"][0], len(stage.sample))[rows]
+    latent = residuals + stage.of_terms("location")[0, rows]
     trials = [_regress_mixture(latent, design, labels) for labels in _partitions(residuals, design)]
     _, coefficients, weights, widths = max(trials, key=lambda trial: round(trial[0], 6))
     mixture = mixture_predictors(np.log(weights), coefficients[:, 0], widths, len(design))

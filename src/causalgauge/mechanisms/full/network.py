@@ -70,7 +70,7 @@ def with_network(stage: Stepwise) -> Stepwise:
         return stage
     slopes = stage.slopes
     firmness = slopes.weights[role][0] + 1e-3 * slopes.weights[role].mean()
-    goal = stage.parameters[role][0] + slopes.scores[role][0] / firmness
+    goal = stage.of_terms(role)[0] + slopes.scores[role][0] / firmness
     plain = old.with_terms({t: v for t, v in old.priors.items() if len(t.parents) < 2})
     rows = slice(_ROWS_FOR_TRAINING)
     root = np.sqrt(firmness[rows])

@@ -1,10 +1,14 @@
 """The penalised maximum of a regression's likelihood, by damped Newton steps."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from operator import add
+from typing import TypeAlias
 
 import numpy as np
 
 from causalgauge.mechanisms.families.regression import Fit, Parameters, Regression, Response
+from causalgauge.mechanisms.full.absorption import Absorbed, LevelSums, level_sums
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import solve_positive
 
@@ -12,6 +16,10 @@ _NATS_OF_CONVERGENCE = 0.02
 _MOST_STEPS, _PATIENCE = 30, 1.25
 # The barrier that keeps a warp increasing weighs as much as this many rows.
 _BARRIER_ROWS = 1.0
+# Level effects are refitted until their variances change by less than this share.
+_MOST_TUNINGS, _SAME_VARIANCE = 8, 0.03
+
+Blocks: TypeAlias = Iterable[tuple[Response, Parameters]]
 
 
 class _Penalty:
@@ -49,57 +57,70 @@ class _Penalty:
         return gradient, curvature
 
 
-def maximise(
-    regression: Regression, blocks: Iterable[tuple[Response, Parameters]], steps: int = _MOST_STEPS
-) -> Fit:
+def maximise(regression: Regression, blocks: Blocks, steps: int = _MOST_STEPS) -> Fit:
     """Return the fit from this start. `blocks` of responses and designs is read many times."""
+    for _ in range(_MOST_TUNINGS):
+        fit, absorbed = _climb(regression, blocks, steps)
+        if (old := fit.regression.levels) is None:
+            break
+        new = absorbed.tuned(old, fit.covariance)
+        shift = np.abs((new.variances - old.variances) * (1 / new.variances)).mean()
+        if max(shift, np.abs(np.log(new.priors / old.priors)).max() / 4) < _SAME_VARIANCE:
+            break
+        regression = replace(fit.regression, levels=new)
+    return fit
+
+
+def _climb(regression: Regression, blocks: Blocks, steps: int) -> tuple[Fit, Absorbed]:
+    """Return the fit under the priors as they stand, and the derivatives there."""
     penalty, vector = _Penalty(regression), regression.coefficients
-    level, (slope, information) = (
-        log_likelihood(regression, blocks),
-        _derivatives(regression, blocks),
-    )
-    gradient, curvature = penalty.applied(vector, slope, information)
+    level, found = log_likelihood(regression, blocks), _derivatives(regression, blocks)
+    gradient, curvature = penalty.applied(vector, found.gradient, found.information)
     length = 1.0
     for count in range(steps):
         step = solve_positive(curvature, gradient)
+        promise = gradient @ step + found.promise
         # A slow crawl runs along a ridge on which nothing that matters changes.
-        if (promise := gradient @ step) < 2 * _NATS_OF_CONVERGENCE * _PATIENCE**count:
+        if promise < 2 * _NATS_OF_CONVERGENCE * _PATIENCE**count:
             break
         before = level - penalty(vector)
         while length > 1e-4:
             if (cost := penalty(moved := vector + length * step)) < np.inf:
                 trial = regression.with_coefficients(moved)
-                if (
-                    reached := log_likelihood(trial, blocks)
-                ) - cost > before + length * promise / 20:
+                if trial.levels:
+                    trial = replace(trial, levels=trial.levels.moved(length * found.step(step)))
+                reached = log_likelihood(trial, blocks)
+                if reached - cost > before + length * promise / 20:
                     break
             length /= 3
         else:
             break
-        slope, information = _derivatives(trial, blocks)
-        gradient, curvature = penalty.applied(moved, slope, information)
+        found = _derivatives(trial, blocks)
+        gradient, curvature = penalty.applied(moved, found.gradient, found.information)
         regression, vector, level, length = trial, moved, reached, min(3 * length, 1.0)
     covariance = solve_positive(curvature, np.eye(len(vector)))
-    return Fit(regression, level, information, covariance, count)
+    return Fit(regression, level, found.information, covariance, count, found.followers), found
 
 
-def log_likelihood(regression: Regression, blocks: Iterable[tuple[Response, Parameters]]) -> float:
-    """Return the log-likelihood, which is minus infinity where a trial step has gone too far."""
+def log_likelihood(regression: Regression, blocks: Blocks) -> float:
+    """Return the log-likelihood, which is minus infinity where a trial step has gone too far.
+
+    With level effects it is the variational bound on the likelihood that integrates them out.
+    """
     with np.errstate(all="ignore"):
-        total = sum(
-            response.log_density(regression.parameters(designs)).sum()
-            for response, designs in blocks
-        )
+        total = sum(regression.log_likelihoods(*block).sum() for block in blocks)
+        total -= regression.levels.divergence if regression.levels else 0.0
     return float(total) if np.isfinite(total) else -np.inf
 
 
-def _derivatives(
-    regression: Regression, blocks: Iterable[tuple[Response, Parameters]]
-) -> tuple[Floats, Floats]:
-    size = len(regression.coefficients)
+def _derivatives(regression: Regression, blocks: Blocks) -> Absorbed:
+    size, sums = len(regression.coefficients), list[LevelSums]()
     gradient, information = np.zeros(size), np.zeros((size, size))
     for response, designs in blocks:
-        slopes = response.slopes(regression.parameters(designs))
-        gradient += np.concatenate([(slopes.scores[r] @ d.T).ravel() for r, d in designs.items()])
+        slopes = regression.slopes(response, designs)
+        for role, span in regression.spans():
+            gradient[span] += (slopes.scores[role] @ designs[role].T).ravel()
         information += response.information(slopes, designs)
-    return gradient, information
+        more = list(level_sums(regression, slopes, designs))
+        sums = list(map(add, sums, more)) if sums else more
+    return Absorbed(regression.levels, sums, gradient, information)

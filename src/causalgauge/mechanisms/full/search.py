@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalgauge.mechanisms.families.choice import FamilyChoice, family_choices
-from causalgauge.mechanisms.families.classes import Classes
+from causalgauge.mechanisms.families.classes import Classes, classes_of
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.regression import Sample
 from causalgauge.mechanisms.full.candidates import Candidates
@@ -13,7 +13,6 @@ from causalgauge.mechanisms.full.experts import branched
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, is_noise_free, lack_of_fit, loo_elpd
 from causalgauge.mechanisms.full.network import with_network
 from causalgauge.mechanisms.full.stepwise import SETTLED, Stepwise, initial_fit
-from causalgauge.numerics.arrays import Floats
 
 _MOST_ROUNDS = 4
 _ROWS_FOR_FALLBACK = 150
@@ -71,9 +70,10 @@ class _Runner:
 def search(whole: Sample, ordered: bool, sample: Sample, candidates: Candidates) -> list[Checked]:
     """Return the parts of the best model for a sample of the `whole`, and what each misses."""
     target, censored = whole.target, whole.censored
-    levels = np.unique(target)
+    levels, counts = np.unique(target, return_counts=True)
     if not ordered or len(levels) == 2:
-        return [_classes(levels, len(levels), sample, candidates)]
+        family, counts = classes_of(levels, counts)
+        return [_classes(family, len(counts), sample, candidates)]
     starts = [
         start
         for choice in family_choices(target, censored)
@@ -85,14 +85,14 @@ def search(whole: Sample, ordered: bool, sample: Sample, candidates: Candidates)
     parts = [*winner.hurdle, (stage, lack)]
     failed = lack.missed or stage.regression.has_experts
     if failed and censored is None and len(levels) <= _MOST_CLASSES:
-        classes = _classes(levels, len(levels), sample, candidates)
+        classes = _classes(Classes(levels), len(levels), sample, candidates)
         if loo_elpd(classes[0]) > sum(loo_elpd(part) for part, _ in parts):
             return [classes]
     return parts
 
 
-def _classes(levels: Floats, count: int, sample: Sample, candidates: Candidates) -> Checked:
-    start = initial_fit(Classes(levels), 1 if count == 2 else count, sample, candidates)
+def _classes(family: Classes, count: int, sample: Sample, candidates: Candidates) -> Checked:
+    start = initial_fit(family, 1 if count == 2 else count, sample, candidates)
     return _checked(_Runner(start).settled().stage, [])
 
 
@@ -100,7 +100,7 @@ def _starts(choice: FamilyChoice, sample: Sample, candidates: Candidates) -> lis
     """Return additive fits on the target's own scale and, if that helps, on a learned one."""
     hurdle: tuple[Checked, ...] = ()
     if count := len(choice.masses):
-        hurdle = (_classes(choice.masses, count + 1, sample, candidates),)
+        hurdle = (_classes(Classes(choice.masses), count + 1, sample, candidates),)
         sample = sample.take(~np.isin(sample.target, choice.masses))
     starts = [_on_given_scale(choice.given, sample, candidates)]
     if choice.normalised is not None:

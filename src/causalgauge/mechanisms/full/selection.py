@@ -9,7 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import INTERCEPT, Inputs, Predictor, Term
+from causalgauge.mechanisms.full.absorption import LevelSums
 from causalgauge.mechanisms.full.candidates import Candidate
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import solve_positive
@@ -27,11 +29,13 @@ def select_terms(
     scores: Floats,
     weights: Floats,
     largest: float,
+    levels: LevelEffects | None = None,
 ) -> Predictor:
     """Return the predictor with the terms that pay their penalty, after one Newton step.
 
     `candidates` includes those of its present terms. `scores` and `weights` are the (outputs, rows)
-    first and negated second derivatives, and `largest` bounds any prior variance.
+    first and negated second derivatives, and `largest` bounds any prior variance. `levels` are the
+    effects that add to this predictor.
     """
     fresh = [
         candidate
@@ -44,7 +48,7 @@ def select_terms(
         if not candidate.screened or candidate.term in predictor.priors
     ]
     weighed += _shortlist(fresh, inputs, scores, weights)
-    pool = _Pool(predictor, weighed, inputs, scores, weights, largest)
+    pool = _Pool(predictor, weighed, inputs, scores, weights, largest, levels)
     priors = dict(predictor.priors)
     waiting = [
         (*pool.weigh(candidate, priors), candidate)
@@ -96,6 +100,7 @@ class _Pool:
         scores: Floats,
         weights: Floats,
         largest: float,
+        levels: LevelEffects | None,
     ) -> None:
         designs = {term: term.design(inputs) for term in (INTERCEPT, *(o.term for o in candidates))}
         ends = np.cumsum([len(design) for design in designs.values()])
@@ -105,8 +110,17 @@ class _Pool:
         design = np.vstack(list(designs.values()))
         self.centre = predictor.centre
         values = predictor.coefficients @ design[self._places(predictor.priors)]
-        self.moments = (weights * (values - self.centre[:, None]) + scores) @ design.T
+        response = weights * (values - self.centre[:, None]) + scores
         self.grams = np.array([(root := design * np.sqrt(w)) @ root.T for w in weights])
+        if levels:
+            members = levels.members(np.array([inputs.columns[k] for k in levels.parents]))
+            response += weights * (levels.means @ members)
+            for k, own in enumerate(weights):
+                sums = LevelSums.of(slice(None), members, response[k], own, design * own)
+                follow, effects = sums.solved(levels.precision)
+                self.grams[k] -= sums.cross.T @ follow
+                response[k] -= own * (effects @ members)
+        self.moments = response @ design.T
         self.largest = largest
         # The outputs of a softmax sum to nothing, so one of them is counted twice.
         self.share = 1 - 1 / len(weights) if len(weights) > 1 else 1.0

@@ -12,8 +12,9 @@ from causalgauge.data.table import Column
 from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.marginal import fit_marginal
 from causalgauge.mechanisms.families.regression import Parameters, Regression, Response, Sample
-from causalgauge.mechanisms.features.columns import ColumnFeatures
-from causalgauge.mechanisms.features.terms import Inputs
+from causalgauge.mechanisms.features.columns import DENSE_LEVELS, ColumnFeatures, Indicators
+from causalgauge.mechanisms.features.levels import LevelMeans
+from causalgauge.mechanisms.features.terms import Factor, Inputs
 from causalgauge.mechanisms.fitted_form import FittedForm
 from causalgauge.mechanisms.full.candidates import Candidates
 from causalgauge.mechanisms.full.lack_of_fit import is_noise_free, total_lack_of_fit
@@ -73,8 +74,9 @@ def fit_mechanism(
     varying = [k for k, p in enumerate(parents) if np.ptp(p.values[rows]) and np.ptp(values)]
     if not varying:
         return Mechanism(target.kind, (), (), fit_marginal(values, ordered), len(rows))
-    whole = sample_of(target, [parents[k] for k in varying], rows)
-    used = tuple(features[k] for k in varying)
+    parents = [parents[k] for k in varying]
+    whole = sample_of(target, parents, rows)
+    used = _with_level_means(parents, [features[k] for k in varying], whole.inputs)
 
     def searched(chosen: Ints) -> list[Checked]:
         sample = whole.take(chosen)
@@ -95,12 +97,31 @@ def fit_mechanism(
         fits = [maximise(start, _Blocks(start, whole), _STEPS_ON_ALL_ROWS) for start in starts]
     return Mechanism(
         target.kind,
-        tuple(Parent(parents[k].name) for k in varying),
+        tuple(Parent(parent.name) for parent in parents),
         used,
         tuple(fits),
         len(rows),
         total_lack_of_fit(found),
         is_noise_free(found[-1][0]),
+    )
+
+
+def _with_level_means(
+    parents: Sequence[Column], features: Sequence[ColumnFeatures], inputs: Inputs
+) -> tuple[ColumnFeatures, ...]:
+    """Return the features, with those of random intercepts for categories of very many levels."""
+    sizes = {
+        k: len(parents[k].levels)
+        for k, p in enumerate(features)
+        if isinstance(p.smooth, Indicators) and len(p.smooth.levels) > DENSE_LEVELS
+    }
+    if not sizes:
+        return tuple(features)
+    others = [Factor.leading(k, p.smooth, 1) for k, p in enumerate(features) if k not in sizes]
+    lines = np.vstack([np.zeros((0, inputs.size)), *(f.expand(inputs.columns[f.parent])[f.which] for f in others)])
+    return tuple(
+        ColumnFeatures(LevelMeans.of(inputs.columns[k], sizes[k], lines)) if k in sizes else p
+        for k, p in enumerate(features)
     )
 
 

@@ -12,6 +12,7 @@ from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.mixture import fit_noise
 from causalgauge.mechanisms.families.regression import (
+    LEVELS,
     MIXTURE_ROLES,
     Derivatives,
     Family,
@@ -20,8 +21,8 @@ from causalgauge.mechanisms.families.regression import (
     Regression,
     Response,
     Sample,
-    row_gradients,
 )
+from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
 from causalgauge.mechanisms.full.candidates import Candidate, Candidates
 from causalgauge.mechanisms.full.newton import log_likelihood, maximise
@@ -66,7 +67,7 @@ class Stepwise:
         self.predictors = self.regression.predictors
         self._settled: set[str] = set()
         self.spent = spent + self._effort()
-        self.leading = "logit" if "logit" in self.predictors else "location"
+        self.leading = regression.leading
 
     @cached_property
     def parameters(self) -> Parameters:
@@ -76,18 +77,29 @@ class Stepwise:
     @cached_property
     def slopes(self) -> Derivatives:
         """The derivatives of each row's log-likelihood in the parameters."""
-        return self.response.slopes(self.parameters)
+        return self.regression.slopes(self.response, self.designs)
 
     @cached_property
     def held_out(self) -> Parameters:
         """Each row's parameters from the fit without that row, by one Newton step."""
-        moves = self.fit.covariance @ row_gradients(self.slopes.scores, self.designs)
+        moves = self.fit.covariance @ self.fit.gradients(self.slopes.scores, self.designs)
         held_out = {}
         for role, span in self.regression.spans():
             design = self.designs[role]
             change = np.einsum("kpn,pn->kn", moves[span].reshape(-1, *design.shape), design)
             held_out[role] = self.parameters[role] - change
+        if levels := self.regression.levels:
+            role, places = self.leading, levels.places(self.designs[LEVELS])
+            variances = levels.variances[:, places].sum(axis=1)
+            others = np.maximum(1 - variances * self.slopes.weights[role], 0.1)
+            held_out[role] -= variances * self.slopes.scores[role] / others
+            for k, (span, follow) in enumerate(self.fit.followers):
+                held_out[role][k] += np.vecdot(follow[places].sum(axis=0), moves[span].T)
         return held_out
+
+    def of_terms(self, role: str) -> Floats:
+        """Return a predictor's (outputs, rows) values, without any level effects."""
+        return self.predictors[role].coefficients @ self.designs[role]
 
     def refitted(self, **changed: Predictor) -> "Stepwise":
         """Return the stage with these predictors as a new start."""
@@ -132,7 +144,7 @@ class Stepwise:
             return self
         kept = {role: p for role, p in predictors.items() if role not in MIXTURE_ROLES}
         kept["scale"] = _raised(kept["scale"], np.log(unit))
-        return self._or(self._next(Regression(family, kept | mixture)))
+        return self._or(self._next(replace(self.regression, predictors=kept | mixture)))
 
     def with_warp(self, needed: float = -np.inf) -> "Stepwise":
         """Return the stage with a learned warp if that gains `needed`, its smoothness tuned."""
@@ -145,8 +157,7 @@ class Stepwise:
             if family.basis is None or family.basis.size < 2:
                 return self
             warp = Predictor.constant(np.zeros(family.basis.size - 1), 0.05)
-            regression = Regression(family, {**self.predictors, "warp": warp})
-            stage = self._next(regression)
+            stage = self._next(replace(self.regression.with_predictors(warp=warp), family=family))
             if stage.elpd < self.elpd + needed:
                 return self
         # MacKay's update: the prior variance that the coefficients show, per degree of freedom.
@@ -205,7 +216,8 @@ class Stepwise:
         old = self.predictors[role]
         scores, weights = self._working(role)
         pool = self._candidates_for(role, interactions, scores)
-        new = select_terms(old, pool, self.sample.inputs, scores, weights, _LARGEST[role])
+        levels = self.regression.levels if role == self.leading else None
+        new = select_terms(old, pool, self.sample.inputs, scores, weights, _LARGEST[role], levels)
         if set(new.priors) == set(old.priors) and all(
             np.abs(np.log(prior / old.priors[term])).max() < _SAME_PRIOR
             for term, prior in new.priors.items()
@@ -263,7 +275,9 @@ def initial_fit(family: Family, outputs: int, sample: Sample, candidates: Candid
     predictors = {"logit": Predictor.constant(np.zeros(outputs), 1e3)}
     if not outputs:
         predictors = {role: Predictor.constant([0.0], 1e3) for role in ("location", "scale")}
-    stage = Stepwise(Regression(family, predictors), sample, candidates)
+    sizes = {k: p.random_levels for k, p in enumerate(candidates.parents) if p.random_levels}
+    levels = LevelEffects.blank(sizes, outputs or 1)
+    stage = Stepwise(Regression(family, predictors, levels), sample, candidates)
     return stage.with_terms(stage.leading, interactions=False)
 
 
@@ -277,7 +291,8 @@ def restricted(
     }
     # What is left of a sharp fit can be a far worse start than no fit at all.
     blank = {role: replace(p, coefficients=p.prior_mean) for role, p in kept.items()}
-    starts = [Regression(regression.family, predictors) for predictors in (kept, blank)]
+    levels = regression.levels and regression.levels.without(parents)
+    starts = [Regression(regression.family, predictors, levels) for predictors in (kept, blank)]
     response = sample.seen_by(regression.family)
     return Stepwise(_likeliest(starts, response, sample), sample, candidates, response)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +12,14 @@ from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Rows, Timeline
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.families.classes import PooledClasses
+from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.features.levels import with_draws
+from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.candidates import is_crowded
 from causalgauge.mechanisms.full.solver import FEWEST_ROWS, SEARCH_ROWS, complete_rows, sample_of
 from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.numerics.arrays import fixed_generator
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.estimated.integration import cut_cost
@@ -47,6 +53,7 @@ class Estimator:
         self.varying = [self.parents[parent.name] for parent in mechanism.parents]
         self.positions = {parent.name: position for position, parent in enumerate(self.varying)}
         self.sample = sample_of(self.target, self.varying, np.arange(len(rows)))
+        self._random = [k for k, parent in enumerate(mechanism.features) if parent.random_levels]
 
     @classmethod
     def fitted(
@@ -62,11 +69,12 @@ class Estimator:
         if not cut:
             return self._of_constants(causes)
         estimate = Estimate(
-            cut_cost(self.mechanism, self.sample, cut, rng),
+            cut_cost(self.mechanism, self._imputed, cut, rng),
             self.mechanism,
             [self._overlap.inflation(position) if len(self.varying) > 1 else 1 for position in cut],
             sum(_most_nats(self.varying[position]) for position in cut),
             self.rows,
+            min((_pairs(self.varying[k]) for k in cut if k in self._random), default=math.inf),
         )
         p_value = self._p_value(cut, estimate)
         off_support = self._overlap.share_outside(cut, rng) if len(self.varying) > 1 else 0.0
@@ -81,7 +89,7 @@ class Estimator:
             model=self.mechanism.form.name,
             off_support=off_support,
             pinned_down=not doubts,
-            notes=(*doubts, *self._sampling_notes()),
+            notes=(*doubts, *self._sampling_notes(), *self._pooling_notes()),
         )
         if isinstance(self.rows, Timeline):
             return allowing_for_mixing(found, [self.varying[position] for position in cut])
@@ -92,6 +100,16 @@ class Estimator:
         seed = rng.integers(2**63)
         with one_thread():
             return [self.strength(cut, np.random.default_rng(seed)) for cut in cuts]
+
+    @cached_property
+    def _imputed(self) -> Sample:
+        """The rows, each with its own draw of its levels' effects.
+
+        They are then as if drawn from the model, where the effects' best values would flatter it.
+        """
+        inputs, rng = self.sample.inputs, fixed_generator()
+        drawn = Inputs({k: with_draws(inputs.columns[k], rng) for k in self._random}, inputs.size)
+        return replace(self.sample, inputs=inputs.with_parents(drawn))
 
     @cached_property
     def _overlap(self) -> Overlap:
@@ -151,6 +169,14 @@ class Estimator:
         )
         return (note,) if self.is_sampled else ()
 
+    def _pooling_notes(self) -> tuple[str, ...]:
+        if not isinstance(family := self.mechanism.fits[0].regression.family, PooledClasses):
+            return ()
+        return (
+            f"As an effect, '{self.target.name}' has its {len(family.rare):,} rarest levels pooled, "
+            "so arrows into it may be stronger than shown.",
+        )
+
     def _of_constants(self, causes: Sequence[str]) -> Strength:
         still = [self.target.name] if not np.ptp(self.target.values) else causes
         note = (
@@ -159,6 +185,11 @@ class Estimator:
         )
         rows = len(self.sample)
         return Strength(0.0, 0.0, 0.0, None, rows, 1.0, "constant", 0.0, False, (note,))
+
+
+def _pairs(parent: Column) -> float:
+    counts = np.bincount(parent.values.astype(np.intp))
+    return float(counts @ (counts - 1) / 2)
 
 
 def _most_nats(parent: Column) -> float:

@@ -17,7 +17,6 @@ from causalgauge.mechanisms.families.regression import (
     Parameters,
     Sample,
     Smoothing,
-    row_gradients,
 )
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats, Ints
@@ -58,7 +57,7 @@ class _Piece:
 
     def gradients(self) -> Floats:
         """Return the (coefficients, rows) derivatives of log p."""
-        return row_gradients(self.response.slopes(self.parameters).scores, self.designs)
+        return self.fit.gradients(self.response.slopes(self.parameters).scores, self.designs)
 
     def gradients_at(
         self, nodes: Quadrature, chosen: Ints, parameters: Parameters, smoothing: Smoothing
@@ -78,7 +77,7 @@ class _Piece:
             moved, Smoothing(at_node(smoothing.added), at_node(smoothing.least))
         )
         inputs = self.sample.inputs.with_parents(nodes.inputs.take(chosen))
-        return row_gradients(slopes.scores, self.regression.designs(inputs))
+        return self.fit.gradients(slopes.scores, self.regression.designs(inputs))
 
 
 def cut_cost(
@@ -172,8 +171,8 @@ def _fine_enough(mechanism: Mechanism, sample: Sample, cut: tuple[int, ...]) -> 
     """Return the coarsest nodes that agree with the next finer ones, on a few rows."""
     rows = max(_PILOT_ROWS, min(len(sample) // 10, 10 * _PILOT_ROWS))
     pilot = sample.take(np.linspace(0, len(sample) - 1, min(rows, len(sample))).astype(int))
-    pieces, ordered = _pieces(mechanism, pilot), [p.ordered for p in mechanism.features]
-    ladder = quadratures(sample.inputs, cut, ordered, mechanism.fits[-1].regression)
+    pieces = _pieces(mechanism, pilot)
+    ladder = quadratures(sample.inputs, cut, mechanism.features, mechanism.fits[-1].regression)
     nodes = next(ladder)
 
     def pilot_costs(nodes: Quadrature) -> Floats:

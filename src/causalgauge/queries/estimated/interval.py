@@ -24,7 +24,8 @@ class Estimate:
     """The strength of one cut.
 
     `inflations` says, for each cut parent, by how much the others inflate the variance of its
-    effect. `ceiling` is the most that the cut could cost under any mechanism.
+    effect. `ceiling` is the most that the cut could cost under any mechanism. `pairs`
+    counts the pairs of rows that share a level, if the cut parents have random intercepts.
     """
 
     cost: Cost
@@ -32,6 +33,7 @@ class Estimate:
     inflations: list[float]
     ceiling: float
     rows: Rows
+    pairs: float = math.inf
 
     @cached_property
     def nats(self) -> float:
@@ -50,6 +52,8 @@ class Estimate:
         variance = float(self.rows.variance_of_sum(influence)) / len(influence) / self._spare_rows
         # Where the data fit without error the priors alone set the curvature, and overstate this.
         variance += min(self.cost.smoothing, variance)
+        # The variance of the levels' effects is known only from the likeness of such pairs.
+        variance += math.exp(-4 * self.nats) / (4 * max(self.pairs, 1))
         return math.hypot(_FOR_CHOOSING * math.sqrt(variance), _UNSEEN_NATS / self._spare_rows)
 
     @property
@@ -85,6 +89,8 @@ class Estimate:
     @property
     def _spare_rows(self) -> float:
         used = sum(fit.freedoms.sum() for fit in self.mechanism.fits)
+        levels = self.mechanism.fits[-1].regression.levels
+        used += levels.freedom / len(levels.means) if levels else 0.0
         return max(len(self.cost.influence) - used, 2.0)
 
     @property

@@ -1,7 +1,7 @@
 """Quadrature over the independent copies that feed cut arrows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from causalgauge.mechanisms.families.regression import (
     Response,
     Smoothing,
 )
+from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import normal_scores
@@ -68,18 +69,18 @@ class Quadrature:
 
 
 def quadratures(
-    inputs: Inputs, cut: tuple[int, ...], ordered: list[bool], guide: Regression
+    inputs: Inputs, cut: tuple[int, ...], parents: Sequence[ColumnFeatures], guide: Regression
 ) -> Iterator[Quadrature]:
     """Yield ever finer nodes for the product of the cut parents' marginal distributions."""
     marginals = [np.unique(inputs.columns[parent], return_counts=True) for parent in cut]
     combinations = math.prod(len(levels) for levels, _ in marginals)
-    draws = None
-    for size in _CELLS if len(cut) == 1 else _POINTS:
+    draws, single = None, len(cut) == 1 and not parents[cut[0]].random_levels
+    for size in _CELLS if single else _POINTS:
         repeated = len(cut) > 1 or combinations * _ROWS_IN_CELL <= inputs.size
-        if (repeated and combinations <= size) or (len(cut) == 1 and not ordered[cut[0]]):
+        if (repeated and combinations <= size) or (single and not parents[cut[0]].ordered):
             yield _all_combinations(cut, marginals)
             return
-        if len(cut) == 1:
+        if single:
             yield _cells(cut[0], *marginals[0], size)
             if size * _ROWS_IN_CELL > inputs.size:
                 return

@@ -9,18 +9,21 @@ beforehand and share the level by Bonferroni's rule, so choosing terms cannot fl
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import chdtrc
 
 from causalgauge.data.rows import Rows
 from causalgauge.mechanisms.dependence import residual_dependence
-from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.families.regression import LEVELS, Sample
 from causalgauge.mechanisms.features.columns import ColumnFeatures
+from causalgauge.mechanisms.features.levels import membership
 from causalgauge.mechanisms.features.terms import Factor
 from causalgauge.mechanisms.full.candidates import Candidates
 from causalgauge.mechanisms.full.lack_of_fit import is_noise_free
 from causalgauge.mechanisms.full.stepwise import Stepwise, restricted
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import orthonormal_rows
+from causalgauge.numerics.linear import orthonormal_rows, solve_sparse
 
 _KEPT_CURVES = 8
 _ROWS_PER_FEATURE = 6
@@ -59,13 +62,18 @@ def _p_value(reduced: Stepwise, rows: Rows, cut: tuple[int, ...]) -> float:
     curves = int(np.clip(inputs.size / (_ROWS_PER_FEATURE * len(kept) * 2 or 1), 1, _KEPT_CURVES))
     known = [Factor.leading(k, p.smooth, curves) for k, p in kept.items()]
     known += [Factor.leading(k, p.given, 1) for k, p in kept.items() if p.given and curves > 1]
+    levels = reduced.regression.levels
+    members = levels.members(reduced.designs[LEVELS]) if levels else None
     p_value = 1.0
     for name, role in (("leading", reduced.leading), ("scale", "scale")):
         if role in slopes.scores:
             controls = np.vstack([reduced.designs[role], *map(inputs.features, known)])
-            test = _ScoreTest(slopes.scores[role], slopes.weights[role], controls, rows)
+            test = _ScoreTest(slopes.scores[role], slopes.weights[role], controls, rows, members)
             for share, factors in _probes(parents, cut, name):
                 p_value = min(p_value, test.p_value(inputs.product(factors)) / share)
+            for k in (k for k in cut if parents[k].random_levels and name == "leading"):
+                likeness = test.of_levels(inputs.columns[k], parents[k].random_levels)
+                p_value = min(p_value, likeness * len(cut) / _SHARES[name, 1, 0])
     return p_value
 
 
@@ -74,6 +82,8 @@ def _probes(
 ) -> Iterator[tuple[float, list[Factor]]]:
     for (role, size, other_size), share in _SHARES.items():
         for position in cut if role == name else ():
+            if parents[position].random_levels and (role, size, other_size) != ("leading", 4, 0):
+                continue
             own = Factor.leading(position, parents[position].smooth, size)
             others = [Factor.leading(k, p.smooth, other_size) for k, p in enumerate(parents)]
             del others[position]
@@ -82,17 +92,18 @@ def _probes(
 
 
 class _ScoreTest:
-    """Tests of features against one parameter's scores, given controls."""
+    """Tests of features against one parameter's scores, given controls and the `members` of levels."""
 
-    def __init__(self, scores: Floats, weights: Floats, controls: Floats, rows: Rows) -> None:
-        self.rows = rows
+    def __init__(self, scores: Floats, weights: Floats, controls: Floats, rows: Rows, members: csr_array | None) -> None:
+        self.rows, self.members = rows, members
         self.root = np.sqrt(weights.mean(axis=0) + 1e-9 * weights.mean() + 1e-300)
-        self.controls = orthonormal_rows(controls * self.root)
+        self.controls = orthonormal_rows(self._within(weighted := controls * self.root), 1e-11 * np.vdot(weighted, weighted))
+        self.fitted = len(self.controls) + (0 if members is None else np.count_nonzero(members.sum(axis=1)))
         self.scores = self._residual(scores / self.root)
 
     def p_value(self, features: Floats) -> float:
         """Return the p-value of these features having no part in the parameter."""
-        weighted, fitted = features * self.root, len(self.controls)
+        weighted, fitted = features * self.root, self.fitted
         if len(features) * len(self.scores) > min((len(self.rows) - fitted) / 3, _MOST_PRODUCTS):
             return 1.0
         fresh = orthonormal_rows(self._residual(weighted), 1e-8 * np.vdot(weighted, weighted))
@@ -100,5 +111,32 @@ class _ScoreTest:
             return 1.0
         return residual_dependence(self.scores, fresh, self.rows, fitted=fitted).p_value
 
+    def of_levels(self, values: Floats, size: int) -> float:
+        """Return the p-value of the scores being no more alike within these levels than across.
+
+        Each level's squared sum is divided by its own sum of squares, and the total is matched to
+        a chi-squared variable in mean and variance.
+        """
+        members, scores = membership(values.astype(np.intp)[None], size), self.scores
+        sums, squares, fourths = (members @ scores.T**power for power in (1, 2, 4))
+        seen = squares > 1e-12 * squares.mean()
+        if not (freedom := (1 - fourths[seen] / squares[seen] ** 2).sum()) > 1e-6:
+            return 1.0
+        dependence = max(self.rows.variance_of_sum(scores).sum() / squares.sum(), 1.0)
+        excess = (sums[seen] ** 2 / squares[seen] / dependence - 1).sum()
+        # The scores of classes sum to 0, so they are not as many as they seem.
+        outputs = min(len(scores), 2)
+        return float(chdtrc(freedom / outputs, max(freedom + excess, 0.0) / outputs))
+
+    def _within(self, features: Floats) -> Floats:
+        """Return weighted features less all that the levels explain."""
+        if self.members is None:
+            return features
+        members = self.members * self.root
+        gram = members @ members.T
+        ridge = 1e-9 * gram.diagonal() + 1e-300
+        return features - (members.T @ solve_sparse(gram, ridge, members @ features.T)).T
+
     def _residual(self, features: Floats) -> Floats:
+        features = self._within(features)
         return features - (features @ self.controls.T) @ self.controls

@@ -1,25 +1,20 @@
-"""Words to levels: one spelling for each, in order if they form a scale, with rare ones pooled."""
+"""Words to levels: one spelling for each, and in order if they form a scale."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.privacy import Private
 from causalgauge.data.table import Column, Kind
-from causalgauge.data.text import counted
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import split_bound
 from causalgauge.read.tabular.sheet import Words, excerpt, label
 
 MAX_LEVELS = 10_000
+# A key with more levels than this names units, where one with fewer may be a category.
 KEPT_LEVELS = 30
-POOLED = "(other)"
 
-_FEW_LEVELS = 10  # Up to this many, even a level with one row is kept.
 _RARE_ROWS = 5
 
 # Each scale runs from low to high. Alternatives for one step are joined by "/".
@@ -69,7 +64,6 @@ _GENOTYPE = re.compile(r"(?:([a-z])/?\1 ?)+", re.IGNORECASE)
 _SHORT_CODE = 4  # Letters. In a longer word, a capital in the middle is a way of spelling it.
 
 _RESPELLED = "Spellings that differ only in case or spacing were merged in {}."
-_POOLED = f"Rare levels were pooled as '{POOLED}' in {{}}."
 
 
 def plain_spelling(text: str) -> str:
@@ -157,29 +151,11 @@ def on_scale(name: str, words: Words, levels: tuple[str, ...]) -> Column:
     return Column(name, "ordinal", words.spread(places), levels)
 
 
-def pooled(column: Column, notes: Notes) -> Column:
-    """Return a category with at most `KEPT_LEVELS` levels, the rarest of them made one."""
-    size = len(column.levels)
-    if column.kind != "category" or size <= _FEW_LEVELS:
-        return column
-    if size > MAX_LEVELS:
+def within_limit(column: Column) -> Column:
+    """Return the column, or refuse a category of more than `MAX_LEVELS` levels."""
+    if column.kind == "category" and (size := len(column.levels)) > MAX_LEVELS:
         raise InputError(
             f"Column '{column.name}' has {size:,} levels, over the limit of {MAX_LEVELS:,} for "
             "a category. Give it another type, or leave it out."
         )
-    codes = np.nan_to_num(column.values, nan=size).astype(np.intp)
-    counts = np.bincount(codes, minlength=size + 1)[:size]
-    commonest = np.argsort(-counts, kind="stable")
-    common = max(int(np.sum(counts >= _RARE_ROWS)), _FEW_LEVELS - 1)
-    count = min(common, KEPT_LEVELS - 1)
-    if size - count < 2:
-        return column
-    kept = np.sort(commonest[:count])
-    places = np.append(np.full(size, float(count)), np.nan)
-    places[kept] = np.arange(count)
-    rows = counted(int(counts[commonest[count:]].sum()), "row")
-    notes.add(_POOLED, column.name, f"{size - count:,} of {size:,} levels, {rows}")
-    levels, other = [column.levels[place] for place in kept], POOLED
-    while other in levels:
-        other += "+"
-    return replace(column, values=places[codes], levels=(*levels, other))
+    return column

@@ -1,0 +1,124 @@
+"""Random intercepts: one effect for each of very many levels, shrunk by a Gaussian prior.
+
+A level is a whole number. A fraction added to it, between -1/2 and 1/2, picks a quantile of the
+posterior of that level's effect, so that rows can carry draws of the effects as plain values.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import ndtri
+
+from causalgauge.numerics.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class LevelMeans:
+    """The (features, levels) means of other parents in each level, as features of the level.
+
+    With them in the model, the effects need not be independent of those parents (Mundlak 1978).
+    """
+
+    table: Floats
+
+    @classmethod
+    def of(cls, values: Floats, size: int, features: Floats) -> "LevelMeans":
+        """Return the means of (features, rows) values among the rows of each of `size` levels."""
+        members = membership(values.astype(np.intp)[None], size)
+        means = (members @ features.T).T / np.maximum(members.sum(axis=1), 1)
+        return cls(means if len(means) else np.zeros((1, size)))
+
+    @property
+    def roughness(self) -> Floats:
+        return np.ones(len(self.table))
+
+    def __call__(self, values: Floats) -> Floats:
+        return self.table.take(np.rint(values).astype(np.intp), axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelEffects:
+    """The (outputs, levels) posterior means and variances of the levels of some parents, in a row.
+
+    The parent at `parents[k]` has `sizes[k]` levels, whose prior variance is `priors[k]`.
+    """
+
+    parents: tuple[int, ...]
+    sizes: tuple[int, ...]
+    priors: Floats
+    means: Floats
+    variances: Floats
+
+    @classmethod
+    def blank(cls, sizes: Mapping[int, int], outputs: int) -> "LevelEffects | None":
+        """Return effects of 0 for parents with these numbers of levels, if there are any."""
+        means = np.zeros((outputs, sum(sizes.values())))
+        effects = cls(tuple(sizes), tuple(sizes.values()), np.ones(len(sizes)), means, means + 1e-9)
+        return effects if sizes else None
+
+    @cached_property
+    def owners(self) -> Ints:
+        """Each level's parent, as a position in `parents`."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @property
+    def precision(self) -> Floats:
+        """The prior precision of each level's effect."""
+        return 1 / self.priors[self.owners]
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom that the effects take from the data."""
+        return float((1 - self.variances * self.precision).clip(0).sum())
+
+    @property
+    def divergence(self) -> float:
+        """The nats from the prior to the posterior."""
+        ratios = self.variances * self.precision
+        return float((self.means**2 * self.precision + ratios - 1 - np.log(ratios)).sum() / 2)
+
+    def places(self, values: Floats) -> Ints:
+        """Return where the levels of (parents, rows) values stand among all levels."""
+        return np.rint(values).astype(np.intp) + np.cumsum([0, *self.sizes[:-1]])[:, None]
+
+    def members(self, values: Floats) -> csr_array:
+        """Return the (levels, rows) indicators of (parents, rows) values."""
+        return membership(self.places(values), len(self.owners))
+
+    def of_parent(self, position: int, values: Floats) -> Floats:
+        """Return the (outputs, rows) effects of the values of `parents[position]`."""
+        levels = np.rint(values)
+        places = levels.astype(np.intp) + sum(self.sizes[:position])
+        effects = self.means.take(places, axis=1)
+        if (fractions := values - levels).any():
+            # Each output turns the fraction at its own pace, so that their draws are unrelated.
+            turns = np.arange(1, 8 * len(effects), 8)[:, None] * fractions + 0.5
+            effects += np.sqrt(self.variances[:, places]) * ndtri((turns % 1).clip(1e-6, 1 - 1e-6))
+        return effects
+
+    def without(self, parents: Collection[int]) -> "LevelEffects | None":
+        """Return the effects of the other parents, if there are any."""
+        kept = [k for k, parent in enumerate(self.parents) if parent not in parents]
+        places = np.isin(self.owners, kept)
+        names, sizes = (tuple(each[k] for k in kept) for each in (self.parents, self.sizes))
+        means, variances = self.means[:, places], self.variances[:, places]
+        return LevelEffects(names, sizes, self.priors[kept], means, variances) if kept else None
+
+    def moved(self, change: Floats) -> "LevelEffects":
+        """Return the effects with this added to their means."""
+        return replace(self, means=self.means + change)
+
+
+def membership(places: Ints, levels: int) -> csr_array:
+    """Return the (levels, rows) indicators of each row's (parents, rows) places."""
+    count, rows = places.shape
+    starts = np.arange(0, places.size + 1, count)
+    return csr_array((np.ones(places.size), places.T.ravel(), starts), (rows, levels)).T
+
+
+def with_draws(values: Floats, rng: np.random.Generator) -> Floats:
+    """Return levels that each stand for a draw from the posterior of their effect."""
+    return values + rng.uniform(-0.4999, 0.4999, len(values))

@@ -1,0 +1,136 @@
+"""Level effects in a Newton step, absorbed through their sparse block (Henderson 1975).
+
+With information [[A, C'], [C, D]] in the coefficients and the effects, the coefficients see only
+A - C' D^-1 C. D is diagonal for one parent, so the cost is linear in the number of levels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from causalgauge.mechanisms.families.regression import (
+    LEVELS,
+    Derivatives,
+    Parameters,
+    Regression,
+    row_gradients,
+)
+from causalgauge.mechanisms.features.levels import LevelEffects
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.linear import solve_sparse
+
+_TUNING_STEPS = 15
+# The prior variance stays above this share of a level's sampling variance, so that it can regrow.
+_LEAST_PRIOR = 1e-3
+# Classes that the levels separate would otherwise send the logits' variance to infinity.
+_LARGEST_PRIOR = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class LevelSums:
+    """One output's scores, D and C, summed by level. C is in the coefficients of `span`."""
+
+    span: slice
+    scores: Floats
+    information: csr_array
+    cross: Floats
+
+    @classmethod
+    def of(
+        cls, span: slice, members: csr_array, scores: Floats, weights: Floats, cross: Floats
+    ) -> "LevelSums":
+        """Return the sums of each row's score, weight and (coefficients, rows) curvature."""
+        return cls(span, members @ scores, (members * weights) @ members.T, members @ cross.T)
+
+    def __add__(self, other: "LevelSums") -> "LevelSums":
+        return LevelSums(
+            self.span,
+            self.scores + other.scores,
+            self.information + other.information,
+            self.cross + other.cross,
+        )
+
+    def solved(self, precision: Floats) -> tuple[Floats, Floats]:
+        """Return D^-1 C and D^-1 scores, under a prior of this precision."""
+        both = solve_sparse(self.information, precision, np.column_stack([self.cross, self.scores]))
+        return both[:, :-1], both[:, -1]
+
+
+def level_sums(
+    regression: Regression, slopes: Derivatives, designs: Parameters
+) -> Iterator[LevelSums]:
+    """Yield the sums of each output of the leading predictor, if it has level effects."""
+    if regression.levels is None:
+        return
+    members, role = regression.levels.members(designs[LEVELS]), regression.leading
+    if slopes.roots:
+        roots = slopes.roots
+        curvature = {r: sum(root[role] * root[r] for root in roots) for r in regression.predictors}
+        cross = row_gradients(curvature, designs)
+        yield LevelSums.of(slice(None), members, slopes.scores[role][0], curvature[role][0], cross)
+        return
+    design = designs[role]
+    for k, weights in enumerate(slopes.weights[role]):
+        span = slice(k * len(design), (k + 1) * len(design))
+        yield LevelSums.of(span, members, slopes.scores[role][k], weights, design * weights)
+
+
+class Absorbed:
+    """The gradient and information in the coefficients, when the effects follow them.
+
+    `followers` holds, for each output, a span of coefficients and D^-1 C: how far each effect
+    falls as they rise. `promise` is twice the gain of the effects' own step.
+    """
+
+    def __init__(
+        self,
+        levels: LevelEffects | None,
+        sums: list[LevelSums],
+        gradient: Floats,
+        information: Floats,
+    ) -> None:
+        self.gradient, self.information, self.promise = gradient, information, 0.0
+        self._sums, self._steps = sums, []
+        self.followers: tuple[tuple[slice, Floats], ...] = ()
+        if levels is None:
+            return
+        for own, means in zip(sums, levels.means, strict=True):
+            pull = own.scores - levels.precision * means
+            follow, step = replace(own, scores=pull).solved(levels.precision)
+            gradient[own.span] -= pull @ follow
+            information[own.span, own.span] -= own.cross.T @ follow
+            self.followers += ((own.span, follow),)
+            self._steps.append(step)
+            self.promise += pull @ step
+
+    def step(self, of_coefficients: Floats) -> Floats:
+        """Return the Newton step of the effects that goes with this one of the coefficients."""
+        pairs = zip(self._steps, self.followers, strict=True)
+        return np.array([step - follow @ of_coefficients[span] for step, (span, follow) in pairs])
+
+    def tuned(self, levels: LevelEffects, covariance: Floats) -> LevelEffects:
+        """Return the effects with the prior variances of greatest restricted likelihood.
+
+        Each level's own estimate and its sampling variance are read off the posterior, and
+        MacKay's update is repeated on those.
+        """
+        precision, owners = levels.precision, levels.owners
+        diagonals = np.array([own.information.diagonal() for own in self._sums])
+        evidence = np.zeros_like(diagonals)
+        for k, (own, (span, follow)) in enumerate(zip(self._sums, self.followers, strict=True)):
+            whole = diagonals[k] + precision
+            # What the levels of another parent could explain instead is no evidence.
+            shared = own.information.power(2) @ (1 / whole) - diagonals[k] ** 2 / whole
+            alone = np.maximum(whole - shared, precision)
+            variance = 1 / alone + ((follow @ covariance[span, span]) * follow).sum(axis=1)
+            evidence[k] = np.maximum(1 / variance - precision, 1e-9 * diagonals[k])
+        pulls, priors = levels.means * (evidence + precision), levels.priors
+        least = _LEAST_PRIOR / (np.bincount(owners, diagonals.mean(axis=0)) / levels.sizes + 1e-9)
+        for _ in range(_TUNING_STEPS):
+            variances = 1 / (evidence + 1 / priors[owners])
+            squares = np.bincount(owners, ((pulls * variances) ** 2).sum(axis=0))
+            freedom = np.bincount(owners, (evidence * variances).sum(axis=0))
+            priors = np.clip(squares / (freedom + 1e-9), least, _LARGEST_PRIOR)
+        return replace(levels, priors=priors, variances=1 / (diagonals + 1 / priors[owners]))
