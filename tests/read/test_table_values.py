@@ -192,13 +192,10 @@ def test_a_type_that_does_not_fit_is_refused(values, kind, message):
         as_column(values, "x", kind)
 
 
-def test_rare_levels_are_pooled():
+def test_every_level_is_kept():
     words = np.array([f"town {n}" for n in rng().zipf(1.3, 5000) % 400])
-    table = as_table({"x": words})
-    column = table["x"]
-    assert (len(column.levels), column.levels[-1]) == (30, "(other)")
-    np.testing.assert_array_equal(column.values == column.levels.index("town 1"), words == "town 1")
-    assert said(table, "pooled", "'x'")
+    column = as_table({"x": words})["x"]
+    np.testing.assert_array_equal(np.array(column.levels)[column.values.astype(int)], words)
 
 
 def test_durations_are_seconds():

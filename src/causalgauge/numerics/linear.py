@@ -46,13 +46,13 @@ def solve_sparse(matrix: csr_array, ridge: Floats, right: Floats) -> Floats:
     if matrix.nnz == np.count_nonzero(matrix.diagonal()):
         return direction
     solution, left = np.zeros_like(right), right.copy()
-    size = first = np.vecdot(left, direction, axis=0)
+    size = first = np.vecdot(left.T, direction.T)
     for _ in range(_MOST_CONJUGATE_STEPS):
         image = matrix @ direction + ridge[:, None] * direction
-        length = size / (np.vecdot(direction, image, axis=0) + 1e-300)
+        length = size / (np.vecdot(direction.T, image.T) + 1e-300)
         solution += length * direction
         left -= length * image
-        previous, size = size, np.vecdot(left, left / diagonal, axis=0)
+        previous, size = size, np.vecdot(left.T, (left / diagonal).T)
         if (size <= 1e-14 * first).all():
             break
         direction = left / diagonal + size / (previous + 1e-300) * direction

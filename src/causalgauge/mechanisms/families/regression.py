@@ -264,7 +264,9 @@ class Fit:
         new = old.with_coefficients(old.coefficients + change)
         if old.levels:
             fall = np.array([follow @ change[span] for span, follow in self.followers])
-            new = replace(new, levels=old.levels.moved(rng.normal(-fall, old.levels.variances**0.5)))
+            new = replace(
+                new, levels=old.levels.moved(rng.normal(-fall, old.levels.variances**0.5))
+            )
         return replace(self, regression=new)
 
     @cached_property

@@ -25,7 +25,9 @@ class Factor:
     @classmethod
     def leading(cls, parent: int, expand: Expansion, size: int, start: int = 0) -> "Factor":
         """Return the smoothest features; all, for a category."""
-        return cls(parent, expand, slice(start, size) if isinstance(expand, Spline) else slice(None))
+        return cls(
+            parent, expand, slice(start, size) if isinstance(expand, Spline) else slice(None)
+        )
 
     @property
     def roughness(self) -> Floats:

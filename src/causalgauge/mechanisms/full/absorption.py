@@ -66,8 +66,10 @@ def level_sums(
         return
     members, role = regression.levels.members(designs[LEVELS]), regression.leading
     if slopes.roots:
-        roots = slopes.roots
-        curvature = {r: sum(root[role] * root[r] for root in roots) for r in regression.predictors}
+        curvature = {
+            other: np.sum([root[role] * root[other] for root in slopes.roots], axis=0)
+            for other in regression.predictors
+        }
         cross = row_gradients(curvature, designs)
         yield LevelSums.of(slice(None), members, slopes.scores[role][0], curvature[role][0], cross)
         return

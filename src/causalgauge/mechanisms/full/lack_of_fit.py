@@ -85,7 +85,7 @@ def _tested(stage: Stepwise) -> LackOfFit:
         ]
     )
     # Curves of the prediction itself show a bend that the parents make only together.
-    predicted = np.broadcast_to(stage.parameters[stage.leading][0], rows)
+    predicted = stage.of_terms(stage.leading)[0]
     bends = _cosines(ndtr(normal_scores(predicted.round(9))), _COSINES)
     if not isinstance(stage.response, LatentResponse):
         with np.errstate(all="ignore"):

@@ -118,7 +118,9 @@ def _with_level_means(
     if not sizes:
         return tuple(features)
     others = [Factor.leading(k, p.smooth, 1) for k, p in enumerate(features) if k not in sizes]
-    lines = np.vstack([np.zeros((0, inputs.size)), *(f.expand(inputs.columns[f.parent])[f.which] for f in others)])
+    lines = np.vstack(
+        [np.zeros((0, inputs.size)), *(f.expand(inputs.columns[f.parent])[f.which] for f in others)]
+    )
     return tuple(
         ColumnFeatures(LevelMeans.of(inputs.columns[k], sizes[k], lines)) if k in sizes else p
         for k, p in enumerate(features)

@@ -173,8 +173,8 @@ class Estimator:
         if not isinstance(family := self.mechanism.fits[0].regression.family, PooledClasses):
             return ()
         return (
-            f"As an effect, '{self.target.name}' has its {len(family.rare):,} rarest levels pooled, "
-            "so arrows into it may be stronger than shown.",
+            f"As an effect, '{self.target.name}' has its {len(family.rare):,} rarest levels "
+            "pooled, so arrows into it may be stronger than shown.",
         )
 
     def _of_constants(self, causes: Sequence[str]) -> Strength:

@@ -11,7 +11,7 @@ from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.cuts import Cuts, PartialDependence
 from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.estimated.mixing import is_too_slow
-from causalgauge.queries.estimated.partial_dependence import portray
+from causalgauge.queries.estimated.partial_dependence import partial_dependence
 from causalgauge.results.arrow import Strength
 
 _ALL_SLOW_NOTE = (
@@ -43,7 +43,7 @@ class FittedCuts(Cuts):
 
     def partial_dependence(self, cause: str, effect: str) -> PartialDependence:
         with one_thread():
-            return portray(self._estimator(effect), cause, np.random.default_rng(0))
+            return partial_dependence(self._estimator(effect), cause, np.random.default_rng(0))
 
     def _estimator(self, target: str) -> Estimator:
         table, model = self.table, self.model

@@ -13,7 +13,9 @@ _GRID = 30
 _OTHER_ROWS, _DRAWS = 100, 4
 
 
-def portray(estimator: Estimator, cause: str, rng: np.random.Generator) -> PartialDependence:
+def partial_dependence(
+    estimator: Estimator, cause: str, rng: np.random.Generator
+) -> PartialDependence:
     """Return the target's response to one parent, and the rows as they would be without it."""
     rows = estimator.rows.sample(_DRAWN_ROWS)
     source, effect = estimator.parents[cause].take(rows), estimator.target.take(rows)
@@ -39,3 +41,6 @@ def _summary(effect: Column, drawn: Floats) -> Floats:
     if effect.kind == "category":
         return (drawn[..., None] == np.arange(len(effect.levels))).mean(axis=1)
     return np.quantile(drawn, [0.1, 0.5, 0.9], axis=1).T
+
+
+portray = partial_dependence

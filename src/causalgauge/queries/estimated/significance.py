@@ -92,13 +92,24 @@ def _probes(
 
 
 class _ScoreTest:
-    """Tests of features against one parameter's scores, given controls and the `members` of levels."""
+    """Tests of features against one parameter's scores, given controls and levels."""
 
-    def __init__(self, scores: Floats, weights: Floats, controls: Floats, rows: Rows, members: csr_array | None) -> None:
+    def __init__(
+        self,
+        scores: Floats,
+        weights: Floats,
+        controls: Floats,
+        rows: Rows,
+        members: csr_array | None,
+    ) -> None:
         self.rows, self.members = rows, members
         self.root = np.sqrt(weights.mean(axis=0) + 1e-9 * weights.mean() + 1e-300)
-        self.controls = orthonormal_rows(self._within(weighted := controls * self.root), 1e-11 * np.vdot(weighted, weighted))
-        self.fitted = len(self.controls) + (0 if members is None else np.count_nonzero(members.sum(axis=1)))
+        self.controls = orthonormal_rows(
+            self._within(weighted := controls * self.root), 1e-11 * np.vdot(weighted, weighted)
+        )
+        self.fitted = len(self.controls) + (
+            0 if members is None else int(np.count_nonzero(members.sum(axis=1)))
+        )
         self.scores = self._residual(scores / self.root)
 
     def p_value(self, features: Floats) -> float:
