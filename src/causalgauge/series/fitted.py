@@ -13,7 +13,7 @@ from causalgauge.models.fitted import states_of
 from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.queries.cuts import Cuts, PartialDependence
 from causalgauge.queries.estimated.estimator import Estimator
-from causalgauge.queries.estimated.partial_dependence import portray
+from causalgauge.queries.estimated.partial_dependence import partial_dependence
 from causalgauge.queries.strength import mark_significant
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Strengths
@@ -118,7 +118,7 @@ class FittedSeries(SeriesModel, Cuts):
         link = max(links, key=lambda x: (x.lag == lag, cuts[x,].bits))
         with one_thread():
             name = self._names(target)[link]
-            return portray(self._estimator(target), name, np.random.default_rng(0))
+            return partial_dependence(self._estimator(target), name, np.random.default_rng(0))
 
     def complete(self, result: Strengths, rng: np.random.Generator, workers: Workers) -> Strengths:
         """Add the rivals and the reason to each pair, and the rows per lag."""

@@ -9,7 +9,7 @@ from causalgauge.data.privacy import with_rare_levels_private
 from causalgauge.data.table import Clock, Column, Kind, Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats, Ints
-from causalgauge.read.tabular.categories import MAX_LEVELS, pooled
+from causalgauge.read.tabular.categories import MAX_LEVELS, within_limit
 from causalgauge.read.tabular.choices import DATE_TYPES, Choices
 from causalgauge.read.tabular.clock import find_order
 from causalgauge.read.tabular.contents import UnusableError, read_contents
@@ -62,7 +62,7 @@ def interpret(sheet: Sheet, choices: Choices) -> Table:
         else:
             aside[spare] = relation.reason(spare)
             totals += [spare] if relation.total else []
-    used = [with_rare_levels_private(pooled(c, notes)) for c in columns if c.name not in aside]
+    used = [with_rare_levels_private(within_limit(c)) for c in columns if c.name not in aside]
     _note_columns(used, choices, notes)
     for name in (name for name in sheet.columns if name in aside):
         notes.forget(name)
@@ -86,7 +86,7 @@ def interpret_column(sheet: Sheet, choices: Choices) -> Column:
         cells = read_contents(name, sheet, choices.types.get(name), notes)
     except UnusableError as reason:
         raise InputError(f"'{name}' cannot be used: {reason}. Correct those cells.") from None
-    return pooled(_variables({name: cells}, sheet, choices, notes)[0], notes)
+    return within_limit(_variables({name: cells}, sheet, choices, notes)[0])
 
 
 def _read_columns(

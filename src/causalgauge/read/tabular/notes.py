@@ -10,7 +10,7 @@ _MOST_LISTED = 8
 
 
 class Notes:
-    """Stories such as "Rare levels were pooled in {}.", each with the items that fill its gap."""
+    """Stories such as "Values are missing in {}.", each with the items that fill its gap."""
 
     def __init__(self) -> None:
         self._items: dict[str, dict[str, str]] = defaultdict(dict)
