@@ -26,13 +26,13 @@ def test_a_slope_is_recovered_through_censored_cells():
 @pytest.mark.parametrize(
     ("name", "effect", "causes"),
     [
-        ("wa_churn.csv", "totalcharges", ["tenure", "monthlycharges"]),
+        ("wa_churn.csv", "total_charges", ["tenure", "monthly_charges"]),
         ("diamonds.csv", "z", ["x", "y", "depth"]),
         ("winequality-red.csv", "chlorides", ["sulphates", "citric acid", "alcohol"]),
     ],
 )
 def test_no_warning_leaks_from_a_real_table(name, effect, causes):
-    path = Path(os.environ.get("CAUSALGAUGE_DATA", "nowhere"), "tables", name)
+    path = Path(os.environ.get("CAUSALGAUGE_DATA", "nowhere"), "data", "tables", name)
     if not path.exists():
         pytest.skip("CAUSALGAUGE_DATA does not hold the table.")
     table = cg.read_table(path).take(slice(None, None, 20 if "diamonds" in name else 2))

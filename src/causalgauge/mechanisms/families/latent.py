@@ -126,7 +126,7 @@ class LatentResponse:
         else:
             high = (second - mixture.means) / widths
             joint = _log_mass(low, high)
-            at_low, at_high = (np.exp(-0.5 * z**2 - _LOG_ROOT_TWO_PI - joint) for z in (low, high))
+            at_low, at_high = (_density_at(end, joint) for end in (low, high))
             by_mean, by_width = (at_low - at_high) / widths, low * at_low - high * at_high
             firmness = np.clip((at_low - at_high) ** 2 - by_width, 0, 1)
             by_first, by_second = -at_low / widths, at_high / widths
@@ -223,6 +223,12 @@ def _log_mass(low: Floats, high: Floats) -> Floats:
     return top + np.log(np.maximum(-np.expm1(log_ndtr(outer) - top), 1e-16))
 
 
+def _density_at(end: Floats, log_mass: Floats) -> Floats:
+    """Return the normal density at one end of an interval, over the interval's mass."""
+    # Very far out in a tail the difference of the logarithms is all rounding error.
+    return np.exp(np.minimum(-0.5 * end**2 - _LOG_ROOT_TWO_PI - log_mass, _MOST_LOG_WIDTH / 2))
+
+
 def _draw_within(low: Floats, high: Floats, mixture: Components) -> Floats:
     """Return a latent value in each interval, as the model would place it."""
     widths = np.sqrt(mixture.variances) + 1e-9
@@ -238,7 +244,7 @@ def _draw_within(low: Floats, high: Floats, mixture: Components) -> Floats:
 
 def _interval_roots(low: Floats, high: Floats, at_low: Floats, at_high: Floats) -> list[_Root]:
     """Return the Cholesky rows of the log-mass's curvature in its two ends, after their scale."""
-    first = np.sqrt(np.maximum(at_low * (at_low - low), 1e-300))
+    first = np.sqrt(at_low * np.maximum(at_low - low, 1e-12) + 1e-300)
     cross = -at_low * at_high / first
     second = np.sqrt(np.maximum(at_high * (at_high + high) - cross**2, 0))
     return [(first * low + cross * high, first, cross), (second * high, 0.0, second)]
