@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 from numpy.random import Generator
 
-from causalgauge.pairwise import ballots, default, vote
+from causalgauge.pairwise import ballots, vote
 from causalgauge.pairwise.kcdc import rules as kcdc
 from causalgauge.pairwise.measures.scores import scores
 from causalgauge.pairwise.pair import Scores, as_pair
@@ -41,7 +41,8 @@ def _pair(family: str, rng: Generator) -> Scores:
 
 
 def _triple(family: str, rng: Generator) -> Scores:
-    return default.given_scores(triples.draw(family, rng), 0)
+    seen = triples.draw(family, rng)
+    return scores(as_pair(*seen.columns, given=seen.given))
 
 
 def _deviances(family: str, rng: Generator) -> Scores:
@@ -55,17 +56,14 @@ def _series(family: str, rng: Generator) -> Scores:
 
 _SCALAR_CAUSES = {"observed": 0.4, "experiment": 0.1, "textbook": 0.3, "entangled": 0.2}
 
-# "given" reads the weights of "pair", and so comes after it.
 RECIPES = {
-    "pair": Recipe(_pair, pairs.SHARES, pairs.NO_ARROW, ballots.evidence, 60_000, (48, 24), 30),
+    "pair": Recipe(_pair, pairs.SHARES, pairs.NO_ARROW, ballots.evidence, 16_000, (32, 16), 30),
     "category": Recipe(
-        _pair, pairs.CATEGORY_SHARES, pairs.NO_ARROW, ballots.evidence, 7000, (24, 12), 30
+        _pair, pairs.CATEGORY_SHARES, pairs.NO_ARROW, ballots.evidence, 3000, (24, 12), 30
     ),
-    "given": Recipe(
-        _triple, triples.SHARES, triples.NO_ARROW, default.given_evidence, 4000, (12, 8)
-    ),
+    "given": Recipe(_triple, triples.SHARES, triples.NO_ARROW, ballots.evidence, 2500, (12, 8), 60),
     "kcdc": Recipe(_deviances, _SCALAR_CAUSES, (), kcdc.evidence, 1500, (12, 8)),
-    "time": Recipe(_series, series.SHARES, series.NO_ARROW, time_evidence, 6000, (16, 8)),
+    "time": Recipe(_series, series.SHARES, series.NO_ARROW, time_evidence, 2000, (16, 8)),
 }
 
 

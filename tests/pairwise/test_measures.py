@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import causalgauge as cg
 from causalgauge.data.table import Column
-from causalgauge.pairwise.independence import independence_p_value
-from causalgauge.pairwise.measures.conditioning import adjusted, conditional_scores
-from causalgauge.pairwise.measures.information import dependence, entropy
-from causalgauge.pairwise.measures.noise_models import learned_warp
+from causalgauge.pairwise.adjustment import adjusted
+from causalgauge.pairwise.default import vote_on
+from causalgauge.pairwise.independence import closest_pairs, independence_p_value
+from causalgauge.pairwise.measures.fits import FORMS
+from causalgauge.pairwise.measures.information import dependence, entropy, rank_features
 from causalgauge.pairwise.measures.scores import scores
-from causalgauge.pairwise.measures.smoother import Smoother, column_features, with_intercept
-from causalgauge.pairwise.pair import as_pair, unit_variance
+from causalgauge.pairwise.pair import as_pair
 from causalgauge.pairwise.variables import observe
 from tests.pairwise import dense
 from tests.pairwise.test_deviance import DEFAULT
@@ -30,34 +31,18 @@ def test_entropy_matches_closed_forms(law):
 
 
 def test_dependence_averages_one_for_independent_ranks():
-    rng = np.random.default_rng(0)
-    orders = rng.random((1, 400, 200)).argsort(axis=-1)
-    assert dependence(np.arange(200)[None], orders).mean(axis=1) == pytest.approx(1, abs=0.1)
+    draws = np.random.default_rng(0).random((400, 2, 200))
+    logs = [dependence(*map(rank_features, pair)) for pair in draws]
+    assert np.exp(logs).mean(axis=0) - 0.5 == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_predictions_equal_refits_without_each_row(weighted):
-    x, noise, spread = normals(3, 60)
-    y, weights = np.sin(x) + noise / 3, np.exp(spread * weighted / 2)
-    features = with_intercept(column_features(column(x.clip(-1.5, 1.5)), 6))
-    fit = Smoother(features, weights[None]).fit(y[None])
-    penalty = 1 / fit.gains[0, 0] - np.linalg.eigvalsh(features * weights @ features.T)[0]
-    for row in range(60):
-        kept = features * np.where(np.arange(60) == row, 0, weights)
-        slopes = np.linalg.solve(kept @ features.T + penalty * np.eye(len(features)), kept @ y)
-        assert fit.predicted[0, row] == pytest.approx(slopes @ features[:, row], abs=1e-6)
+def test_the_vote_on_columns_is_that_of_direction():
+    x, noise = normals(2, 500)
+    y = np.tanh(x) + noise / 4
+    assert vote_on(column(x), column(y)).score == pytest.approx(cg.direction(x, y).score)
 
 
-def test_the_learned_warp_undoes_a_distortion():
-    x, noise = normals(2)
-    latent = np.sin(2 * x) + noise / 3
-    smoother = Smoother(with_intercept(column_features(column(x), 16))[None])
-    gains = smoother.fit(latent[None, None]).gains
-    (warped,) = learned_warp(smoother, unit_variance(np.exp(1.5 * latent))[None], gains)
-    assert np.corrcoef(warped, latent)[0, 1] > 0.995
-
-
-@pytest.mark.parametrize("model", ["linear", "additive", "scaled", "warped", "warped_scaled"])
+@pytest.mark.parametrize("model", FORMS)
 def test_every_model_explains_a_gaussian_pairs_mutual_information(model):
     x, noise = normals(2)
     found = scores(as_pair(column(x), column(x + noise)))
@@ -96,7 +81,7 @@ def test_a_relabelled_channel_fits_only_in_its_own_direction():
 def test_conditional_scores_give_the_conditional_mutual_information():
     z, a, b = normals(3)
     x = z**2 + a
-    found = conditional_scores(as_pair(column(x), column(x + 2 * z + b)), (column(z),))
+    found = scores(as_pair(column(x), column(x + 2 * z + b), given=(column(z),)))
     assert found["explained_scaled"] == pytest.approx(np.log(2) / 2, abs=0.04)
 
 
@@ -120,6 +105,7 @@ def test_the_independence_test_holds_its_level(kind):
         if "tied" in kind:
             x, y = x.round(), y.round()
         x = np.c_[x, z] if kind == "vector" else x
-        p_values.append(independence_p_value(observe(x, y, z if "given" in kind else None)))
+        seen = observe(x, y, z if "given" in kind else None)
+        p_values.append(independence_p_value(seen, closest_pairs(seen, 0)))
     # Three standard errors above the level.
     assert np.mean(np.array(p_values) < 0.05) <= 0.1

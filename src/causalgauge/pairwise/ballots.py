@@ -8,16 +8,15 @@ from causalgauge.pairwise.pair import Scores
 from causalgauge.pairwise.vote import Evidence
 
 _MODELS = {
-    "location-scale": ("scaled",),
-    "anm": ("additive",),
-    "pnl": ("warped", "warped_scaled"),
-    "lingam": ("linear",),
-    "best-model": ("best",),
+    "location-scale": "scaled",
+    "anm": "additive",
+    "pnl": "warped",
+    "lingam": "linear",
+    "best-model": "best",
 }
 _CONTEXT = (
-    *("error", "error_warped", "noise_shape", "noise_shape_warped", "noise_skew", "curvature"),
-    *("mean_freedom", "scale_freedom", "scale_spread", "scale_spread_warped", "scale_with_mean"),
-    *("warp", "short_tail", "commonest", "at_ends"),
+    *("error", "shape_additive", "shape_scaled", "shape_best", "noise_skew", "curvature"),
+    *("freedom", "scale_spread", "scale_with_mean", "short_tail", "commonest", "at_ends"),
     *("two_levels", "nominal", "slope_with_sparsity", "scale_with_sparsity", "scale_with_slope"),
     *("slope_spread", "end_slope", "end_scale", "skew_with_mean"),
 )
@@ -34,9 +33,9 @@ def evidence(scores: Scores) -> Evidence:
         plausible = [np.exp(-scores[f"{kernel}_{model}"] / 1.5) for kernel in KERNELS]
         return [-np.arcsinh(shortfall), *plausible]
 
-    ballots = {
-        name: [m for model in models for m in fit(model)] for name, models in _MODELS.items()
-    }
+    ballots = {name: fit(model) for name, model in _MODELS.items()}
+    spacings = scores["spacings"] - scores["spacings"].max(axis=-1, keepdims=True)
+    ballots["anm"].append(np.arcsinh(spacings * np.sqrt(scores["rows"])))
     ballots |= {
         "kcdc": [-scores["deviance"]],
         "reci": [-scores["error_of_range"]],

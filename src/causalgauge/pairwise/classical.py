@@ -7,11 +7,9 @@ import numpy as np
 
 from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.judgement import Judgement
-from causalgauge.pairwise.measures.conditioning import adjusted_pairs, conditional_scores
 from causalgauge.pairwise.measures.information import KERNELS
 from causalgauge.pairwise.measures.scores import scores
-from causalgauge.pairwise.pair import BLOCK_ROWS, Scores, as_pair
-from causalgauge.pairwise.variables import Observations
+from causalgauge.pairwise.pair import BLOCK_ROWS, Pair, Scores
 
 
 @dataclass(frozen=True)
@@ -42,16 +40,10 @@ CRITERIA = {
 }
 
 
-def judge(seen: Observations, method: str, seed: int) -> Judgement:
+def judge(pair: Pair, method: str) -> Judgement:
     """Return the difference in the method's measure between x -> y and y -> x."""
     criterion = CRITERIA[method]
-    pair = as_pair(*seen.columns, seed, seen.given)
-    if not seen.given:
-        forward, backward = criterion.merit(scores(pair))
-    elif method == "location-scale":
-        forward, backward = criterion.merit(conditional_scores(pair, seen.given))
-    else:
-        forward, backward = (criterion.merit(scores(p))[0] for p in adjusted_pairs(seen, seed))
+    forward, backward = criterion.merit(scores(pair))
     score = float(forward - backward)
     margin = criterion.margin + criterion.small_sample / min(len(pair), BLOCK_ROWS)
     doubt = "the two directions differ by no more than noise" if abs(score) < margin else None

@@ -10,13 +10,18 @@ from causalgauge.data.rows import as_generator
 from causalgauge.kernels.radial import Radial
 from causalgauge.numerics.arrays import Seed
 from causalgauge.pairwise import classical, default
-from causalgauge.pairwise.independence import both_drift, changes_p_value, independence_p_value
+from causalgauge.pairwise.fitted_curves import both_fits
+from causalgauge.pairwise.independence import (
+    both_drift,
+    changes_p_value,
+    closest_pairs,
+    independence_p_value,
+)
 from causalgauge.pairwise.judgement import Judgement
 from causalgauge.pairwise.kcdc import rules as kcdc
 from causalgauge.pairwise.kcdc.deviance import Kernel, checked_setting, under
 from causalgauge.pairwise.kcdc.embedding import Scaling, Setting
-from causalgauge.pairwise.pair import as_pair
-from causalgauge.pairwise.portrait import both_fits
+from causalgauge.pairwise.pair import Pair, as_pair
 from causalgauge.pairwise.variables import Observations, observe
 from causalgauge.parallel.workers import one_thread
 from causalgauge.results.direction import Direction
@@ -71,15 +76,16 @@ def direction(
     seed = int(as_generator(rng).integers(2**32))
     with one_thread():
         drift = changes_p_value(seen) if both_drift(seen) else None
-        if not method.startswith("kcdc"):
-            seen = _sampled(seen, seed)
-        judgement = _judge(seen, method, seed, checked_setting(**chosen), threshold)
-        judgement = _with_independence(judgement, seen, decisive=method == "auto")
+        sample = _sampled(seen, seed)
+        seen, pairs = seen if method.startswith("kcdc") else sample, closest_pairs(sample, seed)
+        judgement = _judge(seen, pairs, method, checked_setting(**chosen), threshold)
+        judgement = _with_independence(judgement, sample, pairs, decisive=method == "auto")
         if drift is not None and not judgement.independent:
             judgement = _with_drift(judgement, drift, decisive=method == "auto")
     names = seen.x.name, seen.y.name
     claims = "'{}' causes '{}'".format(*names), "'{1}' causes '{0}'".format(*names)
-    judgement = replace(judgement, notes=(*seen.notes, *judgement.notes, *_cautions(seen)))
+    cautions = _cautions(seen, subtracts=method.startswith("kcdc"))
+    judgement = replace(judgement, notes=(*seen.notes, *judgement.notes, *cautions))
     return judgement.result(method, names, len(seen.x), claims, both_fits(seen))
 
 
@@ -117,7 +123,7 @@ def _sampled(seen: Observations, seed: int) -> Observations:
 
 
 def _judge(
-    seen: Observations, method: str, seed: int, setting: Setting, threshold: float
+    seen: Observations, pairs: list[Pair], method: str, setting: Setting, threshold: float
 ) -> Judgement:
     if method == "kcdc":
         return kcdc.compare(seen, setting, threshold)
@@ -126,7 +132,7 @@ def _judge(
     if method == "kcdc-classifier":
         return kcdc.classify(seen)
     if method == "auto" and seen.x.gram is None and seen.y.gram is None:
-        return default.judge(seen, seed)
+        return default.judge(pairs)
     if method == "auto":
         votes = kcdc.majority(seen, threshold)
         return replace(votes, notes=(*votes.notes, _ONLY_KERNELS))
@@ -135,12 +141,14 @@ def _judge(
             f"method='{method}' takes one number or category a row. "
             "For vectors and objects, use 'auto' or one of the KCDC methods."
         )
-    return classical.judge(seen, method, seed)
+    return classical.judge(pairs[0], method)
 
 
-def _with_independence(judgement: Judgement, seen: Observations, decisive: bool) -> Judgement:
+def _with_independence(
+    judgement: Judgement, seen: Observations, pairs: list[Pair], decisive: bool
+) -> Judgement:
     """Overrule the judgement, or add a note to it, where the variables show no dependence."""
-    p_value = independence_p_value(seen)
+    p_value = independence_p_value(seen, pairs)
     if p_value < _INDEPENDENCE_LEVEL:
         return judgement
     rest = f" given {quoted(column.name for column in seen.given)}" if seen.given else ""
@@ -161,11 +169,15 @@ def _with_drift(judgement: Judgement, p_value: float, decisive: bool) -> Judgeme
     return replace(judgement, notes=(*judgement.notes, _SERIES))
 
 
-def _cautions(seen: Observations) -> list[str]:
+def _cautions(seen: Observations, subtracts: bool) -> list[str]:
     cautions = []
     if len(seen.x) < _FEW_ROWS:
         cautions.append(f"With {len(seen.x)} rows, only a strong and clear pattern can be found.")
-    if seen.given and (fixed := [side.name for side in (seen.x, seen.y) if not side.measured]):
+    if (
+        subtracts
+        and seen.given
+        and (fixed := [side.name for side in (seen.x, seen.y) if not side.measured])
+    ):
         cautions.append(
             f"The given variables' share cannot be subtracted from {quoted(fixed)}, "
             "as that takes amounts."

@@ -1,21 +1,19 @@
-"""A test of whether two variables are dependent at all, given others."""
+"""Whether two variables are dependent at all: scalars, vectors, objects or drifting series."""
 
-from functools import lru_cache
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtrc
 
 from causalgauge.data.table import Column
-from causalgauge.numerics.arrays import Floats
-from causalgauge.pairwise.measures.conditioning import unexplained
-from causalgauge.pairwise.pair import mid_ranks, unit_variance
-from causalgauge.pairwise.variables import Observations, Variable, indicators, is_nominal
+from causalgauge.mechanisms.dependence import residual_dependence
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.independence import p_value
+from causalgauge.pairwise.pair import Pair, as_pair, unit_variance
+from causalgauge.pairwise.variables import Observations, Variable
 
-_WAVES = 12
-# How many waves of each side are compared: few find a weak trend, many a fine pattern.
-_ORDERS = ((1, 1), (2, 2), (5, 5), (_WAVES, 2), (2, _WAVES))
-_MOST_FEATURES = 60
+_MOST_COLUMN_PAIRS = 8
+_AXES = 5
 # A random walk of 30 steps or more mostly has a higher autocorrelation than this.
 _DRIFTING = 0.8
 # Four changes in five go the same way.
@@ -23,23 +21,33 @@ _SORTED = 0.6
 _STRETCHES = 50
 
 
-class _Features(NamedTuple):
-    """Orthonormal (rows, k) features, smoothest first; `step` of them make up one order."""
+def independence_p_value(seen: Observations, pairs: Sequence[Pair]) -> float:
+    """Return the p-value of independence from `closest_pairs`; for vectors, Bonferroni's bound."""
+    tried = math.prod(len(v.columns) if v.gram is None else _AXES for v in (seen.x, seen.y))
+    return min(tried * min(map(_p_value, pairs)), 1.0)
 
-    values: Floats
-    step: int
+
+def _p_value(pair: Pair) -> float:
+    design, (x, y) = pair.design
+    return p_value(design, x, y, range(2, 2 + len(pair.given)))
 
 
-def independence_p_value(seen: Observations) -> float:
-    """Return the p-value of the squared canonical correlations of rank features.
-
-    It is Bonferroni's bound over a few numbers of features.
-    """
-    first, second = (_features(side, seen.given) for side in (seen.x, seen.y))
-    squares = (first.values.T @ second.values) ** 2 * (len(seen.x) - 1)
-    shapes = {squares[: a * first.step, : b * second.step].shape for a, b in _ORDERS}
-    p_values = [float(chdtrc(a * b, squares[:a, :b].sum())) for a, b in shapes if a * b]
-    return min(1.0, len(p_values) * min(p_values)) if p_values else 1.0
+def closest_pairs(seen: Observations, seed: int) -> list[Pair]:
+    """Return the most dependent pairs of one column of x and one of y."""
+    x, y = (side.columns if side.gram is None else _leading_axes(side) for side in (seen.x, seen.y))
+    if len(x) == len(y) == 1:
+        return [as_pair(x[0], y[0], seed, seen.given)]
+    design = Design([*x, *y])
+    gentle = [design.features[variable.smooth[:4]] for variable in design.variables]
+    shared = np.array(
+        [
+            [residual_dependence(a, b, design.rows, robust=False).nats for b in gentle[len(x) :]]
+            for a in gentle[: len(x)]
+        ]
+    ).round(9)
+    shared -= min(shared.min(), 0)
+    least = max(np.sort(shared, axis=None)[-_MOST_COLUMN_PAIRS:][0], shared.max() / 4)
+    return [as_pair(x[i], y[j], seed, seen.given) for i, j in np.argwhere(shared >= least)]
 
 
 def both_drift(seen: Observations) -> bool:
@@ -64,51 +72,9 @@ def changes_p_value(seen: Observations) -> float:
     p_values = []
     for stride in {1, max(len(seen.x) // _STRETCHES, 1)}:
         steps = (np.diff(unit_variance(column.values)[::stride]) for column in seen.columns)
-        x, y = (Variable("", (Column("", "continuous", step.round(9)),)) for step in steps)
-        p_values.append(independence_p_value(Observations(x, y)))
+        x, y = (Column("", "continuous", step.round(9)) for step in steps)
+        p_values.append(p_value(Design([x, y]), 0, 1))
     return len(p_values) * min(p_values)
-
-
-def column_dependence(x: Variable, y: Variable) -> Floats:
-    """Return the squared canonical correlations of each column of x with each of y, summed."""
-    first, second = (
-        [_features(side.only(place), ()).values[:, :4] for place in range(len(side.columns))]
-        for side in (x, y)
-    )
-    return np.array([[((a.T @ b) ** 2).sum() for b in second] for a in first])
-
-
-def _features(variable: Variable, given: tuple[Column, ...]) -> _Features:
-    """Return waves in the rank of the variable's residual, less what `given` predicts."""
-    columns = variable.columns if variable.gram is None else _leading_axes(variable)
-    nominal = [indicators(c.values).T[1:] for c in columns if is_nominal(c)]
-    numbers = [c.values[None] for c in columns if not is_nominal(c)]
-    if given:
-        numbers = [unexplained(values, given) for values in numbers]
-    rows = len(variable)
-    waves: np.ndarray = np.zeros((0, rows))
-    if numbers:
-        # Twice a mid-rank, counted in rows, is a whole number.
-        places = (np.array([mid_ranks(row) for (row,) in numbers]) * 2 * rows).round().astype(int)
-        waves = _wave_table(rows).take(places, axis=1).reshape(-1, rows)
-    features = np.concatenate([*nominal, waves])[: min(_MOST_FEATURES, rows // 2)]
-    if given:
-        features = unexplained(features, given)
-    return _Features(_orthonormal(features), len(numbers) + sum(map(len, nominal)))
-
-
-@lru_cache(1)
-def _wave_table(rows: int) -> Floats:
-    return np.cos(np.outer(np.arange(1, _WAVES + 1), np.linspace(0, np.pi, 2 * rows + 1)))
-
-
-def _orthonormal(features: Floats) -> Floats:
-    """Return centred (rows, k) features by Gram-Schmidt, without those that add nothing."""
-    centred = features - features.mean(axis=1, keepdims=True)
-    gram = centred @ centred.T
-    triangle = np.linalg.cholesky(gram + 1e-10 * features.shape[1] * np.eye(len(gram)))
-    whitened = np.linalg.inv(triangle) @ centred
-    return whitened[np.einsum("ij,ij->i", whitened, whitened) > 0.9].T
 
 
 def _leading_axes(variable: Variable) -> tuple[Column, ...]:
@@ -120,5 +86,5 @@ def _leading_axes(variable: Variable) -> tuple[Column, ...]:
     similar = variable.gram[np.ix_(positions, used[:: len(used) // 500 + 1])]
     similar = similar - similar.mean(axis=0)
     sizes, axes = np.linalg.eigh(similar.T @ similar)
-    kept = axes[:, sizes > 1e-9 * sizes[-1]][:, ::-1][:, :5]
-    return tuple(Column(variable.name, "continuous", axis) for axis in (similar @ kept).T)
+    kept = axes[:, sizes > 1e-9 * sizes[-1]][:, ::-1][:, :_AXES]
+    return tuple(Column("", "continuous", axis) for axis in (similar @ kept).T)

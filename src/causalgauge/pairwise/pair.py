@@ -7,10 +7,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from causalgauge.data.kinds import is_nominal
 from causalgauge.data.table import Column
+from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import normal_scores
-from causalgauge.pairwise.variables import is_nominal, level_codes
+from causalgauge.pairwise.variables import level_codes
 
 # Each measure has two values: with one variable as the cause, and with the other.
 Scores: TypeAlias = dict[str, Floats]
@@ -27,7 +29,7 @@ class Pair:
 
     `sign` is 1 if x comes first, -1 if y does, and 0 if exchanging them changes nothing. `jitter`
     is uniform on (-1/2, 1/2) and breaks ties. `nominal` says which variables are categories,
-    and `rows` where each row came from.
+    and `rows` where each row came from. `given` holds other causes, in the same order of rows.
     """
 
     values: Floats
@@ -35,6 +37,7 @@ class Pair:
     rows: Ints
     nominal: tuple[bool, ...]
     sign: int
+    given: tuple[Column, ...] = ()
 
     def __len__(self) -> int:
         return self.values.shape[1]
@@ -50,6 +53,7 @@ class Pair:
                 values=unit_variance(self.values[:, first::count]),
                 jitter=self.jitter[:, first::count],
                 rows=self.rows[first::count],
+                given=tuple(column.take(slice(first, None, count)) for column in self.given),
             )
             for first in range(count)
         ]
@@ -68,11 +72,6 @@ class Pair:
         return [_ties(row) for row in self.values]
 
     @cached_property
-    def shares(self) -> Floats:
-        """Each value's mid-rank, between 0 and 1."""
-        return np.array([_mid_ranks(position, counts) for _, position, counts in self.ties])
-
-    @cached_property
     def untied(self) -> Floats:
         """The values, each tie spread evenly over the gap to its nearest neighbour.
 
@@ -86,6 +85,24 @@ class Pair:
             nearest = np.minimum(np.append(gaps, gaps[-1]), np.append(gaps[0], gaps))
             widths.append((nearest * (counts > 1))[position])
         return unit_variance(self.values + np.array(widths) * self.jitter)
+
+    @cached_property
+    def design(self) -> tuple[Design, list[int]]:
+        """The untied pair and then the given columns, and where each variable stands as a cause.
+
+        An effect needs a density, but a cause is best left with its ties.
+        """
+        columns = [*(Column("", "continuous", values) for values in self.untied), *self.given]
+        causes = [0, 1]
+        for side, (distinct, position, _) in enumerate(self.ties):
+            if 1 < len(distinct) < len(self) / 2:
+                causes[side] = len(columns)
+                columns.append(
+                    Column("", "category", position.astype(float))
+                    if self.nominal[side]
+                    else Column("", "continuous", self.values[side])
+                )
+        return Design(columns), causes
 
     @cached_property
     def ranks(self) -> Ints:
@@ -109,16 +126,8 @@ def as_pair(x: Column, y: Column, seed: int = 0, given: tuple[Column, ...] = ())
         rows = np.lexsort([*(column.values for column in given), *values])
     rows = rows[rng.permutation(len(rows))]
     nominal = tuple(map(is_nominal, [x, y][order]))
-    return Pair(values.take(rows, axis=1), rng.random(values.shape) - 0.5, rows, nominal, sign)
-
-
-def mid_ranks(values: Floats) -> Floats:
-    """Return each value's rank between 0 and 1; ties share the middle of theirs."""
-    return _mid_ranks(*_ties(values)[1:])
-
-
-def _mid_ranks(position: Ints, counts: Ints) -> Floats:
-    return ((counts.cumsum() - counts / 2) / len(position))[position]
+    jitter, given = rng.random(values.shape) - 0.5, tuple(column.take(rows) for column in given)
+    return Pair(values.take(rows, axis=1), jitter, rows, nominal, sign, given)
 
 
 def _ties(values: Floats) -> tuple[Floats, Ints, Ints]:

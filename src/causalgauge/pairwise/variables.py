@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from causalgauge.data.errors import InputError, quoted
+from causalgauge.data.kinds import is_nominal
 from causalgauge.data.table import Column, Table
 from causalgauge.kernels.gram import Gram
 from causalgauge.numerics.arrays import Bools, Floats, Ints
@@ -46,10 +47,6 @@ class Variable:
     def take(self, rows: Ints | Bools | slice) -> "Variable":
         """Return the variable with only these rows."""
         return replace(self, columns=tuple(column.take(rows) for column in self.columns))
-
-    def only(self, place: int) -> "Variable":
-        """Return one column as a variable of its own."""
-        return Variable(self.columns[place].name, (self.columns[place],))
 
     def points(self) -> Floats:
         """Return (rows, d) coordinates, with an indicator for each level of a category."""
@@ -110,11 +107,6 @@ def observe(x: Any, y: Any, given: Any = None) -> Observations:
     return Observations(
         _varying(first.take(complete)), _varying(second.take(complete)), varying, tuple(notes)
     )
-
-
-def is_nominal(column: Column) -> bool:
-    """Whether the column's values have no order. Two levels are in order either way."""
-    return column.kind == "category" and len(np.unique(column.values)) > 2
 
 
 def is_category(column: Column) -> bool:

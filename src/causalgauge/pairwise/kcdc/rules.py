@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from causalgauge.kernels.radial import RBF, Log, RationalQuadratic
 from causalgauge.numerics.arrays import Floats
+from causalgauge.pairwise.adjustment import adjusted
 from causalgauge.pairwise.judgement import Judgement
 from causalgauge.pairwise.kcdc.embedding import TOLERANCE, Deviance, Setting, deviances
-from causalgauge.pairwise.measures.conditioning import adjusted
 from causalgauge.pairwise.variables import Observations
 from causalgauge.pairwise.vote import Evidence, tally
 

@@ -1,16 +1,20 @@
 """Entropy from the spacings of sorted values, and dependence from ranks."""
 
+import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import digamma, ndtri
 
+from causalgauge.data.rows import Independent
+from causalgauge.mechanisms.dependence import residual_dependence
 from causalgauge.numerics.arrays import Floats, Ints
 
 GAUSSIAN_ENTROPY = 0.5 * np.log(2 * np.pi * np.e)
 
-KERNELS = ("smooth", "fine", "tails")
-_WAVES = 7
+KERNELS = ("smooth", "fine")
+_WAVES = 5
 _HERMITE = 3
 # One over the greatest density of a standardised variable.
 _RESOLUTION = 1e-3
@@ -38,39 +42,29 @@ def _windows(rows: int, reach: int) -> tuple[Ints, Ints, Floats]:
 
 
 @lru_cache(4)
-def _rank_features(rows: int) -> np.ndarray:
-    """Return (rows, k) functions of rank: cosines, then Hermite polynomials for the tails."""
+def _rank_table(rows: int) -> Floats:
+    """Return (rows, k) centred functions of rank: Hermite polynomials, then cosines."""
     shares = (np.arange(rows) + 0.5) / rows
-    waves = np.cos(np.pi * np.outer(shares, np.arange(1, _WAVES + 1)))
     hermite = np.polynomial.hermite_e.hermevander(ndtri(shares), _HERMITE)[:, 1:]
-    features = np.column_stack([waves, hermite])
-    features -= features.mean(axis=0)
-    return (features / features.std(axis=0)).astype(np.float32)
+    table = np.column_stack([hermite, np.cos(np.pi * np.outer(shares, np.arange(1, _WAVES + 1)))])
+    return table - table.mean(axis=0)
 
 
-def _emphases() -> Floats:
-    """Return weights on the pairs of rank features: for smooth, fine and tail dependence."""
-    order = np.arange(_WAVES)
-    none = np.zeros(_HERMITE)
-    sides = [
-        np.append(np.exp(-order / 1.2), none),
-        np.append(np.exp(-order / 6), none),
-        np.append(np.zeros(_WAVES), [1, 0.7, 0.3]),
+def rank_features(values: Floats) -> tuple[Floats, Floats]:
+    """Return (k, rows) functions of the ranks of untied values, for each of `KERNELS`."""
+    ranks = np.empty(len(values), np.intp)
+    ranks[values.argsort()] = np.arange(len(values))
+    features = _rank_table(len(values)).take(ranks, axis=0).T
+    return features[:_HERMITE], features[_HERMITE:]
+
+
+def dependence(first: Sequence[Floats], second: Sequence[Floats]) -> list[float]:
+    """Return the log of 1/2 plus each kernel's test statistic over its mean under independence."""
+    rows = Independent(first[0].shape[1])
+    return [
+        math.log(
+            1.5
+            + residual_dependence(a, b, rows, robust=False).nats * 2 * len(rows) / len(a) / len(b)
+        )
+        for a, b in zip(first, second, strict=True)
     ]
-    return np.column_stack([np.outer(side, side).ravel() / side.sum() ** 2 for side in sides])
-
-
-_EMPHASES = _emphases()
-
-
-def dependence(ranks: Ints, orders: Ints) -> Floats:
-    """Return HSIC between ranks, under three kernels, over its mean for independent variables.
-
-    `ranks` is (directions, rows), `orders` (directions, m, rows) sorts each of the variables that
-    they are compared with, and the result is (directions, m, 3).
-    """
-    rows = ranks.shape[-1]
-    features = _rank_features(rows)
-    paired = np.array([own.take(order) for own, order in zip(ranks, orders, strict=True)])
-    moments = features.T @ features.take(paired, axis=0)
-    return (moments * moments).reshape(*orders.shape[:2], -1) @ _EMPHASES / rows

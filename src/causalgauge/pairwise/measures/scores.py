@@ -4,8 +4,8 @@ import numpy as np
 
 from causalgauge.kernels.expansion import on_unit_interval
 from causalgauge.pairwise.kcdc.embedding import Setting, ridge_smoother, scaled, spread_of_norms
-from causalgauge.pairwise.measures.model_scores import model_scores
-from causalgauge.pairwise.measures.shape_scores import marginal_scores, table_scores
+from causalgauge.pairwise.measures.fits import fit_scores
+from causalgauge.pairwise.measures.shape_scores import table_scores
 from causalgauge.pairwise.pair import Pair, Scores
 
 # Enough for log S to within about 0.1, most of which is common to both directions.
@@ -20,7 +20,7 @@ def scores(pair: Pair) -> Scores:
 
 
 def _block_scores(pair: Pair) -> Scores:
-    return model_scores(pair) | marginal_scores(pair) | table_scores(pair) | _deviance(pair)
+    return fit_scores(pair) | table_scores(pair) | _deviance(pair)
 
 
 def _deviance(pair: Pair) -> Scores:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
+from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.measures.information import GAUSSIAN_ENTROPY, entropy
 from causalgauge.pairwise.pair import Pair, Scores, cross_table
 from causalgauge.pairwise.variables import MOST_LEVELS
@@ -11,10 +12,10 @@ from causalgauge.pairwise.variables import MOST_LEVELS
 _MARKS = np.array([0, 0.02, 0.1, 0.3, 0.7, 0.9, 0.98, 1])
 
 
-def marginal_scores(pair: Pair) -> Scores:
+def marginal_scores(pair: Pair, values: Floats) -> Scores:
     """Describe the would-be cause alone. arcsinh and log keep rare extremes from dominating."""
     rows = len(pair)
-    ordered = np.sort(pair.untied, axis=1)
+    ordered = np.sort(values, axis=1)
     own = entropy(ordered)
     squares = ordered * ordered
     marks = ordered[:, (_MARKS * (rows - 1)).astype(int)]

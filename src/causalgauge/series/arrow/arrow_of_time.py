@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from causalgauge.data.errors import InputError, check_choice, quoted
+from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Timeline, as_generator
 from causalgauge.data.table import Column, Table
 from causalgauge.kernels.radial import RBF, Log
 from causalgauge.numerics.arrays import Floats, Seed
 from causalgauge.pairwise.default import decide
+from causalgauge.pairwise.fitted_curves import MOST_DRAWN, LazyFits, directed_fit
 from causalgauge.pairwise.judgement import Judgement
 from causalgauge.pairwise.kcdc import rules as kcdc
 from causalgauge.pairwise.kcdc.embedding import Setting
-from causalgauge.pairwise.portrait import MOST_DRAWN, LazyFits, directed_fit
-from causalgauge.pairwise.variables import Observations, Variable, columns_of, is_nominal
+from causalgauge.pairwise.variables import Observations, Variable, columns_of
 from causalgauge.pairwise.vote import tally
 from causalgauge.parallel.workers import one_thread
 from causalgauge.read.table import as_table

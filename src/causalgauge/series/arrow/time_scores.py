@@ -8,19 +8,26 @@ linear and Gaussian.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.form import Form
 from causalgauge.numerics.arrays import Floats
-from causalgauge.pairwise.measures.information import GAUSSIAN_ENTROPY, KERNELS, dependence, entropy
-from causalgauge.pairwise.measures.noise_models import location_scale
-from causalgauge.pairwise.measures.smoother import Smoother, curve_features, with_intercept
+from causalgauge.pairwise.measures.information import (
+    GAUSSIAN_ENTROPY,
+    KERNELS,
+    dependence,
+    entropy,
+    rank_features,
+)
 from causalgauge.pairwise.pair import BLOCK_ROWS, Scores, unit_variance
 from causalgauge.pairwise.vote import Evidence
 
 # More series than this are scored in groups, as the vote was trained on no more.
 MOST_SERIES = 6
 _MOST_LAGS = 8
-_SPLINE_SIZE = 6
 _ICA_STEPS = 12
 _RIDGE = 1e-8
+_SCALED = Form(warp=False)
 
 
 def stretches(values: Floats, length: int) -> Floats:
@@ -58,11 +65,9 @@ def time_evidence(found: Scores) -> Evidence:
             *map(lead, ("negentropy", "unmixed_negentropy")),
             *(found[name] for name in ("skewness", "kurtosis", "flatness")),
         ],
-        "nonlinear-fit": [*map(lead, ("additive", "scaled")), *independence("nonlinear")],
+        "nonlinear-fit": [lead("scaled"), *independence("nonlinear")],
     }
-    gains = [
-        np.arcsinh(found[name] * root) for name in ("unmixed_negentropy", "additive", "scaled")
-    ]
+    gains = [np.arcsinh(found[name] * root) for name in ("unmixed_negentropy", "scaled")]
     context = [np.log(found[name]) for name in ("rows", "series", "lags", "memory")]
     return Evidence(ballots, gains + context)
 
@@ -106,7 +111,7 @@ def _block_scores(runs: Floats) -> Scores:
     found |= _left("past", np.concatenate([steps[:, 1], slopes @ past], axis=1), sources)
     found |= _left("shocks", unmixing @ earlier, sources)
     found |= _left("own", steps[:, 1], shocks)
-    return found | _moments(sources) | _nonlinear(steps, past, slopes @ past, shocks)
+    return found | _moments(sources) | _nonlinear(steps, slopes @ past, shocks)
 
 
 def _unmixing(shocks: Floats, steps: int = _ICA_STEPS) -> tuple[Floats, Floats]:
@@ -129,11 +134,15 @@ def _negentropy(standard: Floats) -> Floats:
 
 
 def _left(name: str, past: Floats, shocks: Floats) -> Scores:
-    """Return the mean dependence between (2, k, rows) past values and (2, series, rows) shocks."""
-    ranks = past.argsort(axis=-1).argsort(axis=-1).reshape(-1, past.shape[-1])
-    orders = np.repeat(shocks.argsort(axis=-1), past.shape[1], axis=0)
-    left = np.log(dependence(ranks, orders).reshape(2, -1, len(KERNELS)).mean(axis=1) + 0.2)
+    """Return the dependence between (2, k, rows) past values and (2, series, rows) shocks."""
+    left = np.array(
+        [dependence(*map(_side_by_side, both)) for both in zip(past, shocks, strict=True)]
+    )
     return {f"{kernel}_{name}": left[:, k] for k, kernel in enumerate(KERNELS)}
+
+
+def _side_by_side(series: Floats) -> list[Floats]:
+    return [np.concatenate(own) for own in zip(*map(rank_features, series), strict=True)]
 
 
 def _moments(white: Floats) -> Scores:
@@ -150,31 +159,21 @@ def _moments(white: Floats) -> Scores:
     }
 
 
-def _nonlinear(steps: Floats, past: Floats, predicted: Floats, shocks: Floats) -> Scores:
-    """Fit curves and a varying scale, and return the nats they gain over a Gaussian line.
+def _nonlinear(steps: Floats, predicted: Floats, shocks: Floats) -> Scores:
+    """Fit curves and a varying scale to the shocks, and return the nats gained over Gaussian ones.
 
     The curves are of the last step and of the linear prediction; one series has its last two steps.
     """
-    rows, single = shocks.shape[-1], shocks.shape[1] == 1
-    recent = np.stack([steps[:, 1], steps[:, 2] if single else unit_variance(predicted)], axis=1)
-    shares = (recent.argsort(axis=-1).argsort(axis=-1) + 0.5) / rows
-    curves = curve_features(recent, shares, _SPLINE_SIZE)[..., 1:, :]
-    # Each series is fitted on every last value and on its own prediction.
-    last = np.concatenate([curves[:, 0].reshape(2, -1, rows), past], axis=1)
-    features = with_intercept(np.repeat(last[:, None], shocks.shape[1], axis=1), curves[:, 1])
-    smoother = Smoother(features)
-    # Fitting what the line leaves spares the line's slopes the curves' penalty.
-    standard = unit_variance(shocks)
-    additive = smoother.fit(standard[:, :, None])
-    varying = location_scale(features, smoother, standard[:, :, None], additive)
-    noise = varying.noise[:, :, 0]
-
-    def gain(left: Floats) -> Floats:
-        # A Gaussian line gives both directions the same likelihood, once correlation is counted.
-        correlation = _unmixing(standard, 0)[1] - _unmixing(unit_variance(left), 0)[1]
-        return _negentropy(left) + correlation
-
-    return _left("nonlinear", steps[:, 1], noise) | {
-        "additive": gain(standard - additive.predicted[:, :, 0]),
-        "scaled": gain(noise) - varying.log_scale.predicted.mean(axis=-1).sum(axis=(1, 2)),
-    }
+    width, rows = shocks.shape[1:]
+    standard, fits = unit_variance(shocks), []
+    for blocks in zip(steps[:, 1], steps[:, 2] if width == 1 else predicted, standard, strict=True):
+        design = Design([Column("", "continuous", values) for values in np.concatenate(blocks)])
+        parents = [[*range(width), width + k] for k in range(width)]
+        fits.append(
+            [design.score(2 * width + k, own, form=_SCALED) for k, own in enumerate(parents)]
+        )
+    noise = unit_variance(np.array([[fit.noise for fit in side] for side in fits]))
+    gain = np.array([sum(fit.score / rows + GAUSSIAN_ENTROPY for fit in side) for side in fits])
+    # A Gaussian line gives both directions the same likelihood, once correlation is counted.
+    correlation = _unmixing(standard, 0)[1] - _unmixing(noise, 0)[1]
+    return _left("nonlinear", steps[:, 1], noise) | {"scaled": gain + correlation}

@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 
 from causalgauge.data.table import Column
-from causalgauge.pairwise.measures.conditioning import adjusted
-from causalgauge.pairwise.measures.model_scores import SPLINE_SIZE
-from causalgauge.pairwise.measures.noise_models import location_scale
-from causalgauge.pairwise.measures.smoother import Smoother, column_features, with_intercept
-from causalgauge.pairwise.pair import unit_variance
+from causalgauge.pairwise.adjustment import additive_fit, adjusted
 from causalgauge.pairwise.variables import Observations
 from causalgauge.parallel.workers import one_thread
 from causalgauge.results.direction import DirectedFit
@@ -57,12 +53,10 @@ def _both_fits(seen: Observations) -> list[DirectedFit]:
 
 def directed_fit(title: str, cause: Column, effect: Column) -> DirectedFit:
     """Return the mean and spread of `effect` along `cause`, in the effect's own units."""
-    features = with_intercept(column_features(cause, SPLINE_SIZE))
-    smoother, response = Smoother(features), unit_variance(effect.values)[None]
-    model = location_scale(features, smoother, response, smoother.fit(response))
-    mean, log_scale = (part.coefficients[0] @ features for part in (model.mean, model.log_scale))
-    unit = effect.values.std()
-    spread = np.exp(log_scale) * model.noise.std() * unit
-    fitted = effect.values.mean() + mean * unit
+    fitted, unit = additive_fit(effect.values, [cause])[0], effect.values.std()
+    sizes = np.abs(effect.values - fitted)
+    # Cube roots of the errors' sizes are nearly normal (Wilson and Hilferty).
+    spread = np.maximum(additive_fit(np.cbrt(sizes), [cause])[0], np.cbrt(sizes).mean() / 4) ** 3
+    spread *= np.sqrt(np.mean((sizes / (spread + np.finfo(float).tiny)) ** 2))
     residual = (effect.values - fitted) / np.maximum(spread, 1e-6 * unit + np.finfo(float).tiny)
     return DirectedFit(title, cause, effect, fitted, spread, residual)
