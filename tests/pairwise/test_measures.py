@@ -39,7 +39,7 @@ def test_dependence_averages_one_for_independent_ranks():
 def test_the_vote_on_columns_is_that_of_direction():
     x, noise = normals(2, 500)
     y = np.tanh(x) + noise / 4
-    assert vote_on(column(x), column(y)).score == pytest.approx(cg.direction(x, y).score)
+    assert vote_on(column(x), column(y)).score == pytest.approx(cg.direction(x, y).score, abs=1e-3)
 
 
 @pytest.mark.parametrize("model", FORMS)

@@ -1,8 +1,14 @@
 """Measures of how well each form of the conditional model describes a pair, either way."""
 
+import math
+from itertools import pairwise
+
 import numpy as np
 
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.form import ANY_FORM, Form
+from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.measures.information import (
     GAUSSIAN_ENTROPY,
@@ -23,6 +29,9 @@ FORMS = {
     "best": ANY_FORM,
 }
 _BINS = 12
+# A curve has missed a pattern if neighbouring residuals agree by this many standard errors.
+_MISSED = 5.0
+_PIECES = 3
 
 
 def fit_scores(pair: Pair) -> Scores:
@@ -34,10 +43,7 @@ def fit_scores(pair: Pair) -> Scores:
     design, causes = pair.design
     rows, given = len(pair), list(range(2, 2 + len(pair.given)))
     bare = [design.score(effect, given) for effect in (1, 0)]
-    fits = [
-        [design.score(effect, [cause, *given], form=form) for form in FORMS.values()]
-        for cause, effect in zip(causes, (1, 0), strict=True)
-    ]
+    fits = [_fits(design, causes[side], side, given) for side in (0, 1)]
     gains = np.array([[fit.score for fit in side] for side in fits]) - [[b.score] for b in bare]
     noise = np.array([[fit.noise for fit in side] for side in fits])
     # What Z leaves of each variable stands for its own distribution.
@@ -68,6 +74,25 @@ def fit_scores(pair: Pair) -> Scores:
         ),
         "freedom": np.log1p([side[0].cost for side in fits]),
     }
+
+
+def _fits(design: Design, cause: int, side: int, given: list[int]) -> list[Fit]:
+    """Return each form's fit of the other side. A pattern too fine for one curve gets several."""
+    effect, parents, values = 1 - side, [cause, *given], design.columns[side].values
+    additive = design.score(effect, parents, form=ADDITIVE)
+    ranks = rank_features(np.asarray(additive.noise))[0][0][values.argsort()]
+    if cause == side and ranks[1:] @ ranks[:-1] > _MISSED * math.sqrt(len(ranks)):
+        edges = np.quantile(values, np.linspace(0, 1, _PIECES + 1))
+        pieces = [Column("", "continuous", values.clip(*ends)) for ends in pairwise(edges)]
+        finer = Design([*design.columns, *pieces])
+        more = [*parents, *range(len(design), len(finer))]
+        if (fit := finer.score(effect, more, form=ADDITIVE)).score > additive.score:
+            forms = list(FORMS.values())[1:]
+            return [
+                fit,
+                *(finer.score(effect, more if f.curves else parents, form=f) for f in forms),
+            ]
+    return [additive, *(design.score(effect, parents, form=f) for f in list(FORMS.values())[1:])]
 
 
 def _profile_scores(pair: Pair, residuals: Floats, noise: Floats) -> Scores:
