@@ -57,7 +57,7 @@ def _series(family: str, rng: Generator) -> Scores:
 _SCALAR_CAUSES = {"observed": 0.4, "experiment": 0.1, "textbook": 0.3, "entangled": 0.2}
 
 RECIPES = {
-    "pair": Recipe(_pair, pairs.SHARES, pairs.NO_ARROW, ballots.evidence, 16_000, (32, 16), 30),
+    "pair": Recipe(_pair, pairs.SHARES, pairs.NO_ARROW, ballots.evidence, 16_000, (32, 16), 50),
     "category": Recipe(
         _pair, pairs.CATEGORY_SHARES, pairs.NO_ARROW, ballots.evidence, 3000, (24, 12), 30
     ),

@@ -33,7 +33,7 @@ def test_entropy_matches_closed_forms(law):
 def test_dependence_averages_one_for_independent_ranks():
     draws = np.random.default_rng(0).random((400, 2, 200))
     logs = [dependence(*map(rank_features, pair)) for pair in draws]
-    assert np.exp(logs).mean(axis=0) - 0.5 == pytest.approx(1, abs=0.1)
+    assert np.exp(logs).mean() - 0.5 == pytest.approx(1, abs=0.1)
 
 
 def test_the_vote_on_columns_is_that_of_direction():

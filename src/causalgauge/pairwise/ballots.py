@@ -3,19 +3,12 @@
 import numpy as np
 
 from causalgauge.numerics.arrays import Floats
-from causalgauge.pairwise.measures.information import KERNELS
 from causalgauge.pairwise.pair import Scores
 from causalgauge.pairwise.vote import Evidence
 
-_MODELS = {
-    "location-scale": "scaled",
-    "anm": "additive",
-    "pnl": "warped",
-    "lingam": "linear",
-    "best-model": "best",
-}
+_MODELS = {"location-scale": "scaled", "anm": "additive", "pnl": "warped", "lingam": "linear"}
 _CONTEXT = (
-    *("error", "shape_additive", "shape_scaled", "shape_best", "noise_skew", "curvature"),
+    *("error", "shape_additive", "shape_scaled", "shape_warped", "noise_skew", "curvature"),
     *("freedom", "scale_spread", "scale_with_mean", "short_tail", "commonest", "at_ends"),
     *("two_levels", "nominal", "slope_with_sparsity", "scale_with_sparsity", "scale_with_slope"),
     *("slope_spread", "end_slope", "end_scale", "skew_with_mean"),
@@ -24,16 +17,18 @@ _CONTEXT = (
 
 def evidence(scores: Scores) -> Evidence:
     """Return the measures of one pair, or of many along a first axis, as evidence."""
-    most = scores["explained_best"].max(axis=-1, keepdims=True)
+    best = np.max([scores[f"explained_{model}"] for model in _MODELS.values()], axis=0)
+    most = best.max(axis=-1, keepdims=True)
 
-    def fit(model: str) -> list[Floats]:
+    def fit(explained: Floats) -> Floats:
         # What a model leaves unexplained, in units of its sampling error.
-        shortfall = (most - scores[f"explained_{model}"]) * np.sqrt(scores["rows"])
-        # Like a p-value, this hardly tells apart two directions that are both firmly rejected.
-        plausible = [np.exp(-scores[f"{kernel}_{model}"] / 1.5) for kernel in KERNELS]
-        return [-np.arcsinh(shortfall), *plausible]
+        return -np.arcsinh((most - explained) * np.sqrt(scores["rows"]))
 
-    ballots = {name: fit(model) for name, model in _MODELS.items()}
+    ballots = {name: [fit(scores[f"explained_{model}"])] for name, model in _MODELS.items()}
+    ballots["best-model"] = [fit(best)]
+    for name in ("location-scale", "anm", "pnl"):
+        # Like a p-value, this hardly tells apart two directions that are both firmly rejected.
+        ballots[name].append(np.exp(-scores[f"smooth_{_MODELS[name]}"] / 1.5))
     spacings = scores["spacings"] - scores["spacings"].max(axis=-1, keepdims=True)
     ballots["anm"].append(np.arcsinh(spacings * np.sqrt(scores["rows"])))
     ballots |= {

@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.judgement import Judgement
-from causalgauge.pairwise.measures.information import KERNELS
 from causalgauge.pairwise.measures.scores import scores
 from causalgauge.pairwise.pair import BLOCK_ROWS, Pair, Scores
 
@@ -24,17 +21,13 @@ class Criterion:
     small_sample: float = 0.0
 
 
-def _independence(model: str) -> Callable[[Scores], Floats]:
-    return lambda found: -np.mean([found[f"{kernel}_{model}"] for kernel in KERNELS], axis=0)
-
-
-# The margins of the first four leave about 95% of linear-Gaussian pairs undecided. The last two
+# The margins of the first four leave at least 95% of linear-Gaussian pairs undecided. The last two
 # read the range of the data, which no margin makes safe on such pairs.
 CRITERIA = {
     "location-scale": Criterion(lambda found: found["explained_scaled"], 0.006, 14),
     "lingam": Criterion(lambda found: found["explained_linear"], 0.007, 15),
-    "anm": Criterion(_independence("additive"), 0.4),
-    "pnl": Criterion(_independence("warped"), 0.3),
+    "anm": Criterion(lambda found: -found["smooth_additive"], 0.9),
+    "pnl": Criterion(lambda found: -found["smooth_warped"], 0.9),
     "igci": Criterion(lambda found: found["uniformity"], 0.02, 4),
     "reci": Criterion(lambda found: -found["error_of_range"], 0.02, 4),
 }

@@ -7,12 +7,11 @@ import numpy as np
 
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import Design
-from causalgauge.mechanisms.form import ANY_FORM, Form
+from causalgauge.mechanisms.form import Form
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.measures.information import (
     GAUSSIAN_ENTROPY,
-    KERNELS,
     dependence,
     entropy,
     rank_features,
@@ -26,7 +25,6 @@ FORMS = {
     "scaled": Form(warp=False),
     "warped": Form(scale=False),
     "linear": Form(curves=False, products=False, scale=False, warp=False),
-    "best": ANY_FORM,
 }
 _BINS = 12
 # A curve has missed a pattern if neighbouring residuals agree by this many standard errors.
@@ -50,19 +48,17 @@ def fit_scores(pair: Pair) -> Scores:
     own = pair.untied
     if given:
         own = unit_variance(np.array([design.score(k, given, form=ADDITIVE).noise for k in (0, 1)]))
-    left = np.array(
-        [
-            [dependence(inputs, rank_features(each)) for each in side]
-            for inputs, side in zip(map(rank_features, pair.untied), noise, strict=True)
-        ]
-    )
+    inputs = [rank_features(values) for values in pair.untied]
     spread = np.log(noise.std(axis=-1) + 1e-6)
     entropies = entropy(np.sort(noise, axis=-1))
     shapes = np.arcsinh(10 * (GAUSSIAN_ENTROPY + spread - entropies).clip(-0.1))
     found = marginal_scores(pair, own) | _profile_scores(pair, noise[:, 0], noise[:, 1])
     for place, name in enumerate(FORMS):
         found[f"explained_{name}"] = gains[:, place] / rows
-        found |= {f"{kernel}_{name}": left[:, place, k] for k, kernel in enumerate(KERNELS)}
+        if name != "linear":
+            found[f"smooth_{name}"] = np.array(
+                [dependence(inputs[side], rank_features(noise[side, place])) for side in (0, 1)]
+            )
         found[f"shape_{name}"] = shapes[:, place]
     return found | {
         "spacings": entropy(np.sort(own[::-1], axis=-1)) - entropies[:, 0],
@@ -80,7 +76,7 @@ def _fits(design: Design, cause: int, side: int, given: list[int]) -> list[Fit]:
     """Return each form's fit of the other side. A pattern too fine for one curve gets several."""
     effect, parents, values = 1 - side, [cause, *given], design.columns[side].values
     additive = design.score(effect, parents, form=ADDITIVE)
-    ranks = rank_features(np.asarray(additive.noise))[0][0][values.argsort()]
+    ranks = rank_features(np.asarray(additive.noise))[0][values.argsort()]
     if cause == side and ranks[1:] @ ranks[:-1] > _MISSED * math.sqrt(len(ranks)):
         edges = np.quantile(values, np.linspace(0, 1, _PIECES + 1))
         pieces = [Column("", "continuous", values.clip(*ends)) for ends in pairwise(edges)]

@@ -1,7 +1,6 @@
 """Entropy from the spacings of sorted values, and dependence from ranks."""
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -13,8 +12,6 @@ from causalgauge.numerics.arrays import Floats, Ints
 
 GAUSSIAN_ENTROPY = 0.5 * np.log(2 * np.pi * np.e)
 
-KERNELS = ("smooth", "fine")
-_WAVES = 5
 _HERMITE = 3
 # One over the greatest density of a standardised variable.
 _RESOLUTION = 1e-3
@@ -43,28 +40,21 @@ def _windows(rows: int, reach: int) -> tuple[Ints, Ints, Floats]:
 
 @lru_cache(4)
 def _rank_table(rows: int) -> Floats:
-    """Return (rows, k) centred functions of rank: Hermite polynomials, then cosines."""
-    shares = (np.arange(rows) + 0.5) / rows
-    hermite = np.polynomial.hermite_e.hermevander(ndtri(shares), _HERMITE)[:, 1:]
-    table = np.column_stack([hermite, np.cos(np.pi * np.outer(shares, np.arange(1, _WAVES + 1)))])
-    return table - table.mean(axis=0)
+    """Return (k, rows) centred Hermite polynomials of the normal scores."""
+    scores = ndtri((np.arange(rows) + 0.5) / rows)
+    table = np.polynomial.hermite_e.hermevander(scores, _HERMITE)[:, 1:]
+    return np.ascontiguousarray((table - table.mean(axis=0)).T)
 
 
-def rank_features(values: Floats) -> tuple[Floats, Floats]:
-    """Return (k, rows) functions of the ranks of untied values, for each of `KERNELS`."""
+def rank_features(values: Floats) -> Floats:
+    """Return (k, rows) smooth functions of the ranks of untied values, the straightest first."""
     ranks = np.empty(len(values), np.intp)
     ranks[values.argsort()] = np.arange(len(values))
-    features = _rank_table(len(values)).take(ranks, axis=0).T
-    return features[:_HERMITE], features[_HERMITE:]
+    return _rank_table(len(values)).take(ranks, axis=1)
 
 
-def dependence(first: Sequence[Floats], second: Sequence[Floats]) -> list[float]:
-    """Return the log of 1/2 plus each kernel's test statistic over its mean under independence."""
-    rows = Independent(first[0].shape[1])
-    return [
-        math.log(
-            1.5
-            + residual_dependence(a, b, rows, robust=False).nats * 2 * len(rows) / len(a) / len(b)
-        )
-        for a, b in zip(first, second, strict=True)
-    ]
+def dependence(first: Floats, second: Floats) -> float:
+    """Return the log of 1/2 plus the test statistic over its mean under independence."""
+    rows = Independent(first.shape[1])
+    nats = residual_dependence(first, second, rows, robust=False).nats
+    return math.log(1.5 + 2 * len(rows) * nats / (len(first) * len(second)))

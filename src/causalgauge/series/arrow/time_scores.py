@@ -14,7 +14,6 @@ from causalgauge.mechanisms.form import Form
 from causalgauge.numerics.arrays import Floats
 from causalgauge.pairwise.measures.information import (
     GAUSSIAN_ENTROPY,
-    KERNELS,
     dependence,
     entropy,
     rank_features,
@@ -57,7 +56,7 @@ def time_evidence(found: Scores) -> Evidence:
         return np.arcsinh((found[name] - found[name].max(axis=-1, keepdims=True)) * root)
 
     def independence(*parts: str) -> list[Floats]:
-        return [-found[f"{kernel}_{part}"] for part in parts for kernel in KERNELS]
+        return [-found[f"smooth_{part}"] for part in parts]
 
     ballots = {
         "independent-shocks": independence("past", "shocks", "own"),
@@ -135,14 +134,10 @@ def _negentropy(standard: Floats) -> Floats:
 
 def _left(name: str, past: Floats, shocks: Floats) -> Scores:
     """Return the dependence between (2, k, rows) past values and (2, series, rows) shocks."""
-    left = np.array(
-        [dependence(*map(_side_by_side, both)) for both in zip(past, shocks, strict=True)]
-    )
-    return {f"{kernel}_{name}": left[:, k] for k, kernel in enumerate(KERNELS)}
-
-
-def _side_by_side(series: Floats) -> list[Floats]:
-    return [np.concatenate(own) for own in zip(*map(rank_features, series), strict=True)]
+    ranks = [
+        [np.concatenate([*map(rank_features, side)]) for side in both] for both in (past, shocks)
+    ]
+    return {f"smooth_{name}": np.array([*map(dependence, *ranks)])}
 
 
 def _moments(white: Floats) -> Scores:
