@@ -41,6 +41,3 @@ def _summary(effect: Column, drawn: Floats) -> Floats:
     if effect.kind == "category":
         return (drawn[..., None] == np.arange(len(effect.levels))).mean(axis=1)
     return np.quantile(drawn, [0.1, 0.5, 0.9], axis=1).T
-
-
-portray = partial_dependence

@@ -159,8 +159,3 @@ def within_limit(column: Column) -> Column:
             "a category. Give it another type, or leave it out."
         )
     return column
-
-
-def pooled(column: Column, notes: Notes) -> Column:
-    """Return `within_limit(column)`."""
-    return within_limit(column)
