@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.discovery import mixed_graphs, peers
 from benchmarks.harness import Settings, timed
-from causalgauge.discovery.discover import discover
+from causalgauge import discover
 
 OURS = {"causalgauge": "auto", "causalgauge, pc": "pc"}
 RCIT = "PC, RCIT"

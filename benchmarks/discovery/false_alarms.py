@@ -3,8 +3,9 @@
 import numpy as np
 
 from benchmarks.harness import Section, Settings
+from causalgauge import discover
 from causalgauge.data.table import Column
-from causalgauge.discovery.discover import METHODS, discover
+from causalgauge.discovery.discover import METHODS
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from benchmarks.discovery import contest
 from benchmarks.harness import Section, Settings, timed
-from causalgauge import read_table
-from causalgauge.discovery.discover import discover
+from causalgauge import discover, read_table
 from causalgauge.examples import load_example
 
 

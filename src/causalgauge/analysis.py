@@ -13,6 +13,7 @@ from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery import check
 from causalgauge.discovery import discover as independent
+from causalgauge.discovery.supplied import matched
 from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.fitted import FittedModel
@@ -194,7 +195,7 @@ def _supplied(table: Table, graph: Any, knowledge: Any, work: dict[str, Any]) ->
     if isinstance(graph, Discovery) and graph.lagged is None and knowledge is None:
         return replace(graph, notes=(*table.notes, *graph.notes))
     given = as_graph(graph)
-    linked = {table[name].name for edge in given.arrows + given.undirected for name in edge}
+    linked = matched(given, table).nodes
     workers = Workers(work["n_jobs"], work["progress"])
     found = independent.orient(table, given, as_knowledge(knowledge), workers)
     lacking = [a for a in check.check_graph(table, given, **work).missing if a.effect in linked]

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from causalgauge import InputError
+from causalgauge import InputError, discover
 from causalgauge.discovery import problem
-from causalgauge.discovery.discover import discover
 from tests.discovery.tables import (
     arrows,
     gaussian_chain,

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.discovery import mixed_graphs
-from causalgauge import InputError, Knowledge
-from causalgauge.discovery import problem
-from causalgauge.discovery.discover import discover
-from causalgauge.discovery.search.order_search import order_search
+from causalgauge import InputError, discover
 from causalgauge.examples import load_example
-from causalgauge.parallel.threads import Threads
-from causalgauge.read.table import as_table
 from tests.discovery.tables import (
     arrows,
     gaussian_chain,
@@ -105,7 +100,7 @@ def test_resamples_tell_a_sure_edge_from_a_marginal_one_whatever_the_jobs(monkey
     }
     assert shares["ab"] == shares["bc"] == (1, 1)
     assert 0 < shares["ad"][0] < 1
-    monkeypatch.setattr(problem, "_SECONDS_PER_CELL", 1.0)
+    monkeypatch.setattr("causalgauge.parallel.workers._SECONDS_WORTH_WORKERS", 1e-9)
     assert discover(table, resamples=10, n_jobs=2) == found
 
 
@@ -153,15 +148,6 @@ def test_bad_options_are_refused(options, message):
         discover(gaussian_chain(), **options)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_threads_change_neither_the_findings_nor_the_count_of_fits(seed):
-    table = as_table(mixed_graphs.simulate(seed, rows=300, columns=6, edges=8)[0])
-    alone = problem.Problem.of(table, Knowledge())
-    shared = replace(alone, threads=Threads(3))
-    assert order_search(shared) == order_search(alone)
-    assert shared.score.fits == alone.score.fits
-
-
 def test_a_network_of_categories_is_oriented_as_far_as_its_class_and_no_further():
     rng = np.random.default_rng(0)
 
@@ -178,4 +164,20 @@ def test_a_network_of_categories_is_oriented_as_far_as_its_class_and_no_further(
     assert {frozenset(pair) for pair in found.graph.undirected} == {
         frozenset({"hub", "left"}),
         frozenset({"hub", "right"}),
+    }
+
+
+@pytest.mark.parametrize("seed", [101, 106])
+def test_a_dense_linear_gaussian_graph_gives_its_links(seed):
+    # Moving columns, joining spouses and taking detours are each needed to get there.
+    rng = np.random.default_rng(seed)
+    links = rng.permutation(list(combinations(range(10), 2)))[:15].tolist()
+    values = np.zeros((10, 1000))
+    for effect in range(10):
+        causes = [a for a, b in links if b == effect]
+        weights = rng.choice([-1, 1], len(causes)) * rng.uniform(0.7, 1.3, len(causes))
+        values[effect] = weights @ values[causes] + rng.normal(size=1000)
+        values[effect] /= values[effect].std()
+    assert pairs(discover(dict(zip("0123456789", values, strict=True)))) == {
+        f"{a}{b}" for a, b in links
     }

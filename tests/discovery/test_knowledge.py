@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from causalgauge import InputError, Knowledge
-from causalgauge.discovery.discover import discover
+from causalgauge import InputError, Knowledge, discover
 from causalgauge.discovery.pc import skeleton
 from tests.discovery.tables import (
     arrows,

@@ -1,12 +1,14 @@
+import itertools
 import math
 
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
+from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.mechanisms.quick.density import Noise
-from causalgauge.mechanisms.quick.discrete import Softmax, Steps, fit_link, fit_table
+from causalgauge.mechanisms.quick.discrete import Softmax, Steps, fit_counts, fit_link, fit_table
 from causalgauge.mechanisms.quick.shrinkage import Layout, shrink
 from causalgauge.mechanisms.quick.terms import Parents
 from tests.discovery.tables import design_of, noises
@@ -14,9 +16,13 @@ from tests.discovery.tables import design_of, noises
 NONE, FIRST, SECOND = frozenset(), frozenset({0}), frozenset({1})
 
 
+def score_of(design):
+    return Score(design, GraphPrior.allowing(~np.eye(len(design), dtype=bool)))
+
+
 def information(*arrays, **options):
     """Return the nats a row that all other columns explain of the last."""
-    score, last = Score(design_of(*arrays, **options), 1), len(arrays) - 1
+    score, last = score_of(design_of(*arrays, **options)), len(arrays) - 1
     return score.earned(last, NONE, frozenset(range(last)))
 
 
@@ -28,7 +34,7 @@ def test_a_gaussian_pair_earns_its_sample_mutual_information():
 
 def test_both_directions_of_a_gaussian_pair_score_alike():
     x, e = noises(2, 2000)
-    score = Score(design_of(x, x + e), 1)
+    score = score_of(design_of(x, x + e))
     assert score.change({0: NONE, 1: FIRST}, {0: SECOND, 1: NONE}) == pytest.approx(0, abs=0.5)
 
 
@@ -103,7 +109,7 @@ def test_ordered_steps_reach_the_probit_maximum():
         ends = special.ndtr(np.array([-np.inf, p[0], p[1], np.inf])[:, None] - p[2] * x)
         return -np.log(np.diff(ends, axis=0)[codes, np.arange(len(x))]).sum()
 
-    fit = fit_link(Steps(codes, 3, np.ones(len(x))), Parents(design_of(x), [0], slice(None)))
+    fit = fit_link(Steps(codes, np.ones(len(x))), Parents(design_of(x), [0], slice(None)))
     assert fit.score == pytest.approx(-optimize.minimize(loss, [-1, 0.5, 1]).fun, abs=0.2)
 
 
@@ -115,20 +121,48 @@ def test_the_softmax_reaches_the_multinomial_maximum():
         logits = np.vstack([0 * x, p[0] + p[1] * x, p[2] + p[3] * x])
         return -special.log_softmax(logits, axis=0)[codes, np.arange(len(x))].sum()
 
-    fit = fit_link(Softmax(codes, 3, np.ones(len(x))), Parents(design_of(x), [0], slice(None)))
+    fit = fit_link(Softmax(codes, np.ones(len(x))), Parents(design_of(x), [0], slice(None)))
     assert fit.score == pytest.approx(-optimize.minimize(loss, np.zeros(4)).fun, abs=0.2)
 
 
 def test_parent_sets_are_compared_on_the_same_rows():
     a, b, e = noises(3, 1000)
     y, seen = a + b + e, np.arange(1000) < 150
-    gappy = Score(design_of(a, np.where(seen, b, np.nan), y), 1)
-    complete = Score(design_of(a[seen], b[seen], y[seen]), 1)
+    gappy = score_of(design_of(a, np.where(seen, b, np.nan), y))
+    complete = score_of(design_of(a[seen], b[seen], y[seen]))
     assert gappy.gain(2, FIRST, 1) == pytest.approx(complete.gain(2, FIRST, 1), abs=1)
 
 
 def test_the_standard_error_of_a_gain_is_that_of_a_gaussian_likelihood_ratio():
     x, e = noises(2, 2000)
-    error = Score(design_of(x, x + e), 1).standard_error({1: NONE}, {1: FIRST})
+    error = score_of(design_of(x, x + e)).standard_error({1: NONE}, {1: FIRST})
     # A row's log ratio has variance r^2. The 50 groups estimate its root to within 10%.
     assert error == pytest.approx(math.sqrt(2000 * 0.5), rel=0.25)
+
+
+def test_changes_around_a_loop_of_graphs_sum_to_nothing_with_missing_cells():
+    a, b, e = noises(3)
+    gaps = np.random.default_rng(1).random((2, 600)) < 0.3
+    score = score_of(design_of(*np.where(gaps, np.nan, [a, b]), a + b + e))
+    loop = [NONE, FIRST, FIRST | SECOND, SECOND, NONE]
+    changes = [score.change({2: old}, {2: new}) for old, new in itertools.pairwise(loop)]
+    assert min(changes[:2]) > 50
+    assert sum(changes) == pytest.approx(0, abs=1e-9)
+
+
+def test_counts_reach_the_poisson_maximum():
+    [x] = noises(1)
+    y = np.random.default_rng(1).poisson(np.exp(1 + 0.5 * x)).astype(float)
+    best = optimize.minimize(
+        lambda p: -stats.poisson.logpmf(y, np.exp(p[0] + p[1] * x)).sum(), [0, 0]
+    )
+    fit = fit_counts(y, Parents(design_of(x), [0], slice(None)))
+    assert fit.score == pytest.approx(-best.fun, abs=1)
+
+
+def test_heavy_tails_do_not_hide_what_a_line_explains():
+    [x] = noises(1, 2000)
+    noise = stats.cauchy(0, 0.3)
+    y = x + noise.rvs(2000, random_state=0)
+    marginal = np.log(special.voigt_profile(y, 1, 0.3)).mean()
+    assert information(x, y) == pytest.approx(noise.logpdf(y - x).mean() - marginal, abs=0.06)

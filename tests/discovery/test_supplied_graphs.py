@@ -1,7 +1,6 @@
 import pytest
 
-from causalgauge import Graph, InputError, Knowledge
-from causalgauge.discovery.check import check_graph
+from causalgauge import Graph, InputError, Knowledge, check_graph
 from causalgauge.discovery.discover import orient
 from causalgauge.parallel.workers import Workers
 from causalgauge.read.table import as_table

@@ -7,6 +7,8 @@ import numpy as np
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 
+# Spreading ties over their intervals suffices, unless values are this few or one this common.
+MOST_STEPS, _HEAVY_TIE = 20, 0.12
 _MOST_MASSES = 4
 # A point mass has this share and number of rows, and this many times those of the values near it.
 _MASS_SHARE, _MASS_ROWS, _MASS_RATIO = 0.015, 6, 4
@@ -47,6 +49,13 @@ class Support:
         if rest.sum() < _ROWS_BESIDE_MASSES or len(rest) < 3:
             return True
         return bool(self._tied > 0.5 and rest.max() > _COARSE_SHARE * rest.sum())
+
+    @property
+    def is_stepped(self) -> bool:
+        """Whether ties matter even after a jitter, so that values stand for ordered steps."""
+        rows = self.counts.sum()
+        few = len(self.counts) <= min(MOST_STEPS, rows / 4)
+        return bool(few or self.masses.any() or self.counts.max() >= _HEAVY_TIE * rows > 3)
 
     @property
     def step(self) -> float:

@@ -1,7 +1,7 @@
 """What the user knows about the graph beforehand."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from causalgauge.data.ancestry import with_ancestors
@@ -20,6 +20,7 @@ class Knowledge:
     tiers: Sequence[Sequence[str]] = ()
     required: Sequence[Pair] = ()
     forbidden: Sequence[Pair] = ()
+    source: str = field(default="", compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         tiers = ([tier] if isinstance(tier, str) else tier for tier in self.tiers)
@@ -78,8 +79,13 @@ class Knowledge:
         def spell(name: str) -> str:
             return match_name(name, names, where=where)
 
+        def spelled(pairs: Sequence[Pair]) -> list[Pair]:
+            # In Tetrad's format "#a b" is a comment, unless a column is called "#a".
+            return [(spell(a), spell(b)) for a, b in pairs if a in names or a[:1] not in "#/"]
+
         return Knowledge(
             [[spell(name) for name in tier] for tier in self.tiers],
-            [(spell(a), spell(b)) for a, b in self.required],
-            [(spell(a), spell(b)) for a, b in self.forbidden],
+            spelled(self.required),
+            spelled(self.forbidden),
+            source=self.source,
         )

@@ -95,7 +95,7 @@ def check_graph(
     table = as_table(data, types=types, keep=supplied.nodes)
     require_enough(table)
     supplied = matched(supplied, table)
-    problem = Problem.of(table, Knowledge(required=supplied.arrows), rng, n_jobs)
+    problem = Problem.of(table, Knowledge(required=supplied.arrows), rng)
     problem = problem.joining(supplied.undirected, only=False)
     [check] = Workers(n_jobs, progress).map(_check, None, [problem], step="Checking the graph")
     return replace(
@@ -116,7 +116,7 @@ def _check(_shared: None, problem: Problem) -> GraphCheck:
             p_value=p_value(design, cause, effect, parents - {cause}),
             rows=design.count(design.complete([effect, *parents])),
         )
-        if not problem.constraints.linked[cause, effect]:
+        if not problem.prior.linked[cause, effect]:
             missing.append(arrow)
         elif notes.is_idle(score, cause, effect, parents):
             idle.append(arrow)

@@ -18,7 +18,6 @@ from causalgauge.discovery.search.order_search import order_search
 from causalgauge.discovery.search.orientation import Finding, Outcome, parents_in
 from causalgauge.discovery.supplied import matched, reconciled
 from causalgauge.numerics.arrays import Seed
-from causalgauge.parallel.threads import ONE
 from causalgauge.parallel.workers import Progress, Workers, one_thread
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table, require_enough
@@ -57,7 +56,7 @@ def discover(
     table = as_table(data, types=types)
     require_enough(table)
     seeds = as_generator(rng).integers(2**32, size=1 + resamples).tolist()
-    problem = Problem.of(table, as_knowledge(knowledge), seeds[0], n_jobs)
+    problem = Problem.of(table, as_knowledge(knowledge), seeds[0])
     find: _Method = _search
     if method == "pc":
         from causalgauge.discovery.pc.orientation import run_pc
@@ -77,12 +76,12 @@ def discover(
     if resamples:
         repeats = workers.map(
             _resample,
-            (replace(problem, threads=ONE), find),
+            (problem, find),
             seeds[1:],
             step="Resampling",
         )
         arrows = tuple(_with_shares(arrow, repeats) for arrow in arrows)
-    tests = problem.constraints.choices
+    tests = problem.prior.choices
     return Discovery(arrows, table.describe(), remarks, source=table.source, tests=tests)
 
 
@@ -97,7 +96,7 @@ def orient(table: Table, graph: Graph, knowledge: Knowledge, workers: Workers) -
         used = tuple(column for column in table.columns if column.name in graph.nodes)
         unused = dict.fromkeys(set(table.names) - set(graph.nodes), "not in the graph")
         narrow = replace(table, columns=used, set_aside=table.set_aside | unused)
-        problem = Problem.of(narrow, knowledge, n_jobs=workers.n_jobs)
+        problem = Problem.of(narrow, knowledge)
         problem = problem.joining(graph.undirected, only=True)
         with one_thread():
             arrows = _arrows(problem, _search(problem, workers).findings)
@@ -127,7 +126,7 @@ def _search_task(_shared: None, problem: Problem) -> Outcome:
 
 
 def _arrows(problem: Problem, findings: Sequence[Finding]) -> tuple[Arrow, ...]:
-    design, flags = problem.score.design, maybe_confounded(problem.score, findings, problem.threads)
+    design, flags = problem.score.design, maybe_confounded(problem.score, findings)
     return tuple(
         problem.arrow(
             cause,

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from causalgauge.data.errors import quoted
+from causalgauge.discovery.prior import FLOOR, chance_cost
 from causalgauge.discovery.problem import Problem
-from causalgauge.discovery.score import FEWEST_ROWS, ParentSet, Score, chance_cost, edge_cost
+from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.orientation import Finding, parents_in
+from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.bits import BITS_PER_NAT
 
@@ -39,7 +41,7 @@ def is_idle(score: Score, cause: int, effect: int, parents: ParentSet) -> bool:
 
 def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
     """Yield notes on the rows that were used and on what they could have shown."""
-    rows, choices = len(problem.table), problem.constraints.choices
+    rows, choices = len(problem.table), problem.prior.choices
     if rows < problem.all_rows:
         yield f"The graph was judged on a random {rows:,} of the {problem.all_rows:,} rows."
     weakest = weakest_link(rows, choices)
@@ -48,12 +50,11 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
         yield f"No column depends on another by more than chance allows. {reach} would be missed."
     elif weakest > _WORTH_A_WARNING:
         yield f"{reach} is usually missed, so a missing arrow says little."
-    if surcharge := problem.score.surcharge:
-        bits = (surcharge + edge_cost(rows, choices) / rows) * BITS_PER_NAT
+    if (floor := problem.score.prior.floor) > FLOOR:
         yield (
             "Many columns depend a little on each other, and no sparse graph fits exactly. "
-            f"Links that add less than about {bits:.2g} bits are left out, and a direction needs "
-            "about twice that."
+            f"Links that add less than about {floor * BITS_PER_NAT:.2g} bits are left out, unless "
+            "little else explains their effect."
         )
     present = problem.score.design.present.sum(axis=1)
     sparse = np.flatnonzero(present < rows / 2)

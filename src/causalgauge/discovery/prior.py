@@ -1,34 +1,46 @@
-"""Knowledge as matrices over column positions."""
+"""What is believed of a graph before the data: the arrows that it may and must have, and costs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.numerics.arrays import Bools
 
+# The chance of any false edge among independent columns.
+FAMILY_LEVEL = 0.05
+# No model is exact, and with enough rows any column would earn its place by patching the model of
+# another. So an edge must earn at least this many nats a row.
+FLOOR = 0.002
+
 
 @dataclass(frozen=True, eq=False)
-class Constraints:
-    """What a graph may and must hold. Every matrix is indexed [cause, effect].
+class GraphPrior:
+    """Log prior odds of arrows. Every matrix is indexed [cause, effect].
 
-    `allowed` arrows may be added. `linked` pairs are always joined, in whichever direction the
-    order of the columns gives, and `before` binds that order.
+    `allowed` arrows may be added at a `cost`. `linked` pairs are always joined, in whichever
+    direction the order of the columns gives, and `before` binds that order. An edge must earn
+    `floor` nats a row, however many rows there are.
     """
 
     allowed: Bools
     linked: Bools
     before: Bools
+    floor: float = FLOOR
 
     @classmethod
-    def allowing(cls, allowed: Bools) -> "Constraints":
-        """Return the constraints that only limit which arrows may be added."""
+    def allowing(cls, allowed: Bools) -> Self:
+        """Return the prior that only limits which arrows may be added."""
         return cls(allowed, np.zeros_like(allowed), np.zeros_like(allowed))
 
     @classmethod
-    def of(cls, knowledge: Knowledge, names: Sequence[str]) -> "Constraints":
-        """Return the constraints on these columns; the knowledge may name others too."""
+    def of(cls, knowledge: Knowledge, names: Sequence[str]) -> Self:
+        """Return the prior on these columns; the knowledge may name others too."""
         position = {name: k for k, name in enumerate(names)}
         allowed = np.array([[a != b and knowledge.allows(a, b) for b in names] for a in names])
         before = np.array([[knowledge.precedes(a, b) for b in names] for a in names])
@@ -39,12 +51,25 @@ class Constraints:
                 linked[a, b] = linked[b, a] = before[a, b] = True
         return cls(allowed, linked, before)
 
-    @property
+    @cached_property
     def choices(self) -> int:
         """The number of pairs that may or may not be joined."""
         return int(np.triu((self.allowed | self.allowed.T) & ~self.linked).sum())
+
+    def cost(self, cause: int, effect: int, rows: int) -> float:
+        """Return the nats that this arrow must earn if it acts through one parameter."""
+        return max(chance_cost(rows, self.choices), self.floor * rows)
 
     def settles(self, cause: int, effect: int) -> bool:
         """Return whether an edge between these columns could only point this way."""
         one_way = self.allowed[cause, effect] and not self.allowed[effect, cause]
         return bool(self.before[cause, effect] or one_way)
+
+
+@lru_cache(maxsize=256)
+def chance_cost(rows: int, choices: int) -> float:
+    """Return the nats that an edge of one parameter must earn to be more than chance.
+
+    That is Bonferroni's bound over the `choices`, or Schwarz's penalty if it is greater.
+    """
+    return max(float(ndtri(FAMILY_LEVEL / 2 / max(choices, 1))) ** 2, math.log(rows) + 1) / 2

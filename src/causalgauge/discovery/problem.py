@@ -11,11 +11,10 @@ from causalgauge.data.graph import Pair
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Column, Table
-from causalgauge.discovery.prior import Constraints
+from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Seed
-from causalgauge.parallel.threads import ONE, Threads
 from causalgauge.results.arrow import Arrow
 
 # A search uses at most this many cells, within these bounds on the rows. At such sizes an edge's
@@ -30,46 +29,41 @@ class Problem:
 
     table: Table
     knowledge: Knowledge
-    constraints: Constraints
+    prior: GraphPrior
     all_rows: int
-    threads: Threads = ONE
 
     @classmethod
-    def of(
-        cls, table: Table, knowledge: Knowledge, rng: Seed = 0, n_jobs: int | None = 1
-    ) -> "Problem":
+    def of(cls, table: Table, knowledge: Knowledge, rng: Seed = 0) -> "Problem":
         """Return the problem of finding the table's graph."""
         rng = as_generator(rng)
         knowledge = knowledge.matched_to((*table.names, *table.set_aside), table.source)
         canonical = table.canonical()
         most = int(np.clip(_MOST_CELLS / sum(map(_width, table.columns)), *_ROWS))
-        constraints = Constraints.of(knowledge, canonical.names)
-        threads = Threads.for_rows(min(len(table), most), n_jobs)
-        whole = cls(canonical, knowledge, constraints, len(table), threads)
+        prior = GraphPrior.of(knowledge, canonical.names)
+        whole = cls(canonical, knowledge, prior, len(table))
         return whole.sampled(most, rng) if len(table) > most else whole
 
     def sampled(self, count: int, rng: Seed) -> "Problem":
         """Return the same problem on a random sample of the rows."""
-        rows = np.random.default_rng(rng).choice(len(self.table), count, replace=False)
-        columns = tuple(column.take(rows) for column in self.table.columns)
-        return replace(self, table=replace(self.table, columns=columns))
+        rows = self.table.rows.sample(count, np.random.default_rng(rng))
+        return replace(self, table=self.table.take(rows))
 
     def joining(self, lines: Iterable[Pair], *, only: bool) -> "Problem":
         """Return the problem in which these pairs are joined one way or the other.
 
         If `only`, no edge may be added to them and to the required arrows.
         """
-        linked = self.constraints.linked.copy()
+        linked = self.prior.linked.copy()
         for pair in lines:
             a, b = map(self.table.names.index, pair)
             linked[a, b] = linked[b, a] = True
-        allowed = self.constraints.allowed & linked if only else self.constraints.allowed
-        return replace(self, constraints=replace(self.constraints, allowed=allowed, linked=linked))
+        allowed = self.prior.allowed & linked if only else self.prior.allowed
+        return replace(self, prior=replace(self.prior, allowed=allowed, linked=linked))
 
     @cached_property
     def score(self) -> Score:
         """The score of graphs on this table."""
-        return Score(Design(self.table.columns), self.constraints.choices)
+        return Score(Design(self.table.columns, self.table.rows), self.prior)
 
     def arrow(self, cause: int, effect: int, **fields: Any) -> Arrow:
         """Return the row of an edge between two column positions."""
@@ -81,4 +75,4 @@ class Problem:
 
 def _width(column: Column) -> int:
     """Return how many measurements a column is as costly as: a fit grows with its levels."""
-    return max(len(column.levels) // 2, 1)
+    return int(np.clip(len(column.levels) // 2, 1, 15))

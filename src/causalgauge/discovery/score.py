@@ -1,154 +1,120 @@
-"""The score of a target given its parents, and fair comparisons between sets of parents."""
+"""The score of a graph: a sum over its nodes, each given its parents."""
 
-import copy
 import math
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import ndtri
 
-from causalgauge.mechanisms.design import FEWEST_ROWS as FEWEST_FITTED
-from causalgauge.mechanisms.design import Design
+from causalgauge.discovery.prior import GraphPrior
+from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.quick.discrete import fit_table
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.numerics.arrays import Floats, Ints
 
 ParentSet: TypeAlias = frozenset[int]
 Families: TypeAlias = Mapping[int, ParentSet]
-_Key: TypeAlias = tuple[int, ParentSet, frozenset[int]]
 
-# The chance of any false edge among independent columns.
-FAMILY_LEVEL = 0.05
-# An edge must earn this many nats a row. No model is exact, and with enough rows any column
-# would otherwise earn its place by patching the model of another.
-FLOOR = 0.002
-# A fit needs this many rows, and as many again for every two parents, and no fewer than a
-# strength needs.
-FEWEST_ROWS = 8
-# Giving up this share of the rows makes most comparisons share their rows, and so their fits.
+NONE: ParentSet = frozenset()
+BLOCKS = 50
+_ROWS_PER_PARENT = 4
+# Giving up this share of the rows makes most families share their rows, and so their fits.
 _SPARE_ROWS = 0.04
-_GROUPS = 50
 
 
-@lru_cache(maxsize=256)
-def chance_cost(rows: int, choices: int) -> float:
-    """Return the nats that an edge of one parameter must earn to be more than chance.
-
-    That is Bonferroni's bound over the `choices`, or Schwarz's penalty if it is greater.
-    """
-    return max(float(ndtri(FAMILY_LEVEL / 2 / max(choices, 1))) ** 2, math.log(rows) + 1) / 2
-
-
-def edge_cost(rows: int, choices: int) -> float:
-    """Return the nats that an edge of one parameter must earn in the search."""
-    return max(chance_cost(rows, choices), FLOOR * rows)
-
-
-class _Family(NamedTuple):
-    """A fit's score, its number of rows, and its centred log-likelihood in each group of rows."""
+class Family(NamedTuple):
+    """A fit's penalised log-likelihood, its rows, and its centred sum in each block of rows."""
 
     score: float
     rows: int
-    groups: Floats
+    blocks: Floats
+    uneven: bool = False
 
 
 class Score:
-    """Penalised log-likelihoods in nats, remembered. `choices` counts the pairs on offer.
+    """Log posterior odds of graphs in nats, with every fit remembered."""
 
-    `surcharge` is what every edge costs on top, in nats a row. Comparisons count it; fits do not.
-    """
-
-    def __init__(self, design: Design, choices: int) -> None:
-        self.design, self.choices, self.surcharge = design, choices, 0.0
-        self._slight_gaps = _slight_gaps(design)
-        self._known: dict[_Key, _Family] = {}
-        self._asked: set[_Key] = set()
+    def __init__(self, design: Design, prior: GraphPrior) -> None:
+        self.design, self.prior = design, prior
+        self._slight_gaps, self._block = _slight_gaps(design), design.rows.blocks(BLOCKS)
+        self._fits: dict[tuple[int, ParentSet, ParentSet], Family] = {}
+        self._nodes: dict[tuple[int, ParentSet], Family] = {}
 
     @property
     def fits(self) -> int:
-        """How many families this score has needed: a measure of work that no clock affects."""
-        return len(self._asked)
+        """How many fits were needed so far: a measure of work that no clock affects."""
+        return len(self._fits)
 
-    def understudy(self) -> "Score":
-        """Return a score that shares its fits with this one, and leaves its count of them alone."""
-        twin = copy.copy(self)
-        twin._asked = set()
-        return twin
+    def raise_floor(self, floor: float) -> None:
+        """Make every edge earn this many nats a row."""
+        self.prior, self._nodes = replace(self.prior, floor=floor), {}
 
-    def gain(self, target: int, parents: ParentSet, extra: int) -> float:
-        """Return what one more parent earns beyond its cost."""
-        return self.change({target: parents}, {target: parents | {extra}})
+    def node(self, target: int, parents: ParentSet) -> Family:
+        """Return what the parents earn beyond their costs, over a target with none.
+
+        With missing cells it is the mean over the complete rows, times all rows (the node-average
+        likelihood of Balov 2013), so the score is still a function of the graph.
+        """
+        if (key := (target, parents)) not in self._nodes:
+            fit, bare = (self._fitted(target, own, parents) for own in (parents, NONE))
+            scale = self.design.size / max(fit.rows, 1)
+            gain = scale * (fit.score - bare.score - self._cost(target, parents, fit.rows))
+            # With too few complete rows, fewer parents are better.
+            gain = -float(len(parents)) if math.isnan(gain) else gain
+            self._nodes[key] = fit._replace(score=gain, blocks=scale * (fit.blocks - bare.blocks))
+        return self._nodes[key]
 
     def change(self, old: Families, new: Families) -> float:
-        """Return the score of the new parents less that of the old, for the targets in `new`.
-
-        Both are fitted to the same rows: those complete for every column involved. With too few
-        such rows the side with fewer parents wins.
-        """
-        total, edges = 0.0, 0
-        for before, after, added in self._compared(old, new):
-            total += after.score - before.score - self.surcharge * after.rows * added
-            edges += added
-        return -float(edges) if math.isnan(total) else total
-
-    def earned(self, target: int, fewer: ParentSet, parents: ParentSet) -> float:
-        """Return the nats a row that the parents earn beyond some of them, before edges' costs."""
-        rows = max(self.design.count(self.design.complete([target, *parents])), 1)
-        paid = sum(
-            self.parent_cost(target, p, rows) / rows + self.surcharge for p in parents - fewer
-        )
-        return self.change({target: fewer}, {target: parents}) / rows + paid
+        """Return the score of the new parents less that of the old, for the targets in `new`."""
+        changed = (target for target, parents in new.items() if parents != old[target])
+        return sum(self.node(t, new[t]).score - self.node(t, old[t]).score for t in changed)
 
     def standard_error(self, old: Families, new: Families) -> float:
-        """Return the standard error of `change`, from its spread over groups of rows.
+        """Return the standard error of `change`, from its spread over blocks of rows.
 
         As in Vuong's test, this holds even if neither model is right.
         """
-        changes = [after.groups - before.groups for before, after, _ in self._compared(old, new)]
-        return float(np.std(sum(changes), ddof=1)) * math.sqrt(_GROUPS) if changes else 0.0
-
-    def _compared(self, old: Families, new: Families) -> Iterator[tuple[_Family, _Family, int]]:
-        """Yield each changed family before and after, and how many parents it gained."""
         changed = [target for target, parents in new.items() if parents != old[target]]
-        involved = (c for t in changed for c in (t, *old[t], *new[t]))
-        gaps = self.design.gaps(involved) | self._slight_gaps
-        for target in changed:
-            before, after = old[target], new[target]
-            families = self._family(target, before, gaps), self._family(target, after, gaps)
-            yield *families, len(after) - len(before)
+        blocks = sum(self.node(t, new[t]).blocks - self.node(t, old[t]).blocks for t in changed)
+        return float(np.linalg.norm(blocks))
 
-    def _family(self, target: int, parents: ParentSet, gaps: frozenset[int]) -> _Family:
-        self._asked.add(key := (target, parents, gaps))
-        if key not in self._known:
-            family = _Family(math.nan, 0, np.zeros(_GROUPS))
-            if fit := self.fit(target, parents, self.design.complete(gaps)):
-                rows = len(fit.likelihood)
-                group, sizes = _groups(rows)
-                sums = np.bincount(group, fit.likelihood, _GROUPS)
-                total = float(sums.sum())
-                family = _Family(total - fit.cost, rows, sums - sizes * (total / rows))
-            self._known[key] = family
-        return self._known[key]
+    def gain(self, target: int, parents: ParentSet, extra: int, *present: int) -> float:
+        """Return what one more parent earns beyond its cost, where it and others are `present`."""
+        more = parents | {extra}
+        before, after = (self._fitted(target, own, more.union(present)) for own in (parents, more))
+        gain = after.score - before.score - self._cost(target, frozenset([extra]), after.rows)
+        return -1.0 if math.isnan(gain) else gain
 
-    def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit | None:
-        """Return the best model on these rows, all costs counted, or None if they are too few."""
-        count = self.design.count(rows)
-        if count < max(FEWEST_ROWS * (1 + len(parents) // 2), FEWEST_FITTED):
-            return None
-        columns = sorted(parents)
-        fit = self._fit_model(target, columns, rows)
-        # The fit has paid for its parameters already.
-        costs = (self.parent_cost(target, p, count) - 0.5 * math.log(count) for p in columns)
-        return fit.charged(sum(costs))
+    def earned(self, target: int, fewer: ParentSet, parents: ParentSet) -> float:
+        """Return the nats a row that the parents earn beyond some of them, before edges' costs."""
+        before, after = (self._fitted(target, own, parents) for own in (fewer, parents))
+        rows = max(after.rows, 1)
+        paid = len(parents - fewer) * math.log(rows) / 2
+        return float(np.nan_to_num(after.score - before.score + paid)) / rows
 
-    def _fit_model(self, target: int, columns: list[int], rows: Ints | slice) -> Fit:
-        return self.design.score(target, columns, rows)
+    def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit:
+        """Return the best model on these rows, which has paid for its parameters."""
+        return self.design.score(target, parents, rows)
 
-    def parent_cost(self, target: int, parent: int, rows: int) -> float:
-        """Return the nats that this parent must earn if it acts through one parameter."""
-        return edge_cost(rows, self.choices)
+    def _cost(self, target: int, parents: ParentSet, rows: int) -> float:
+        """Return the edges' cost beyond Schwarz's penalty, which the fit has paid."""
+        rows = max(rows, 1)
+        return sum(self.prior.cost(p, target, rows) - math.log(rows) / 2 for p in parents)
+
+    def _fitted(self, target: int, parents: ParentSet, present: ParentSet) -> Family:
+        """Return the fit on the rows that are complete for the target and the `present` columns."""
+        gaps = self.design.gaps([target, *present]) | self._slight_gaps
+        if (key := (target, parents, gaps)) not in self._fits:
+            rows = self.design.complete(gaps)
+            count, family = self.design.count(rows), Family(math.nan, 0, np.zeros(BLOCKS))
+            if count >= max(_ROWS_PER_PARENT * (len(parents) + 2), FEWEST_ROWS):
+                fit = self.fit(target, parents, rows)
+                centred = fit.likelihood - fit.likelihood.sum() / count
+                blocks = np.bincount(self._block[rows], centred, BLOCKS).astype(float)
+                family = Family(fit.score, count, blocks, fit.uneven)
+            self._fits[key] = family
+        return self._fits[key]
 
 
 class TableScore(Score):
@@ -157,13 +123,14 @@ class TableScore(Score):
     It is blunter, but quick, and a search under it moves freely among Markov equivalent graphs.
     """
 
-    def _fit_model(self, target: int, columns: list[int], rows: Ints | slice) -> Fit:
-        codes, *parents = (self.design.variables[c].codes[rows] for c in (target, *columns))
-        return fit_table(codes, self.design.cells(columns, rows), parents)
+    def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit:
+        columns = sorted(parents)
+        codes, *others = (self.design.variables[c].codes[rows] for c in (target, *columns))
+        return fit_table(codes, self.design.cells(columns, rows), others)
 
 
 def _slight_gaps(design: Design) -> frozenset[int]:
-    """Return columns that together lack so few rows that every comparison can do without them."""
+    """Return columns that together lack so few rows that every fit can do without them."""
     chosen: list[int] = []
     for column in sorted(
         design.gaps(range(len(design))), key=lambda c: (-design.present[c].sum(), c)
@@ -172,10 +139,3 @@ def _slight_gaps(design: Design) -> frozenset[int]:
             break
         chosen.append(column)
     return frozenset(chosen)
-
-
-@lru_cache(maxsize=8)
-def _groups(rows: int) -> tuple[Ints, Ints]:
-    """Return each row's group, and each group's size."""
-    group = np.arange(rows) * _GROUPS // rows
-    return group, np.bincount(group, minlength=_GROUPS)

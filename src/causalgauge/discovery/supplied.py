@@ -10,8 +10,10 @@ from causalgauge.data.table import Table
 
 def matched(graph: Graph, table: Table) -> Graph:
     """Return the graph in the table's spelling; a column that was set aside is refused by name."""
-    names = [table[name].name for edge in graph.arrows + graph.undirected for name in edge]
-    return graph.matched_to(set(names), table.source)
+    graph = graph.matched_to((*table.names, *table.set_aside), table.source)
+    for name in graph.nodes:
+        table[name]
+    return graph
 
 
 def reconciled(graph: Graph, knowledge: Knowledge, table: Table) -> tuple[Graph, Knowledge]:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import permutations, product
 from os import PathLike
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from causalgauge.data.errors import InputError, blamed_on, match_name
 from causalgauge.data.graph import Pair
 from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.source import Source
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import BACKWARD, FORWARD
 from causalgauge.read.graph import read_lines
@@ -31,15 +33,19 @@ def read_knowledge(path: FilePath) -> Knowledge:
     """Read tiers, required arrows and forbidden arrows from TOML or Tetrad's knowledge format."""
     text = read_lines(path)
     with blamed_on(path):
-        if re.search(rf"(?im)^[ \t]*({'|'.join(_TETRAD_SECTIONS)}|/knowledge.*)\s*$", text):
-            return _from_tetrad(text)
-        try:
-            return _from_mapping(tomllib.loads(text))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(
-                f"It is neither Tetrad knowledge nor valid TOML ({error}). Write lines such as "
-                'tiers = [["age"], ["income"]] and forbidden = ["a -> b"].'
-            ) from None
+        return replace(_from_text(text), source=Source(str(path)))
+
+
+def _from_text(text: str) -> Knowledge:
+    if re.search(rf"(?im)^[ \t]*({'|'.join(_TETRAD_SECTIONS)}|/knowledge.*)\s*$", text):
+        return _from_tetrad(text)
+    try:
+        return _from_mapping(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"It is neither Tetrad knowledge nor valid TOML ({error}). Write lines such as "
+            'tiers = [["age"], ["income"]] and forbidden = ["a -> b"].'
+        ) from None
 
 
 def as_knowledge(knowledge: Any) -> Knowledge:

@@ -12,7 +12,7 @@ from itertools import combinations
 from causalgauge.data.errors import InputError
 from causalgauge.data.table import Column
 from causalgauge.discovery.pc.skeleton import LEVEL, Skeleton, find_skeleton
-from causalgauge.discovery.prior import Constraints
+from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.orientation import Finding, Outcome
@@ -28,17 +28,17 @@ from causalgauge.results.direction import Direction
 class _Drawing:
     """A pattern in the making, which never goes against the knowledge, with each arrow's reason."""
 
-    def __init__(self, skeleton: Skeleton, constraints: Constraints) -> None:
-        size = len(constraints.allowed)
+    def __init__(self, skeleton: Skeleton, prior: GraphPrior) -> None:
+        size = len(prior.allowed)
         self.pattern = Pattern(size, skeleton.edges)
         self.findings: list[Finding] = []
         # The arrows together with the order that tiers demand: a cycle here would break a tier.
         self.bounds = Pattern(size, ())
-        self.bounds.parents = [set(column.nonzero()[0].tolist()) for column in constraints.before.T]
+        self.bounds.parents = [set(column.nonzero()[0].tolist()) for column in prior.before.T]
         for a, b in sorted(self.pattern.lines):
-            if constraints.settles(a, b) and self.bounds.leads(b, a):
+            if prior.settles(a, b) and self.bounds.leads(b, a):
                 self.pattern.lines -= {(a, b), (b, a)}  # One way is forbidden, the other a cycle.
-            elif constraints.settles(a, b):
+            elif prior.settles(a, b):
                 self.draw(a, b, "knowledge")
 
     def draw(self, cause: int, effect: int, reason: Reason, firmness: float | None = None) -> None:
@@ -58,11 +58,11 @@ class _Drawing:
 
 def run_pc(problem: Problem, workers: Workers, pairwise: str, seed: int) -> Outcome:
     """Return the edges that PC finds, oriented as far as it and the pairwise method can."""
-    design, constraints = problem.score.design, problem.constraints
-    skeleton = find_skeleton(design, constraints, workers)
-    drawing, contradicted = _Drawing(skeleton, constraints), set()
+    design, prior = problem.score.design, problem.prior
+    skeleton = find_skeleton(design, prior, workers)
+    drawing, contradicted = _Drawing(skeleton, prior), set()
     for firmness, a, middle, b in _colliders(design, skeleton, drawing.pattern):
-        contradicted |= {(middle, end) for end in (a, b) if constraints.settles(middle, end)}
+        contradicted |= {(middle, end) for end in (a, b) if prior.settles(middle, end)}
         if not (drawing.bounds.leads(middle, a) or drawing.bounds.leads(middle, b)):
             drawing.draw(a, middle, "collider", firmness)
             drawing.draw(b, middle, "collider", firmness)

@@ -5,8 +5,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from causalgauge.discovery.prior import Constraints
-from causalgauge.discovery.score import FAMILY_LEVEL
+from causalgauge.discovery.prior import FAMILY_LEVEL, GraphPrior
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
@@ -29,17 +28,17 @@ class Skeleton:
     separators: dict[Edge, tuple[int, ...]]
 
 
-def find_skeleton(design: Design, constraints: Constraints, workers: Workers) -> Skeleton:
+def find_skeleton(design: Design, prior: GraphPrior, workers: Workers) -> Skeleton:
     """Return the skeleton. Within one size of set no removal affects another test."""
-    open_pairs = constraints.allowed | constraints.allowed.T | constraints.linked
+    open_pairs = prior.allowed | prior.allowed.T | prior.linked
     edges = [(a, b) for a, b in np.argwhere(np.triu(open_pairs)).tolist()]
     separators: dict[Edge, tuple[int, ...]] = {}
     strength: dict[Edge, float] = {}
     for size in range(_LARGEST_SET + 1):
         # Unconditional tests share one level among all pairs, so pure noise gives no edge.
-        level = LEVEL if size else min(LEVEL, FAMILY_LEVEL / max(constraints.choices, 1))
+        level = LEVEL if size else min(LEVEL, FAMILY_LEVEL / max(prior.choices, 1))
         sets = _conditioning_sets(len(design), edges, strength, size)
-        jobs = [(e, sets[e]) for e in edges if sets[e] and not constraints.linked[e]]
+        jobs = [(e, sets[e]) for e in edges if sets[e] and not prior.linked[e]]
         batches = [jobs[k : k + _PAIRS_PER_TASK] for k in range(0, len(jobs), _PAIRS_PER_TASK)]
         outcomes = workers.map(
             _separate, (design, level), batches, step=f"Tests given {size} columns"

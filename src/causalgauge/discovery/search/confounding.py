@@ -10,7 +10,6 @@ from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.orientation import Finding, parents_in
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import whitener
-from causalgauge.parallel.threads import Threads
 
 # Dependence must be beyond chance, and worth this many nats a row: no model is exact.
 _LEVEL = 0.001
@@ -18,9 +17,7 @@ _LEAST_DEPENDENCE = 0.01
 _DEGREE = 4
 
 
-def maybe_confounded(
-    score: Score, findings: Sequence[Finding], threads: Threads
-) -> list[bool | None]:
+def maybe_confounded(score: Score, findings: Sequence[Finding]) -> list[bool | None]:
     """Return for each edge whether neither direction leaves independent noise.
 
     The answer is None where an end is discrete, as such a column has no noise to examine.
@@ -30,8 +27,7 @@ def maybe_confounded(
 
     @cache
     def noise(target: int, inputs: ParentSet) -> Floats | None:
-        fit = score.fit(target, inputs, design.complete([target, *inputs]))
-        return fit.noise if fit else None
+        return design.score(target, inputs).noise if score.node(target, inputs).rows else None
 
     def depends(target: int, inputs: ParentSet, parent: int) -> bool:
         left, line = noise(target, inputs), design.variables[parent].lines[0]
@@ -45,7 +41,7 @@ def maybe_confounded(
         reverse = parents[cause] | parents[effect] - {cause} | {effect}
         return depends(effect, parents[effect], cause) and depends(cause, reverse, effect)
 
-    return threads.map(flag, findings)
+    return list(map(flag, findings))
 
 
 def _dependent(noise: Floats, parent: Floats) -> bool:

@@ -5,20 +5,18 @@ arrows round as GRaSP does (Lam and others, 2022). A column chooses among a few 
 They start empty and grow wherever the graph leaves a dependence unexplained.
 """
 
-import copy
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from graphlib import TopologicalSorter
 from itertools import chain, permutations
 
 import numpy as np
 
-from causalgauge.discovery.prior import Constraints
 from causalgauge.discovery.score import ParentSet, Score
-from causalgauge.discovery.search.crowding import thinning_surcharge
+from causalgauge.discovery.search.crowding import thinning_floor
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.discovery.search.selection import Selection
-from causalgauge.parallel.threads import ONE, Item, Threads
 
 # Gains below this many nats are ties.
 _WORTH_MOVING = 0.01
@@ -27,10 +25,10 @@ _NEW_CANDIDATES = 2
 # A column stops moving, and a detour is given up, once it has lost this many edges' cost.
 _LONGEST_FALL, _DEEPEST_DETOUR = 4.0, 1.5
 _DETOUR_STEPS = 6
-# An edge is weak if it earns less than this many times its cost.
-_WEAK = 8
-# Comparisons on different complete rows need not be transitive, so rounds and sweeps are counted.
-_MOST_ROUNDS, _MOST_SWEEPS, _MOST_SETTLINGS = 16, 3, 2
+# A smaller rise in the cost of edges is not worth another round.
+_LEAST_RAISE = 1.2
+# With missing cells a parent that passes its test may lower the score, so rounds are counted.
+_MOST_ROUNDS, _MOST_SWEEPS = 16, 3
 # Most searches take 10 to 30 fits a column. Past these, one gives up detours, and then all moves.
 _FITS_FOR_DETOURS, _FITS_FOR_MOVES, _FEWEST_COLUMNS = 50, 150, 10
 
@@ -38,44 +36,26 @@ _FITS_FOR_DETOURS, _FITS_FOR_MOVES, _FEWEST_COLUMNS = 50, 150, 10
 class Search:
     """One search, which remembers its candidates so that rival orders can be scored afterwards."""
 
-    def __init__(self, score: Score, constraints: Constraints, threads: Threads = ONE) -> None:
-        self.score, self.constraints, self.threads = score, constraints, threads
-        self._linked = [frozenset(np.flatnonzero(row).tolist()) for row in constraints.linked]
-        self._allowed = [set(np.flatnonzero(column).tolist()) for column in constraints.allowed.T]
-        self._bound = np.nonzero(constraints.before)
+    def __init__(self, score: Score) -> None:
+        self.score, prior = score, score.prior
+        self._linked = [frozenset(np.flatnonzero(row).tolist()) for row in prior.linked]
+        self._allowed = [set(np.flatnonzero(column).tolist()) for column in prior.allowed.T]
+        self._bound = np.nonzero(prior.before)
         self._candidates = [set(linked) for linked in self._linked]
         self._selection = Selection(score)
         self._detours: dict[tuple[Dag, Edge], list[tuple[float, Dag]]] = {}
 
     def run(self, start: Dag | None = None) -> Dag:
         """Return the best graph found, from a good guess at it if there is one."""
-        dag = start or self._afresh(range(len(self._candidates)))
+        dag = start or self._afresh()
         self.add_candidates(dag.arrows)
         self._widen(dag)
         dag = self._settle(dag)
-        if not start and self._can_afford(_FITS_FOR_DETOURS) and self._may_be_stuck(dag):
-            rival = self._settle(self._afresh(dag.order[::-1]))
-            if self._beats(rival, dag):
-                dag = rival
+        if bypasses := [arrow for arrow in dag.arrows if self._bypasses(dag, *arrow)]:
+            self._bar(bypasses)
+            parents = {b: own - {a for a in own if (a, b) in bypasses} for b, own in dag.parents.items()}
+            dag = self._settle(Dag(dag.order, parents))
         return self._confirmed(dag)
-
-    def _in_turn(
-        self, step: "Callable[[Search, Dag, Item], Dag]", dag: Dag, items: Iterable[Item]
-    ) -> Dag:
-        """Return the graph after a step for each item, while spare threads fit what comes next."""
-
-        def rehearse(item: Item) -> None:
-            step(self._understudy(), dag, item)  # The graph as it stands when this starts.
-
-        for item in self.threads.rehearsed(rehearse, items):
-            dag = step(self, dag, item)
-        return dag
-
-    def _understudy(self) -> "Search":
-        twin = copy.copy(self)
-        twin.score, twin.threads, twin._detours = self.score.understudy(), ONE, {}
-        twin._selection = self._selection.understudy(twin.score)
-        return twin
 
     def reordered(self, dag: Dag, order: Sequence[int]) -> Dag:
         """Return the graph in another order, with parents chosen again where that matters."""
@@ -123,9 +103,11 @@ class Search:
                         near = [a for a in rival.arrows if a not in held and nodes & set(a)]
                         heapq.heappush(frontier, (loss, len(seen), rival, near, held))
 
-    def _afresh(self, preferred: Sequence[int]) -> Dag:
-        """Return the graph of an order that is like the preferred one and honours the knowledge."""
-        sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(preferred, ()))
+    def _afresh(self) -> Dag:
+        """Return the graph of an order that honours the knowledge."""
+        sorter: TopologicalSorter[int] = TopologicalSorter(
+            dict.fromkeys(range(len(self._linked)), ())
+        )
         for earlier, later in np.transpose(self._bound).tolist():
             sorter.add(later, earlier)
         order = list(sorter.static_order())
@@ -136,39 +118,21 @@ class Search:
         escaped_from = []
         for _ in range(_MOST_ROUNDS):
             self._detours.clear()
-            dag = self._climb(self._in_turn(Search._with_best_parents, dag, dag.order))
+            dag = self._climb(self._reselected(dag, dag.order))
             if self._thin(dag) or self._widen(dag) or self._join_spouses(dag):
                 continue
             if not self._can_afford(_FITS_FOR_DETOURS):
                 break
             if dag.parents in escaped_from:
                 break
-            if (better := self._in_turn(Search._escape, dag, dag.arrows)) is dag:
+            if (better := reduce(self._escape, dag.arrows, dag)) is dag:
                 break
             escaped_from.append(dag.parents)
             dag = better
         return dag
 
-    def _may_be_stuck(self, dag: Dag) -> bool:
-        """Return whether a second start is worth its time.
-
-        The search goes astray where many arrows are cheap to reverse, so that the score gives
-        little guidance, and a wrong order then shows in weak edges that make up for it.
-        """
-        cheap = weak = 0
-        for cause, effect in dag.arrows:
-            cost = self.edge_cost(cause, effect)
-            rivals = self.detours(dag, (cause, effect))
-            cheap += any(gain > -_DEEPEST_DETOUR * cost for gain, _ in rivals)
-            weak += self.score.gain(effect, dag.parents[effect] - {cause}, cause) < _WEAK * cost
-        return bool(weak) and cheap > len(dag.arrows) / 3 and not self.score.surcharge
-
     def _can_afford(self, fits_per_column: int) -> bool:
         return self.score.fits < fits_per_column * max(len(self._candidates), _FEWEST_COLUMNS)
-
-    def _beats(self, rival: Dag, dag: Dag) -> bool:
-        """Compare directly: steps that were judged on different complete rows need not add up."""
-        return self.score.change(dag.parents, rival.parents) > _WORTH_MOVING
 
     def _permits(self, order: Sequence[int]) -> bool:
         earlier, later = self._bound
@@ -179,14 +143,15 @@ class Search:
 
     def edge_cost(self, cause: int, effect: int) -> float:
         """Return the nats that this arrow must earn."""
-        rows = self.score.design.size
-        return self.score.parent_cost(effect, cause, rows) + self.score.surcharge * rows
+        return self.score.prior.cost(cause, effect, self.score.design.size)
 
     def _thin(self, dag: Dag) -> bool:
         """Make edges dearer if the graph is crowded with weak ones; say whether it was."""
-        surcharge = thinning_surcharge(self.score, dag, self._linked)
-        raised, self.score.surcharge = surcharge > self.score.surcharge, surcharge
-        return raised
+        if (floor := thinning_floor(self.score, dag)) < _LEAST_RAISE * self.score.prior.floor:
+            return False
+        self.score.raise_floor(floor)
+        self._selection = Selection(self.score)
+        return True
 
     def _widen(self, dag: Dag) -> bool:
         """Add candidates that promise to explain what the parents do not; say if any is new."""
@@ -200,7 +165,7 @@ class Search:
                 and self._selection.nearly_pays(target, parents, other)
             ]
 
-        return self.add_candidates(chain(*self.threads.map(newcomers, dag.order)))
+        return self.add_candidates(chain(*map(newcomers, dag.order)))
 
     def _join_spouses(self, dag: Dag) -> bool:
         """Make parents of one child each other's candidates: reversing an arrow may join them."""
@@ -219,9 +184,8 @@ class Search:
     def _climb(self, dag: Dag) -> Dag:
         for _ in range(_MOST_SWEEPS if self._can_afford(_FITS_FOR_MOVES) else 0):
             start = dag
-            dag = self._in_turn(Search._best_place, dag, start.order)
-            dag = self._in_turn(Search._best_reversal, dag, dag.arrows)
-            dag = self._in_turn(Search._with_later_parents, dag, start.order)
+            dag = reduce(self._best_place, start.order, dag)
+            dag = reduce(self._best_reversal, dag.arrows, dag)
             if dag is start:
                 break
         return dag
@@ -230,19 +194,11 @@ class Search:
         cause, effect = arrow
         return self._best_of(dag, dag.reversals(*arrow)) if cause in dag.parents[effect] else dag
 
-    def _with_later_parents(self, dag: Dag, target: int) -> Dag:
-        """Return the graph with any candidate that pays, and is no descendant, moved ahead."""
-        options = self._candidates[target] & self._allowed[target] - dag.descendants(target)
-        for cause in self._selection.promising(target, dag.parents[target], options):
-            if dag.position[cause] > dag.position[target]:
-                dag = self._best_of(dag, dag.reversals(target, cause)[:1])
-        return dag
-
     def _escape(self, dag: Dag, arrow: Edge) -> Dag:
         """Return a better graph that a detour from this arrow reaches, or the same one."""
         cause, effect = arrow
         rivals = self.detours(dag, arrow) if cause in dag.parents[effect] else ()
-        return next((rival for gain, rival in rivals if gain > 0 and self._beats(rival, dag)), dag)
+        return next((rival for gain, rival in rivals if gain > _WORTH_MOVING), dag)
 
     def _best_of(self, dag: Dag, orders: Iterable[list[int]]) -> Dag:
         best, most = dag, _WORTH_MOVING
@@ -268,12 +224,9 @@ class Search:
                 moved = self._reselected(Dag(order, current.parents), (node, passed))
                 total += self.score.change(current.parents, moved.parents)
                 current = moved
-                if total > most and self._beats(current, dag):
+                if total > most:
                     best, most = current, total
         return best
-
-    def _with_best_parents(self, dag: Dag, target: int) -> Dag:
-        return self._reselected(dag, [target])
 
     def _reselected(self, dag: Dag, targets: Sequence[int]) -> Dag:
         return Dag(dag.order, {**dag.parents, **{t: self._parents(dag, t) for t in targets}})
@@ -286,26 +239,27 @@ class Search:
         options, required = earlier & self._allowed[target], self._linked[target] & earlier
         return self._selection.parents(target, options, dag.parents[target] & earlier, required)
 
-    def _confirmed(self, dag: Dag) -> Dag:
-        """Return the graph without the edges that the test refutes, settled again without them.
+    def _bypasses(self, dag: Dag, cause: int, effect: int) -> bool:
+        """Return whether a common child with missing cells is what joins the two.
 
-        Such a pair is barred for good: a rival graph would win by taking it back.
+        Its families are scored on other rows than this arrow is, so chance can put it last.
         """
+        others, gain = dag.parents[effect] - {cause}, self.score.gain
+        return cause not in self._linked[effect] and any(
+            gain(effect, others, cause, child) > 0 > gain(effect, others | {child}, cause)
+            for child in self.score.design.gaps(dag.order)
+            if {cause, effect} <= dag.parents[child]
+        )
 
-        def confirm(family: tuple[int, ParentSet]) -> ParentSet:
-            return self._selection.confirmed(*family, self._linked[family[0]])
+    def _confirmed(self, dag: Dag) -> Dag:
+        """Return the graph without the edges that the test refutes."""
+        confirm = self._selection.confirmed
+        parents = {t: confirm(t, own, self._linked[t]) for t, own in dag.parents.items()}
+        self._bar((cause, effect) for cause, effect in dag.arrows if cause not in parents[effect])
+        return dag if parents == dag.parents else Dag(dag.order, parents)
 
-        for settlings_left in reversed(range(_MOST_SETTLINGS + 1)):
-            kept = self.threads.map(confirm, dag.parents.items())
-            parents = dict(zip(dag.parents, kept, strict=True))
-            if parents == dag.parents:
-                break
-            for cause, effect in dag.arrows:
-                if cause not in parents[effect]:
-                    self._allowed[effect].discard(cause)
-                    self._allowed[cause].discard(effect)
-            self._detours.clear()
-            dag = Dag(dag.order, parents)
-            if settlings_left:
-                dag = self._settle(dag)
-        return dag
+    def _bar(self, pairs: Iterable[Edge]) -> None:
+        """Rule these pairs out for good, or a rival graph would win by taking them back."""
+        for a, b in pairs:
+            self._allowed[a].discard(b)
+            self._allowed[b].discard(a)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR, chance_cost
 from causalgauge.discovery.problem import Problem
-from causalgauge.discovery.score import FAMILY_LEVEL, TableScore, chance_cost, edge_cost
+from causalgauge.discovery.score import TableScore
 from causalgauge.discovery.search.dag import Dag
 from causalgauge.discovery.search.moves import Search
 from causalgauge.discovery.search.orientation import Finding, Outcome, data_prefer_reverse, explain
@@ -13,7 +14,7 @@ from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import best_product
 
 # A faint link must add this share to what the effect's other parents explain.
-_LEAST_SHARE = 0.02
+_LEAST_SHARE, _LEAST_SHARE_IF_CROWDED = 0.02, 0.1
 _MOST_FAINT_PARENTS = 3
 # A pair is chosen among far more rivals than an edge, so it must earn this many edge costs more.
 _PAIR_COST = 2
@@ -21,7 +22,7 @@ _PAIR_COST = 2
 
 def order_search(problem: Problem) -> Outcome:
     """Return the edges of the best graph found."""
-    search = Search(problem.score, problem.constraints, problem.threads)
+    search = Search(problem.score)
     dag = search.run(_first_guess(problem))
     findings = explain(search, dag)
     contradicted = [
@@ -31,16 +32,16 @@ def order_search(problem: Problem) -> Outcome:
     ]
     # A link that both looks find is listed once.
     looks = [look(problem, dag, t) for look in (_joint_links, _faint_links) for t in dag.order]
-    missed = {found[:2]: found for found in chain(*problem.threads.map(list, looks))}
+    missed = {found[:2]: found for found in chain(*looks)}
     return Outcome([*findings, *missed.values()], contradicted)
 
 
 def _first_guess(problem: Problem) -> Dag | None:
     """Return the best graph of tables, if every column is discrete."""
     design = problem.score.design
-    if any(variable.warps for variable in design.variables):
+    if not all(variable.is_coded for variable in design.variables):
         return None
-    return Search(TableScore(design, problem.score.choices), problem.constraints).run()
+    return Search(TableScore(design, problem.score.prior)).run()
 
 
 def _faint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
@@ -49,21 +50,20 @@ def _faint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
     The floor keeps columns from patching an inexact model. What there is to patch grows with what
     the other parents explain, so beside weak parents or none, a fainter link is real.
     """
-    score, constraints = problem.score, problem.constraints
+    score, prior = problem.score, problem.score.prior
     rows, selection = score.design.size, Selection(score)
-    chance = chance_cost(rows, score.choices)
-    if score.surcharge or chance == edge_cost(rows, score.choices):
+    chance = chance_cost(rows, prior.choices)
+    if chance >= prior.floor * rows:
         return
     parents = dag.parents[target]
-    least = max(chance / rows, _LEAST_SHARE * score.earned(target, frozenset(), parents))
-    earlier = [
-        other for other in dag.order[: dag.position[target]] if constraints.allowed[other, target]
-    ]
+    share = _LEAST_SHARE if prior.floor == FLOOR else _LEAST_SHARE_IF_CROWDED
+    least = max(chance / rows, share * score.earned(target, frozenset(), parents))
+    earlier = [other for other in dag.order[: dag.position[target]] if prior.allowed[other, target]]
     for _ in range(_MOST_FAINT_PARENTS):
         cause = next(iter(selection.promising(target, parents, earlier)), None)
         if (
             cause is None
-            or p_value(score.design, cause, target, parents) > FAMILY_LEVEL / max(score.choices, 1)
+            or p_value(score.design, cause, target, parents) > FAMILY_LEVEL / max(prior.choices, 1)
             or score.earned(target, parents, parents | {cause}) < least
         ):
             break
@@ -77,8 +77,8 @@ def _joint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
     The search adds one parent at a time and so passes them by. Any of the three columns could be
     the effect of the other two.
     """
-    score, allowed = problem.score, problem.constraints.allowed
-    least = _PAIR_COST * edge_cost(score.design.size, score.choices)
+    score, allowed = problem.score, problem.prior.allowed
+    least = _PAIR_COST * score.prior.cost(target, target, score.design.size)
     parents = dag.parents[target]
     earlier = [
         c for c in dag.order[: dag.position[target]] if allowed[c, target] and c not in parents
@@ -89,5 +89,5 @@ def _joint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
 
 
 def _unoriented(problem: Problem, cause: int, effect: int) -> Finding:
-    known = problem.constraints.settles(cause, effect)
+    known = problem.prior.settles(cause, effect)
     return Finding(cause, effect, "knowledge" if known else "undecided")

@@ -17,8 +17,6 @@ _FIRM_SHAPE, _FIRM_STRUCTURE = 4.0, 0.5
 _FIRM_DISCRETE_SHAPE = 7.0
 # Standard errors below which a loss is shaky, and below which a collider is no evidence at all.
 _SHAKY, _SHAKY_STRUCTURE = 1.0, 0.3
-# In a thinned graph a reversal must lose this many times the surcharge on an edge.
-_EDGES_PER_DIRECTION = 2
 # Standard errors by which the data must prefer an arrow's reverse to contradict the user.
 _CONTRADICTION = 3.0
 
@@ -58,7 +56,7 @@ def parents_in(findings: Iterable[Finding], target: int) -> ParentSet:
 def explain(search: Search, dag: Dag) -> list[Finding]:
     """Return each arrow with the plainest reason that settles it, or as undecided."""
     arrows = dag.arrows
-    known = [arrow for arrow in arrows if search.constraints.settles(*arrow)]
+    known = [arrow for arrow in arrows if search.score.prior.settles(*arrow)]
     colliders = [arrow for arrow in arrows if arrow not in known and _collides(dag, *arrow)]
     equivalents = Pattern(len(dag.order), arrows)
     for arrow in known + colliders:
@@ -109,13 +107,7 @@ def _has_shape(search: Search, cause: int, effect: int) -> bool:
 
 
 def _is_sure(score: Score, arrow: Edge, evidence: _Evidence) -> bool:
-    """Return whether the loss is enough for the graph's structure to decide the arrow.
-
-    A thinned graph is known to be inexact, and asks more of a direction than of an edge.
-    """
-    if score.surcharge:
-        least = _EDGES_PER_DIRECTION * score.surcharge * score.design.size
-        return evidence.loss >= least and evidence.margin >= _SHAKY
+    """Return whether the loss is enough for the graph's structure to decide the arrow."""
     margin = _SHAKY_STRUCTURE if _has_discrete_end(score, arrow) else 0.0
     return evidence.loss >= _FIRM_STRUCTURE and evidence.margin >= margin
 

@@ -4,7 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 
-from causalgauge.discovery.score import FAMILY_LEVEL, ParentSet, Score
+from causalgauge.discovery.prior import FAMILY_LEVEL
+from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import additive_losses
 
@@ -31,14 +32,8 @@ class Selection:
         self._score = score
         self._screened: dict[tuple[int, ParentSet], dict[int, float]] = defaultdict(dict)
         self._losses: dict[tuple[int, ParentSet], dict[int, float]] = {}
-        self._pruned: dict[tuple[int, ParentSet, ParentSet, float], ParentSet] = {}
-        self._chosen: dict[tuple[int, ParentSet, ParentSet, ParentSet, float], ParentSet] = {}
-
-    def understudy(self, score: Score) -> "Selection":
-        """Return a selection under this score's understudy, which shares the quick looks."""
-        twin = Selection(score)
-        twin._screened, twin._losses = self._screened, self._losses
-        return twin
+        self._pruned: dict[tuple[int, ParentSet, ParentSet], ParentSet] = {}
+        self._chosen: dict[tuple[int, ParentSet, ParentSet, ParentSet], ParentSet] = {}
 
     def promising(self, target: int, parents: ParentSet, candidates: Collection[int]) -> list[int]:
         """Return the candidates that may add to the parents, most promising first."""
@@ -57,7 +52,7 @@ class Selection:
         self, target: int, candidates: ParentSet, start: ParentSet, required: ParentSet
     ) -> ParentSet:
         """Return the parents reached from `start` by adding candidates and dropping idle ones."""
-        key = target, candidates, start, required, self._score.surcharge
+        key = target, candidates, start, required
         if key not in self._chosen:
             self._chosen[key] = self._choose(target, candidates, start, required)
         return self._chosen[key]
@@ -72,7 +67,7 @@ class Selection:
             if extra is None:
                 break
             parents |= {extra}
-        key = target, parents, required, self._score.surcharge
+        key = target, parents, required
         if key not in self._pruned:
             self._pruned[key] = self._without_idle(target, parents, required)
         return self._pruned[key]
@@ -91,13 +86,13 @@ class Selection:
         If the target is a formula, its "noise" is the fit's own error, and any gain is possible.
         """
         score, design = self._score, self._score.design
-        level = min(_CONFIRMING_SLACK * FAMILY_LEVEL / max(score.choices, 1), FAMILY_LEVEL)
+        level = min(_CONFIRMING_SLACK * FAMILY_LEVEL / max(score.prior.choices, 1), FAMILY_LEVEL)
         formula = score.earned(target, frozenset(), parents) > _FORMULA
         gains = sorted((score.gain(target, parents - {p}, p), p) for p in parents - required)
         for _, parent in gains:
             others = parents - {parent}
             gain = score.gain(target, others, parent)
-            doubtful = formula or gain < 2 * score.parent_cost(target, parent, design.size)
+            doubtful = formula or gain < 2 * score.prior.cost(parent, target, design.size)
             if gain <= 0 or (doubtful and p_value(design, parent, target, others) > level):
                 parents = others
         return parents
@@ -110,9 +105,9 @@ class Selection:
     def _plainly(self, target: int, parent: int) -> float:
         """Return the nats at which an additive fit settles it. It is no guide to a table."""
         score, rows = self._score, self._score.design.size
-        if score.design.variables[target].levels and not score.surcharge:
+        if score.design.variables[target].levels:
             return math.inf
-        return _PLAINLY * (score.parent_cost(target, parent, rows) + score.surcharge * rows)
+        return _PLAINLY * score.prior.cost(parent, target, rows)
 
     def _without_idle(self, target: int, parents: ParentSet, required: ParentSet) -> ParentSet:
         """Drop the least useful parent while it does not pay."""

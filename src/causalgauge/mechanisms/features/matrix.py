@@ -6,16 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
+from causalgauge.data.kinds import MOST_STEPS, Support, is_nominal
 from causalgauge.data.rows import Independent, Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.features.columns import ColumnFeatures
+from causalgauge.mechanisms.quick.counts import as_counts
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis, standardised
 from causalgauge.numerics.transform import Transform, normaliser
 
-# Numbers with at most this many values, or with one value this common, are modelled as steps.
-_MOST_STEPS = 20
-_HEAVY_TIE = 0.2
+# A category's rarer levels are pooled past this many as a cause, and past this many as a target.
+_MOST_CONTRASTS, _MOST_CLASSES = 128, 30
+# A point mass with this share of the rows, among so many values, may have causes of its own.
+_HURDLE_SHARE, _FEWEST_BESIDE_MASS = 0.2, 6
 _WARP_SIZE = 5
 # Knots lie this far from quantiles towards equal spacing, so that curves can bend in the tails.
 _EVENNESS = 0.3
@@ -42,8 +45,10 @@ class Variable:
 
     `smooth` is orthonormal and ordered by `degrees`. `lines` holds the straight line in the tamed
     values, which has degree 1, and in the raw ones where they differ. A discrete column has `codes`
-    below `levels`, and any other has `warps`. `mass` is the code of a very common value, such as 0,
-    among many others.
+    below `levels`, and any other has `warps`. Where codes pool ordered values, `shares` holds the
+    (2, rows) shares of the rows below each value and up to it, and `mass` is the code of a point
+    mass. For a count, `counts` holds each row's value, and what turns the likelihood of its code or
+    its density into that value's log chance.
     """
 
     smooth: range
@@ -53,7 +58,14 @@ class Variable:
     levels: int = 0
     codes: Ints = field(default_factory=lambda: np.zeros(0, np.intp))
     warps: Warps | None = None
+    shares: Floats | None = None
     mass: int | None = None
+    counts: Floats | None = None
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether the codes tell all of the values apart."""
+        return self.warps is None and self.shares is None
 
     @cached_property
     def effects(self) -> list[tuple[int, int]]:
@@ -157,15 +169,14 @@ def _describe(column: Column, start: int, rng: np.random.Generator) -> tuple[Var
         full[..., present] = values
         return full
 
-    distinct, codes, counts = np.unique(
-        column.values[present], return_inverse=True, return_counts=True
-    )
-    if column.kind == "category" or len(distinct) <= 2:
+    support = Support.of(column.values)
+    codes, counts = np.searchsorted(support.levels, column.values[present]), support.counts
+    if is_nominal(column) or len(counts) <= 2:
         block, codes = _contrasts(codes, counts)
         smooth = range(start, start + len(block))
         degrees, line = ((1,), (start,)) if len(block) == 1 else ((2,) * len(block), ())
-        variable = Variable(smooth, degrees, line, False, len(distinct), spread(codes))
-        return variable, spread(block)
+        classes = min(len(counts), _MOST_CLASSES), spread(np.minimum(codes, _MOST_CLASSES - 1))
+        return Variable(smooth, degrees, line, False, *classes), spread(block)
 
     raw = standardised(column.values[present])
     taming = normaliser(raw)
@@ -177,13 +188,30 @@ def _describe(column: Column, start: int, rng: np.random.Generator) -> tuple[Var
         block = np.vstack([block, raw])
     lines = (start, *range(smooth.stop, start + len(block)))
     shape = smooth, tuple(range(1, len(smooth) + 1)), lines, True
-    if _is_stepped(counts):
-        steps = _steps(counts)
-        mass = int(steps[counts.argmax()]) if len(counts) > _MOST_STEPS else None
-        return Variable(*shape, int(steps[-1]) + 1, spread(steps[codes]), mass=mass), spread(block)
-    values, slopes = _warps(_blurred(raw, codes, counts, taming, rng), taming, basis)
-    warps = Warps(spread(values), spread(slopes), 0 if taming.is_linear else len(values) - 1)
-    return Variable(*shape, warps=warps), spread(block)
+    variable = Variable(*shape)
+    if support.is_stepped:
+        steps = _steps(support)
+        variable = replace(variable, levels=int(steps[-1]) + 1, codes=spread(steps[codes]))
+        heaviest = (counts * support.masses).max() / len(codes)
+        if heaviest > _HURDLE_SHARE and len(
+            counts
+        ) > _FEWEST_BESIDE_MASS:
+            variable = replace(variable, mass=int(steps[counts.argmax()]))
+        if variable.levels < len(counts):
+            below = np.append(0, counts.cumsum()) / len(codes)
+            variable = replace(variable, shares=spread(below[[codes, codes + 1]]))
+        # The shares within steps pay Schwarz's penalty, as a count's own law does.
+        cost = (len(counts) - variable.levels) * np.log(np.e * counts.mean()) / 2
+        within = np.log(counts / np.bincount(steps, counts)[steps]) - cost / len(codes)
+    else:
+        values, slopes = _warps(_blurred(raw, codes, counts, taming, rng), taming, basis)
+        warps = Warps(spread(values), spread(slopes), 0 if taming.is_linear else len(values) - 1)
+        variable = replace(variable, warps=warps)
+        step = np.diff(support.levels).min() / column.values[present].std()
+        within = np.full(len(counts), np.log(step))
+    if (whole := as_counts(support)) is not None:
+        variable = replace(variable, counts=spread(np.array([whole, within])[:, codes]))
+    return variable, spread(block)
 
 
 def _spline_size(rows: int) -> int:
@@ -196,25 +224,20 @@ def _contrasts(codes: Ints, counts: Ints) -> tuple[Floats, Ints]:
     first_seen = np.unique(codes, return_index=True)[1]
     order = np.lexsort((first_seen, -counts))
     codes = np.argsort(order)[codes]
-    share = (counts[order] / np.cumsum(counts[order][::-1])[::-1])[:-1, None]
-    level = np.arange(len(counts) - 1)[:, None]
+    share = (counts[order] / np.cumsum(counts[order][::-1])[::-1])[:-1][:_MOST_CONTRASTS, None]
+    level = np.arange(len(counts) - 1)[:_MOST_CONTRASTS, None]
     return standardised(((codes == level) - share * (codes >= level)).T).T, codes
 
 
-def _is_stepped(counts: Ints) -> bool:
-    rows = counts.sum()
-    return bool(len(counts) <= min(_MOST_STEPS, rows / 4) or counts.max() >= _HEAVY_TIE * rows > 3)
-
-
-def _steps(counts: Ints) -> Ints:
+def _steps(support: Support) -> Ints:
     """Return a step for each distinct value: its own, or shared where there are too many."""
-    if len(counts) <= _MOST_STEPS:
+    counts, heavy = support.counts, support.masses
+    if len(counts) <= MOST_STEPS:
         return np.arange(len(counts))
-    # A heavy tie counts as one step's worth of rows, which leaves the other steps to the rest.
-    light = np.minimum(counts, max((counts.sum() - counts.max()) / _MOST_STEPS, 1))
+    # A point mass is a step of its own, which leaves the other steps to the rest.
+    light = counts * ~heavy
     middle = (np.cumsum(light) - light / 2) / light.sum()
-    heavy = counts > 2 * light
-    borders = np.diff(np.floor(middle * _MOST_STEPS)) > 0
+    borders = np.diff(np.floor(middle * MOST_STEPS)) > 0
     return np.concatenate([[0], np.cumsum(borders | heavy[1:] | heavy[:-1])])
 
 

@@ -29,8 +29,7 @@ def robust_spread(sizes: Floats) -> float:
 
 
 class Noise:
-    """Each residual's log density, the `cost` of that density in nats, and its `gain` a row over
-    the normal one.
+    """Each residual's log density, and the `cost` of that density in nats.
 
     The kernel density leaves each row out of its own estimate, so its fit needs no other penalty.
     """
@@ -39,31 +38,22 @@ class Noise:
         rows = len(residuals)
         variance = residuals.dot(residuals) / rows + 1e-24
         self.likelihood = residuals**2 * (-0.5 / variance) - 0.5 * math.log(2 * math.pi * variance)
-        self.cost = self.gain = 0.0
+        self.cost = 0.0
         if rows < FEWEST_FOR_SHAPE:
             return
         ordered = np.sort(residuals)
         if rows - ordered.dot(_normal_quantiles(rows)) ** 2 / variance < _PLAINLY_NORMAL:
             return
-        self._unit = _BEND * ((ordered[rows * 7 // 8] - ordered[rows // 8]) / 2.3 + 1e-12)
-        self._scaled = (residuals - ordered[rows // 2]) / self._unit
-        self._stretch = np.sqrt(1 + self._scaled**2)
-        bent = np.arcsinh(self._scaled)
-        self._bins = ((bent - bent.min()) * _BINS_PER_UNIT).astype(np.intp)
-        self._counts = counts = np.bincount(self._bins).astype(float)
+        unit = _BEND * ((ordered[rows * 7 // 8] - ordered[rows // 8]) / 2.3 + 1e-12)
+        scaled = (residuals - ordered[rows // 2]) / unit
+        stretch = np.sqrt(1 + scaled**2)
+        bent = np.arcsinh(scaled)
+        bins = ((bent - bent.min()) * _BINS_PER_UNIT).astype(np.intp)
+        counts = np.bincount(bins).astype(float)
         density = max((_left_out(counts, kernel) for kernel in _kernels(rows)), key=counts.dot)
-        kernel = density[self._bins] - np.log(self._stretch * (rows * self._unit / _BINS_PER_UNIT))
-        if (gain := kernel.sum() - self.likelihood.sum()) > _DENSITY_COST:
-            self.likelihood, self.cost, self.gain = kernel, _DENSITY_COST, gain / rows
-
-    def pulls(self) -> Floats:
-        """Return the residuals whose regression is a step of Fisher scoring under the density."""
-        kernel = _kernels(len(self._bins))[-1]
-        logs = np.log(np.correlate(self._counts, kernel, "full") + 0.1)
-        place = self._bins + len(kernel) // 2
-        slopes = (logs[place - 1] - logs[place + 1]) * (_BINS_PER_UNIT / 2)
-        scores = (slopes + self._scaled / self._stretch) / (self._stretch * self._unit)
-        return scores * (len(scores) / (scores @ scores + 1e-300))
+        kernel = density[bins] - np.log(stretch * (rows * unit / _BINS_PER_UNIT))
+        if kernel.sum() - self.likelihood.sum() > _DENSITY_COST:
+            self.likelihood, self.cost = kernel, _DENSITY_COST
 
 
 @lru_cache(maxsize=8)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import gammaln, ndtr, ndtri
 
+from causalgauge.mechanisms.quick.counts import Counts
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.mechanisms.quick.shrinkage import Layout, shrink
 from causalgauge.mechanisms.quick.terms import Parents, Terms
@@ -15,8 +16,8 @@ from causalgauge.numerics.linear import whitener
 
 # A table's prior weighs as much as this many rows, or this share of them if that is less.
 _PRIOR_ROWS, _PRIOR_SHARE = 16.0, 0.05
-# A table that is nearly a rule may take a prior that is this much lighter, for so many nats.
-_LIGHTER, _LIGHTER_COST = 0.15, 3.0
+# Multiples of that weight and their costs in nats: lighter suits a near rule, heavier many levels.
+_WEIGHTS, _WEIGHT_COSTS = np.array([[1, 0.15, 5, 25], [0, 3, 3, 3]])
 # A weak prior on all coefficients, which keeps them finite when levels separate exactly.
 _WEAK_PRECISION = 0.01
 _MOST_STEPS = 25
@@ -37,13 +38,13 @@ def fit_table(codes: Ints, cells: Ints, parents: Iterable[Ints]) -> Fit:
     prior = np.full(len(counts), min(_PRIOR_ROWS, _PRIOR_SHARE * len(codes)))
     for parent in parents:
         prior *= _prior_shares(parent)[parent[example]]
-    priors = np.outer([1, _LIGHTER], prior)
+    priors = np.outer(_WEIGHTS, prior)
     each = priors[:, cell] * shares[level]
-    usual, lighter = (gammaln(priors) - gammaln(priors + totals)).sum(axis=1) + (
+    evidence = (gammaln(priors) - gammaln(priors + totals)).sum(axis=1) + (
         gammaln(each + counts[cell, level]) - gammaln(each)
     ).sum(axis=1)
     likelihood = np.log(counts[cells, codes] / totals[cells])
-    return Fit(likelihood, float(likelihood.sum() - max(usual, lighter - _LIGHTER_COST)))
+    return Fit(likelihood, float(likelihood.sum() - (evidence - _WEIGHT_COSTS).max()))
 
 
 def _prior_shares(codes: Ints) -> Floats:
@@ -75,8 +76,8 @@ class Link(Protocol):
 class Steps:
     """The ordered probit: the level says between which thresholds mean + normal noise fell."""
 
-    def __init__(self, codes: Ints, levels: int, counts: Floats) -> None:
-        self.codes, self.own, self.counts = codes, levels - 1, counts
+    def __init__(self, codes: Ints, counts: Floats, shares: Floats | None = None) -> None:
+        self.codes, self.own, self.counts, self._shares = codes, int(codes.max()), counts, shares
         self._sides = np.array([codes, codes + 1])
 
     def start(self) -> Floats:
@@ -88,10 +89,31 @@ class Steps:
         them, and that chance."""
         thresholds = np.concatenate([[-1e3], parameters[: self.own, 0], [1e3]])
         ends = thresholds[self._sides] - parameters[self.own :, 0] @ features
-        # Mirroring keeps the difference in the left tail, where it is accurate.
-        tails = ndtr(ends * np.where(ends[0] > 0, -1.0, 1.0))
-        chance = np.abs(tails[1] - tails[0]) * (ends[1] > ends[0]) + 1e-12
+        chance = _between(ends)
         return ends, np.exp(-0.5 * ends**2) / (math.sqrt(2 * math.pi) * chance), chance
+
+    def within_steps(self, parameters: Floats, features: Floats) -> Floats:
+        """Return what each row gains from where in its step it lies, if steps pool values.
+
+        Between thresholds the latent value is taken as linear in the value's normal score. Without
+        this a column would be coarser as an effect than as a cause, which reverses arrows.
+        """
+        if self._shares is None or self.own < 2:
+            return np.zeros(len(self.codes))
+        below, upto = self._shares
+        borders = np.zeros(self.own + 1)
+        np.maximum.at(borders, self.codes, upto)
+        scores, thresholds = ndtri(borders[:-1]), parameters[: self.own, 0]
+        far = 40 * (thresholds[-1] - thresholds[0]) / (scores[-1] - scores[0])
+        ends = np.interp(
+            ndtri(self._shares),
+            [scores[0] - 40, *scores, scores[-1] + 40],
+            [thresholds[0] - far, *thresholds, thresholds[-1] + far],
+        )
+        chance = _between(ends - parameters[self.own :, 0] @ features)
+        share = (upto - below) / np.diff(borders, prepend=0)[self.codes]
+        gains = np.log(chance / (self._ends(parameters, features)[2] * share))
+        return gains * (gains @ self.counts > 0)
 
     def _by_threshold(self, lower: Floats, upper: Floats) -> Floats:
         levels = self.own + 1
@@ -120,17 +142,26 @@ class Steps:
         return np.block([[own, cross], [cross.T, weighted @ weighted.T]])
 
 
+def _between(ends: Floats) -> Floats:
+    """Return the normal probability between (2, rows) ends."""
+    # Mirroring keeps the difference in the left tail, where it is accurate.
+    tails = ndtr(ends * np.where(ends[0] > 0, -1.0, 1.0))
+    return np.abs(tails[1] - tails[0]) * (ends[1] > ends[0]) + 1e-12
+
+
 class Softmax:
     """The multinomial logit, in coordinates in which the levels' marginal covariance is I."""
 
     own = 1
 
-    def __init__(self, codes: Ints, levels: int, counts: Floats) -> None:
+    def __init__(self, codes: Ints, counts: Floats) -> None:
         self.counts = counts
         self._observed = codes, np.arange(len(codes))
         self._shares = np.bincount(codes, counts) / counts.sum()
         root = np.sqrt(self._shares)
-        self._axes = np.linalg.eigh(np.eye(levels) - np.outer(root, root))[1][:, 1:] / root[:, None]
+        self._axes = (
+            np.linalg.eigh(np.eye(len(root)) - np.outer(root, root))[1][:, 1:] / root[:, None]
+        )
 
     def start(self) -> Floats:
         return np.zeros((1, len(self._shares) - 1))
@@ -164,32 +195,59 @@ class _Climbed(NamedTuple):
     fit: Fit
     parameters: Floats
     residuals: Floats
+    features: Floats
 
 
 def fit_link(link: Link, parents: Parents) -> Fit:
     """Return the fit of the parents' plain terms, and of those curves and products that pay."""
-    features, (free, blocks, degrees), _ = additive = parents.additive
-    penalised = 1 + parents.plain - free
-    layout = Layout(free, blocks[:penalised], degrees[:penalised])
-    best = _climb(link, features[1 : 1 + parents.plain], layout, link.start())
+    additive = parents.additive
+    best = _climb(link, additive.features[1 : 1 + parents.plain], _plain(parents))
     # The first priors were chosen far from the top, so even the same terms are worth a second go.
-    if blocks:
+    if additive.layout.blocks:
         best = _better(link, best, additive)
     if (terms := parents.interacting(best.residuals[:3], link.counts)) is not additive:
         best = _better(link, best, terms)
-    return best.fit
+    if not isinstance(link, Steps):
+        return best.fit
+    finer = link.within_steps(best.parameters, best.features)
+    return best.fit._replace(likelihood=best.fit.likelihood + finer)
+
+
+def fit_counts(values: Floats, parents: Parents, inflated: bool = False) -> Fit:
+    """Return the fit of a log mean that is a sum of the parents' plain terms.
+
+    Steps describe any curve about as well, so what this adds is parsimony. If `inflated`, a share
+    of the rows is zero whatever the parents, and EM weighs the zeros (Lambert 1992).
+    """
+    features, zero = parents.additive.features[1 : 1 + parents.plain], values == 0
+    weights = np.where(zero & inflated, 0.2, 1.0)
+    means = np.full(len(values), (values @ weights + 1e-9) / weights.sum())
+    for _ in range(4 if inflated else 2):
+        link = Counts(values, weights, means)
+        best = _climb(link, features, _plain(parents))
+        means, extra = link.means(best.parameters, features), 1 - weights.mean()
+        counted = best.fit.likelihood + math.log1p(-extra)
+        likelihood = np.where(zero, np.logaddexp(counted, math.log(extra + 1e-300)), counted)
+        weights = np.exp(counted - likelihood)
+    return Fit(likelihood, best.fit.cost + inflated * math.log(len(values)) / 2)
+
+
+def _plain(parents: Parents) -> Layout:
+    free, blocks, degrees = parents.additive.layout
+    penalised = 1 + parents.plain - free
+    return Layout(free, blocks[:penalised], degrees[:penalised])
 
 
 def _better(link: Link, known: _Climbed, terms: Terms) -> _Climbed:
-    rival = _climb(link, terms.features[1:], terms.layout, known.parameters)
+    rival = _climb(link, terms.features[1:], terms.layout, known)
     return max(known, rival, key=lambda one: one.fit.likelihood @ link.counts - one.fit.cost)
 
 
-def _climb(link: Link, features: Floats, layout: Layout, known: Floats) -> _Climbed:
-    """Choose priors by the quadratic approximation at the known parameters, and fit under them."""
-    free = link.own + layout.free - 1
-    start = np.zeros((link.own + len(features), known.shape[1]))
-    start[: len(known)] = known
+def _climb(link: Link, features: Floats, layout: Layout, known: _Climbed | None = None) -> _Climbed:
+    """Choose priors by the quadratic approximation at a known fit, and fit under them."""
+    free, first = link.own + layout.free - 1, known.parameters if known else link.start()
+    start = np.zeros((link.own + len(features), first.shape[1]))
+    start[: len(first)] = first
     gram = link.curvature(start, features)
     ridge = np.zeros((len(gram), 1))
     ridge[link.own :] = _WEAK_PRECISION
@@ -199,23 +257,30 @@ def _climb(link: Link, features: Floats, layout: Layout, known: Floats) -> _Clim
     kept, occam, _ = shrink((scores**2).sum(axis=1), layout._replace(free=free), start.shape[1])
     # In these coordinates the penalised curvature is I, and a feature that is off stays at 0.
     on = kept > 1e-3
+    if known and not (occam or known.fit.cost):
+        return known
     axes, penalty = white[on].T * np.sqrt(kept[on]), 1 - kept[on, None]
 
-    def height(place: Floats) -> tuple[float, Floats]:
+    def height(place: Floats) -> tuple[float, Floats, _Climbed]:
         parameters = axes @ place
-        likelihood, gradient, _ = link.evaluate(parameters, features)
-        prior = np.vdot(penalty * place, place) + np.vdot(ridge * parameters, parameters)
+        likelihood, gradient, residuals = link.evaluate(parameters, features)
+        cost = np.vdot(penalty * place, place) / 2
+        value = likelihood @ link.counts - cost - np.vdot(ridge * parameters, parameters) / 2
         slope = axes.T @ (gradient - ridge * parameters) - penalty * place
-        return likelihood @ link.counts - prior / 2, slope
+        return (
+            value,
+            slope,
+            _Climbed(Fit(likelihood, occam + cost), parameters, residuals, features),
+        )
 
-    top = _maximise(height, position[on] / np.sqrt(np.maximum(kept[on, None], 0.5)))
-    likelihood, _, residuals = link.evaluate(axes @ top, features)
-    return _Climbed(Fit(likelihood, occam + np.vdot(penalty * top, top) / 2), axes @ top, residuals)
+    return _maximise(height, position[on] / np.sqrt(np.maximum(kept[on, None], 0.5)))
 
 
-def _maximise(height: Callable[[Floats], tuple[float, Floats]], position: Floats) -> Floats:
+def _maximise(
+    height: Callable[[Floats], tuple[float, Floats, _Climbed]], position: Floats
+) -> _Climbed:
     """Return the top of a concave function whose curvature is near I, by limited-memory BFGS."""
-    value, gradient = height(position)
+    value, gradient, top = height(position)
     history: list[tuple[Floats, Floats, float]] = []
     for _ in range(_MOST_STEPS):
         step, shares = gradient, []
@@ -229,7 +294,7 @@ def _maximise(height: Callable[[Floats], tuple[float, Floats]], position: Floats
         if np.vdot(step, gradient) < 0.05 + 2e-5 * abs(value):
             break
         for _ in range(8):
-            new_value, new_gradient = height(position + step)
+            new_value, new_gradient, higher = height(position + step)
             if new_value > value:
                 break
             step = step / 3
@@ -237,5 +302,5 @@ def _maximise(height: Callable[[Floats], tuple[float, Floats]], position: Floats
             break
         if (bend := float(np.vdot(step, gradient - new_gradient))) > 0:
             history = [*history[-7:], (step, gradient - new_gradient, bend)]
-        position, value, gradient = position + step, new_value, new_gradient
-    return position
+        position, value, gradient, top = position + step, new_value, new_gradient, higher
+    return top

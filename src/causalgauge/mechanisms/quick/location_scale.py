@@ -26,11 +26,6 @@ _LOG_SCALE_RANGE = 3.5
 _HEAVY_TAILS = (12.0, 40.0)
 # With a log scale of greater variance, a constant one has no chance.
 _PLAINLY_VARYING = 0.05
-# Noise that gains this many nats a row over the normal density gets up to so many refits.
-_FAR_FROM_NORMAL, _NOISE_STEPS = 0.1, 2
-# A varying scale with non-normal noise can fit the reverse of a line with uniform or exponential
-# noise exactly. Using both costs these nats, in all and a row, so that the simpler account wins.
-_BOTH, _BOTH_PER_ROW = 3.0, 0.01
 
 
 class Fit(NamedTuple):
@@ -130,7 +125,7 @@ def _location_scale(values: Floats, parents: Parents, mean: _Mean) -> Fit:
     if terms is not parents.additive:
         mean = _regress(values, terms)
     if len(values) < FEWEST_FOR_SHAPE or not parents.variables:
-        return _with_noise(values, mean)[0]
+        return _with_noise(values, mean)
     if not parents.form.scale:
         return _constant_scale(values, terms, mean)
     sizes = np.abs(values - mean.fitted)
@@ -145,25 +140,16 @@ def _location_scale(values: Floats, parents: Parents, mean: _Mean) -> Fit:
     return max(varying, constant, key=lambda fit: fit.score)
 
 
-def _with_noise(values: Floats, mean: _Mean) -> tuple[Fit, Noise]:
+def _with_noise(values: Floats, mean: _Mean) -> Fit:
     noise = Noise(residual := values - mean.fitted)
-    return Fit(noise.likelihood, mean.shrunk.cost + noise.cost, residual), noise
+    return Fit(noise.likelihood, mean.shrunk.cost + noise.cost, residual)
 
 
 def _constant_scale(values: Floats, terms: Terms, mean: _Mean) -> Fit:
-    """Least squares blurs the edges and peaks of noise far from normal, so refit under its own."""
+    """Least squares follows outliers, so refit where the tails are heavy."""
     for _ in range(_robust_refits(values - mean.fitted)):
         mean = _regress(values, terms, np.sqrt(_trust(values - mean.fitted)))
-    fit, noise = _with_noise(values, mean)
-    for _ in range(_NOISE_STEPS):
-        if noise.gain < _FAR_FROM_NORMAL:
-            break
-        mean = _regress(mean.fitted + noise.pulls(), terms)
-        refit, noise = _with_noise(values, mean)
-        if refit.score < fit.score + 1:
-            return max(fit, refit, key=lambda one: one.score)
-        fit = refit
-    return fit
+    return _with_noise(values, mean)
 
 
 def _varying_scale(
@@ -183,8 +169,7 @@ def _varying_scale(
         log_scale = _bounded(scale)
         roots = np.exp(-log_scale)
     noise = Noise(residual := residual * roots)
-    noise_cost = min(noise.cost + _BOTH + _BOTH_PER_ROW * len(values), noise.gain * len(values))
-    cost = mean.shrunk.cost + scale.shrunk.cost + noise_cost
+    cost = mean.shrunk.cost + scale.shrunk.cost + noise.cost
     return Fit(noise.likelihood - log_scale, cost, residual, uneven=True)
 
 

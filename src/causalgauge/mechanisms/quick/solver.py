@@ -6,19 +6,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable, Warps, renumbered
+from causalgauge.mechanisms.features.matrix import (
+    FeatureMatrix,
+    Variable,
+    Warps,
+    renumbered,
+)
 from causalgauge.mechanisms.form import Form
-from causalgauge.mechanisms.quick.discrete import Link, Softmax, Steps, fit_link, fit_table
+from causalgauge.mechanisms.quick.discrete import (
+    Link,
+    Softmax,
+    Steps,
+    fit_counts,
+    fit_link,
+    fit_table,
+)
 from causalgauge.mechanisms.quick.location_scale import Fit, fit_numeric
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Floats, Ints
 
 _ROWS_PER_PARENT = 8
-# Numbers with few values may be codes without an order, so a softmax is tried for them too.
-_MOST_UNORDERED = 6
-# A number that differs between categories fits about as well as their cause, its mixed density
-# being nearly free. These nats tip such ties to the commoner case, in which it is their effect.
-_NUMBER_TO_CATEGORY = 2.0
 # The price, in nats, of choosing a two-part model and which of its parts the parents act on.
 _HURDLE_COST = 2.0
 
@@ -28,11 +35,20 @@ def solve(
 ) -> Fit:
     """Return the fit of one column on its parents, on rows where all of them have values."""
     target = design.variables[column]
-    if target.warps is None:
-        return _fit_discrete(design, target, parents, rows, form)
-    warps = Warps(target.warps.values[:, rows], target.warps.slopes[:, rows], target.warps.raw)
     inputs = Parents(design, parents, rows, form)
-    return fit_numeric(warps, inputs).charged(_line_cost(inputs, design.count(rows)))
+    if target.warps is None:
+        fit = _fit_discrete(design, target, parents, rows, form)
+    else:
+        warps = Warps(target.warps.values[:, rows], target.warps.slopes[:, rows], target.warps.raw)
+        fit = fit_numeric(warps, inputs).charged(_line_cost(inputs, design.count(rows)))
+    if target.counts is None or not form.warp:
+        return fit
+    values, within = target.counts[:, rows]
+    rival = fit_counts(values, inputs, inflated=target.mass == 0)
+    # A density's mean and variance go unpaid, being common to all of its forms.
+    cost = rival.cost + _line_cost(inputs, len(values)) + math.log(len(values)) * (not target.warps)
+    rival = fit._replace(likelihood=rival.likelihood - within, cost=cost)
+    return max(fit, rival, key=lambda one: one.score)
 
 
 def _line_cost(parents: Parents, rows: int) -> float:
@@ -50,12 +66,12 @@ def _fit_discrete(
     if not columns or codes.min() == codes.max():
         return alone
     fits, copy_of = list(_hurdles(design, target, columns, rows, form, alone)), np.arange(count)
-    numbers = sum(variable.ordered for variable in variables)
-    if not any(variable.warps for variable in variables):
+    if all(variable.is_coded for variable in variables):
         cells = design.cells(columns, rows)
         fits.append(fit_table(codes, cells, (variable.codes[rows] for variable in variables)))
-        if len(columns) == 1 and not (target.ordered or numbers):
+        if len(columns) == 1 and not (target.ordered or variables[0].ordered):
             return fits[0]
+    if all(variable.is_coded for variable in (target, *variables)):
         # Rows that are alike are fitted once, with a weight.
         copy_of = renumbered(cells * target.levels + codes)
         kept = np.empty(copy_of.max() + 1, np.intp)
@@ -63,11 +79,12 @@ def _fit_discrete(
         rows, codes = np.arange(design.size)[rows][kept], codes[kept]
     inputs = Parents(design, columns, rows, form)
     # The table without parents has paid for the levels' shares, which every link fits too.
-    shared = alone.cost + (0.0 if target.ordered else _NUMBER_TO_CATEGORY * numbers)
-    for link in _links(target, renumbered(codes), np.bincount(copy_of).astype(float)):
-        fit = fit_link(link, inputs)
-        cost = fit.cost + shared + link.start().shape[1] * _line_cost(inputs, count)
-        fits.append(Fit(fit.likelihood[copy_of], cost))
+    codes, counts = renumbered(codes), np.bincount(copy_of).astype(float)
+    shares = None if target.shares is None else target.shares[:, rows]
+    link: Link = Steps(codes, counts, shares) if target.ordered else Softmax(codes, counts)
+    fit = fit_link(link, inputs)
+    cost = fit.cost + alone.cost + link.start().shape[1] * _line_cost(inputs, count)
+    fits.append(Fit(fit.likelihood[copy_of], cost))
     return max(fits, key=lambda fit: fit.score)
 
 
@@ -89,8 +106,8 @@ def _hurdles(
     beyond = ~at_mass[rows]
     if beyond.sum() < _ROWS_PER_PARENT * (1 + len(columns)):
         return
-    whether = replace(target, codes=at_mass.astype(np.intp), levels=2, mass=None)
-    which = replace(target, mass=None)
+    whether = replace(target, codes=at_mass.astype(np.intp), levels=2, shares=None, mass=None)
+    which = replace(target, shares=None, mass=None)
     gains = []
     for part, own in ((whether, np.ones_like(beyond)), (which, beyond)):
         chosen = np.arange(design.size)[rows][own]
@@ -101,11 +118,3 @@ def _hurdles(
     for acting in (gains[:1], gains[1:], gains):
         cost = alone.cost + _HURDLE_COST + sum(gain.cost for gain in acting)
         yield Fit(alone.likelihood + sum(gain.likelihood for gain in acting), cost)
-
-
-def _links(target: Variable, codes: Ints, counts: Floats) -> Iterator[Link]:
-    levels = int(codes.max()) + 1
-    if target.ordered:
-        yield Steps(codes, levels, counts)
-    if not target.ordered or levels <= _MOST_UNORDERED:
-        yield Softmax(codes, levels, counts)

@@ -1,11 +1,12 @@
 """Links within one time step, found and oriented by the graph search with the past held fixed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from causalgauge.discovery.prior import Constraints
+from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.search.moves import Search
 from causalgauge.discovery.search.orientation import Finding, explain
 from causalgauge.numerics.arrays import Bools
@@ -60,8 +61,8 @@ def _among_shocks(problem: Problem, forecasts: Sequence[Forecast], group: list[i
     shocks = [(problem.shock(series, forecasts[series].links), 0) for series in group]
     judge = LocalScore(shocks, problem.equations[0].timeline, problem.scope, _FEWEST_ROWS)
     among = np.ix_(group, group)
-    constraints = Constraints.allowing(problem.scope.instant[among])
-    return _seeded_search(judge, constraints, _ties(forecasts)[among])
+    prior = GraphPrior.allowing(problem.scope.instant[among])
+    return _seeded_search(judge, prior, _ties(forecasts)[among])
 
 
 def _beside_the_past(problem: Problem, forecasts: Sequence[Forecast], group: list[int]) -> Search:
@@ -89,12 +90,13 @@ def _beside_the_past(problem: Problem, forecasts: Sequence[Forecast], group: lis
             linked[control, effect] = linked[effect, control] = True
     seeds = allowed.copy()
     seeds[:size, :size] = ties[np.ix_(group, group)]
-    return _seeded_search(judge, Constraints(allowed, linked, before), seeds)
+    return _seeded_search(judge, GraphPrior(allowed, linked, before), seeds)
 
 
-def _seeded_search(judge: LocalScore, constraints: Constraints, seeds: Bools) -> Search:
+def _seeded_search(judge: LocalScore, prior: GraphPrior, seeds: Bools) -> Search:
     """Return a search that starts with some (cause, effect) candidates, already known to matter."""
-    search = Search(judge, constraints)
+    judge.prior = replace(judge.prior, **vars(prior))
+    search = Search(judge)
     search.add_candidates((cause, effect) for cause, effect in np.argwhere(seeds).tolist())
     return search
 

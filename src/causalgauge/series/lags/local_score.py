@@ -1,13 +1,14 @@
 """The score of the graph search, applied to lagged copies of series."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from causalgauge.data.rows import Independent, Timeline
 from causalgauge.data.table import Column
+from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.quick.location_scale import Fit
@@ -28,6 +29,22 @@ def terms(equation: Equation, links: Iterable[Link]) -> list[Term]:
     return [(equation.source(link), link.lag) for link in links]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LagPrior(GraphPrior):
+    """A prior over terms, in which a later lag costs more."""
+
+    scope: Scope
+    terms: list[Term]
+
+    @property
+    def choices(self) -> int:
+        return self.scope.tests
+
+    def cost(self, cause: int, effect: int, rows: int) -> float:
+        source, lag = self.terms[cause]
+        return self.scope.cost(lag, rows, own=source is self.terms[effect][0])
+
+
 class LocalScore(Score):
     """A score over terms, each at its `position`, on `most_rows` rows or as many as are quick.
 
@@ -39,7 +56,6 @@ class LocalScore(Score):
     ) -> None:
         self.position = {term: k for k, term in enumerate(dict.fromkeys(wanted))}
         self.stand_ins: Mapping[tuple[int, int], int] = {}
-        self._scope, self._terms = scope, list(self.position)
         values = np.array([timeline.lagged(column.values, lag) for column, lag in self.position])
         rows = _fullest_rows(values)
         rows = rows[Independent(len(rows)).sample(most_rows or _quick_rows(len(values)))]
@@ -49,7 +65,9 @@ class LocalScore(Score):
             replace(column, values=lagged[rows])
             for (column, _), lagged in zip(self.position, values, strict=True)
         ]
-        super().__init__(Design(columns), scope.tests)
+        none = np.zeros((len(columns),) * 2, dtype=bool)
+        prior = LagPrior(none, none, none, scope=scope, terms=list(self.position))
+        super().__init__(Design(columns), prior)
 
     @classmethod
     def of(
@@ -63,11 +81,7 @@ class LocalScore(Score):
         """Return the positions of these links."""
         return frozenset(self.position[term] for term in terms(equation, links))
 
-    def parent_cost(self, target: int, parent: int, rows: int) -> float:
-        source, lag = self._terms[parent]
-        return self._scope.cost(lag, rows, own=source is self._terms[target][0])
-
-    def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit | None:
+    def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit:
         read = frozenset(self.stand_ins.get((target, parent), parent) for parent in parents)
         return super().fit(target, read, rows)
 

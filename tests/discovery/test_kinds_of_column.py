@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from causalgauge import discover
+from tests.discovery.tables import arrows, pairs
+
+
+def floored(share):
+    def effect(x, rng):
+        y = x + 0.7 * rng.normal(size=len(x))
+        return np.maximum(y, np.quantile(y, share))
+
+    return effect
+
+
+EFFECTS = {
+    "small counts": lambda x, rng: rng.poisson(np.exp(x)),
+    "large counts": lambda x, rng: rng.poisson(np.exp(2.5 + x / 2)),
+    "extra zeros": lambda x, rng: rng.poisson(np.exp(1 + 0.6 * x)) * (rng.random(len(x)) < 0.6),
+    **{f"floor under {share:.0%}": floored(share) for share in (0.05, 0.16, 0.5)},
+}
+
+
+@pytest.mark.parametrize("rows", [1000, 5000])
+@pytest.mark.parametrize("effect", EFFECTS)
+def test_counts_and_floors_are_not_reversed(effect, rows):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=rows)
+        found = discover({"x": x, "y": EFFECTS[effect](x, rng)})
+        assert pairs(found) == {"xy"}
+        assert ("y", "x") not in arrows(found)
+
+
+def test_a_chain_of_many_levels_is_found_and_left_undecided():
+    rng = np.random.default_rng(0)
+    codes = [rng.integers(15, size=1000)]
+    for _ in range(3):
+        codes.append(np.where(rng.random(1000) < 0.5, codes[-1], rng.integers(15, size=1000)))
+    found = discover(
+        {name: [f"L{k}" for k in own] for name, own in zip("abcd", codes, strict=True)}
+    )
+    assert pairs(found) == {"ab", "bc", "cd"}
+    assert not arrows(found)
