@@ -9,6 +9,7 @@ from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 # Spreading ties over their intervals suffices, unless values are this few or one this common.
 MOST_STEPS, _HEAVY_TIE = 20, 0.12
+_HURDLE_SHARE = 0.2
 _MOST_MASSES = 4
 # A point mass has this share and number of rows, and this many times those of the values near it.
 _MASS_SHARE, _MASS_ROWS, _MASS_RATIO = 0.015, 6, 4
@@ -56,6 +57,12 @@ class Support:
         rows = self.counts.sum()
         few = len(self.counts) <= min(MOST_STEPS, rows / 4)
         return bool(few or self.masses.any() or self.counts.max() >= _HEAVY_TIE * rows > 3)
+
+    @property
+    def has_hurdle(self) -> bool:
+        """Whether one value among many is so common that it may have causes of its own."""
+        *rest, second, first = np.sort(self.counts)
+        return bool(len(rest) > 4 and first > max(_HURDLE_SHARE * self.counts.sum(), 2 * second))
 
     @property
     def step(self) -> float:

@@ -53,7 +53,9 @@ class Search:
         dag = self._settle(dag)
         if bypasses := [arrow for arrow in dag.arrows if self._bypasses(dag, *arrow)]:
             self._bar(bypasses)
-            parents = {b: own - {a for a in own if (a, b) in bypasses} for b, own in dag.parents.items()}
+            parents = {
+                b: own - {a for a in own if (a, b) in bypasses} for b, own in dag.parents.items()
+            }
             dag = self._settle(Dag(dag.order, parents))
         return self._confirmed(dag)
 

@@ -17,8 +17,6 @@ from causalgauge.numerics.transform import Transform, normaliser
 
 # A category's rarer levels are pooled past this many as a cause, and past this many as a target.
 _MOST_CONTRASTS, _MOST_CLASSES = 128, 30
-# A point mass with this share of the rows, among so many values, may have causes of its own.
-_HURDLE_SHARE, _FEWEST_BESIDE_MASS = 0.2, 6
 _WARP_SIZE = 5
 # Knots lie this far from quantiles towards equal spacing, so that curves can bend in the tails.
 _EVENNESS = 0.3
@@ -192,10 +190,7 @@ def _describe(column: Column, start: int, rng: np.random.Generator) -> tuple[Var
     if support.is_stepped:
         steps = _steps(support)
         variable = replace(variable, levels=int(steps[-1]) + 1, codes=spread(steps[codes]))
-        heaviest = (counts * support.masses).max() / len(codes)
-        if heaviest > _HURDLE_SHARE and len(
-            counts
-        ) > _FEWEST_BESIDE_MASS:
+        if support.has_hurdle:
             variable = replace(variable, mass=int(steps[counts.argmax()]))
         if variable.levels < len(counts):
             below = np.append(0, counts.cumsum()) / len(codes)

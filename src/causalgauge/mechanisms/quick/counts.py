@@ -54,7 +54,7 @@ def as_counts(support: Support) -> Floats | None:
     whole, counts = support.levels / np.diff(support.levels).min(), support.counts.astype(float)
     if len(whole) < _FEWEST_VALUES or whole[0] < 0 or np.abs(whole - whole.round()).max() > 1e-6:
         return None
-    if whole[0] == 0 and support.masses[0]:
+    if whole[0] == 0 and support.has_hurdle:
         counts[0] = counts[1]  # The fit allows for extra zeros.
     whole, rows = whole.round(), counts.sum()
     link = Counts(whole, counts, np.full(len(whole), whole @ counts / rows))

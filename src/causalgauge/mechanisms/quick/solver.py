@@ -23,7 +23,7 @@ from causalgauge.mechanisms.quick.discrete import (
 )
 from causalgauge.mechanisms.quick.location_scale import Fit, fit_numeric
 from causalgauge.mechanisms.quick.terms import Parents
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Ints
 
 _ROWS_PER_PARENT = 8
 # The price, in nats, of choosing a two-part model and which of its parts the parents act on.
