@@ -15,6 +15,7 @@ from causalgauge.discovery import check
 from causalgauge.discovery import discover as independent
 from causalgauge.discovery.supplied import matched
 from causalgauge.mechanisms.design import FEWEST_ROWS
+from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.fitted import FittedModel
 from causalgauge.numerics.arrays import Seed
@@ -180,7 +181,7 @@ def _series(
     model = fit_series(
         table, lags=lags, graph=graph, knowledge=knowledge, directed_information=directed, **work
     )
-    return strengths(model, **work)
+    return replace(strengths(model, **work), knowledge=as_knowledge(knowledge))
 
 
 def _unused(result: Noted, case: str, **options: object) -> Noted:
@@ -221,22 +222,25 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
     undecided = [pair for pair, arrow in rows.items() if arrow.directed is False]
     seed = int(as_generator(work["rng"]).integers(2**63))
     reverse = workers.map(_reversed, (model, seed), undecided, step="Measuring reversed edges")
-    for pair, cost in zip(undecided, reverse, strict=True):
-        if cost is not None:
-            rows[pair] = replace(
-                rows[pair], reverse_bits=cost.bits, reverse_low=cost.low, reverse_high=cost.high
-            )
+    turned = {pair: found for pair, found in zip(undecided, reverse, strict=True) if found}
+    for pair, (cost, _) in turned.items():
+        rows[pair] = replace(
+            rows[pair], reverse_bits=cost.bits, reverse_low=cost.low, reverse_high=cost.high
+        )
     return Analysis(
         tuple(arrow.merged(rows[arrow.cause, arrow.effect]) for arrow in measured.arrows),
         measured.columns,
         tuple(dict.fromkeys((*found.notes, *measured.notes))),
         source=source,
         model=model,
+        hidden=found.hidden,
+        knowledge=found.knowledge,
+        reversed_mechanisms={pair: mechanism for pair, (_, mechanism) in turned.items()},
     )
 
 
-def _reversed(shared: tuple[FittedModel, int], edge: Pair) -> Strength | None:
-    """Return an edge's strength if it pointed the other way, the rest of the graph unchanged.
+def _reversed(shared: tuple[FittedModel, int], edge: Pair) -> tuple[Strength, Mechanism] | None:
+    """Return an edge's strength and mechanism if it alone pointed the other way.
 
     It is None where too few rows are complete for the cause's parents and the effect together.
     """
@@ -246,4 +250,4 @@ def _reversed(shared: tuple[FittedModel, int], edge: Pair) -> Strength | None:
         return None
     columns = [column for column in model.table.columns if column.name in parents]
     turned = Estimator.fitted(model.table[cause], columns, model.table.rows)
-    return turned.strength([effect], np.random.default_rng(seed))
+    return turned.strength([effect], np.random.default_rng(seed)), turned.mechanism

@@ -82,7 +82,14 @@ def discover(
         )
         arrows = tuple(_with_shares(arrow, repeats) for arrow in arrows)
     tests = problem.prior.choices
-    return Discovery(arrows, table.describe(), remarks, source=table.source, tests=tests)
+    return Discovery(
+        arrows,
+        table.describe(),
+        remarks,
+        source=table.source,
+        knowledge=problem.knowledge,
+        tests=tests,
+    )
 
 
 def orient(table: Table, graph: Graph, knowledge: Knowledge, workers: Workers) -> Discovery:
@@ -90,6 +97,7 @@ def orient(table: Table, graph: Graph, knowledge: Knowledge, workers: Workers) -
 
     Arrows that the knowledge requires are added to it.
     """
+    given = knowledge
     graph, knowledge = reconciled(matched(graph, table), knowledge, table)
     arrows = tuple(Arrow(*pair, directed=True, reason="knowledge") for pair in graph.arrows)
     if graph.undirected:
@@ -101,7 +109,7 @@ def orient(table: Table, graph: Graph, knowledge: Knowledge, workers: Workers) -
         with one_thread():
             arrows = _arrows(problem, _search(problem, workers).findings)
     remarks = (*table.notes, notes.HIDDEN_CAUSES)
-    return Discovery(arrows, table.describe(), remarks, source=table.source)
+    return Discovery(arrows, table.describe(), remarks, source=table.source, knowledge=given)
 
 
 def _check_options(method: str, pairwise: str | None, resamples: int) -> None:

@@ -10,14 +10,14 @@ from typing import Any
 
 from causalgauge.data.errors import InputError, blamed_on, match_name
 from causalgauge.data.graph import Pair
-from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.knowledge import GROUPS, ROLES, Knowledge
 from causalgauge.data.source import Source
 from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import BACKWARD, FORWARD
 from causalgauge.read.graph import read_lines
 from causalgauge.read.text import FilePath
 
-_KEYS = ("tiers", "required", "forbidden")
+_LISTS = ("tiers", "required", "forbidden")
 _TETRAD_SECTIONS = (
     "addtemporal",
     "forbiddirect",
@@ -30,7 +30,7 @@ _Lines = list[tuple[int, list[str]]]
 
 
 def read_knowledge(path: FilePath) -> Knowledge:
-    """Read tiers, required arrows and forbidden arrows from TOML or Tetrad's knowledge format."""
+    """Read what is known of a graph from TOML or Tetrad's knowledge format."""
     text = read_lines(path)
     with blamed_on(path):
         return replace(_from_text(text), source=Source(str(path)))
@@ -49,7 +49,7 @@ def _from_text(text: str) -> Knowledge:
 
 
 def as_knowledge(knowledge: Any) -> Knowledge:
-    """Return None, a dict of tiers, required and forbidden, or a path as Knowledge."""
+    """Return None, a dict of its fields, or a path as Knowledge."""
     if knowledge is None:
         return Knowledge()
     if isinstance(knowledge, Knowledge):
@@ -65,16 +65,13 @@ def as_knowledge(knowledge: Any) -> Knowledge:
 
 
 def _from_mapping(content: Mapping[str, Any]) -> Knowledge:
-    lists = {match_name(key, _KEYS, "key", "knowledge"): value for key, value in content.items()}
-    for key, value in lists.items():
-        if not isinstance(value, list | tuple | set):
+    keys = (*_LISTS, *ROLES, *GROUPS)
+    given = {match_name(key, keys, "key", "knowledge"): value for key, value in content.items()}
+    for key in _LISTS:
+        if not isinstance(value := given.get(key, ()), list | tuple | set):
             raise InputError(f"{key} must be a list, not {value!r}. Put it in square brackets.")
-    tiers = lists.get("tiers", ())
-    for tier in tiers:
-        if not isinstance(tier, str | list | tuple | set):
-            raise InputError(f"Each tier must be a list of column names, not {tier!r}.")
-    required, forbidden = ([_arrow(item) for item in lists.get(key, ())] for key in _KEYS[1:])
-    return Knowledge(tiers, required, forbidden)
+    arrows = {key: [_arrow(item) for item in given.get(key, ())] for key in _LISTS[1:]}
+    return Knowledge(**given | arrows)
 
 
 def _arrow(item: Any) -> Any:

@@ -8,7 +8,18 @@ from typing import Any, Literal, TypeVar
 from causalgauge.data.privacy import Private, shareable
 from causalgauge.numerics.bits import equivalent_correlation
 
-Reason = Literal["knowledge", "time", "collider", "propagation", "shape", "undecided"]
+Reason = Literal[
+    "knowledge",
+    "time",
+    "experiment",
+    "formula",
+    "collider",
+    "propagation",
+    "shape",
+    "marginals",
+    "name",
+    "undecided",
+]
 Signed = TypeVar("Signed", "Strength", "Arrow")
 
 
@@ -84,9 +95,11 @@ class Arrow:
     granger_ratio: float | None = None
     directed_information: float | None = None
     reason: Reason | None = None
+    # That the edge points this way, given that it is there, and is not a hidden cause's work.
+    probability: float | None = None
     # The log-likelihood, in nats, that reversing the arrow would lose.
     firmness: float | None = None
-    # Neither direction leaves independent noise, as a hidden common cause would bring about.
+    # A hidden common cause explains the link better than either direction does.
     maybe_confounded: bool | None = None
     # Shares of resampled tables in which the edge is present, and in which it points this way.
     present: float | None = None

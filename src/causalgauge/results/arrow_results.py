@@ -1,10 +1,13 @@
 """Results that list arrows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from causalgauge.data.graph import Graph
+from causalgauge.data.graph import Graph, Pair
+from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.privacy import shareable
+from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.results.arrow import Arrow, levels_by_name, records, strict, with_levels
 from causalgauge.results.display import arrows_html, arrows_text
@@ -21,7 +24,8 @@ class ArrowResult:
     """Arrows, the columns they join, and every decision made on the way.
 
     Each of `columns` has a `name`, then a `type` or the reason it was `set_aside`. For series,
-    `arrows` has one row per ordered pair and `lagged` one per lag.
+    `arrows` has one row per ordered pair and `lagged` one per lag. Each of `hidden` is an unmeasured
+    cause, with its `name`, `kind` and `columns`. `drivers` ranks the causes of the `outcome`.
     """
 
     arrows: tuple[Arrow, ...]
@@ -30,6 +34,12 @@ class ArrowResult:
     lagged: tuple[Arrow, ...] | None = None
     source: str = field(default="", compare=False)
     model: CausalModel | None = field(default=None, compare=False)
+    hidden: tuple[dict[str, Any], ...] = ()
+    outcome: str | None = None
+    drivers: "pd.DataFrame | None" = field(default=None, compare=False)
+    knowledge: Knowledge | None = field(default=None, compare=False)
+    # For each undecided edge, the mechanism of its cause if it pointed the other way.
+    reversed_mechanisms: Mapping[Pair, Mechanism] = field(default_factory=dict, compare=False)
 
     _EMPTY_FRAME: ClassVar[tuple[str, ...]] = ("cause", "effect", "bits", "low", "high")
 
@@ -71,7 +81,11 @@ class ArrowResult:
         content: dict[str, Any] = {"format": JSON_FORMAT, "arrows": records(self.arrows)}
         if self.lagged is not None:
             content["by_lag"] = records(self.lagged)
-        return strict(content | {"columns": self.columns, "notes": self.notes})
+        if self.drivers is not None:
+            content |= {"outcome": self.outcome, "drivers": self.drivers.to_dict("records")}
+        return strict(
+            content | {"hidden": self.hidden, "columns": self.columns, "notes": self.notes}
+        )
 
     def to_networkx(self) -> "nx.DiGraph":
         """Return a directed graph whose edges carry the rows' fields.
