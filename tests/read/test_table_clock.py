@@ -153,7 +153,7 @@ def test_an_evident_panel_is_found_by_default_and_from_either_option(columns):
     for options in {}, {"time": time}, {"group": group}:
         table = table_with(columns, **options)
         assert (table.group.name, table.clock.name, table.names) == (group, time, ("v",))
-        assert said(table, "3 recordings")
+        assert len(table.group.levels) == 3
 
 
 def test_recordings_are_never_pooled():

@@ -16,6 +16,9 @@ from causalgauge.numerics.autocorrelation import long_run_ratio
 
 Selection: TypeAlias = Ints | Bools | slice
 
+# A variance from fewer clusters than this is too rough to be worth a second grouping.
+_FEWEST_COARSE = 15
+
 
 def as_generator(rng: Seed) -> np.random.Generator:
     """Return a user's `rng` as a generator."""
@@ -78,14 +81,25 @@ class Independent(Rows):
 
 @dataclass(frozen=True, eq=False)
 class Clusters(Rows):
-    """Rows that may be alike in any way within a cluster. `cluster` counts from 0, without gaps."""
+    """Rows that may be alike in any way within a cluster. `cluster` counts from 0, without gaps.
+
+    They may be alike as well within the clusters of a second, `crossed` grouping.
+    """
 
     cluster: Ints
+    crossed: "Clusters | None" = None
 
     @classmethod
-    def of(cls, labels: np.ndarray) -> Self:
-        """Return the clusters of the rows that share a label."""
-        return cls(np.unique(labels, return_inverse=True)[1])
+    def of(cls, labels: np.ndarray, coarser: np.ndarray | None = None) -> "Clusters":
+        """Return the clusters of the rows that share a label, or else a coarser one."""
+        fine = cls(np.unique(labels, return_inverse=True)[1])
+        if coarser is None or (coarse := cls.of(coarser)).units < _FEWEST_COARSE:
+            return fine
+        return coarse if fine.cells(coarse).units == fine.units else cls(coarse.cluster, fine)
+
+    def cells(self, other: "Clusters") -> "Clusters":
+        """Return the clusters of the rows that are together in both groupings."""
+        return Clusters.of(self.cluster * other.units + other.cluster)
 
     def __len__(self) -> int:
         return len(self.cluster)
@@ -95,7 +109,8 @@ class Clusters(Rows):
         return int(self.cluster.max(initial=-1)) + 1
 
     def take(self, rows: Selection) -> "Clusters":
-        return Clusters.of(self.cluster[rows])
+        crossed = None if self.crossed is None else self.crossed.take(rows)
+        return Clusters(Clusters.of(self.cluster[rows]).cluster, crossed)
 
     def means(self, values: Floats) -> Floats:
         """Return, at each row, its cluster's mean of the values that are not missing."""
@@ -104,9 +119,18 @@ class Clusters(Rows):
         return (totals / np.maximum(np.bincount(self.cluster, known), 1))[self.cluster]
 
     def variance_of_sum(self, influence: Floats) -> Floats:
-        """This is the cluster-robust variance of Liang and Zeger (1986)."""
+        """This is the cluster-robust variance of Liang and Zeger (1986).
+
+        For two groupings it is that of Cameron, Gelbach and Miller (2011), no less than either's.
+        """
         sums = np.apply_along_axis(lambda terms: np.bincount(self.cluster, terms), -1, influence)
-        return np.vecdot(sums, sums) * self.units / max(self.units - 1, 1)
+        own = np.vecdot(sums, sums) * self.units / max(self.units - 1, 1)
+        if self.crossed is None:
+            return own
+        other, both = (
+            c.variance_of_sum(influence) for c in (self.crossed, self.cells(self.crossed))
+        )
+        return np.maximum(own + other - both, np.maximum(own, other))
 
     def blocks(self, count: int) -> Ints:
         return self.cluster % count

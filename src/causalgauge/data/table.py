@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Kind = Literal["continuous", "count", "ordinal", "category"]
 
+UNIT_ROLE = "the unit that each row is from"
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -39,6 +41,19 @@ class Column:
         return replace(self, values=self.values[rows], censored=censored)
 
 
+def as_units(column: Column) -> Column:
+    """Return a column as labels of units, with codes from 0 and without gaps.
+
+    The rows that have no label are one more unit.
+    """
+    values, codes = np.unique(column.values, return_inverse=True)
+    levels = (
+        "(missing)" if np.isnan(v) else column.levels[int(v)] if column.levels else f"{v:.15g}"
+        for v in values.tolist()
+    )
+    return Column(column.name, "category", codes.astype(float), tuple(levels))
+
+
 @dataclass(frozen=True, eq=False)
 class Clock:
     """When each row was recorded: seconds since 1970 if `dated`, else the column's own numbers."""
@@ -52,9 +67,11 @@ class Clock:
 class Table:
     """The usable columns of some data, in the rows' original order, and what reading decided.
 
-    `set_aside` maps each unused column to the reason. `clock` and `group` say when and in which
-    recording each row was taken, and are not among `columns`. `origin` lets the reader decide
-    afresh under other options; a table that is derived from this one or pickled does not carry it.
+    `set_aside` maps each unused column to the reason. `clock` says when each row was taken, and
+    `groupings` in which units, finest first; neither is among `columns`. Nothing causes the
+    `exogenous` columns, such as the wave of a panel. `weights` are survey weights. A `counted`
+    table was expanded from frequencies. `origin` lets the reader decide afresh under other options;
+    a table that is derived from this one or pickled does not carry it.
     """
 
     columns: tuple[Column, ...]
@@ -62,8 +79,11 @@ class Table:
     notes: tuple[str, ...] = ()
     set_aside: dict[str, str] = field(default_factory=dict)
     clock: Clock | None = None
-    group: Column | None = None
+    groupings: tuple[Column, ...] = ()
     related: Rows | None = None
+    weights: Floats | None = None
+    exogenous: tuple[str, ...] = ()
+    counted: bool = False
     origin: object = field(default=None, init=False)
 
     def __len__(self) -> int:
@@ -95,19 +115,27 @@ class Table:
         return tuple(column.name for column in self.columns)
 
     @property
+    def group(self) -> Column | None:
+        """The finest grouping, which in a series tells the recordings apart."""
+        return self.groupings[0] if self.groupings else None
+
+    @property
     def rows(self) -> Rows:
-        """How the rows are related: as `related` says, or else by their group."""
+        """How the rows are related: as `related` says, or else by their groupings."""
         if self.related is not None:
             return self.related
-        return Clusters.of(self.group.values) if self.group else Independent(len(self))
+        if not self.groupings:
+            return Independent(len(self))
+        return Clusters.of(*(grouping.values for grouping in self.groupings))
 
     def take(self, rows: Selection) -> "Table":
-        """Return only these rows, with their times, groups and relations."""
+        """Return only these rows, with their times, units, weights and relations."""
         return replace(
             self,
             columns=tuple(column.take(rows) for column in self.columns),
             clock=self.clock and replace(self.clock, values=self.clock.values[rows]),
-            group=self.group and self.group.take(rows),
+            groupings=tuple(grouping.take(rows) for grouping in self.groupings),
+            weights=None if self.weights is None else self.weights[rows],
             related=None if self.related is None else self.related.take(rows),
         )
 
@@ -140,7 +168,7 @@ class Table:
             return pd.Categorical.from_codes(codes, column.levels, column.kind == "ordinal")
 
         frame = pd.DataFrame({column.name: labelled(column) for column in self.columns})
-        index = [pd.Index(labelled(self.group), name=self.group.name)] if self.group else []
+        index = [pd.Index(labelled(grouping), name=grouping.name) for grouping in self.groupings]
         if clock := self.clock:
             times = pd.to_datetime(clock.values, unit="s") if clock.dated else clock.values
             index.append(pd.Index(times, name=clock.name))
@@ -157,7 +185,8 @@ class Table:
         if isinstance(self.related, Timeline):
             return table
         sides = [c.censored.astype(float) for c in columns if c.censored is not None]
-        rows = _sorted_rows([*sides, *(c.values for c in (self.group, *columns) if c is not None)])
+        sides += [] if self.weights is None else [self.weights]
+        rows = _sorted_rows([*sides, *(c.values for c in (*self.groupings, *columns))])
         return table.take(rows[np.random.default_rng(0).permutation(len(rows))])
 
     def _summary(self) -> Grid:

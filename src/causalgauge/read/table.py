@@ -10,7 +10,7 @@ import numpy as np
 from causalgauge.data.errors import InputError
 from causalgauge.data.table import Column, Table
 from causalgauge.data.text import counted
-from causalgauge.read.tabular.choices import Choices, Types, among, listed, stated_type
+from causalgauge.read.tabular.choices import Choices, Groups, Types, among, listed, stated_type
 from causalgauge.read.tabular.files import read_sheet, selected
 from causalgauge.read.tabular.frames import cells_of, sheet_of
 from causalgauge.read.tabular.interpret import interpret, interpret_column
@@ -50,7 +50,9 @@ def read_table(
     columns: Iterable[str] | None = None,
     drop: Iterable[str] | None = None,
     time: str | None = None,
-    group: str | None = None,
+    group: Groups | None = None,
+    counts: str | None = None,
+    weights: str | None = None,
 ) -> Table:
     """Read delimited text, a workbook, Parquet, or a Stata, SPSS or SAS file, gzipped or not.
 
@@ -67,20 +69,22 @@ def read_table(
         sheet: A workbook's sheet, by name or counted from 1.
         types: For each named column "continuous", "count", "ordinal", "category", a scale's levels
             in order, "date", or "date-dmy", "date-mdy" or "date-ymd".
-        columns: The only columns to use, besides `time` and `group`.
+        columns: The only columns to use, besides those that the last four options name.
         drop: Columns to leave out.
         time: The column that says when each row was recorded.
-        group: The column that says which recording each row is from.
+        group: The column, or two, that say which unit each row is from, such as its school.
+        counts: The column that says how often each row was seen.
+        weights: The column of survey weights.
     """
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_table needs the path of a file, not {type(path).__name__}.")
     cells = without_total(read_sheet(path, sep, decimal, header, encoding, sheet))
-    choices = Choices().updated(cells, types, time, group)
-    roles = [name for name in (choices.time, choices.group) if name is not None]
+    choices = Choices().updated(cells, types, time, group, (), counts, weights)
+    roles = choices.roles
     wanted = None if columns is None else [*listed(columns), *roles]
     cells = selected(cells, wanted, () if drop is None else listed(drop))
     if dropped := [name for name in roles if name not in cells.columns]:
-        raise InputError(f"'{dropped[0]}' orders the rows, so it cannot be in --drop as well.")
+        raise InputError(f"'{dropped[0]}' describes the rows, so it cannot be in --drop as well.")
     if missing is not None:
         markers = tuple(label(as_entry(marker)) for marker in listed(missing))
         cells = replace(cells, missing=markers or ("",))
@@ -92,7 +96,9 @@ def as_table(
     *,
     types: Types | None = None,
     time: str | None = None,
-    group: str | None = None,
+    group: Groups | None = None,
+    counts: str | None = None,
+    weights: str | None = None,
     keep: Iterable[str] = (),
 ) -> Table:
     """Return a path, Table, pandas or Polars frame, dict of columns or array as a Table.
@@ -100,10 +106,17 @@ def as_table(
     `keep` names columns that must not be set aside if they can be used at all. A Table with
     further options is the same as its source with them.
     """
+    options: dict[str, Any] = {
+        "types": types,
+        "time": time,
+        "group": group,
+        "counts": counts,
+        "weights": weights,
+    }
     if isinstance(data, Table):
-        return _revised(data, types, time, group, keep)
+        return _revised(data, listed(keep), options)
     sheet = without_total(read_sheet(data) if isinstance(data, str | PathLike) else sheet_of(data))
-    return _build(sheet, Choices().updated(sheet, types, time, group, keep))
+    return _build(sheet, Choices().updated(sheet, keep=keep, **options))
 
 
 def as_column(values: Any, name: str, kind: str | Sequence[Any] | None = None) -> Column:
@@ -141,23 +154,23 @@ def _build(sheet: Sheet, choices: Choices) -> Table:
     return table
 
 
-def _revised(
-    table: Table, types: Types | None, time: str | None, group: str | None, keep: Iterable[str]
-) -> Table:
+def _revised(table: Table, keep: list[str], options: dict[str, Any]) -> Table:
     """Return the table itself if the options change nothing, and otherwise read it again."""
-    keep = listed(keep)
-    if not types and time is None and group is None and not among(keep, table.set_aside):
+    if all(value in (None, {}, (), []) for value in options.values()) and not among(
+        keep, table.set_aside
+    ):
         return table
     origin = table.origin if isinstance(table.origin, _Origin) else _retraced(table)
     sheet = origin.sheet
-    choices = origin.choices.updated(sheet, types, time, group, keep)
+    choices = origin.choices.updated(sheet, keep=keep, **options)
     if choices == origin.choices:
         return table
     again = _build(sheet, choices)
     if table.origin is origin:
         return again
     unused = {name: why for name, why in table.set_aside.items() if name not in sheet.columns}
-    return replace(again, notes=table.notes, set_aside=unused | again.set_aside)
+    fresh = again.notes[: (options["counts"] is not None) + (options["weights"] is not None)]
+    return replace(again, notes=(*table.notes, *fresh), set_aside=unused | again.set_aside)
 
 
 def _retraced(table: Table) -> _Origin:
@@ -165,12 +178,15 @@ def _retraced(table: Table) -> _Origin:
     columns = {column.name: _cells(column) for column in table.columns}
     if clock := table.clock:
         columns[clock.name] = Instants(clock.values) if clock.dated else clock.values
-    if group := table.group:
-        columns[group.name] = _cells(group)
+    columns |= {group.name: _cells(group) for group in table.groupings}
+    weights = None
+    if table.weights is not None:
+        columns[weights := "(weights)"] = table.weights
     types = {
         c.name: c.levels if c.kind == "ordinal" and c.levels else c.kind for c in table.columns
     }
-    choices = Choices(types, clock.name if clock else None, group.name if group else None)
+    groups = tuple(group.name for group in table.groupings)
+    choices = Choices(types, clock.name if clock else None, groups, weights=weights)
     return _Origin(Sheet(table.source, columns, missing=("",)), choices)
 
 

@@ -10,6 +10,7 @@ from causalgauge.read.tabular.dates import ORDERS
 from causalgauge.read.tabular.sheet import Sheet, as_entry, label
 
 Types: TypeAlias = Mapping[str, str | Sequence[Any]]
+Groups: TypeAlias = str | Sequence[str]
 Stated: TypeAlias = str | tuple[str, ...]  # The name of a type, or the levels of a scale.
 
 KINDS = get_args(Kind)
@@ -25,17 +26,32 @@ class Choices:
 
     types: Mapping[str, Stated] = field(default_factory=dict)
     time: str | None = None
-    group: str | None = None
+    groups: tuple[str, ...] = ()
     keep: frozenset[str] = frozenset()
+    counts: str | None = None
+    weights: str | None = None
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that describe the rows, and are no variables."""
+        named = (self.time, *self.groups, self.counts, self.weights)
+        return [name for name in named if name is not None]
 
     @property
     def variables(self) -> frozenset[str]:
         """The columns that the user wants as variables."""
         typed = {name for name, stated in self.types.items() if stated not in DATE_TYPES}
-        return (self.keep | typed) - {self.time, self.group}
+        return (self.keep | typed) - set(self.roles)
 
     def updated(
-        self, sheet: Sheet, types: Types | None, time: str | None, group: str | None, keep: Any = ()
+        self,
+        sheet: Sheet,
+        types: Types | None = None,
+        time: str | None = None,
+        group: Groups | None = None,
+        keep: Any = (),
+        counts: str | None = None,
+        weights: str | None = None,
     ) -> "Choices":
         """Return these choices with further ones, in the spelling of the sheet's names."""
         names, source = sheet.columns, sheet.source
@@ -45,11 +61,26 @@ class Choices:
             match_name(name, names, where=source): stated_type(name, kind)
             for name, kind in (types or {}).items()
         }
-        time = self.time if time is None else match_name(time, names, where=source)
-        group = self.group if group is None else match_name(group, names, where=source)
-        if time is not None and time == group:
-            raise InputError(f"'{time}' cannot be both --time and --group. Name two columns.")
-        return Choices({**self.types, **stated}, time, group, self.keep | among(keep, names))
+
+        def matched(name: str | None, earlier: str | None) -> str | None:
+            return earlier if name is None else match_name(name, names, where=source)
+
+        asked = () if group is None else listed(group)
+        groups = tuple(dict.fromkeys(match_name(name, names, where=source) for name in asked))
+        if len(groups) > 2:
+            raise InputError(f"--group takes one column or two, not {quoted(groups)}.")
+        time = matched(time, self.time)
+        counts, weights = matched(counts, self.counts), matched(weights, self.weights)
+        groups = groups or self.groups
+        options: dict[str | None, str] = {}
+        roles = [(time, "time"), *((name, "group") for name in groups)]
+        for name, option in (*roles, (counts, "counts"), (weights, "weights")):
+            if name is not None and options.setdefault(name, option) != option:
+                raise InputError(
+                    f"'{name}' cannot be both --{options[name]} and --{option}. Name two columns."
+                )
+        kept = self.keep | among(keep, names)
+        return Choices({**self.types, **stated}, time, groups, kept, counts, weights)
 
 
 def stated_type(name: str, kind: object) -> Stated:

@@ -30,13 +30,13 @@ def find_order(
     contents: Mapping[str, Cells], choices: Choices, source: str
 ) -> tuple[Timeline | None, str | None]:
     """Return the clock, and the column that tells recordings apart: as named, or else evident."""
-    wanted = choices.variables
+    wanted, named = choices.variables, next(iter(choices.groups), None)
     free = {
         name: cells
         for name, cells in contents.items()
         if name not in wanted or (isinstance(cells, Instants) and name not in choices.types)
     }
-    candidates = list(timelines({n: c for n, c in free.items() if n != choices.group}))
+    candidates = list(timelines({n: c for n, c in free.items() if n not in choices.groups}))
     if choices.time is not None:
         candidates = [line for line in candidates if choices.time in line.names]
         if not candidates or not isinstance(contents[choices.time], Words):
@@ -48,7 +48,7 @@ def find_order(
         candidates.sort(key=lambda line: not _in_sequence(line.values))
     stamped = [line for line in candidates if line.stamped]
     fallback = stamped if choices.time is None else stamped[-1:] or candidates
-    clock, group = _first_that_orders(candidates, free, choices.group)
+    clock, group = _first_that_orders(candidates, free, named)
     clock = clock or next(iter(fallback), None)
     if clock is None and group is None:
         group = next((name for name in free if _names_clusters(name, free[name])), None)

@@ -1,18 +1,20 @@
 """A Sheet of raw cells to a Table: each column typed, given a role or set aside."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.privacy import with_rare_levels_private
-from causalgauge.data.table import Clock, Column, Kind, Table
+from causalgauge.data.table import UNIT_ROLE, Clock, Column, Kind, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.read.tabular.categories import MAX_LEVELS, within_limit
 from causalgauge.read.tabular.choices import DATE_TYPES, Choices
 from causalgauge.read.tabular.clock import find_order
 from causalgauge.read.tabular.contents import UnusableError, read_contents
+from causalgauge.read.tabular.frequencies import expanded, weighted
 from causalgauge.read.tabular.identifiers import find_identifiers
 from causalgauge.read.tabular.kinds import typed
 from causalgauge.read.tabular.missing import find_codes
@@ -43,12 +45,23 @@ _KEPT = "Kept as asked, though no data can tell its effects from those of its so
 
 def interpret(sheet: Sheet, choices: Choices) -> Table:
     """Return the table that a sheet holds."""
+    sheet, counts = expanded(sheet, choices)
+    sheet, weights = weighted(sheet, choices.weights)
+    table = _interpreted(sheet, choices)
+    roles = {counts: "how often each row was seen", choices.weights: "the weight of each row"}
+    aside = table.set_aside | {name: why for name, why in roles.items() if name is not None}
+    return replace(table, set_aside=aside, weights=weights, counted=counts is not None)
+
+
+def _interpreted(sheet: Sheet, choices: Choices) -> Table:
     notes = Notes()
     contents, aside = _read_columns(sheet, choices, notes)
     line, key = find_order(contents, choices, sheet.source)
-    group = None if key is None else typed(key, contents[key], "category", notes)
+    keys = choices.groups or ([] if key is None else [key])
+    groupings = [as_units(typed(name, contents[name], "category", notes)) for name in keys]
+    groupings.sort(key=lambda grouping: -len(grouping.levels))
     roles = dict.fromkeys(line.names if line else (), "the time of each row")
-    roles |= {key: "the recording that each row is from"} if key else {}
+    roles |= dict.fromkeys(keys, UNIT_ROLE)
     rest = {name: cells for name, cells in contents.items() if name not in roles}
     aside |= _unmeasured(rest, sheet, choices)
     columns = _variables({n: c for n, c in rest.items() if n not in aside}, sheet, choices, notes)
@@ -71,10 +84,10 @@ def interpret(sheet: Sheet, choices: Choices) -> Table:
     return Table(
         tuple(used),
         sheet.source,
-        (*sheet.notes, *_order_notes(line, group), *told),
+        (*sheet.notes, *_order_notes(line), *told),
         {name: why for name in sheet.columns if (why := roles.get(name) or aside.get(name))},
         Clock(line.names[0], line.values, line.dated) if line else None,
-        group,
+        tuple(groupings),
     )
 
 
@@ -98,7 +111,7 @@ def _read_columns(
         try:
             contents[name] = _read_column(name, sheet, choices, notes)
         except UnusableError as reason:
-            if name in (choices.time, choices.group):
+            if name in choices.roles:
                 message = f"Column '{name}' cannot order the rows: {reason}. Name another."
                 raise InputError(message) from None
             aside[name] = reason.args[0]
@@ -107,7 +120,7 @@ def _read_columns(
 
 def _read_column(name: str, sheet: Sheet, choices: Choices, notes: Notes) -> Cells:
     stated = choices.types.get(name)
-    labels = name == choices.group and stated is None
+    labels = name in choices.groups and stated is None
     cells = read_contents(name, sheet, "category" if labels else stated, notes)
     if isinstance(cells, np.ndarray) and name not in choices.variables and not labels:
         dates = as_dates(name, cells, told=stated in DATE_TYPES)
@@ -119,10 +132,8 @@ def _read_column(name: str, sheet: Sheet, choices: Choices, notes: Notes) -> Cel
     return cells
 
 
-def _order_notes(line: Timeline | None, group: Column | None) -> list[str]:
-    parts = [f"the time of each row from {quoted(line.names)}"] if line else []
-    parts += [f"{counted(len(group.levels), 'recording')} from '{group.name}'"] if group else []
-    return [f"Took {' and '.join(parts)}; such columns get no arrows."] if parts else []
+def _order_notes(line: Timeline | None) -> list[str]:
+    return [f"Took the time of each row from {quoted(line.names)}."] if line else []
 
 
 def _unmeasured(contents: dict[str, Cells], sheet: Sheet, choices: Choices) -> dict[str, str]:

@@ -82,6 +82,19 @@ class Sheet:
     missing: tuple[str, ...] | None = None
     codes: Mapping[str, Mapping[Entry, Entry]] = field(default_factory=dict)
 
+    def take(self, rows: Ints) -> "Sheet":
+        """Return the sheet with only these rows."""
+        return replace(self, columns={name: _taken(c, rows) for name, c in self.columns.items()})
+
+
+def _taken(cells: Cells, rows: Ints) -> Cells:
+    if isinstance(cells, Words):
+        words = replace(cells, codes=cells.codes[rows])
+        return words.only(words.counts() > 0)
+    if isinstance(cells, Instants):
+        return replace(cells, seconds=cells.seconds[rows])
+    return cells[rows]
+
 
 def make_sheet(
     source: str,

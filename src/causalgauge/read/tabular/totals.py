@@ -8,7 +8,7 @@ import numpy as np
 
 from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.numbers import is_number, parse_numbers
-from causalgauge.read.tabular.sheet import Cells, Instants, Sheet, Words, label
+from causalgauge.read.tabular.sheet import Sheet, Words, label
 
 
 def without_total(sheet: Sheet) -> Sheet:
@@ -23,9 +23,9 @@ def without_total(sheet: Sheet) -> Sheet:
     for row, count in votes.most_common(1):
         alone = sum(np.isfinite(values[row]) for values in numbers) == 1
         if count > 1 or (alone and row in (0, len(numbers[0]) - 1)):
-            columns = {name: _without(cells, row) for name, cells in sheet.columns.items()}
+            rest = sheet.take(np.delete(np.arange(len(numbers[0])), row))
             note = f"Set aside data row {row + 1}, which is the sum of the others."
-            return replace(sheet, columns=columns, notes=(*sheet.notes, note))
+            return replace(rest, notes=(*sheet.notes, note))
     return sheet
 
 
@@ -36,12 +36,3 @@ def _row_of_sum(values: Floats) -> int | None:
         return None
     row = int(np.abs(terms).argmax())
     return row if math.isclose(terms.sum() - terms[row], terms[row], rel_tol=1e-4) else None
-
-
-def _without(cells: Cells, row: int) -> Cells:
-    if isinstance(cells, Words):
-        words = replace(cells, codes=np.delete(cells.codes, row))
-        return words.only(words.counts() > 0)
-    if isinstance(cells, Instants):
-        return replace(cells, seconds=np.delete(cells.seconds, row))
-    return np.delete(cells, row)

@@ -6,7 +6,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.rows import Timeline
-from causalgauge.data.table import Column, Table
+from causalgauge.data.table import Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.series.clock.steps import count_steps
@@ -86,7 +86,7 @@ def with_recordings(table: Table) -> Table:
         return table
     runs = Column(table.clock.name, "category", np.cumsum(np.append(0.0, restarts)))
     note = f"'{table.clock.name}' starts again and again; each run was taken as a recording."
-    return replace(table, group=runs, notes=(*table.notes, note))
+    return replace(table, groupings=(as_units(runs),), notes=(*table.notes, note))
 
 
 def _labels_blocks(column: Column) -> bool:
@@ -113,7 +113,7 @@ def _grouped_by(table: Table, label: Column) -> Table:
     return replace(
         table,
         columns=tuple(column for column in table.columns if column is not label),
-        group=label,
+        groupings=(as_units(label),),
         set_aside=table.set_aside | {label.name: "it names the recordings"},
         notes=(*table.notes, f"'{label.name}' was taken to name separate recordings."),
     )
