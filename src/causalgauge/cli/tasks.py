@@ -128,9 +128,9 @@ def _start_workers_for(path: Path, n_jobs: int) -> None:
 
 
 def _is_series(table: Any) -> bool:
-    from causalgauge.series.clock.detect import serial_dependence
+    from causalgauge.series.clock.structure import with_order_settled
 
-    return serial_dependence(table) is not None
+    return with_order_settled(table, "auto")[1]
 
 
 def _fitted(table: Any, path: Path, method: str, timing: Timing, work: dict[str, Any]) -> Any:

@@ -92,9 +92,7 @@ def _numeric(table: Table) -> Table:
 
 
 def _reversed(table: Table) -> Table:
-    back = slice(None, None, -1)
-    columns = tuple(column.take(back) for column in table.columns)
-    return replace(table, columns=columns, group=table.group and table.group.take(back))
+    return table.take(slice(None, None, -1))
 
 
 def _by_recording(table: Table) -> tuple[Floats, Timeline]:
