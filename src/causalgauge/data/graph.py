@@ -1,10 +1,12 @@
 """Causal graphs over named variables, with some edges perhaps undirected."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import combinations, product
 from typing import Any, NamedTuple, TypeAlias
 
+from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, match_name
 
 Pair: TypeAlias = tuple[str, str]
@@ -42,12 +44,26 @@ def causal_order(parents: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
         ) from None
 
 
+def _unordered(edges: Iterable[Pair], taken: Iterable[Pair] = ()) -> tuple[Pair, ...]:
+    """Return each edge once, whichever end is named first, unless its pair is `taken`."""
+    seen, kept = set(map(frozenset, taken)), []
+    for a, b in edges:
+        if a == b:
+            raise InputError(f"The graph joins '{a}' to itself. Remove that edge.")
+        if frozenset((a, b)) not in seen:
+            seen.add(frozenset((a, b)))
+            kept.append((a, b))
+    return tuple(kept)
+
+
 @dataclass(frozen=True)
 class Graph:
     """A causal graph. `arrows` are (cause, effect); `undirected` edges have no known direction.
 
     Nodes that an edge names are added to `nodes`. Only a graph `over_time`, whose arrows join
-    whole series, may have cycles. `selection` nodes are marked as deciding which rows were kept.
+    whole series, may have cycles. `latent` nodes are not measured, and the ends of a `bidirected`
+    edge share a cause that is not. `selection` nodes decided which rows were kept. In a partial
+    ancestral graph, (a, b) is among the `circles` if the edge between them has one at a.
     """
 
     arrows: tuple[Pair, ...] = ()
@@ -56,20 +72,20 @@ class Graph:
     over_time: bool = False
     selection: tuple[str, ...] = field(default=(), compare=False, repr=False)
     source: str = field(default="", compare=False, repr=False)
+    bidirected: tuple[Pair, ...] = field(default=(), kw_only=True)
+    latent: tuple[str, ...] = field(default=(), kw_only=True)
+    circles: tuple[Pair, ...] = field(default=(), kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         arrows = tuple(dict.fromkeys((cause, effect) for cause, effect in self.arrows))
-        taken = {frozenset(arrow) for arrow in arrows}
-        lines = []
-        for a, b in self.undirected:
-            if a == b:
-                raise InputError(f"The graph joins '{a}' to itself. Remove that edge.")
-            if frozenset((a, b)) not in taken:
-                taken.add(frozenset((a, b)))
-                lines.append((a, b))
-        named = (name for edge in (*arrows, *lines) for name in edge)
+        lines = _unordered(self.undirected, taken=arrows)
+        shared = _unordered(as_pairs(self.bidirected, "bidirected"))
+        latent = [self.latent] if isinstance(self.latent, str) else self.latent
+        named = (name for edge in (*arrows, *lines, *shared, latent) for name in edge)
         object.__setattr__(self, "arrows", arrows)
-        object.__setattr__(self, "undirected", tuple(lines))
+        object.__setattr__(self, "undirected", lines)
+        object.__setattr__(self, "bidirected", shared)
+        object.__setattr__(self, "latent", tuple(dict.fromkeys(latent)))
         object.__setattr__(self, "nodes", tuple(dict.fromkeys((*self.nodes, *named))))
         if not self.over_time:
             causal_order(self.parents)
@@ -82,24 +98,68 @@ class Graph:
             found[effect].append(cause)
         return {node: tuple(causes) for node, causes in found.items()}
 
-    def matched_to(self, names: Collection[str], where: str = "") -> "Graph":
-        """Return the graph in the spelling of `names`, without the nodes that have no edge."""
-        linked = dict.fromkeys(name for edge in self.arrows + self.undirected for name in edge)
-        spelling = {node: self._matched(node, names, where) for node in linked}
-        return Graph(
-            tuple((spelling[a], spelling[b]) for a, b in self.arrows),
-            tuple((spelling[a], spelling[b]) for a, b in self.undirected),
-            over_time=self.over_time,
-            source=self.source,
+    @property
+    def edges(self) -> list[tuple[str, str, str]]:
+        """Every edge as (a, mark, b), with one of the marks -> -- <-> o-> o-o o-- --o."""
+
+        def marked(a: str, b: str, plain: str) -> tuple[str, str, str]:
+            left, right = ((a, b) in self.circles, (b, a) in self.circles)
+            circled = ("o" if left else "-") + "-" + ("o" if right else plain[-1])
+            return a, circled if left or right else plain, b
+
+        return [
+            *(marked(a, b, "->") for a, b in self.arrows),
+            *(marked(a, b, "--") for a, b in self.undirected),
+            *((a, "<->", b) for a, b in self.bidirected),
+        ]
+
+    def projected(self) -> "Graph":
+        """Return the graph of the measured nodes alone (Verma's latent projection).
+
+        A path through latent nodes becomes an arrow, and nodes that share a latent cause, or may
+        by a circle mark, get a bidirected edge.
+        """
+        if not (self.latent or self.circles):
+            return self
+        parents = self.parents
+        measured = [node for node in self.nodes if node not in self.latent]
+        behind = {node: with_ancestors(parents, parents[node], measured) for node in measured}
+        own = {node: {node, *set(behind[node]).intersection(self.latent)} for node in measured}
+        open_ended = (line for line in self.undirected if set(line) & set(self.latent))
+        joined = set(map(frozenset, (*self.bidirected, *self.circles, *open_ended)))
+        return replace(
+            self,
+            arrows=tuple((a, b) for b in measured for a in behind[b] if a not in self.latent),
+            undirected=tuple(e for e in self.undirected if not set(e) & set(self.latent)),
+            nodes=tuple(measured),
+            bidirected=tuple(
+                (a, b)
+                for a, b in combinations(measured, 2)
+                if own[a] & own[b] or joined.intersection(map(frozenset, product(own[a], own[b])))
+            ),
+            latent=(),
+            circles=(),
         )
 
-    def _matched(self, node: str, names: Collection[str], where: str) -> str:
-        try:
-            return match_name(node, names, where=where)
-        except InputError:
-            if node not in self.selection:
-                raise
-        raise InputError(
-            f"The graph has the selection node '{node}', which is no column. Its causes are linked "
-            "among the rows that were kept: remove the node and join them by undirected edges."
+    def matched_to(self, names: Collection[str], where: str = "") -> "Graph":
+        """Return the graph in the spelling of `names`, without the nodes that have no edge.
+
+        Latent nodes need no name there, and nor do selection nodes.
+        """
+        linked = dict.fromkeys(name for a, _, b in self.edges for name in (a, b))
+        unnamed = {*self.latent, *self.selection}
+        spelling = {n: n if n in unnamed else match_name(n, names, where=where) for n in linked}
+
+        def spelled(edges: Iterable[Pair]) -> tuple[Pair, ...]:
+            return tuple((spelling[a], spelling[b]) for a, b in edges)
+
+        return replace(
+            self,
+            arrows=spelled(self.arrows),
+            undirected=spelled(self.undirected),
+            nodes=(),
+            bidirected=spelled(self.bidirected),
+            circles=spelled(self.circles),
+            latent=tuple(node for node in self.latent if node in linked),
+            selection=tuple(node for node in self.selection if node in linked),
         )

@@ -1,0 +1,106 @@
+"""How strong an unmeasured common cause would have to be to explain a link away.
+
+This is the robustness value of Cinelli and Hazlett (2020), "Making sense of sensitivity". Every
+share is a partial R². The regressions may curve, and on linear data they are least squares.
+"""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import TypeAlias
+
+import numpy as np
+
+from causalgauge.data.table import Table
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.quick.shrinkage import regress
+from causalgauge.mechanisms.quick.terms import Parents
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.results.arrow import Arrow
+
+# A share's standard error is below 0.01 with this many rows.
+_MOST_ROWS = 10_000
+
+_Unexplained: TypeAlias = Callable[[int, frozenset[int]], float]
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The share of both ends' remaining variance that a hidden cause would have to explain.
+
+    The `benchmark` is the measured cause that explains most of the effect. It explains
+    `benchmark_effect` of the effect's remaining variance and `benchmark_cause` of the cause's.
+    """
+
+    robustness: float
+    benchmark: str | None = None
+    benchmark_cause: float | None = None
+    benchmark_effect: float | None = None
+
+
+def robustness_value(share: float) -> float:
+    """Return (sqrt(f^4 + 4 f^2) - f^2) / 2 for f^2 = share / (1 - share): their equation 9."""
+    return 2 / (1 + math.sqrt(1 + 4 * (1 - share) / share)) if share > 0 else 0.0
+
+
+def residual_robustness(cause: Floats, effect: Floats) -> float:
+    """Return the robustness value from what the adjusted columns leave of a cause and an effect."""
+    share = (cause @ effect) ** 2 / max((cause @ cause) * (effect @ effect), 1e-300)
+    return robustness_value(min(float(share), 1.0))
+
+
+def sensitivity(design: Design, cause: int, effect: int, adjusted: Collection[int]) -> Sensitivity:
+    """Return the sensitivity of the link between two columns, given the `adjusted` ones."""
+    rows = design.complete([cause, effect, *adjusted])
+    unexplained = cache(partial(_unexplained, design, rows))
+    return _sensitivity(design, unexplained, cause, effect, frozenset(adjusted))
+
+
+def with_sensitivity(arrows: tuple[Arrow, ...], table: Table) -> tuple[Arrow, ...]:
+    """Return the rows with each decided arrow's sensitivity, given its effect's other causes."""
+    links = [a for a in arrows if a.directed is not False or not a.maybe_confounded]
+    used = {name for a in links for name in (a.cause, a.effect)}
+    if not (decided := [a for a in links if a.directed is not False]):
+        return arrows
+    table = replace(table, columns=tuple(table[name] for name in used)).canonical()
+    table = table.take(table.rows.sample(_MOST_ROWS))
+    design, place, found = Design(table.columns), table.names.index, {}
+    for effect in {a.effect for a in decided}:
+        causes = frozenset(place(a.cause) for a in links if a.effect == effect)
+        rows = design.complete([place(effect), *causes])
+        if design.count(rows) <= len(causes) + 2:
+            continue
+        unexplained = cache(partial(_unexplained, design, rows))
+        for arrow in (a for a in decided if a.effect == effect):
+            cause = place(arrow.cause)
+            own = _sensitivity(design, unexplained, cause, place(effect), causes - {cause})
+            found[arrow] = replace(arrow, **vars(own))
+    return tuple(found.get(arrow, arrow) for arrow in arrows)
+
+
+def _sensitivity(
+    design: Design, unexplained: _Unexplained, cause: int, effect: int, adjusted: frozenset[int]
+) -> Sensitivity:
+    def share(source: int, target: int, inputs: frozenset[int]) -> float:
+        return max(1 - unexplained(target, inputs) / unexplained(target, inputs - {source}), 0.0)
+
+    causes = adjusted | {cause}
+    robustness = round(robustness_value(share(cause, effect, causes)), 4)
+    if not adjusted:
+        return Sensitivity(robustness)
+    best = max(sorted(adjusted), key=lambda other: share(other, effect, causes))
+    shares = round(share(best, cause, adjusted), 4), round(share(best, effect, causes), 4)
+    return Sensitivity(robustness, design.columns[best].name, *shares)
+
+
+def _unexplained(design: Design, rows: Ints | slice, target: int, inputs: frozenset[int]) -> float:
+    """Return the sum of squares that curves in the inputs leave; a category adds its contrasts'."""
+    variable = design.variables[target]
+    responses = design.take(np.array(variable.lines[-1:] or variable.smooth, np.intp), rows)
+    features, layout, white = Parents(design, sorted(inputs), rows).additive
+    left = 1e-12
+    for values in responses:
+        weights, _ = regress(white, features @ values, float(values @ values), len(values), layout)
+        left += float(np.sum((values - weights @ features) ** 2))
+    return left
