@@ -118,8 +118,7 @@ def test_stored_series_result_keeps_its_feedback(read):
 def test_selection_node_is_read_as_a_node(read, text):
     graph = read(text)
     assert (graph.nodes, graph.arrows, graph.selection) == (("a", "s"), (("a", "s"),), ("s",))
-    with pytest.raises(cg.InputError, match="selection node 's', which is no column"):
-        graph.matched_to(["a"])
+    assert graph.matched_to(["a"]).selection == ("s",)
 
 
 def test_dagitty_group_takes_the_edge_for_each_of_its_nodes(read):

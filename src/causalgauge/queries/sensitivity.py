@@ -46,7 +46,7 @@ def robustness_value(share: float) -> float:
 
 def residual_robustness(cause: Floats, effect: Floats) -> float:
     """Return the robustness value from what the adjusted columns leave of a cause and an effect."""
-    share = (cause @ effect) ** 2 / max((cause @ cause) * (effect @ effect), 1e-300)
+    share = (cause @ effect) ** 2 / ((cause @ cause) * (effect @ effect) + 1e-300)
     return robustness_value(min(float(share), 1.0))
 
 
