@@ -17,6 +17,18 @@ if TYPE_CHECKING:
     from causalgauge.results.arrow_results import Strengths
 
 
+@dataclass(frozen=True)
+class Contrast:
+    """The effect's mean at two values of the cause, or the chance of its `level`.
+
+    Levels are given by position. On a scale, the chance is that of the level or a higher one.
+    """
+
+    values: tuple[float, float]
+    means: tuple[float, float]
+    level: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class PartialDependence:
     """What a picture of one arrow shows, in the columns' own units, on a sample of the rows.
@@ -24,6 +36,7 @@ class PartialDependence:
     `curve` has one row per value in `grid` of the cause, with the other parents drawn as observed:
     the effect's 10%, 50% and 90% points, or each level's probability where the effect is a
     category. `after_cut` is a draw of the effect for each sampled row once the arrow is cut.
+    `logged` says whether the cause, and the effect, were modelled by their logarithms.
     """
 
     cause: Column
@@ -31,6 +44,8 @@ class PartialDependence:
     grid: Floats
     curve: Floats
     after_cut: Floats
+    contrast: Contrast | None = None
+    logged: tuple[bool, bool] = (False, False)
 
 
 class Cuts(ABC):

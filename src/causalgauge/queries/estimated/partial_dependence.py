@@ -1,10 +1,13 @@
-"""The numbers behind the picture of one arrow."""
+"""The numbers behind the picture of one arrow, and behind its sentence."""
+
+import math
 
 import numpy as np
 
+from causalgauge.data.privacy import FEWEST_SHOWN
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Floats
-from causalgauge.queries.cuts import PartialDependence
+from causalgauge.queries.cuts import Contrast, PartialDependence
 from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.estimated.response_curve import responses
 
@@ -20,24 +23,69 @@ def partial_dependence(
     rows = estimator.rows.sample(_DRAWN_ROWS)
     source, effect = estimator.parents[cause].take(rows), estimator.target.take(rows)
     inputs = estimator.sample.inputs.take(rows)
-    grid = np.unique(source.values)
-    if source.kind != "category" and len(grid) > _GRID:
-        # Evenly spaced points draw the sparse tails, and quantiles the crowded middle.
-        middle = np.quantile(source.values, np.linspace(0.005, 0.995, _GRID // 2))
-        grid = np.union1d(middle, np.linspace(middle[0], middle[-1], _GRID // 2))
+    grid = _grid(source)
     if cause not in estimator.positions:
         unmoved = np.tile(effect.values, (len(grid), 1))
         return PartialDependence(source, effect, grid, _summary(effect, unmoved), effect.values)
     position, mechanism = estimator.positions[cause], estimator.mechanism
-    drawn = responses(mechanism, inputs, position, grid, _OTHER_ROWS, _DRAWS)
+    compared = _compared(estimator.parents[cause])
+    places = np.concatenate([grid, compared])
+    drawn = responses(mechanism, inputs, position, places, _OTHER_ROWS, _DRAWS)
+    on_grid, on_compared = np.split(drawn.reshape(len(places), -1), [len(grid)])
     shuffled = {**inputs.columns, position: rng.permutation(source.values)}
-    after_cut = mechanism.draw(list(shuffled.values()), inputs.size, rng)
     return PartialDependence(
-        source, effect, grid, _summary(effect, drawn.reshape(len(grid), -1)), after_cut
+        source,
+        effect,
+        grid,
+        _summary(effect, on_grid),
+        mechanism.draw(list(shuffled.values()), inputs.size, rng),
+        _contrast(effect, compared, on_compared) if len(compared) > 1 else None,
     )
+
+
+def _grid(cause: Column) -> Floats:
+    values, counts = np.unique(cause.values, return_counts=True)
+    if len(values) <= _GRID or cause.kind == "category":
+        return np.sort(values[np.argsort(-counts, kind="stable")[:_GRID]])
+    # Evenly spaced points draw the sparse tails, and quantiles the crowded middle.
+    middle = np.quantile(cause.values, np.linspace(0.005, 0.995, _GRID // 2))
+    return np.union1d(middle, np.linspace(middle[0], middle[-1], _GRID // 2))
+
+
+def _compared(cause: Column) -> Floats:
+    """Return a category's common levels, or a low and a high value that are round and usual."""
+    values, counts = np.unique(cause.values, return_counts=True)
+    if cause.kind == "category":
+        return values[counts >= max(FEWEST_SHOWN, counts.sum() / _GRID)]
+    ordered = np.sort(cause.values)
+    # Where one value holds the middle half of the rows, the quartiles give way to outer points.
+    for beyond in (len(ordered) // 4, len(ordered) // 20, FEWEST_SHOWN - 1):
+        ends = ordered[[beyond, -1 - beyond]] if beyond >= FEWEST_SHOWN - 1 else np.zeros(2)
+        if ends[0] < ends[1]:
+            return ends.round(1 - math.floor(math.log10(ends[1] - ends[0])))
+    return np.empty(0)
+
+
+def _contrast(effect: Column, values: Floats, drawn: Floats) -> Contrast | None:
+    """Among several levels, of the cause or the effect, the contrast is where they differ most."""
+    level = None
+    if effect.levels:
+        common = np.flatnonzero(np.bincount(effect.values.astype(int)) >= FEWEST_SHOWN)[::-1]
+        if not common.size:
+            return None
+        hits = (np.equal if effect.kind == "category" else np.greater_equal)(
+            drawn[..., None], common
+        )
+        # Two levels move alike, and the later, which comes first here, is the one that a sign names.
+        moved = np.argmax(np.ptp(hits.mean(axis=1), axis=0)) if len(common) > 2 else 0
+        level, drawn = int(common[moved]), hits[..., moved]
+    means = drawn.mean(axis=1)
+    first, second = np.argsort(means, kind="stable")[[0, -1]] if len(values) > 2 else (0, 1)
+    return Contrast((values[first], values[second]), (means[first], means[second]), level)
 
 
 def _summary(effect: Column, drawn: Floats) -> Floats:
     if effect.kind == "category":
-        return (drawn[..., None] == np.arange(len(effect.levels))).mean(axis=1)
+        counts = [np.bincount(row.astype(int), minlength=len(effect.levels)) for row in drawn]
+        return np.array(counts) / drawn.shape[1]
     return np.quantile(drawn, [0.1, 0.5, 0.9], axis=1).T
