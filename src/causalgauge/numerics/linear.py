@@ -1,7 +1,7 @@
 """Linear algebra on features that may be nearly dependent."""
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
 from scipy.sparse import csr_array
 
 from causalgauge.numerics.arrays import Floats
@@ -30,13 +30,49 @@ def orthonormal_rows(features: Floats, least: float = 0.0) -> Floats:
 
 def solve_positive(matrix: Floats, right: Floats) -> Floats:
     """Solve a positive system whose rows differ vastly in size and may be nearly dependent."""
-    jitter = 1e-12
-    while True:
-        steadied = matrix + np.diag(jitter * matrix.diagonal())
-        _, solution, failure = dposv(steadied, right)
-        if not failure or jitter > 1:
-            return solution
-        jitter *= 1000
+    return dpotrs(cholesky(matrix), right, 1)[0]
+
+
+def invert_positive(matrix: Floats) -> Floats:
+    """Return the inverse of such a matrix."""
+    lower = dpotri(cholesky(matrix), 1, 1)[0]
+    inverse = lower + lower.T
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse
+
+
+def cholesky(matrix: Floats) -> Floats:
+    """Return the lower factor of such a matrix, with as little added to its diagonal as serves."""
+    for jitter in (1e-12, 1e-9, 1e-6, 1e-3, 1.0, 1e3):
+        steadied = matrix.copy()
+        steadied.reshape(-1)[:: len(matrix) + 1] *= 1 + jitter
+        factor, failure = dpotrf(steadied.T, 1, 1, 1)
+        if not failure:
+            return factor
+    return np.diag(np.sqrt(np.abs(matrix.diagonal()) + 1e-300))
+
+
+class PositiveInverse:
+    """The inverse of a curvature, as a function, which the BFGS formula can bring up to date."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self._factor, self._pairs = cholesky(matrix), list[tuple[Floats, Floats]]()
+
+    def update(self, step: Floats, change: Floats) -> None:
+        """Take in that this step lowered the gradient by `change`."""
+        if (bend := step @ change) > 0:
+            self._pairs.append((step / bend**0.5, change / bend**0.5))
+
+    def __call__(self, vector: Floats) -> Floats:
+        """Return the product by the two-loop recursion (Nocedal and Wright, Algorithm 7.4)."""
+        shares = []
+        for step, change in reversed(self._pairs):
+            shares.append(step @ vector)
+            vector = vector - shares[-1] * change
+        vector = dpotrs(self._factor, vector, 1)[0]
+        for (step, change), share in zip(self._pairs, reversed(shares), strict=True):
+            vector += (share - change @ vector) * step
+        return vector
 
 
 def solve_sparse(matrix: csr_array, ridge: Floats, right: Floats) -> Floats:

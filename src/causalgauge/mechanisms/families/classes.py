@@ -27,7 +27,8 @@ def log_sum_exp(values: Floats, axis: int = 0) -> Floats:
 def log_shares(logits: Floats) -> Floats:
     """Return the log-probabilities of classes; a single logit is that of class 1 against 0."""
     if len(logits) == 1:
-        logits = np.concatenate([np.zeros_like(logits), logits])
+        shared = np.log1p(np.exp(-np.abs(logits)))
+        return np.minimum(np.concatenate([-logits, logits]), 0) - shared
     return logits - log_sum_exp(logits)
 
 
@@ -44,19 +45,17 @@ class ClassResponse:
     offset: Floats | None = None
 
     def log_density(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Floats:
-        logits = parameters["logit"]
-        shares = log_shares(logits)
-        rows = np.arange(len(self.codes)) if logits.shape[1] > 1 else 0
-        own = shares[self.codes, rows]
-        return own if self.offset is None else (own.T + self.offset).T
+        return self._own(log_shares(parameters["logit"]))
 
     def slopes(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Derivatives:
-        shares = np.exp(log_shares(parameters["logit"]))
-        seen = np.arange(len(shares))[:, None] == self.codes
+        logs = log_shares(parameters["logit"])
+        shares, seen = np.exp(logs), np.arange(len(logs))[:, None] == self.codes
         modelled = slice(-len(parameters["logit"]), None)
         shares = np.broadcast_to(shares, seen.shape)[modelled]
         scores, weights = seen[modelled] - shares, shares * (1 - shares)
-        return Derivatives({"logit": scores}, {"logit": weights}, ({"logit": shares},))
+        return Derivatives(
+            self._own(logs), {"logit": scores}, {"logit": weights}, ({"logit": shares},)
+        )
 
     def information(self, slopes: Derivatives, designs: Parameters) -> Floats:
         """Return the Fisher information: -p_j p_k off the diagonal and p_k (1 - p_k) on it."""
@@ -70,6 +69,10 @@ class ClassResponse:
             own = slice(position * len(design), (position + 1) * len(design))
             information[own, own] = (design * weight) @ design.T
         return information
+
+    def _own(self, logs: Floats) -> Floats:
+        own = logs[self.codes, np.arange(len(self.codes)) if logs.shape[1] > 1 else 0]
+        return own if self.offset is None else (own.T + self.offset).T
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ from causalgauge.numerics.arrays import Floats, fixed_generator
 _BISECTIONS = 24
 # Far from the data a fitted log scale can reach any size, and its exponential must stay finite.
 _MOST_LOG_WIDTH = 50.0
+# Smaller numbers than this exponential change nothing, and their products are slow to compute.
+_LEAST_LOG = -100.0
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 # A row of a square root of the curvature: its parts in the log-width and in the two numbers.
 _Root: TypeAlias = tuple[Floats | float, Floats | float, Floats | float]
@@ -69,7 +71,7 @@ def component_means(parameters: Parameters) -> Floats:
 def components(parameters: Parameters) -> Components:
     """Return the Gaussians that these parameters describe."""
     log_width = parameters["scale"] + parameters.get("spread", 0.0)
-    variances = np.exp(2 * np.clip(log_width, -_MOST_LOG_WIDTH, _MOST_LOG_WIDTH))
+    variances = _width(log_width) ** 2
     log_weights = log_shares(parameters["gate"]) if "gate" in parameters else 0.0
     return Components(log_weights, component_means(parameters), variances)
 
@@ -123,9 +125,10 @@ class LatentResponse:
             by_mean, by_width, firmness = low / widths, low**2 - 1, np.ones_like(low)
             by_first, by_second = -by_mean, 1 / second
             ends: list[_Root] = [(low, 1.0, 0.0), (1.0, 0.0, widths / second)]
+            offset = self.offset + np.log(second) - _LOG_ROOT_TWO_PI
         else:
             high = (second - mixture.means) / widths
-            joint = _log_mass(low, high)
+            joint, offset = _log_mass(low, high), self.offset
             at_low, at_high = (_density_at(end, joint) for end in (low, high))
             by_mean, by_width = (at_low - at_high) / widths, low * at_low - high * at_high
             firmness = np.clip((at_low - at_high) ** 2 - by_width, 0, 1)
@@ -135,24 +138,36 @@ class LatentResponse:
         by_width = by_width * (mixture.variances / variances)
         if "shift" in parameters:
             joint = joint + mixture.log_weights
-            belief = np.exp(joint - log_sum_exp(joint))
+            level = log_sum_exp(joint)
+            belief = np.exp(np.maximum(joint - level, _LEAST_LOG))
             by_first, by_second = (belief * by_first).sum(0), (belief * by_second).sum(0)
             scores, weights = _mixture_slopes(
                 parameters, belief, by_mean, by_width, firmness, variances
             )
             roots: tuple[Parameters, ...] = (scores,)
         else:
-            scores = {"location": by_mean, "scale": by_width}
+            level, scores = joint[0], {"location": by_mean, "scale": by_width}
             weights = {"location": firmness / variances, "scale": 2 * firmness}
-            roots = tuple(self._root(parameters, widths, *end) for end in ends)
+            shifting, stretching = (self._root(parameters, widths, *end) for end in ends)
+            roots = (
+                {
+                    "location": np.broadcast_to((ends[0][1] + ends[0][2]) / widths, low.shape),
+                    **shifting,
+                },
+                stretching,
+            )
         if "warp" in parameters:
             scores["warp"] = by_first * self.curves[0] + by_second * self.curves[1]
-        return Derivatives(scores, weights, roots)
+        return Derivatives(level + offset, scores, weights, roots)
 
     def information(self, slopes: Derivatives, designs: Parameters) -> Floats:
         """Return the Gauss-Newton information for Gaussian noise, else the scores' squares."""
-        gradients = np.hstack([row_gradients(root, designs) for root in slopes.roots])
-        return gradients @ gradients.T
+        information, *others = (
+            (gradients := row_gradients(root, designs)) @ gradients.T for root in slopes.roots
+        )
+        for other in others:
+            information[-len(other) :, -len(other) :] += other
+        return information
 
     def quantiles(self, parameters: Parameters, uniforms: Floats) -> Floats:
         """Return each row's place in its own distribution, spread at random over its interval."""
@@ -168,9 +183,9 @@ class LatentResponse:
         means = component_means(parameters)
         return np.abs(means - (first if self.exact else np.clip(means, first, second)))
 
-    def noiseless_share(self, parameters: Parameters) -> float:
+    def noiseless_share(self, log_density: Floats) -> float:
         """Return the share of rows whose density only the floor under the noise keeps finite."""
-        return float(np.mean(self.log_density(parameters) - self.offset > self.sharpest))
+        return float(np.mean(log_density - self.offset > self.sharpest))
 
     def residuals(self, parameters: Parameters) -> Floats:
         """Return (warped target - location) / scale, drawn within its interval if it has one."""
@@ -197,17 +212,19 @@ class LatentResponse:
         by_first: Floats | float,
         by_second: Floats | float,
     ) -> Parameters:
-        """Return the parameters' derivatives of a combination of the two standardised numbers."""
-        zero = np.zeros((1, self.base.shape[1]))
-        by_location = by_first if self.exact else by_first + by_second
-        root = {"location": zero + by_location / widths, "scale": zero + by_scale}
+        """Return the scale's and the warp's parts in a mix of the two standardised numbers."""
+        root = {"scale": np.zeros((1, self.base.shape[1])) + by_scale}
         if "warp" in parameters:
             root["warp"] = -(by_first * self.curves[0] + by_second * self.curves[1]) / widths
         return root
 
 
 def _unit(parameters: Parameters) -> Floats:
-    return np.exp(np.clip(parameters["scale"], -_MOST_LOG_WIDTH, _MOST_LOG_WIDTH))
+    return _width(parameters["scale"])
+
+
+def _width(log_width: Floats) -> Floats:
+    return np.exp(np.minimum(np.maximum(log_width, -_MOST_LOG_WIDTH), _MOST_LOG_WIDTH))
 
 
 def _by_row(values: Floats, parameters: Parameters) -> Floats:
@@ -216,17 +233,21 @@ def _by_row(values: Floats, parameters: Parameters) -> Floats:
 
 def _log_mass(low: Floats, high: Floats) -> Floats:
     """Return log(Phi(high) - Phi(low)), taken in the lower tail where it keeps its digits."""
-    flipped = low + high > 0
-    inner, outer = np.where(flipped, -low, high), np.where(flipped, -high, low)
-    top = log_ndtr(inner)
+    inner, outer = np.minimum(high, -low), np.minimum(low, -high)
     # An interval too narrow for floats to tell its ends apart keeps a trace of mass.
-    return top + np.log(np.maximum(-np.expm1(log_ndtr(outer) - top), 1e-16))
+    top = ndtr(inner)
+    mass = np.log(np.maximum(top - ndtr(outer), 1e-16 * top + 1e-300))
+    if (far := top < 1e-280).any():
+        top = log_ndtr(inner[far])
+        mass[far] = top + np.log(np.maximum(-np.expm1(log_ndtr(outer[far]) - top), 1e-16))
+    return mass
 
 
 def _density_at(end: Floats, log_mass: Floats) -> Floats:
     """Return the normal density at one end of an interval, over the interval's mass."""
     # Very far out in a tail the difference of the logarithms is all rounding error.
-    return np.exp(np.minimum(-0.5 * end**2 - _LOG_ROOT_TWO_PI - log_mass, _MOST_LOG_WIDTH / 2))
+    exponent = np.minimum(-0.5 * end**2 - _LOG_ROOT_TWO_PI - log_mass, _MOST_LOG_WIDTH / 2)
+    return np.exp(np.maximum(exponent, _LEAST_LOG))
 
 
 def _draw_within(low: Floats, high: Floats, mixture: Components) -> Floats:
@@ -243,11 +264,14 @@ def _draw_within(low: Floats, high: Floats, mixture: Components) -> Floats:
 
 
 def _interval_roots(low: Floats, high: Floats, at_low: Floats, at_high: Floats) -> list[_Root]:
-    """Return the Cholesky rows of the log-mass's curvature in its two ends, after their scale."""
+    """Return two roots of the log-mass's curvature in its ends. A shift moves only the first."""
     first = np.sqrt(at_low * np.maximum(at_low - low, 1e-12) + 1e-300)
     cross = -at_low * at_high / first
     second = np.sqrt(np.maximum(at_high * (at_high + high) - cross**2, 0))
-    return [(first * low + cross * high, first, cross), (second * high, 0.0, second)]
+    length = np.sqrt((first + cross) ** 2 + second**2) + 1e-300
+    cos, sin = (first + cross) / length, second / length
+    turned = (cos * first, cos * cross + sin * second), (sin * first, sin * cross - cos * second)
+    return [(of_low * low + of_high * high, of_low, of_high) for of_low, of_high in turned]
 
 
 def _mixture_slopes(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ BLOCK_ROWS = 8192
 MIXTURE_ROLES = ("gate", "shift", "spread")
 # Among designs, the (parents, rows) values of the parents that have random intercepts.
 LEVELS = "levels"
+# Equal rows are merged if that leaves at most this share of them.
+_WORTH_MERGING = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +36,28 @@ SHARP = Smoothing()
 
 @dataclass(frozen=True, eq=False)
 class Derivatives:
-    """Each parameter's derivative of the log-likelihood, and its curvature (taken positive).
+    """Each row's log-likelihood, its derivative in each parameter, and its curvature (positive).
 
-    `roots`, where a family knows them, are rows whose outer products sum to the information.
+    `roots`, where a family knows them, are rows whose outer products sum to the information. A
+    root may leave out leading roles in which it is 0.
     """
 
+    log_density: Floats
     scores: Parameters
     weights: Parameters
     roots: tuple[Parameters, ...] = ()
+
+    def weighted(self, by: Floats | None) -> "Derivatives":
+        """Return the derivatives of rows that count so many times."""
+        if by is None:
+            return self
+
+        def times(values: Parameters, factors: Floats) -> Parameters:
+            return {role: value * factors for role, value in values.items()}
+
+        roots = tuple(times(root, np.sqrt(by)) for root in self.roots)
+        scores, weights = times(self.scores, by), times(self.weights, by)
+        return Derivatives(self.log_density * by, scores, weights, roots)
 
 
 class Response(Protocol):
@@ -86,11 +102,15 @@ class Family(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The target and its parents on some rows. `censored` is as in `Column`."""
+    """The target and its parents on some rows. `censored` is as in `Column`.
+
+    With `weights`, each row counts so many times.
+    """
 
     target: Floats
     inputs: Inputs
     censored: Ints | None = None
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.target)
@@ -98,7 +118,22 @@ class Sample:
     def take(self, rows: Selection) -> "Sample":
         """Return only these rows."""
         censored = None if self.censored is None else self.censored[rows]
-        return Sample(self.target[rows], self.inputs.take(rows), censored)
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(self.target[rows], self.inputs.take(rows), censored, weights)
+
+    @cached_property
+    def cells(self) -> tuple["Sample", Ints | slice]:
+        """The rows with equal ones merged, if many are, and the place of each row among those."""
+        places, sides = np.zeros(len(self), np.intp), [self.censored] * (self.censored is not None)
+        for values in (self.target, *self.inputs.columns.values(), *sides):
+            levels, codes = np.unique(np.asarray(values), return_inverse=True)
+            if len(levels) > _WORTH_MERGING * len(self):
+                return self, slice(None)
+            _, first, places = np.unique(places * len(levels) + codes, True, True)
+            if len(first) > _WORTH_MERGING * len(self):
+                return self, slice(None)
+        weights = np.bincount(places, self.weights).astype(float)
+        return replace(self.take(first), weights=weights), places
 
     def seen_by(self, family: Family) -> Response:
         """Return the target, ready for that family's likelihood."""
@@ -108,6 +143,14 @@ class Sample:
         """Yield the rows in order, a block at a time."""
         for start in range(0, len(self), size):
             yield self.take(slice(start, start + size))
+
+
+class Block(NamedTuple):
+    """Some rows, ready for the likelihood of one regression."""
+
+    response: Response
+    designs: Parameters
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,13 +222,11 @@ class Regression:
             values[self.leading] = sum(effects, values[self.leading])
         return values
 
-    def log_likelihoods(self, response: Response, designs: Parameters) -> Floats:
-        """Return each row's log-likelihood, averaged over the posterior of its levels' effects."""
-        sides = [response.log_density(side) for side in self._sides(designs)]
-        return sides[0] if len(sides) == 1 else (sides[0] + sides[1]) / 2
-
     def slopes(self, response: Response, designs: Parameters) -> Derivatives:
-        """Return the derivatives of those. With levels, classes are taken one at a time."""
+        """Return each row's derivatives, averaged over the posterior of any level effects.
+
+        With those, classes are taken one at a time.
+        """
         first, *others = (response.slopes(side) for side in self._sides(designs))
         if not others:
             return first
@@ -200,7 +241,8 @@ class Regression:
         elif self.leading == "location":
             roots = list(map(mean, first.roots, second.roots))
         scores, weights = mean(first.scores, second.scores), mean(first.weights, second.weights)
-        return Derivatives(scores, weights, tuple(roots))
+        level = (first.log_density + second.log_density) / 2
+        return Derivatives(level, scores, weights, tuple(roots))
 
     def _sides(self, designs: Parameters) -> list[Parameters]:
         """Return the parameters, with any effects one posterior deviation down and then up.
@@ -282,10 +324,12 @@ class Fit:
 
 def row_gradients(scores: Parameters, designs: Parameters) -> Floats:
     """Return the (coefficients, rows) derivatives, given those in each parameter."""
-    return np.vstack(
-        [
-            (scores[role][:, None] * design).reshape(-1, design.shape[1])
-            for role, design in designs.items()
-            if role != LEVELS
-        ]
-    )
+    roles = [role for role in designs if role in scores]
+    size = designs[roles[0]].shape[1]
+    gradients, start = np.empty((sum(len(scores[r]) * len(designs[r]) for r in roles), size)), 0
+    for role in roles:
+        shape = len(scores[role]), len(designs[role]), size
+        stop = start + shape[0] * shape[1]
+        np.multiply(scores[role][:, None], designs[role], out=gradients[start:stop].reshape(shape))
+        start = stop
+    return gradients

@@ -66,8 +66,9 @@ def level_sums(
         return
     members, role = regression.levels.members(designs[LEVELS]), regression.leading
     if slopes.roots:
+        roots = [root for root in slopes.roots if role in root]
         curvature = {
-            other: np.sum([root[role] * root[other] for root in slopes.roots], axis=0)
+            other: np.sum([root[role] * root[other] for root in roots], axis=0)
             for other in regression.predictors
         }
         cross = row_gradients(curvature, designs)

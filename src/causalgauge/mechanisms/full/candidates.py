@@ -51,7 +51,10 @@ class Candidate:
 
 
 class Candidates:
-    """The candidate terms of one target. Each is made once, so that terms can be compared."""
+    """The candidate terms of one target. Each is made once, so that terms can be compared.
+
+    `spent` counts the multiplications in all fits so far, roughly. A clock would not repeat.
+    """
 
     def __init__(self, parents: Sequence[ColumnFeatures], inputs: Inputs) -> None:
         self.parents, self.inputs = parents, inputs
@@ -59,6 +62,7 @@ class Candidates:
         self.by_term: dict[Term, Candidate] = {}
         self._made: dict[object, Candidate] = {}
         self._fine: dict[int, Spline] = {}
+        self.spent = 0.0
         self._choice = math.log(len(parents))
 
     def lines(self, required: bool) -> list[Candidate]:

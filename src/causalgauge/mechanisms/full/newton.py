@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from operator import add
-from typing import TypeAlias
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import Fit, Parameters, Regression, Response
+from causalgauge.mechanisms.families.regression import Block, Fit, Regression
 from causalgauge.mechanisms.full.absorption import Absorbed, LevelSums, level_sums
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import solve_positive
+from causalgauge.numerics.linear import PositiveInverse, invert_positive
 
 _NATS_OF_CONVERGENCE = 0.02
 _MOST_STEPS, _PATIENCE = 30, 1.25
@@ -18,8 +18,9 @@ _MOST_STEPS, _PATIENCE = 30, 1.25
 _BARRIER_ROWS = 1.0
 # Level effects are refitted until their variances change by less than this share.
 _MOST_TUNINGS, _SAME_VARIANCE = 8, 0.03
-
-Blocks: TypeAlias = Iterable[tuple[Response, Parameters]]
+# With more coefficients than this, the information costs more than a gradient. It is then
+# computed only every few steps, and updated by the BFGS formula in between.
+_FEW_COEFFICIENTS, _STEPS_PER_INFORMATION = 30, 8
 
 
 class _Penalty:
@@ -42,85 +43,102 @@ class _Penalty:
         barrier = self.weight * (changes - np.log1p(changes)).sum()
         return float(0.5 * self.precision @ (vector - self.mean) ** 2 + barrier)
 
-    def applied(
-        self, vector: Floats, gradient: Floats, information: Floats
-    ) -> tuple[Floats, Floats]:
-        """Return the gradient and curvature of the penalised log-likelihood."""
-        gradient = gradient - self.precision * (vector - self.mean)
-        curvature = information + np.diag(self.precision)
+    def gradient(self, vector: Floats) -> Floats:
+        """Return the penalty's first derivatives."""
+        gradient = self.precision * (vector - self.mean)
         if len(self.slopes):
             inverse = 1 / (1 + self.slopes @ vector[self.span])
-            gradient[self.span] -= self.weight * (1 - inverse) @ self.slopes
-            curvature[self.span, self.span] += (
-                self.weight * self.slopes.T * inverse**2 @ self.slopes
-            )
-        return gradient, curvature
+            gradient[self.span] += self.weight * (1 - inverse) @ self.slopes
+        return gradient
+
+    def curvature(self, vector: Floats) -> Floats:
+        """Return its second derivatives."""
+        curvature = np.diag(self.precision)
+        if len(self.slopes):
+            roots = self.slopes.T / (1 + self.slopes @ vector[self.span])
+            curvature[self.span, self.span] += self.weight * roots @ roots.T
+        return curvature
 
 
-def maximise(regression: Regression, blocks: Blocks, steps: int = _MOST_STEPS) -> Fit:
-    """Return the fit from this start. `blocks` of responses and designs is read many times."""
+class Point:
+    """A regression's log-likelihood on some `blocks`, which are read many times, and its slopes.
+
+    With level effects it is the variational bound on the likelihood that integrates them out. It
+    is minus infinity where a trial step has gone too far.
+    """
+
+    def __init__(self, regression: Regression, blocks: Iterable[Block]) -> None:
+        self.regression, self.blocks, self.vector = regression, blocks, regression.coefficients
+        self.gradient, self.slopes = np.zeros(len(self.vector)), []
+        level = -regression.levels.divergence if regression.levels else 0.0
+        with np.errstate(all="ignore"):
+            for response, designs, weights in blocks:
+                self.slopes.append(slopes := regression.slopes(response, designs))
+                slopes = slopes.weighted(weights)
+                level += slopes.log_density.sum()
+                for role, span in regression.spans():
+                    self.gradient[span] += (slopes.scores[role] @ designs[role].T).ravel()
+            self.level = float(level) if np.isfinite(level + self.gradient.sum()) else -np.inf
+
+    @cached_property
+    def absorbed(self) -> Absorbed:
+        """The gradient and information, with any level effects following the coefficients."""
+        information, sums = np.zeros((len(self.vector),) * 2), list[LevelSums]()
+        for (response, designs, weights), slopes in zip(self.blocks, self.slopes, strict=True):
+            slopes = slopes.weighted(weights)
+            information += response.information(slopes, designs)
+            more = list(level_sums(self.regression, slopes, designs))
+            sums = list(map(add, sums, more)) if sums else more
+        return Absorbed(self.regression.levels, sums, self.gradient.copy(), information)
+
+
+def maximise(start: Point, steps: int = _MOST_STEPS) -> tuple[Fit, Point]:
+    """Return the fit from this start, and the point at which it ended."""
     for _ in range(_MOST_TUNINGS):
-        fit, absorbed = _climb(regression, blocks, steps)
+        fit, point = _climb(start, steps)
         if (old := fit.regression.levels) is None:
             break
-        new = absorbed.tuned(old, fit.covariance)
-        shift = np.abs((new.variances - old.variances) * (1 / new.variances)).mean()
+        new = point.absorbed.tuned(old, fit.covariance)
+        shift = np.abs(1 - old.variances / new.variances).mean()
         if max(shift, np.abs(np.log(new.priors / old.priors)).max() / 4) < _SAME_VARIANCE:
             break
-        regression = replace(fit.regression, levels=new)
-    return fit
+        start = Point(replace(fit.regression, levels=new), point.blocks)
+    return fit, point
 
 
-def _climb(regression: Regression, blocks: Blocks, steps: int) -> tuple[Fit, Absorbed]:
-    """Return the fit under the priors as they stand, and the derivatives there."""
-    penalty, vector = _Penalty(regression), regression.coefficients
-    level, found = log_likelihood(regression, blocks), _derivatives(regression, blocks)
-    gradient, curvature = penalty.applied(vector, found.gradient, found.information)
-    length = 1.0
+def _climb(point: Point, steps: int) -> tuple[Fit, Point]:
+    """Return the fit under the priors as they stand."""
+    penalty, length = _Penalty(point.regression), 1.0
+    exact = bool(point.regression.levels) or len(point.vector) <= _FEW_COEFFICIENTS
+    height, age = point.level - penalty(point.vector), 0
     for count in range(steps):
-        step = solve_positive(curvature, gradient)
-        promise = gradient @ step + found.promise
+        if not age:
+            curvature = point.absorbed.information + penalty.curvature(point.vector)
+            inverse = PositiveInverse(curvature)
+            gradient = point.absorbed.gradient - penalty.gradient(point.vector)
+        step = inverse(gradient)
+        promise = gradient @ step + (0.0 if age else point.absorbed.promise)
         # A slow crawl runs along a ridge on which nothing that matters changes.
-        if promise < 2 * _NATS_OF_CONVERGENCE * _PATIENCE**count:
+        if not promise > 2 * _NATS_OF_CONVERGENCE * _PATIENCE**count:
             break
-        before = level - penalty(vector)
         while length > 1e-4:
-            if (cost := penalty(moved := vector + length * step)) < np.inf:
-                trial = regression.with_coefficients(moved)
+            if (cost := penalty(moved := point.vector + length * step)) < np.inf:
+                trial = point.regression.with_coefficients(moved)
                 if trial.levels:
-                    trial = replace(trial, levels=trial.levels.moved(length * found.step(step)))
-                reached = log_likelihood(trial, blocks)
-                if reached - cost > before + length * promise / 20:
+                    effects = trial.levels.moved(length * point.absorbed.step(step))
+                    trial = replace(trial, levels=effects)
+                reached = Point(trial, point.blocks)
+                if reached.level - cost > height + length * promise / 20:
                     break
             length /= 3
         else:
             break
-        found = _derivatives(trial, blocks)
-        gradient, curvature = penalty.applied(moved, found.gradient, found.information)
-        regression, vector, level, length = trial, moved, reached, min(3 * length, 1.0)
-    covariance = solve_positive(curvature, np.eye(len(vector)))
-    return Fit(regression, level, found.information, covariance, count, found.followers), found
-
-
-def log_likelihood(regression: Regression, blocks: Blocks) -> float:
-    """Return the log-likelihood, which is minus infinity where a trial step has gone too far.
-
-    With level effects it is the variational bound on the likelihood that integrates them out.
-    """
-    with np.errstate(all="ignore"):
-        total = sum(regression.log_likelihoods(*block).sum() for block in blocks)
-        total -= regression.levels.divergence if regression.levels else 0.0
-    return float(total) if np.isfinite(total) else -np.inf
-
-
-def _derivatives(regression: Regression, blocks: Blocks) -> Absorbed:
-    size, sums = len(regression.coefficients), list[LevelSums]()
-    gradient, information = np.zeros(size), np.zeros((size, size))
-    for response, designs in blocks:
-        slopes = regression.slopes(response, designs)
-        for role, span in regression.spans():
-            gradient[span] += (slopes.scores[role] @ designs[role].T).ravel()
-        information += response.information(slopes, designs)
-        more = list(level_sums(regression, slopes, designs))
-        sums = list(map(add, sums, more)) if sums else more
-    return Absorbed(regression.levels, sums, gradient, information)
+        age = 0 if exact or length < 0.3 else (age + 1) % _STEPS_PER_INFORMATION
+        if age:
+            before, gradient = gradient, reached.gradient - penalty.gradient(moved)
+            inverse.update(length * step, before - gradient)
+        point, height, length = reached, reached.level - cost, min(3 * length, 1.0)
+    found = point.absorbed
+    covariance = invert_positive(found.information + penalty.curvature(point.vector))
+    fit = Fit(point.regression, point.level, found.information, covariance, count, found.followers)
+    return fit, point

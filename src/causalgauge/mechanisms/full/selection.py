@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg.lapack import dpotrs, dtrtrs
 
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import INTERCEPT, Inputs, Predictor, Term
 from causalgauge.mechanisms.full.absorption import LevelSums
 from causalgauge.mechanisms.full.candidates import Candidate
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.numerics.linear import solve_positive
+from causalgauge.numerics.linear import cholesky
 
 _VARIANCES = np.geomspace(1e-14, 1e8, 67)
 # Screened candidates are weighed if this many standard deviations from noise, the likeliest first.
@@ -30,12 +31,14 @@ def select_terms(
     weights: Floats,
     largest: float,
     levels: LevelEffects | None = None,
+    squares: Floats | None = None,
 ) -> Predictor:
     """Return the predictor with the terms that pay their penalty, after one Newton step.
 
     `candidates` includes those of its present terms. `scores` and `weights` are the (outputs, rows)
     first and negated second derivatives, and `largest` bounds any prior variance. `levels` are the
-    effects that add to this predictor.
+    effects that add to this predictor. Where a row stands for several, `squares` sums their
+    squared scores.
     """
     fresh = [
         candidate
@@ -47,7 +50,7 @@ def select_terms(
         for candidate in candidates
         if not candidate.screened or candidate.term in predictor.priors
     ]
-    weighed += _shortlist(fresh, inputs, scores, weights)
+    weighed += _shortlist(fresh, inputs, scores, weights, scores**2 if squares is None else squares)
     pool = _Pool(predictor, weighed, inputs, scores, weights, largest, levels)
     priors = dict(predictor.priors)
     waiting = [
@@ -70,14 +73,14 @@ def select_terms(
 
 
 def _shortlist(
-    candidates: list[Candidate], inputs: Inputs, scores: Floats, weights: Floats
+    candidates: list[Candidate], inputs: Inputs, scores: Floats, weights: Floats, squares: Floats
 ) -> list[Candidate]:
     """Return the candidates whose features, taken one at a time, correlate most with the scores."""
-    promise = []
+    # The scores' own squares count too, or noise that varies would pass for an effect.
+    promise, variances = [], np.vstack([weights, squares])
     for candidate in candidates:
         design = candidate.term.design(inputs)
-        # The scores' own squares count too, or noise that varies would pass for an effect.
-        chance = (np.vstack([weights, scores**2]) @ design.T**2).reshape(2, len(scores), -1)
+        chance = (variances @ design.T**2).reshape(2, len(scores), -1)
         squares = ((scores @ design.T) ** 2 / (chance.max(axis=0) + 1e-300)).sum(axis=0)
         counts = len(scores) * np.arange(1, len(design) + 1)
         excess = squares[np.argsort(-candidate.shape, kind="stable")].cumsum() - counts
@@ -121,7 +124,7 @@ class _Pool:
                 self.grams[k] -= sums.cross.T @ follow
                 response[k] -= own * (effects @ members)
         self.moments = response @ design.T
-        self.largest = largest
+        self.largest, self._factored = largest, (b"", list[Floats]())
         # The outputs of a softmax sum to nothing, so one of them is counted twice.
         self.share = 1 - 1 / len(weights) if len(weights) > 1 else 1.0
 
@@ -129,10 +132,11 @@ class _Pool:
         """Return a term's best gain in log marginal likelihood less its penalty, and that prior."""
         others = {term: prior for term, prior in priors.items() if term is not candidate.term}
         own, rest = self.places[candidate.term], self._places(others)
-        cross, gram = self.grams[:, rest[:, None], own], self.grams[:, own[:, None], own]
-        explained = self._solve(others, cross)
-        moments = self.moments[:, own] - np.einsum("kr,kro->ko", self.moments[:, rest], explained)
-        left = gram - cross.transpose(0, 2, 1) @ explained
+        span = slice(own[0], own[-1] + 1)
+        gram, cross = self.grams[:, span, span], self.grams[:, rest, span]
+        whitened = self._whitened(others, rest, np.dstack([cross, self.moments[:, rest]]))
+        explained = whitened[..., :-1].mT @ whitened
+        moments, left = self.moments[:, span] - explained[..., -1], gram - explained[..., :-1]
         roots = np.sqrt(candidate.shape)
         # Rounding leaves noise where the other terms explain a feature fully.
         left = left + 1e-10 * gram * np.eye(len(own))
@@ -149,15 +153,24 @@ class _Pool:
 
     def solve(self, priors: Mapping[Term, Floats]) -> Floats:
         """Return the posterior mean of these terms' coefficients."""
-        coefficients = self._solve(priors, self.moments[:, self._places(priors), None])[..., 0]
+        places = self._places(priors)
+        pairs = zip(self._factors(priors, places), self.moments[:, places], strict=True)
+        coefficients = np.array([dpotrs(factor, moments, 1)[0] for factor, moments in pairs])
         coefficients[:, 0] += self.centre
         return coefficients
 
     def _places(self, priors: Mapping[Term, Floats]) -> Ints:
         return np.concatenate([self.places[term] for term in priors])
 
-    def _solve(self, priors: Mapping[Term, Floats], right: Floats) -> Floats:
-        places = self._places(priors)
-        matrices = self.grams[:, places[:, None], places]
-        matrices = matrices + np.diag(1 / np.concatenate(list(priors.values())))
-        return np.array([solve_positive(*pair) for pair in zip(matrices, right, strict=True)])
+    def _whitened(self, priors: Mapping[Term, Floats], places: Ints, right: Floats) -> Floats:
+        pairs = zip(self._factors(priors, places), right, strict=True)
+        return np.array([dtrtrs(factor, own, 1)[0] for factor, own in pairs])
+
+    def _factors(self, priors: Mapping[Term, Floats], places: Ints) -> list[Floats]:
+        """Return the Cholesky factors of these terms' precision. The last ones are kept."""
+        precision = 1 / np.concatenate(list(priors.values()))
+        if (key := places.tobytes() + precision.tobytes()) != self._factored[0]:
+            matrices = self.grams.take(places, axis=1).take(places, axis=2)
+            matrices.reshape(len(matrices), -1)[:, :: len(places) + 1] += precision
+            self._factored = key, list(map(cholesky, matrices))
+        return self._factored[1]

@@ -11,14 +11,14 @@ from causalgauge.data.rows import Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.marginal import fit_marginal
-from causalgauge.mechanisms.families.regression import Parameters, Regression, Response, Sample
+from causalgauge.mechanisms.families.regression import Block, Regression, Sample
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS, ColumnFeatures, Indicators
 from causalgauge.mechanisms.features.levels import LevelMeans
 from causalgauge.mechanisms.features.terms import Factor, Inputs
 from causalgauge.mechanisms.fitted_form import FittedForm
 from causalgauge.mechanisms.full.candidates import Candidates
 from causalgauge.mechanisms.full.lack_of_fit import is_noise_free, total_lack_of_fit
-from causalgauge.mechanisms.full.newton import maximise
+from causalgauge.mechanisms.full.newton import Point, maximise
 from causalgauge.mechanisms.full.search import Checked, search
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Ints
@@ -94,7 +94,10 @@ def fit_mechanism(
             # One wild row that the search never met could wreck the fit to all rows.
             found = searched(np.union1d(chosen, surprising))
         starts = (stage.regression for stage, _ in found)
-        fits = [maximise(start, _Blocks(start, whole), _STEPS_ON_ALL_ROWS) for start in starts]
+        fits = [
+            maximise(Point(start, _Blocks(start, whole.cells[0])), _STEPS_ON_ALL_ROWS)[0]
+            for start in starts
+        ]
     return Mechanism(
         target.kind,
         tuple(Parent(parent.name) for parent in parents),
@@ -134,11 +137,13 @@ class _Blocks:
     regression: Regression
     sample: Sample
 
-    def __iter__(self) -> Iterator[tuple[Response, Parameters]]:
+    def __iter__(self) -> Iterator[Block]:
         family = self.regression.family
         for block in self.sample.blocks():
             if len(block := block.take(family.covers(block.target))):
-                yield block.seen_by(family), self.regression.designs(block.inputs)
+                yield Block(
+                    block.seen_by(family), self.regression.designs(block.inputs), block.weights
+                )
 
 
 def _is_intricate(regressions: list[Regression], parents: int) -> bool:
@@ -152,7 +157,7 @@ def _surprises(found: list[Checked], sample: Sample) -> Ints:
     if not isinstance(stage.response, LatentResponse):
         return np.arange(0)
     regression, blocks = stage.regression, _Blocks(stage.regression, sample)
-    levels = np.concatenate([seen.log_density(regression.parameters(d)) for seen, d in blocks])
+    levels = np.concatenate([seen.log_density(regression.parameters(d)) for seen, d, _ in blocks])
     worst = np.argsort(levels)[:_MOST_SURPRISES]
     worst = worst[levels[worst] < stage.response.log_density(stage.parameters).min() - _SURPRISE]
     return np.flatnonzero(regression.family.covers(sample.target))[worst]

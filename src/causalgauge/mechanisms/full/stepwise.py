@@ -1,22 +1,21 @@
 """Growing one regression: terms, scale, noise and warp, each added where the data ask for it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
-from causalgauge.mechanisms.families.classes import ClassResponse
 from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.mixture import fit_noise
 from causalgauge.mechanisms.families.regression import (
     LEVELS,
     MIXTURE_ROLES,
+    Block,
     Derivatives,
     Family,
-    Fit,
     Parameters,
     Regression,
     Response,
@@ -25,7 +24,7 @@ from causalgauge.mechanisms.families.regression import (
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
 from causalgauge.mechanisms.full.candidates import Candidate, Candidates
-from causalgauge.mechanisms.full.newton import log_likelihood, maximise
+from causalgauge.mechanisms.full.newton import Point, maximise
 from causalgauge.mechanisms.full.selection import select_terms
 from causalgauge.numerics.arrays import Floats
 
@@ -55,47 +54,67 @@ class Stepwise:
         regression: Regression,
         sample: Sample,
         candidates: Candidates,
-        response: Response | None = None,
-        spent: float = 0.0,
+        other: Regression | None = None,
+        before: "Stepwise | None" = None,
     ) -> None:
-        self.sample, self.candidates = sample, candidates
-        self.response = response or sample.seen_by(regression.family)
-        self.designs = regression.designs(sample.inputs)
-        self.fit: Fit = maximise(regression, [(self.response, self.designs)])
+        """Fit from the likelier of two starts with the same terms, after a stage on these rows."""
+        self.sample, self.candidates, cells = sample, candidates, sample.cells[0]
+        known = before._block if before and before.regression.family is regression.family else None
+        response = known.response if known else cells.seen_by(regression.family)
+        self._block = Block(response, regression.designs(cells.inputs), cells.weights)
+        start = Point(regression, [self._block])
+        if other and not (before and start.level > before.fit.log_likelihood):
+            start = max(start, Point(other, [self._block]), key=lambda point: point.level)
+        self.fit, point = maximise(start)
+        self._slopes = point.slopes[0]
         self.regression, self.elpd = self.fit.regression, self.fit.elpd
         self.freedom = float(self.fit.freedoms.sum())
         self.predictors = self.regression.predictors
         self._settled: set[str] = set()
-        self.spent = spent + self._effort()
+        candidates.spent += (
+            (self.fit.steps + 2) * len(cells) * (len(self.fit.covariance) + 150) ** 2
+        )
         self.leading = regression.leading
+
+    @cached_property
+    def response(self) -> Response:
+        """The target on the rows."""
+        merged = self.sample.cells[0] is not self.sample
+        return self.sample.seen_by(self.regression.family) if merged else self._block.response
+
+    @cached_property
+    def designs(self) -> Parameters:
+        """Each predictor's features on the rows."""
+        return self._by_row(self._block.designs)
 
     @cached_property
     def parameters(self) -> Parameters:
         """The predictors' values on the rows."""
-        return self.regression.parameters(self.designs)
+        return self._by_row(self._parameters)
 
     @cached_property
     def slopes(self) -> Derivatives:
         """The derivatives of each row's log-likelihood in the parameters."""
-        return self.regression.slopes(self.response, self.designs)
+        cells, level = self._slopes, self._slopes.log_density[self.sample.cells[1]]
+        return Derivatives(level, self._by_row(cells.scores), self._by_row(cells.weights))
 
     @cached_property
     def held_out(self) -> Parameters:
         """Each row's parameters from the fit without that row, by one Newton step."""
-        moves = self.fit.covariance @ self.fit.gradients(self.slopes.scores, self.designs)
-        held_out = {}
+        slopes, designs, held_out = self._slopes, self._block.designs, {}
+        moves = self.fit.covariance @ self.fit.gradients(slopes.scores, designs)
         for role, span in self.regression.spans():
-            design = self.designs[role]
+            design = designs[role]
             change = np.einsum("kpn,pn->kn", moves[span].reshape(-1, *design.shape), design)
-            held_out[role] = self.parameters[role] - change
+            held_out[role] = self._parameters[role] - change
         if levels := self.regression.levels:
-            role, places = self.leading, levels.places(self.designs[LEVELS])
+            role, places = self.leading, levels.places(designs[LEVELS])
             variances = levels.variances[:, places].sum(axis=1)
-            others = np.maximum(1 - variances * self.slopes.weights[role], 0.1)
-            held_out[role] -= variances * self.slopes.scores[role] / others
+            others = np.maximum(1 - variances * slopes.weights[role], 0.1)
+            held_out[role] -= variances * slopes.scores[role] / others
             for k, (span, follow) in enumerate(self.fit.followers):
                 held_out[role][k] += np.vecdot(follow[places].sum(axis=0), moves[span].T)
-        return held_out
+        return self._by_row(held_out)
 
     def of_terms(self, role: str) -> Floats:
         """Return a predictor's (outputs, rows) values, without any level effects."""
@@ -114,7 +133,7 @@ class Stepwise:
         """Return the stage after choosing one predictor's terms, until they settle."""
         stage = self
         for _ in range(_MOST_PASSES):
-            if role in stage._settled or stage.spent > _MOST_EFFORT or (until and until(stage)):
+            if role in stage._settled or stage.is_exhausted or (until and until(stage)):
                 break
             previous, stage = stage, stage._reselected(role, interactions)
             if stage.elpd < previous.elpd + self.negligible:
@@ -186,6 +205,11 @@ class Stepwise:
         return stage
 
     @property
+    def is_exhausted(self) -> bool:
+        """Whether the search for this target has done as much work as it may."""
+        return self.candidates.spent > _MOST_EFFORT
+
+    @property
     def negligible(self) -> float:
         """A gain in nats that would move a strength by a small part of its sampling error."""
         return SETTLED + 0.15 * len(self.sample) ** 0.5
@@ -195,7 +219,7 @@ class Stepwise:
         """Whether many rows of a continuous target are fitted as closely as arithmetic allows."""
         if not isinstance(self.response, LatentResponse):
             return False
-        return self.response.noiseless_share(self.parameters) > _NOISELESS_SHARE
+        return self.response.noiseless_share(self.slopes.log_density) > _NOISELESS_SHARE
 
     @cached_property
     def has_heavy_residuals(self) -> bool:
@@ -214,43 +238,47 @@ class Stepwise:
 
     def _reselected(self, role: str, interactions: bool) -> "Stepwise":
         old = self.predictors[role]
-        scores, weights = self._working(role)
+        cells, (scores, weights, squares) = self.sample.cells[0], self._working(role)
         pool = self._candidates_for(role, interactions, scores)
         levels = self.regression.levels if role == self.leading else None
-        new = select_terms(old, pool, self.sample.inputs, scores, weights, _LARGEST[role], levels)
+        new = select_terms(
+            old, pool, cells.inputs, scores, weights, _LARGEST[role], levels, squares
+        )
         if set(new.priors) == set(old.priors) and all(
             np.abs(np.log(prior / old.priors[term])).max() < _SAME_PRIOR
             for term, prior in new.priors.items()
         ):
             return self
         # The Newton step is exact for a Gaussian mean, and may overshoot elsewhere.
-        starts = (
+        stepped, unmoved = (
             self.regression.with_predictors(**{role: p}) for p in (new, old.with_terms(new.priors))
         )
-        return self._or(self._from_best(*starts))
+        return self._or(self._next(stepped, unmoved))
 
-    def _from_best(self, *starts: Regression) -> "Stepwise":
-        return self._next(_likeliest(starts, self.response, self.sample))
+    def _next(self, start: Regression, other: Regression | None = None) -> "Stepwise":
+        return Stepwise(start, self.sample, self.candidates, other, self)
 
-    def _next(self, start: Regression) -> "Stepwise":
-        response = self.response if start.family is self.regression.family else None
-        return Stepwise(start, self.sample, self.candidates, response, self.spent)
+    @cached_property
+    def _parameters(self) -> Parameters:
+        return self.regression.parameters(self._block.designs)
 
-    def _effort(self) -> float:
-        """Return the rough number of multiplications in this fit. A clock would not repeat."""
-        size = len(self.fit.covariance)
-        return (self.fit.steps + 2) * len(self.sample) * (size + 150) ** 2
+    def _by_row(self, of_cells: Parameters) -> Parameters:
+        places = self.sample.cells[1]
+        return {role: v[:, places] if v.shape[1] > 1 else v for role, v in of_cells.items()}
 
-    def _working(self, role: str) -> tuple[Floats, Floats]:
-        """Return a role's scores and weights, scaled so that noise alone earns no term."""
-        scores, weights = self.slopes.scores[role], self.slopes.weights[role]
-        if isinstance(self.response, ClassResponse):
-            return scores, weights
+    def _working(self, role: str) -> tuple[Floats, Floats, Floats]:
+        """Return a role's scores, weights and squared scores, summed in each cell.
+
+        The weights are scaled so that noise alone earns no term.
+        """
+        summed = self._slopes.weighted(self._block.weights)
+        scores, weights = summed.scores[role], summed.weights[role]
+        squares = scores * self._slopes.scores[role]
         if role == "scale" or "shift" in self.predictors:
             # Outside the Gaussian mean, the weights are right only up to a factor.
-            ratio = (scores**2).sum(axis=1) / (weights.sum(axis=1) + 1e-300)
+            ratio = squares.sum(axis=1) / (weights.sum(axis=1) + 1e-300)
             weights = weights * np.maximum(ratio, 1.0 if role == "scale" else 1e-3)[:, None]
-        return scores, weights
+        return scores, weights, squares
 
     def _candidates_for(self, role: str, interactions: bool, scores: Floats) -> list[Candidate]:
         candidates, terms = self.candidates, list(self.predictors[role].priors)[1:]
@@ -258,7 +286,7 @@ class Stepwise:
         pool = candidates.main_effects(leading or role == "shift", required=leading)
         if interactions:
             extras = candidates.interactions(terms, leading)
-            extras += candidates.refinements(terms, self.sample.inputs, scores)
+            extras += candidates.refinements(terms, self.sample.cells[0].inputs, scores)
             room = (_MOST_COEFFICIENTS - len(self.fit.covariance)) / len(scores)
             room = min(room, len(self.sample) / _ROWS_PER_FEATURE - self.freedom)
             pool += [candidate for candidate in extras if candidate.size <= room]
@@ -292,15 +320,8 @@ def restricted(
     # What is left of a sharp fit can be a far worse start than no fit at all.
     blank = {role: replace(p, coefficients=p.prior_mean) for role, p in kept.items()}
     levels = regression.levels and regression.levels.without(parents)
-    starts = [Regression(regression.family, predictors, levels) for predictors in (kept, blank)]
-    response = sample.seen_by(regression.family)
-    return Stepwise(_likeliest(starts, response, sample), sample, candidates, response)
-
-
-def _likeliest(starts: Sequence[Regression], response: Response, sample: Sample) -> Regression:
-    """Return the likeliest of several starts that have the same terms."""
-    blocks = [(response, starts[0].designs(sample.inputs))]
-    return max(starts, key=lambda regression: log_likelihood(regression, blocks))
+    start, other = (Regression(regression.family, terms, levels) for terms in (kept, blank))
+    return Stepwise(start, sample, candidates, other)
 
 
 def _raised(predictor: Predictor, amount: float) -> Predictor:
