@@ -10,7 +10,7 @@ from benchmarks.harness import Section, Settings, timed
 from benchmarks.series.cases import UNRELATED, Links, nonlinear_lags, unrelated
 from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.read.table import as_table
-from causalgauge.series.clock.detect import serial_dependence
+from causalgauge.series.clock.structure import with_order_settled
 from causalgauge.series.fit import find_links
 
 
@@ -85,7 +85,7 @@ def _verdicts(kind: str, seed: int) -> tuple[bool, bool]:
     """Return whether a table is recognised as a series, and whether it has no cross link."""
     frame = unrelated(kind, 1000 * list(UNRELATED).index(kind) + 200 + seed, size=4, steps=400)
     clean = all(cause == effect for cause, effect, _ in _links(frame, None))
-    return serial_dependence(as_table(frame)) is not None, clean
+    return with_order_settled(as_table(frame), "auto")[1], clean
 
 
 def false_arrows(settings: Settings) -> Section:

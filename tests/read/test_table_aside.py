@@ -121,5 +121,5 @@ def test_numbered_units_are_labels_only_where_each_has_its_rows_together():
     table = as_table({"site": np.arange(ROWS) // 20, "family": SHUFFLE // 20, "a": A})
     assert table["site"].kind == "category"
     assert table["family"].kind != "category"  # It may be the family's size.
-    assert as_table({"School": np.arange(ROWS) // 5, "a": A, "b": B}).group.name == "School"
+    assert "identifier" in aside(School=np.arange(ROWS) // 5, a=A, b=B)["School"]
     assert "identifier" in aside(county=np.arange(ROWS) * 3, a=A, b=B)["county"]

@@ -56,11 +56,15 @@ def as_units(column: Column) -> Column:
 
 @dataclass(frozen=True, eq=False)
 class Clock:
-    """When each row was recorded: seconds since 1970 if `dated`, else the column's own numbers."""
+    """When each row was recorded: seconds since 1970 if `dated`, else the column's own numbers.
+
+    A row number only orders the rows, where a time also `spaces` them.
+    """
 
     name: str
     values: Floats
     dated: bool
+    spaces: bool = True
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,8 +74,10 @@ class Table:
     `set_aside` maps each unused column to the reason. `clock` says when each row was taken, and
     `groupings` in which units, finest first; neither is among `columns`. Nothing causes the
     `exogenous` columns, such as the wave of a panel. `weights` are survey weights. A `counted`
-    table was expanded from frequencies. `origin` lets the reader decide afresh under other options;
-    a table that is derived from this one or pickled does not carry it.
+    table was expanded from frequencies. `labels` are the columns, used or not, that may prove to
+    name units, and `serial` is None until the rows' relations are decided. `origin` lets the reader
+    decide afresh under other options; a table that is derived from this one or pickled does not
+    carry it.
     """
 
     columns: tuple[Column, ...]
@@ -84,6 +90,8 @@ class Table:
     weights: Floats | None = None
     exogenous: tuple[str, ...] = ()
     counted: bool = False
+    labels: tuple[Column, ...] = ()
+    serial: bool | None = None
     origin: object = field(default=None, init=False)
 
     def __len__(self) -> int:
@@ -135,6 +143,7 @@ class Table:
             columns=tuple(column.take(rows) for column in self.columns),
             clock=self.clock and replace(self.clock, values=self.clock.values[rows]),
             groupings=tuple(grouping.take(rows) for grouping in self.groupings),
+            labels=tuple(label.take(rows) for label in self.labels),
             weights=None if self.weights is None else self.weights[rows],
             related=None if self.related is None else self.related.take(rows),
         )

@@ -170,7 +170,10 @@ def _revised(table: Table, keep: list[str], options: dict[str, Any]) -> Table:
         return again
     unused = {name: why for name, why in table.set_aside.items() if name not in sheet.columns}
     fresh = again.notes[: (options["counts"] is not None) + (options["weights"] is not None)]
-    return replace(again, notes=(*table.notes, *fresh), set_aside=unused | again.set_aside)
+    again = replace(again, notes=(*table.notes, *fresh), set_aside=unused | again.set_aside)
+    if any(options[role] is not None for role in ("time", "group", "counts")):
+        return again
+    return replace(again, serial=table.serial, exogenous=table.exogenous, counted=table.counted)
 
 
 def _retraced(table: Table) -> _Origin:

@@ -19,8 +19,9 @@ from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers, one_thread
 from causalgauge.read.graph import as_graph
 from causalgauge.read.knowledge import as_knowledge
-from causalgauge.read.table import as_table, require_enough
+from causalgauge.read.table import as_table
 from causalgauge.series.clock.ordering import in_time_order
+from causalgauge.series.clock.structure import with_order_settled
 from causalgauge.series.fitted import Evidence, FittedSeries
 from causalgauge.series.lags.equation import on_rows
 from causalgauge.series.lags.links import Problem
@@ -61,7 +62,7 @@ def fit_series(
     summary = None if graph is None else as_graph(graph, over_time=True)
     named = (*(summary.nodes if summary else ()), *(n for pair in known.required for n in pair))
     table = as_table(data, types=types, time=time, group=group, keep=named)
-    require_enough(table)
+    table = with_order_settled(table, chosen or 1)[0]
     workers = Workers(n_jobs, progress)
     with one_thread():
         table, evidence = find_links(table, chosen, known, summary, workers)

@@ -30,6 +30,7 @@ class Choices:
     keep: frozenset[str] = frozenset()
     counts: str | None = None
     weights: str | None = None
+    ungrouped: bool = False
 
     @property
     def roles(self) -> list[str]:
@@ -65,13 +66,16 @@ class Choices:
         def matched(name: str | None, earlier: str | None) -> str | None:
             return earlier if name is None else match_name(name, names, where=source)
 
-        asked = () if group is None else listed(group)
+        asked = [] if group is None else listed(group)
+        ungrouped = asked == ["none"] and not among(asked, names)
+        asked = [] if ungrouped else asked
         groups = tuple(dict.fromkeys(match_name(name, names, where=source) for name in asked))
         if len(groups) > 2:
             raise InputError(f"--group takes one column or two, not {quoted(groups)}.")
         time = matched(time, self.time)
         counts, weights = matched(counts, self.counts), matched(weights, self.weights)
-        groups = groups or self.groups
+        if group is None:
+            groups, ungrouped = self.groups, self.ungrouped
         options: dict[str | None, str] = {}
         roles = [(time, "time"), *((name, "group") for name in groups)]
         for name, option in (*roles, (counts, "counts"), (weights, "weights")):
@@ -80,7 +84,7 @@ class Choices:
                     f"'{name}' cannot be both --{options[name]} and --{option}. Name two columns."
                 )
         kept = self.keep | among(keep, names)
-        return Choices({**self.types, **stated}, time, groups, kept, counts, weights)
+        return Choices({**self.types, **stated}, time, groups, kept, counts, weights, ungrouped)
 
 
 def stated_type(name: str, kind: object) -> Stated:

@@ -7,22 +7,17 @@ import pandas as pd
 
 from causalgauge.data.errors import InputError
 from causalgauge.numerics.arrays import Floats
-from causalgauge.read.tabular.categories import KEPT_LEVELS
 from causalgauge.read.tabular.choices import Choices
 from causalgauge.read.tabular.identifiers import KEY_WORDS
-from causalgauge.read.tabular.kinds import UNIT_WORDS, is_whole, numbers_units
+from causalgauge.read.tabular.kinds import has_unit_name, is_whole
 from causalgauge.read.tabular.sheet import Cells, Instants, Words, excerpt, label, name_words
 from causalgauge.read.tabular.timelines import Timeline, has_time_name, timelines
 
 _LEAST_STEPS = 10  # Fewer distinct times are a variable, such as the wave of a survey.
 _REPEATS_ALLOWED = 0.02  # A clock that goes back in autumn repeats a few times.
 _TELLING = 4.5  # If chance gives this many coincidences, it gives none once in 90 tries.
-_RECORDING_WORDS = {
-    *KEY_WORDS,
-    *UNIT_WORDS,
-    *("entity", "engine", "run", "trial", "rep", "replicate", "recording", "session", "series"),
-    *("group", "episode", "panel", "code"),
-}
+_RECORDING_WORDS = {*KEY_WORDS, "run", "trial", "rep", "session", "series", "group", "episode"}
+_RECORDING_WORDS |= {"panel", "code"}
 _BIRTH_WORDS = {"birth", "birthdate", "birthday", "dob", "born"}
 
 
@@ -48,10 +43,8 @@ def find_order(
         candidates.sort(key=lambda line: not _in_sequence(line.values))
     stamped = [line for line in candidates if line.stamped]
     fallback = stamped if choices.time is None else stamped[-1:] or candidates
-    clock, group = _first_that_orders(candidates, free, named)
+    clock, group = _first_that_orders(candidates, {} if choices.ungrouped else free, named)
     clock = clock or next(iter(fallback), None)
-    if clock is None and group is None:
-        group = next((name for name in free if _names_clusters(name, free[name])), None)
     if clock and clock.doubt:
         raise InputError(
             f"{source}: the dates in column '{clock.names[0]}' are ambiguous: {clock.doubt}. "
@@ -125,25 +118,19 @@ def _coincidences(times: Floats, groups: np.ndarray | None) -> tuple[int, float]
     return len(moments) - len(sizes), float(sizes @ (sizes - 1) / 2)
 
 
+def is_once_in_each(times: Floats, groups: np.ndarray) -> bool:
+    """Return whether times repeat within these groups far less than they would by chance."""
+    sizes = np.bincount(groups + 1)
+    by_chance = _coincidences(times, None)[1] * (sizes @ (sizes - 1.0)) / len(groups) ** 2
+    return bool(by_chance >= _TELLING and _coincidences(times, groups)[1] <= by_chance / 20)
+
+
 def _find_panel(times: Floats, others: Mapping[str, Cells]) -> str | None:
-    """Return a column of labels within which times repeat far less than they would by chance."""
-    pairs = _coincidences(times, None)[1]
-    units = {name for name in others if _RECORDING_WORDS.intersection(name_words(name))}
+    """Return a column of labels, words or numbers named as such, that has each time once."""
+    units = {n for n in others if has_unit_name(n) or _RECORDING_WORDS.intersection(name_words(n))}
     for name in sorted(others, key=lambda name: name not in units):
         cells = others[name]
         numbered = isinstance(cells, np.ndarray) and name in units and is_whole(cells)
-        if not isinstance(cells, Words) and not numbered:
-            continue
-        groups = _codes(cells)
-        sizes = np.bincount(groups + 1)
-        by_chance = pairs * (sizes @ (sizes - 1)) / (len(groups) * (len(groups) - 1))
-        if by_chance >= _TELLING and _coincidences(times, groups)[1] <= by_chance / 20:
+        if (isinstance(cells, Words) or numbered) and is_once_in_each(times, _codes(cells)):
             return name
     return None
-
-
-def _names_clusters(name: str, cells: Cells) -> bool:
-    """Return whether a column numbers more units than a category holds, most with several rows."""
-    if not isinstance(cells, np.ndarray) or not numbers_units(name, cells):
-        return False
-    return KEPT_LEVELS < len(np.unique(cells)) <= len(cells) / 2

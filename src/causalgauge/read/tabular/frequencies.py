@@ -14,6 +14,7 @@ from causalgauge.read.tabular.identifiers import find_identifiers
 from causalgauge.read.tabular.kinds import is_whole
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.sheet import (
+    MAX_ROWS,
     Instants,
     Sheet,
     Words,
@@ -97,6 +98,8 @@ def _plain_counts(sheet: Sheet, choices: Choices) -> str | None:
         return None
     counts = _numbers(sheet, names[0])
     if counts is None or not is_whole(counts) or not (counts >= 0).all() or counts.max() < 2:
+        return None
+    if counts.sum() > MAX_ROWS:
         return None
     apart = {*names, *choices.roles, *find_identifiers(sheet.columns, sheet)}
     others = {name: cells for name, cells in sheet.columns.items() if name not in apart}

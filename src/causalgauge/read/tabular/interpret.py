@@ -1,12 +1,15 @@
 """A Sheet of raw cells to a Table: each column typed, given a role or set aside."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.privacy import with_rare_levels_private
+from causalgauge.data.rows import Independent
 from causalgauge.data.table import UNIT_ROLE, Clock, Column, Kind, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats, Ints
@@ -16,7 +19,7 @@ from causalgauge.read.tabular.clock import find_order
 from causalgauge.read.tabular.contents import UnusableError, read_contents
 from causalgauge.read.tabular.frequencies import expanded, weighted
 from causalgauge.read.tabular.identifiers import find_identifiers
-from causalgauge.read.tabular.kinds import typed
+from causalgauge.read.tabular.kinds import is_whole, typed
 from causalgauge.read.tabular.missing import find_codes
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import is_number, side_of
@@ -27,6 +30,7 @@ from causalgauge.read.tabular.timelines import Timeline, as_dates
 _LEAST_VALUES = 5
 _LARGEST = 1e150  # Its square is still a float.
 _TICKS = {"x", "y", "yes", "true", "checked", "✓", "✔", "√", "✅", "☑", "✗", "+"}
+_REPEATING = 0.8  # A key of units has at most this many values a row.
 _FEW_GAPS = 0.2  # The share of a constant column that may be missing.
 
 _CODES = (
@@ -50,7 +54,8 @@ def interpret(sheet: Sheet, choices: Choices) -> Table:
     table = _interpreted(sheet, choices)
     roles = {counts: "how often each row was seen", choices.weights: "the weight of each row"}
     aside = table.set_aside | {name: why for name, why in roles.items() if name is not None}
-    return replace(table, set_aside=aside, weights=weights, counted=counts is not None)
+    table = replace(table, set_aside=aside, weights=weights, counted=counts is not None)
+    return replace(table, related=Independent(len(table))) if choices.ungrouped else table
 
 
 def _interpreted(sheet: Sheet, choices: Choices) -> Table:
@@ -63,7 +68,8 @@ def _interpreted(sheet: Sheet, choices: Choices) -> Table:
     roles = dict.fromkeys(line.names if line else (), "the time of each row")
     roles |= dict.fromkeys(keys, UNIT_ROLE)
     rest = {name: cells for name, cells in contents.items() if name not in roles}
-    aside |= _unmeasured(rest, sheet, choices)
+    unmeasured = _unmeasured(rest, sheet, choices)
+    aside |= unmeasured
     columns = _variables({n: c for n, c in rest.items() if n not in aside}, sheet, choices, notes)
     aside |= {column.name: why for column in columns if (why := _uninformative(column))}
     totals = []
@@ -86,8 +92,9 @@ def _interpreted(sheet: Sheet, choices: Choices) -> Table:
         sheet.source,
         (*sheet.notes, *_order_notes(line), *told),
         {name: why for name in sheet.columns if (why := roles.get(name) or aside.get(name))},
-        Clock(line.names[0], line.values, line.dated) if line else None,
+        Clock(line.names[0], line.values, line.dated) if line else _countdown(rest, unmeasured),
         tuple(groupings),
+        labels=_labels(used, {name: rest[name] for name in unmeasured}, choices),
     )
 
 
@@ -130,6 +137,25 @@ def _read_column(name: str, sheet: Sheet, choices: Choices, notes: Notes) -> Cel
     if not filled(cells).any():
         raise UnusableError("empty")
     return cells
+
+
+def _labels(used: list[Column], unused: dict[str, Cells], choices: Choices) -> tuple[Column, ...]:
+    """Return the columns that could name units: words, whole numbers, and keys that repeat."""
+    labels = [c for c in used if c.name not in choices.variables and is_whole(c.values)]
+    for name, cells in unused.items():
+        if not isinstance(cells, Instants):
+            values = cells.codes if isinstance(cells, Words) else cells
+            if len(pd.unique(values)) <= _REPEATING * len(values):
+                labels.append(typed(name, cells, "category", Notes()))
+    return tuple(labels)
+
+
+def _countdown(contents: dict[str, Cells], unused: Iterable[str]) -> Clock | None:
+    """Return a row number that counts down as a clock, since the newest row then comes first."""
+    for name in unused:
+        if isinstance(cells := contents[name], np.ndarray) and (np.diff(cells) == -1).all():
+            return Clock(name, cells, dated=False, spaces=False)
+    return None
 
 
 def _order_notes(line: Timeline | None) -> list[str]:

@@ -1,5 +1,6 @@
 """Which kind of variable a column is: continuous, a count, an ordinal or a category."""
 
+import re
 from typing import cast
 
 import numpy as np
@@ -24,6 +25,20 @@ UNIT_WORDS = {
     *("family", "household", "litter", "school", "hospital", "clinic", "center", "centre", "firm"),
     *("company", "store", "country", "state", "county", "region", "district", "city", "village"),
     *("community", "site", "plot", "cluster", "station", "sensor", "device", "machine", "batch"),
+    *("subj", "child", "pupil", "student", "teacher", "doctor", "nurse", "employee", "worker"),
+    *("customer", "client", "user", "player", "team", "rater", "judge", "operator", "driver"),
+    *(
+        "class",
+        "classroom",
+        "ward",
+        "lab",
+        "laboratory",
+        "provider",
+        "prov",
+    ),
+    *("plant", "farm", "herd", "venue", "shop", "branch", "office", "municipality", "town"),
+    *("nest", "brood", "cage", "tank", "tree", "block", "lot", "replicate", "couple", "pair"),
+    *("rat", "mouse", "chick", "cow", "pig", "dog", "bird", "entity", "engine", "recording"),
 }
 
 _DOUBT = (
@@ -72,6 +87,13 @@ def typed(
 def is_whole(values: Floats) -> bool:
     """Return whether every value that is present is a whole number."""
     return not np.any(np.floor(values[:50]) < values[:50]) and not np.any(np.floor(values) < values)
+
+
+def has_unit_name(name: str) -> bool:
+    """Return whether a name is like "school", "patient_id" or "childid"."""
+    words = [word for word in name_words(name) if word not in ("name", "no", "nr", "num", "number")]
+    stem = re.sub(r"(?<=.)(id|no|nr|num|code)$", "", "".join(words))
+    return stem in UNIT_WORDS or "id" in (*words[:1], *words[-1:]) or stem == "id"
 
 
 def numbers_units(name: str, values: Floats) -> bool:

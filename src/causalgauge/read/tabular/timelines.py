@@ -25,6 +25,8 @@ _TIME_WORDS |= _DATE_WORDS | {"time", "zeit", "temps", "tiempo"}
 _TIME_WORDS |= {"t", "step", "timestep", "period", "tick", "frame"}
 _QUALIFIERS = {"s", "sec", "seconds", "ms", "min", "h", "days", "utc", "stamp", "index", "elapsed"}
 _QUALIFIERS |= {"sample", "local", "calendar", "fiscal", "no", "number", "point", "id"}
+_WAVE_WORDS = {"wave", "visit", "occasion", "session", "round", "age", "term", "followup"}
+_WAVE_WORDS |= {"days", "weeks", "months", "years", "hours", "minutes"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _EXCEL_DAYS, _EXCEL_1970 = (10_000, 80_000), 25_569
 _YEARS = (1500, 2200)
@@ -45,6 +47,12 @@ def has_time_name(name: str) -> bool:
     """Return whether a name, like "Time (s)" but unlike "reaction time", is that of a clock."""
     words = set(name_words(name))
     return bool(words & _TIME_WORDS) and words <= _TIME_WORDS | _QUALIFIERS
+
+
+def has_wave_name(name: str) -> bool:
+    """Return whether a name is that of a clock, or of what counts a unit's visits."""
+    words = [word.rstrip("0123456789") for word in name_words(name)]
+    return has_time_name(name) or (len(words) <= 2 and not _WAVE_WORDS.isdisjoint(words))
 
 
 def as_dates(name: str, values: Floats, told: bool) -> Instants | None:

@@ -6,9 +6,10 @@ import numpy as np
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.rows import Timeline
-from causalgauge.data.table import Column, Table, as_units
+from causalgauge.data.table import UNIT_ROLE, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.read.tabular.clock import is_once_in_each
 from causalgauge.series.clock.steps import count_steps
 
 # Above this share of repeated times, the repeats are a feature of the table and not slips.
@@ -69,16 +70,16 @@ def _placeable(table: Table) -> Table:
 
 def with_recordings(table: Table) -> Table:
     """Return the table with a `group`, if it plainly holds recordings that nobody named."""
-    if table.group:
+    if table.group or table.related is not None:
         return table
     if table.clock is None:
         label = next((column for column in table.columns if _labels_blocks(column)), None)
-        return _grouped_by(table, label) if label else table
+        return grouped_by(table, as_units(label)) if label else table
     stamps = _codes(table.clock.values)
     if stamps.max() + 1 > (1 - _MANY_REPEATS) * len(stamps):
         return table
     if label := next((column for column in table.columns if _tells_apart(column, stamps)), None):
-        return _grouped_by(table, label)
+        return grouped_by(table, as_units(label))
     moves = np.diff(stamps)
     restarts = moves * np.sign(np.median(moves)) < 0
     few = 0 < restarts.sum() < len(stamps) / (_SHORTEST_RECORDING + 1)
@@ -105,18 +106,16 @@ def _tells_apart(column: Column, stamps: Ints) -> bool:
     count = labels.max() + 1
     if np.isnan(column.values).any() or count > 2 * np.bincount(stamps).max():
         return False
-    distinct = len(np.unique(stamps * count + labels))
-    return count * _SHORTEST_RECORDING <= len(stamps) and distinct >= 0.99 * len(stamps)
-
-
-def _grouped_by(table: Table, label: Column) -> Table:
-    return replace(
-        table,
-        columns=tuple(column for column in table.columns if column is not label),
-        groupings=(as_units(label),),
-        set_aside=table.set_aside | {label.name: "it names the recordings"},
-        notes=(*table.notes, f"'{label.name}' was taken to name separate recordings."),
+    return count * _SHORTEST_RECORDING <= len(stamps) and is_once_in_each(
+        stamps.astype(float), labels
     )
+
+
+def grouped_by(table: Table, *groupings: Column) -> Table:
+    """Return the table with these of its columns as its units, and no longer as variables."""
+    roles = dict.fromkeys((grouping.name for grouping in groupings), UNIT_ROLE)
+    columns = tuple(column for column in table.columns if column.name not in roles)
+    return replace(table, columns=columns, groupings=groupings, set_aside=table.set_aside | roles)
 
 
 def _finer_than_clock(columns: list[Column], fresh: np.ndarray) -> bool:

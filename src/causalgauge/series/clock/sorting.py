@@ -1,112 +1,64 @@
 """The order that sorting, stacking or an experimental design gave a table, and what is left."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
 
 import numpy as np
 
+from causalgauge.data.rows import Clusters
+from causalgauge.mechanisms.features.columns import Spline
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import normal_scores, standardised
+from causalgauge.numerics.linear import orthonormal_rows
+from causalgauge.numerics.transform import standardiser
 
-# Columns are taken as cubics in a sort key over this many rows at a time.
-_WINDOW = 32
 _LONGEST_DESIGN = 400
 # A column that is sorted in batches takes this many steps for each fall, which undoes as many.
 _SHORTEST_RUN = 6
-# The correlation between the sizes of their steps from which a column is a curve in the key.
-_WITH_KEY = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """How the rows were arranged.
+def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
+    """Return (columns, rows) scores less what the listing explains, and which are its keys.
 
-    `keys` are the positions of the columns that did it. `block` numbers the runs of rows in which
-    the tied keys are constant, `slope` is the key without ties that is sorted within them, and
-    `design` numbers the combinations of the keys that repeat in a fixed pattern.
+    The columns that sort or stack the rows within a `block`, or that repeat a design, become 0.
     """
-
-    keys: list[int]
-    block: Ints
-    slope: Floats | None
-    design: Ints | None
-
-    @cached_property
-    def segment(self) -> Ints:
-        """The runs of rows within which the keys' effect is taken as constant or cubic."""
-        if self.slope is None:
-            return self.block
-        starts = np.diff(self.block, prepend=-1) > 0
-        sizes = np.bincount(self.block)[self.block]
-        place = np.arange(len(starts)) - np.flatnonzero(starts)[self.block]
-        window = place * np.maximum(sizes // _WINDOW, 1) // sizes
-        return np.cumsum(starts | (np.diff(window, prepend=0) != 0)) - 1
-
-    @cached_property
-    def curves(self) -> list[Floats]:
-        """Functions of the sorted key that are orthonormal within each segment."""
-        if self.slope is None:
-            return []
-        curves = [np.ones(len(self.slope))]
-        key = self.slope - _means(self.slope, self.segment)
-        for _ in range(3):
-            raw = key * curves[-1]
-            curve = raw - sum(c * _means(c * raw, self.segment) for c in curves)
-            size = _means(curve**2, self.segment)
-            curves.append(curve / np.sqrt(np.where(size > 1e-12 * raw**2, size, np.inf)))
-        return curves[1:]
-
-    def remainder(self, values: Floats) -> Floats:
-        """Return a column less what the arrangement explains: zeros, if that is all of it."""
-        rest = values - _means(values, self.segment)
-        if self.design is not None:
-            rest -= _means(rest, self.design)
-        for curve in self.curves:
-            rest -= curve * _means(curve * rest, self.segment)
-        exact = np.abs(rest).max() <= 1e-9 * np.ptp(values)
-        return np.zeros_like(rest) if exact else rest
-
-    def follows_key(self, values: Floats) -> bool:
-        """Return whether a column moves further where the key does, as a tight curve in it would.
-
-        A cubic cannot follow every such curve, and what it left would pass for a series.
-        """
-        if self.slope is None:
-            return False
-        inside = np.diff(self.block) == 0
-        steps = np.abs(np.diff([self.slope, values]))[:, inside]
-        first, second = (standardised(normal_scores(side)) for side in steps)
-        return bool(np.mean(first * second) > max(_WITH_KEY, 2 / np.sqrt(len(first))))
-
-
-def find_layout(columns: list[Floats], block: Ints) -> Layout:
-    """Return the keys that arrange these columns, within blocks that are already known."""
-    keys: list[int] = []
+    keys = np.array([is_periodic(column) for column in columns])
+    design = np.unique(columns[keys], axis=1, return_inverse=True)[1].ravel()
     slope = None
     while slope is None:
         inside = np.diff(block) == 0
-        free = [k for k in range(len(columns)) if k not in keys]
-        found = [k for k in free if _is_key(columns[k], block, inside)]
+        found = [k for k in np.flatnonzero(~keys) if _is_key(columns[k], block, inside)]
         if not found:
             break
         key = min(found, key=lambda k: np.count_nonzero(np.diff(columns[k])))
-        keys.append(key)
-        changes = np.diff(columns[key]) != 0
+        keys[key], changes = True, np.diff(columns[key]) != 0
         if changes[inside].mean() > 0.25:
             slope = columns[key]
         else:
             block = np.append(0, np.cumsum(changes | ~inside))
-    for key in free if slope is None else ():
-        if (restarts := _restarts(columns[key], inside)).any():
-            keys.append(key)
-            slope, block = columns[key], np.append(0, np.cumsum(restarts | ~inside))
-            break
-    repeating = [k for k in range(len(columns)) if k not in keys and is_periodic(columns[k])]
-    design = None
-    if repeating:
-        patterns = np.column_stack([columns[k] for k in repeating])
-        design = np.unique(patterns, axis=0, return_inverse=True)[1].ravel()
-    return Layout(keys + repeating, block, slope, design)
+    rest = columns * ~keys[:, None]
+    cells = [Clusters(block), Clusters(design)]
+
+    def within(values: Floats) -> Floats:
+        for cell in cells:
+            values = values - np.array([cell.means(row) for row in values])
+        return values
+
+    if slope is not None:
+        rest[[_follows(column, slope) for column in rest]] = 0
+        size = min(len(slope) // 15 + 2, 20)
+        curves = orthonormal_rows(within(Spline.of(slope, standardiser(slope), size)(slope)))
+        rest = rest - within(rest) @ curves.T @ curves
+    return within(rest), keys
+
+
+def has_running_totals(columns: Iterable[Floats]) -> bool:
+    """Return whether two columns keep rising by unrelated steps, as no sorting makes them do."""
+    rising = [
+        column
+        for column in columns
+        if (steps := np.diff(column)).min() > 0 and steps.std() > 1e-3 * steps.mean()
+    ]
+    return len(rising) > 1 and not _follows(*rising[:2])
 
 
 def is_periodic(values: Floats) -> bool:
@@ -118,49 +70,25 @@ def is_periodic(values: Floats) -> bool:
 
 
 def _is_key(values: Floats, block: Ints, inside: Bools) -> bool:
-    """Return whether a column is sorted, or stacked in runs, within every block."""
+    """Return whether a column is sorted within blocks or unnamed batches, or stacked in runs."""
     moves = np.diff(values)[inside]
-    changes = np.count_nonzero(moves)
-    if not changes or inside.sum() < 8:
+    if not moves.any() or len(moves) < 8:
         return False
-    if (moves >= 0).all() or (moves <= 0).all():
-        return not _grows_steadily(np.abs(moves))
-    if changes > len(moves) / 5:
-        return False
-    # Each value has one run in a block, or a few: an indicator of one middle block has three.
-    cells = len(np.unique(np.unique(values, return_inverse=True)[1] * (block[-1] + 1) + block))
-    return changes + block[-1] + 1 <= cells + 3
-
-
-def _restarts(values: Floats, inside: Bools) -> Bools:
-    """Return where a column starts again, if it is sorted within batches that nothing names.
-
-    A series that mostly rises falls back by little, or rises by steps that are alike.
-    """
-    moves = np.diff(values) * inside
-    moves = moves * np.sign(np.sign(moves).sum())
+    moves = moves[moves != 0] * (np.sign(np.sign(moves).sum()) or 1)
     onward, back = moves[moves > 0], -moves[moves < 0]
-    sorted_in_runs = (
-        0 < _SHORTEST_RUN * len(back) <= len(onward)
-        and np.median(back) > _SHORTEST_RUN * np.median(onward)
-        and back.sum() > onward.sum() / 3
-        and not _grows_steadily(onward)
-    )
-    return (moves < 0) & sorted_in_runs
+    if not back.size:
+        return True
+    if _SHORTEST_RUN * len(back) <= len(onward):
+        return bool(np.median(back) > _SHORTEST_RUN * np.median(onward))
+    # Each value has one run in a block, or a few: an indicator of one middle block has three.
+    cells = Clusters.of(values).cells(Clusters(block)).units
+    return 5 * len(moves) <= inside.sum() and len(moves) + block[-1] + 1 <= cells + 3
 
 
-def _grows_steadily(moves: Floats) -> bool:
-    """Return whether a rising column's steps are too alike for a sorted sample, yet not equal.
+def _follows(values: Floats, key: Floats) -> bool:
+    """Return whether a column moves further where the key does, as a tight curve in it would.
 
-    Neighbouring gaps of a sorted sample typically differ by a factor of 3.
+    No spline follows every such curve, and what it left would pass for a series.
     """
-    if not moves.all():
-        return False
-    logs = np.log(moves)
-    return bool(
-        np.median(np.abs(np.diff(logs))) < 0.6 and np.median(np.abs(np.diff(logs, 2))) > 0.01
-    )
-
-
-def _means(values: Floats, cell: Ints) -> Floats:
-    return (np.bincount(cell, values) / np.maximum(np.bincount(cell), 1))[cell]
+    first, second = (standardised(normal_scores(np.abs(np.diff(side)))) for side in (key, values))
+    return bool(np.mean(first * second) > max(0.3, 3 / np.sqrt(len(first))))

@@ -1,67 +1,222 @@
-"""How the rows of a table are related, decided once."""
+"""How the rows of a table are related, decided once: not at all, by unit, by wave or in time."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.data.rows import Timeline
-from causalgauge.data.table import Table
-from causalgauge.read.table import as_table, require_enough
-from causalgauge.read.tabular.categories import KEPT_LEVELS
-from causalgauge.series.clock.detect import serial_dependence
+from causalgauge.data.errors import quoted
+from causalgauge.data.rows import Clusters, Timeline
+from causalgauge.data.table import Clock, Column, Table, as_units
+from causalgauge.data.text import counted
+from causalgauge.read.table import require_enough
+from causalgauge.series.clock.memory import Memory, scores_of
+from causalgauge.series.clock.ordering import (
+    FEWEST_TIMES,
+    grouped_by,
+    in_time_order,
+    with_recordings,
+)
+from causalgauge.series.clock.repeats import distinct_rows, repeated_together
+from causalgauge.series.clock.units import between_nats, find_units, find_wave
 from causalgauge.series.lags.scope import check_lags
+from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
 
-# A recording needs about this many rows for its own level to be taken out.
-_ROWS_FOR_OWN_LEVEL = 8
+# A panel of up to this many waves is too short to tell a unit's level from its memory.
+_MOST_WAVES = 20
+# The shares of a typical column's variance from which memory is mild, marked and strong.
+_MILD, _MARKED, _STRONG = 0.1, 0.4, 0.55
+# The most that batches may gain, over what the series gains, as the case for a series grows.
+_SURELY, _DOUBTFULLY, _ANYHOW = 0.9, 1.2, 2.0
+_MOST_COLUMNS, _MANY_COLUMNS = 0.75, 5
+_UNDO = "To ignore that, give --group none."
 _SERIAL_NOTE = (
     "Arrows join values within one row, and their intervals allow for the order in time. "
-    "`fit_series` also finds lags and takes out trends and seasons; lags=0 forces independent rows."
+    "`fit_series` also finds lags and takes out trends and seasons."
 )
 
 
 def with_order_settled(table: Table, lags: int | str) -> tuple[Table, bool]:
-    """Return the table, with notes on the choices made, and whether its rows are a series."""
+    """Return the table, with the verdict as its first note, and whether its rows are a series."""
     chosen = check_lags(lags) if lags != 0 else 0
-    require_enough(table)
-    if chosen:
-        return table, True
-    automatic = chosen is None
-    reason = serial_dependence(table) if automatic else None
-    if reason is None and table.group is not None:
-        # Recordings that differ in level are a common cause of every column, in time order or not.
-        name, count = table.group.name, len(table.group.levels)
-        if count <= KEPT_LEVELS and (ungrouped := as_table(table, keep=[name])).group is None:
-            table = ungrouped
-        elif automatic and len(table) >= _ROWS_FOR_OWN_LEVEL * count:
-            reason = f"The rows come in recordings of '{name}', whose levels may differ."
-        else:
-            table = _noted(
-                table,
-                f"Differences between the recordings of '{name}' were left in, and can join "
-                "unrelated columns.",
-            )
-    if reason is not None:
-        return _noted(
-            table, f"{reason} The table was taken as a series; --lags 0 forces independent rows."
-        ), True
-    if automatic and table.clock is not None:
-        table = _noted(
-            table,
-            "No row depends on the rows before it in time, so they were taken as independent.",
-        )
-    return table, False
+    # The clock of a panel may yet become a column.
+    if not (table.group and table.clock and len(table) >= FEWEST_ROWS):
+        require_enough(table)
+    table = _settled(table, chosen)
+    require_enough(table, rows=1)
+    return table, bool(table.serial if chosen is None else chosen)
 
 
 def for_same_row_arrows(table: Table, lags: int | str, method: str) -> Table:
     """Return the table with the relations that `fit`, which has no lags, must allow for."""
-    if lags != 0 and (reason := serial_dependence(table)) is not None:
-        ignored = f"Method '{method}' ignores that, and so overstates its certainty."
-        table = _noted(_noted(table, reason), _SERIAL_NOTE if method == "auto" else ignored)
-        keys = [key.values for key in (table.clock, table.group) if key is not None]
-        table = table.take(np.lexsort([np.arange(len(table)), *keys]))
-        table = replace(table, related=Timeline.unbroken(len(table)))
-    return table
+    table = _settled(table, 0 if lags == 0 else None)
+    if not table.serial or lags == 0 or isinstance(table.related, Timeline):
+        return table
+    ignored = f"Method '{method}' ignores that, and so overstates its certainty."
+    notes = (*table.notes, _SERIAL_NOTE if method == "auto" else ignored)
+    return replace(_sorted(table), related=Timeline.unbroken(len(table)), notes=notes)
 
 
-def _noted(table: Table, note: str) -> Table:
-    return replace(table, notes=(*table.notes, note))
+def _settled(table: Table, lags: int | None) -> Table:
+    """Return the table with its rows' relations, unless those were decided before."""
+    if table.serial is not None or len(table) < 2:
+        return table
+    rows = None if table.related is not None else distinct_rows(table)
+    once = table if rows is None else table.take(rows)
+    units = _with_units(once)
+    recorded = _recordings(once, units)
+    reason = "as asked" if lags else None if lags == 0 else _why_serial(recorded)
+    if reason:
+        recorded = recorded if rows is None else _recordings(table, _with_units(table))
+        each = f" in each of {_listed(recorded.groupings[:1])}" if recorded.group else ""
+        verdict = f"taken as a series{each}, {reason}. If they are not, give --lags 0."
+        return replace(recorded, serial=True, notes=(f"Rows: {verdict}", *recorded.notes))
+    if rows is not None:
+        repeats = f"Left out {counted(len(table) - len(rows), 'row')} that repeat another exactly."
+        units = replace(units, notes=(*units.notes, f"{repeats} To keep them, give --group none."))
+    table, verdict = _unordered(units, asked=bool(table.groupings))
+    return replace(table, serial=False, notes=(f"Rows: {verdict}", *table.notes))
+
+
+def _with_units(table: Table) -> Table:
+    if table.groupings or table.related is not None or not (found := find_units(table)):
+        return table
+    grouped = grouped_by(table, *found)
+    return grouped if len(grouped.columns) >= 2 else table
+
+
+def _recordings(table: Table, units: Table) -> Table:
+    """Return the table as a series would be: with those of its units that have rows in order."""
+    if units.group is not None and table.clock is None:
+        clusters = Clusters.of(units.group.values)
+        if wave := find_wave([c for c in units.columns if c.kind != "category"], clusters):
+            columns = tuple(column for column in units.columns if column is not wave)
+            aside = units.set_aside | {wave.name: "the time of each row"}
+            clock = Clock(wave.name, wave.values, False)
+            return replace(units, columns=columns, set_aside=aside, clock=clock)
+        if np.count_nonzero(np.diff(clusters.cluster)) < 2 * clusters.units:
+            return units
+    return with_recordings(table)
+
+
+def _why_serial(table: Table) -> str | None:
+    """Return why a series explains the rows better than the other models, if it does."""
+    if len(table) < FEWEST_ROWS or len(table.columns) < 2 or (table.counted and not table.clock):
+        return None
+    short = table.group is not None and _rows_each(table.group) <= _MOST_WAVES
+    times = len(np.unique(table.clock.values)) if table.clock else 0
+    timed = _is_timed(table)
+    if short and not timed:
+        return None
+    if table.clock and not timed and times < FEWEST_TIMES:
+        key = Column(table.clock.name, "continuous", table.clock.values)
+        table = replace(table, columns=(*table.columns, key), clock=None)
+    table = table if timed else replace(_sorted(table), clock=None)
+    table, timeline = in_time_order(table)
+    memory = Memory.of(table.columns, timeline, timed)
+    if not memory.names or len(timeline) < FEWEST_ROWS:
+        return None
+    if short:
+        lead = memory.lead()
+        return lead and f"since '{lead[1]}' follows '{lead[0]}' one step earlier"
+    if memory.explained.any() and (timed or _beats_batches(memory)):
+        name, share = memory.names[memory.explained.argmax()], memory.explained.max()
+        return f"since earlier rows explain {share:.0%} of '{name}'"
+    if timed and (names := memory.changing_spread()):
+        return f"since the spread of {quoted(names, 2)} changes over time"
+    narrow = len(memory.columns) <= _MANY_COLUMNS and not memory.arranged
+    cycles = memory.cycling() if timed or narrow else {}
+    names = [name for name, found in cycles.items() if found]
+    if len(names) >= (1 if timed else max(2, len(cycles) / 2 + 0.5)):
+        return f"since a cycle runs through {quoted(names, 2)}"
+    return None
+
+
+def _is_timed(table: Table) -> bool:
+    """Return whether a clock ticks for each row, and does not merely date it."""
+    if table.clock is None or not table.clock.spaces:
+        return False
+    times = np.unique(table.clock.values[~np.isnan(table.clock.values)])
+    if table.group is not None or len(times) < 3:
+        return table.group is not None
+    steps = np.diff(times) / np.median(np.diff(times))
+    return bool(2 * len(times) > len(table) and np.mean(np.abs(steps - 1) < 0.3) > 0.6)
+
+
+def _beats_batches(memory: Memory) -> bool:
+    """Return whether the evidence for a series is strong enough to do without a clock.
+
+    Neither model is exact, so they are compared by the ratio of their gains. In a series nearly all
+    columns have memory, which earns it the benefit of the doubt; a sort key takes that away.
+    """
+    explained, size = memory.explained, len(memory.columns)
+    measured = np.array([column.kind != "category" for column in memory.columns])
+    # Labels come in runs in any listing, so they count only where there is little else.
+    telling = explained[measured] if measured.sum() > 1 else explained
+    pervasive = size > 1 and np.mean(telling > 0) >= _MOST_COLUMNS
+    typical = float(np.median(telling)) if pervasive else 0.0
+    if memory.arranged:
+        ratio = _SURELY * (typical > _STRONG)
+    elif typical > _MILD and not memory.keyed:
+        ratio = _DOUBTFULLY if explained.min() < _MARKED else _ANYHOW
+    elif memory.is_lone:
+        ratio = _SURELY * (1 < size < _MANY_COLUMNS or (not memory.keyed and size == 1))
+    else:
+        ratio = _SURELY if typical > _MILD or measured[explained > 0].mean() > 0.5 else _SURELY / 3
+    return bool(ratio and memory.as_series > size and memory.as_batches < ratio * memory.as_series)
+
+
+def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
+    """Return a table that is no series with its groupings and waves, and the verdict on it."""
+    if table.group is None:
+        return _without_labels(table)
+    clock, short = table.clock, _rows_each(table.group) <= _MOST_WAVES
+    wave = find_wave(table.columns, Clusters.of(table.group.values))
+    if clock and clock.spaces and (short or len(table.columns) < 2):
+        days = (clock.values - np.nanmin(clock.values)) / 86_400
+        wave = Column(clock.name, "continuous", days if clock.dated else clock.values)
+        aside = {name: why for name, why in table.set_aside.items() if name != clock.name}
+        table = replace(table, columns=(*table.columns, wave), set_aside=aside, clock=None)
+    groups = _listed(table.groupings)
+    if wave is None:
+        undo = "For a series, give --time." if asked else _UNDO
+        return table, f"clustered in {groups}, and compared within them. {undo}"
+    verdict = f"a panel of {groups} over '{wave.name}', compared within groups."
+    return replace(table, exogenous=(wave.name,)), f"{verdict} For lags, give --lags 1."
+
+
+def _without_labels(table: Table) -> tuple[Table, str]:
+    """Return a table in which no column names units: clustered by time, by repeats, or not."""
+    if table.related is None and (times := _shared_times(table)):
+        verdict = f"clustered in {_listed([times])}, and compared within them. {_UNDO}"
+        return replace(table, groupings=(times,), clock=None), verdict
+    if table.related is None and (found := repeated_together(table)):
+        names, codes = found
+        units = as_units(Column(f"({' + '.join(names[:3])})", "category", codes))
+        verdict = f"clustered in {len(units.levels):,} groups that share {quoted(names, 3)}."
+        return replace(table, groupings=(units,)), f"{verdict} {_UNDO}"
+    return table, "independent. If they belong together, give --group, or --lags for a series."
+
+
+def _shared_times(table: Table) -> Column | None:
+    """Return the clock as a grouping, if rows share its times and are alike when they do."""
+    if table.clock is None or 2 * (times := Clusters.of(table.clock.values)).units > len(table):
+        return None
+    needed = price(1, 0.01 / len(table.columns))
+    alike = any(between_nats(scores_of(column), times) > needed for column in table.columns)
+    return as_units(Column(table.clock.name, "category", table.clock.values)) if alike else None
+
+
+def _listed(groupings: Sequence[Column]) -> str:
+    return " and ".join(f"{counted(len(g.levels), 'group')} of '{g.name}'" for g in groupings)
+
+
+def _rows_each(group: Column) -> float:
+    """Return the size of the unit of a typical row."""
+    codes = group.values.astype(np.intp)
+    return float(np.median(np.bincount(codes)[codes]))
+
+
+def _sorted(table: Table) -> Table:
+    keys = [key.values for key in (table.clock, table.group) if key is not None]
+    return table.take(np.lexsort(keys)) if keys else table

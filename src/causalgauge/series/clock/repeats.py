@@ -1,0 +1,90 @@
+"""Rows that a join or a second export repeated, whole or in some of their columns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from causalgauge.data.rows import Clusters
+from causalgauge.data.table import Column, Table
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.series.clock.memory import scores_of
+from causalgauge.series.clock.units import FEWEST_UNITS, is_rough
+
+# Repeats are a fault if this share of the distinct rows has them, and so many times chance's.
+_REPEATED, _BEYOND_CHANCE = 0.05, 10
+# Two rows agree in a column of many values less often than this.
+_RARELY = 0.3
+_MOST_PAIRS, _MOST_ROWS = 300, 50_000
+
+
+def distinct_rows(table: Table) -> Ints | None:
+    """Return one of each set of identical rows, unless chance would have repeated as many."""
+    measured = [c.values for c in table.columns if c.kind in ("continuous", "count")]
+    if table.counted or len(measured) < 2:
+        return None
+    others = (*table.columns, *table.groupings, *table.labels, table.clock)
+    keys = [*measured, *(column.values for column in others if column is not None)]
+    codes = _combined(keys if table.weights is None else [*keys, table.weights])
+    if codes.max() + 1 == len(codes):
+        return None
+    _, firsts, copies = np.unique(codes, return_index=True, return_counts=True)
+    # Columns may depend on each other, so only the three finest count against chance.
+    chance = np.prod(sorted(_agreement(values[firsts]) for values in measured)[:3])
+    least = max(_REPEATED * len(firsts), _BEYOND_CHANCE * max(chance * len(firsts) ** 2 / 2, 0.5))
+    return np.sort(firsts) if (copies > 1).sum() >= least else None
+
+
+def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
+    """Return columns of many values that repeat together, as a subject's do, and each row's set."""
+    if table.counted:
+        return None
+    head = table.take(slice(_MOST_ROWS))
+    many = [c for c in head.columns if c.kind != "category" and _is_repetitive(c.values)]
+    found: list[Column] = []
+    for column in many:
+        order = np.argsort(column.values, kind="stable")
+        ordered = column.values[order]
+        # The first and the last row of each value that repeats.
+        starts = np.flatnonzero(np.diff(ordered, prepend=np.nan) != 0)
+        ends = np.append(starts[1:], len(order)) - 1
+        first, last = (order[side[ends > starts][:_MOST_PAIRS]] for side in (starts, ends))
+        if len(first) < 2 * FEWEST_UNITS:
+            continue
+        together = [c for c in many if np.mean(c.values[first] == c.values[last]) > 0.5]
+        others = [c for c in together if c is not column]
+        if len(together) > len(found) and any(
+            is_rough(scores_of(other), Clusters.of(column.values)) for other in others
+        ):
+            found = together
+    codes = _combined(table[column.name].values for column in found) if found else None
+    if codes is None or 1.8 * codes.max() > len(codes):
+        return None
+    # A formula such as weight over height squared repeats just when its inputs do, by chance.
+    inputs = sorted(_agreement(column.values) for column in found)[1:]
+    if len(inputs) > 1 and _agreement(codes) < _BEYOND_CHANCE * np.prod(inputs):
+        return None
+    # The sets are numbered by their content, so that the order of the rows does not matter.
+    values = np.column_stack([table[column.name].values for column in found])
+    firsts = np.unique(codes, return_index=True)[1]
+    return [c.name for c in found], np.argsort(np.lexsort(values[firsts].T))[codes].astype(float)
+
+
+def _is_repetitive(values: Floats) -> bool:
+    return 1.5 * len(pd.unique(values)) <= len(values) and _agreement(values) < _RARELY
+
+
+def _agreement(values: Floats | Ints) -> float:
+    """Return the chance that two rows have the same value."""
+    shares = np.bincount(pd.factorize(values, use_na_sentinel=False)[0]) / len(values)
+    return float(shares @ shares)
+
+
+def _combined(keys: Iterable[Floats]) -> Ints:
+    """Return a number for each combination of the keys' values."""
+    codes = np.zeros(1, np.intp)
+    for key in keys:
+        codes = pd.factorize(codes * (len(key) + 1) + pd.factorize(key)[0] + 1)[0]
+        if codes.max() + 1 == len(key):
+            break
+    return codes

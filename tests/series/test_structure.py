@@ -1,0 +1,171 @@
+"""Clusters, panels, repeats, counts and weights: how each is recognised, said and overridden."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalgauge as cg
+from causalgauge.data.rows import Clusters
+from causalgauge.read.table import as_table
+from causalgauge.series.clock.structure import with_order_settled
+
+
+def settled(data, lags="auto", **options):
+    return with_order_settled(as_table(data, **options), lags)[0]
+
+
+def units(data, **options):
+    return [(g.name, len(g.levels)) for g in settled(data, **options).groupings]
+
+
+def clustered(count=60, each=8, seed=0):
+    rng, unit = np.random.default_rng(seed), np.arange(count * each) // each
+    x, y = rng.normal(size=count)[unit] + rng.normal(size=(2, count * each))
+    return unit, pd.DataFrame({"x": x, "y": y})
+
+
+def shuffled(frame):
+    return frame.sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "count"),
+    [
+        ("school", "S{}".format, 60),
+        ("school", lambda k: 100 + 7 * k, 60),
+        ("Subject", lambda k: 300 + k, 18),
+        ("childid", int, 200),
+        ("v3", "S{}".format, 60),
+        ("v3", int, 60),
+    ],
+)
+def test_units_are_found_as_words_or_numbers_in_any_order(name, label, count):
+    unit, frame = clustered(count)
+    frame[name] = [label(k) for k in unit]
+    listed, mixed = settled(frame), settled(shuffled(frame))
+    assert not listed.serial and listed.names == ("x", "y")
+    assert listed.notes[0] == mixed.notes[0]
+    assert f"clustered in {count} groups of '{name}'" in listed.notes[0]
+    assert listed.canonical().to_frame().equals(mixed.canonical().to_frame())
+    assert units(frame, group="none") == []
+
+
+def test_measurements_and_small_categories_are_no_units():
+    rng = np.random.default_rng(0)
+    age, family, kind = rng.integers(20, 70, 900), rng.poisson(4, 900), rng.integers(12, size=900)
+    x, y = age / 9 + family + rng.normal(size=12)[kind] + rng.normal(size=(2, 900))
+    frame = {"v0": age, "old": age > 50, "family": family, "kind": kind.astype(str), "x": x, "y": y}
+    assert settled(frame).notes[0].startswith("Rows: independent.")
+
+
+def test_a_stated_type_keeps_units_as_a_column_and_a_stated_group_implies_no_time():
+    unit, frame = clustered(count=5, each=60)
+    assert units(frame.assign(who=unit), group="who") == [("who", 5)]
+    assert not settled(frame.assign(who=unit), group="who").serial
+    unit, frame = clustered()
+    assert "school" in settled(frame.assign(school=unit), types={"school": "category"}).names
+
+
+def test_two_groupings_may_be_nested_or_crossed():
+    rng, row = np.random.default_rng(0), np.arange(1200)
+    for other, count in ((row // 60, 20), (row % 20, 20)):
+        _, frame = clustered(count=120, each=10)
+        frame += 2 * rng.normal(size=(count, 2))[other]
+        frame = frame.assign(pupil=row // 10, teacher=other)
+        for options in ({}, {"group": ["teacher", "pupil"]}):
+            assert units(frame, **options) == [("pupil", 120), ("teacher", count)]
+
+
+def test_two_way_variance_counts_each_pair_of_related_rows_once():
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(40, size=600), rng.integers(30, size=600)
+    terms = rng.normal(size=40)[first] + rng.normal(size=30)[second] + rng.normal(size=600)
+    related = (first[:, None] == first) | (second[:, None] == second)
+    found = Clusters.of(first, second).variance_of_sum(terms)
+    assert found == pytest.approx(terms @ related @ terms, rel=0.04)
+
+
+@pytest.mark.parametrize("waves", [2, 4, 12, 20])
+@pytest.mark.parametrize("options", [{}, {"time": "year", "group": "firm_id"}])
+def test_a_short_panel_keeps_its_wave_as_a_column_that_nothing_causes(waves, options):
+    unit, frame = clustered(each=waves)
+    frame = frame.assign(y=frame.y + frame.x, firm_id=unit, year=2000 + frame.index % waves)
+    table = settled(shuffled(frame), **options)
+    assert (table.serial, table.exogenous, set(table.names)) == (False, ("year",), {*"xy", "year"})
+    assert "a panel of 60 groups of 'firm_id' over 'year'" in table.notes[0]
+
+
+def test_rows_that_share_dates_are_clustered_by_them():
+    unit, frame = clustered()
+    days = pd.Timestamp("2020") + pd.to_timedelta(unit, unit="D")
+    assert units(frame.assign(date=days)) == [("date", 60)]
+
+
+@pytest.mark.parametrize("copies", [2, 5])
+def test_rows_repeated_by_a_join_count_once(copies):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)), columns=list("abcd"))
+    joined = pd.concat([frame] * copies)
+    for rows in (joined, shuffled(joined), joined.sort_index()):
+        assert settled(rows).canonical().to_frame().equals(settled(frame).canonical().to_frame())
+    result = cg.discover(joined)
+    assert not result.arrows and any("repeat another exactly" in note for note in result.notes)
+    assert len(settled(joined, group="none", lags=0)) == 100 * copies
+
+
+def test_rows_that_repeat_by_chance_are_kept():
+    rng = np.random.default_rng(0)
+    amounts = rng.exponential(size=(500, 3)) * (rng.random((500, 1)) < 0.5)
+    for values in (rng.poisson(3, (500, 3)), amounts, rng.normal(size=(500, 2)).round(1)):
+        assert len(settled(values)) == 500 and not settled(values).groupings
+
+
+def test_columns_that_repeat_together_make_units_without_a_label():
+    rng = np.random.default_rng(0)
+    height, income = rng.normal(size=(2, 120)).round(2).repeat(4, axis=1)
+    table = settled(shuffled(pd.DataFrame({"h": height, "i": income, "p": rng.normal(size=480)})))
+    assert (table.rows.units, table.names) == (120, ("h", "i", "p"))
+
+
+CELLS = pd.DataFrame(
+    {"a": list("xxxxyyyy"), "b": list("ppqqppqq"), "c": list("uvuvuvuv")}
+    | {"Freq": [90, 10, 30, 0, 25, 35, 12, 80]}
+)
+
+
+@pytest.mark.parametrize(("name", "options"), [("Freq", {}), ("people", {"counts": "people"})])
+def test_a_frequency_table_is_its_expanded_rows(name, options):
+    rows = CELLS.loc[CELLS.index.repeat(CELLS.Freq)].drop(columns="Freq")
+    table = as_table(CELLS.rename(columns={"Freq": name}), **options)
+    assert cg.discover(table).arrows == cg.discover(rows).arrows != ()
+    assert len(as_table(CELLS, types={"Freq": "count"})) == 8
+
+
+def test_weights_follow_their_rows_and_bad_ones_are_refused():
+    frame = clustered()[1].assign(w=lambda rows: rows.x.clip(0))
+    table = settled(frame, weights="w").canonical()
+    assert table.weights == pytest.approx(table["x"].values / table["x"].values.mean())
+    with pytest.raises(cg.InputError, match="'x' cannot be --weights"):
+        as_table(frame, weights="x")
+    with pytest.raises(cg.InputError, match="no count of rows"):
+        as_table(frame, counts="w")
+
+
+def test_an_index_that_counts_down_puts_the_newest_row_first():
+    steps = cg.VectorAutoregression({("a", "a"): 0.5, ("a", "b"): 0.7}).sample(400)
+    result = cg.discover(steps.assign(obs=range(1, 401))[::-1])
+    assert [(arrow.cause, arrow.effect) for arrow in result.arrows] == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("MathAchieve", "clustered in 160 groups of 'School'"),
+        ("close_college", "independent"),
+        ("Fatalities", "a panel of 48 groups of 'state' over 'year'"),
+        ("ChickWeight", "a panel of 50 groups of 'Chick' over 'Time'"),
+        ("sleepstudy", "a panel of 18 groups of 'Subject' over 'Days'"),
+        ("Seatbelts", "taken as a series"),
+    ],
+)
+def test_textbook_tables(public, name, verdict):
+    assert settled(public / f"data/tables/{name}.csv").notes[0].startswith(f"Rows: {verdict}")
