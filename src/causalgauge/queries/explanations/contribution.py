@@ -1,0 +1,194 @@
+"""How much of the outcome's change each node's own noise accounts for.
+
+The parts are Shapley values of the noises (Budhathoki et al., AISTATS 2021 and ICML 2022), taken in
+the outcome's own units: a usual row's noises give way one by one to those of a row in question.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.queries.explanations.case import Case
+from causalgauge.queries.explanations.evidence import Evidence
+from causalgauge.queries.explanations.extension import inputs_of
+from causalgauge.queries.explanations.noise import OwnNoise
+from causalgauge.queries.explanations.shapley import random_orders, swapped
+
+# Runs for a few rows and for a shift, and the limits on runs times steps times nodes.
+_RUNS_OF_ROWS, _RUNS_OF_A_SHIFT, _WORK, _FEWEST_RUNS = 512, 4096, 60_000, 24
+# Redrawn mechanisms are tried on the start of some of the runs.
+_REDRAWS, _REDRAWN_RUNS, _REDRAWN_STEPS = 6, 48, 40
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """Each node's part in the change of the outcome's mean and of its standard deviation.
+
+    `margin` is half the 95% interval of the first, and `swing` the root mean square of what
+    swapping the node's noise does to one row. They add up to `observed` less `expected`.
+    """
+
+    mean: Floats
+    margin: Floats
+    spread: Floats
+    swing: Floats
+    expected: float
+    observed: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Runs:
+    """The (steps, runs) rows that give way to others, which steps are held, and which count."""
+
+    usual: Ints
+    asked: Ints
+    held: Bools
+    weights: Floats
+    turns: Ints
+
+    def start(self, steps: int, runs: int) -> "_Runs":
+        """Return the first steps of the first runs."""
+        part, turns = np.s_[:steps, :runs], self.turns[:, :runs]
+        return _Runs(self.usual[part], self.asked[part], self.held[part], self.weights[part], turns)
+
+    def mean(self, values: Floats) -> Floats:
+        """Return, for each run, a term whose mean is that over the steps that count."""
+        return (values * self.weights).sum(axis=-2) / (self.weights.sum(axis=0).mean() or 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    """A case with its `values` filled in, and the `measure` of its outcome."""
+
+    case: Case
+    values: Mapping[str, Floats]
+    uniforms: Mapping[str, Floats]
+    outcome: str
+    measure: Callable[[Floats], Floats]
+
+    def parts(
+        self, evidence: Mapping[str, Evidence], means: tuple[float, float], rng: np.random.Generator
+    ) -> Parts:
+        """Return the parts of nodes in causal order. `means` are the usual and the asked rows'."""
+        case, runs = self.case, self._runs(len(evidence), rng)
+        noises = {name: found.noise for name, found in evidence.items()}
+        before, after = self._swapped(noises, runs, runs.usual, runs.asked)
+        gains = runs.mean(after - before)
+        mean, sampling, chance = np.transpose(
+            [self._adjusted(g, e, runs) for g, e in zip(gains, evidence.values(), strict=True)]
+        )
+        expected, observed = means
+        if case.timeline is None or runs.weights.sum(axis=0).std():
+            # What the runs miss of the whole goes to the parts that they measure least well.
+            whole = observed - expected if case.timeline is None else gains.sum(axis=0).mean()
+            doubt = chance + sampling + 1e-300
+            mean += (whole - mean.sum()) * doubt / doubt.sum()
+        expected = expected if case.timeline is None else observed - float(mean.sum())
+        refit = self._redrawn(noises, runs.start(case.reach + _REDRAWN_STEPS, _REDRAWN_RUNS), rng)
+        variance = sampling + chance + refit
+        freedom = (_REDRAWS - 1) / np.maximum(refit / (variance + 1e-300), 0.01) ** 2
+        ends = [(before, runs.turns.argmin(axis=0)), (after, runs.turns.argmax(axis=0))]
+        first, last = (side[node, :, np.arange(len(node))].T for side, node in ends)
+        centres = [runs.mean(end).mean() for end in (first, last)]
+        deviations = sum(
+            np.sqrt(runs.mean((end - centre) ** 2).mean())
+            for end, centre in zip((first, last), centres, strict=True)
+        )
+        # About the midpoint of the means, the mean square changes as the variance does.
+        squares = runs.mean((after - before) * (after + before - sum(centres))).mean(axis=1)
+        return Parts(
+            mean,
+            stdtrit(freedom, 0.975) * np.sqrt(variance),
+            squares / (deviations + 1e-300),
+            np.sqrt(runs.mean((after - before) ** 2).mean(axis=1)),
+            expected,
+            observed,
+        )
+
+    def _runs(self, nodes: int, rng: np.random.Generator) -> _Runs:
+        case, (rows, held) = self.case, self.case.episodes
+        recorded = ~np.isnan(case.columns[self.outcome].values)
+        weights = 1.0 * (case.asked & recorded)[rows] * ~held
+        counted = np.flatnonzero(weights.any(axis=0))
+        most = _RUNS_OF_A_SHIFT if case.is_shift else _RUNS_OF_ROWS
+        count = int(np.clip(_WORK // (nodes * len(rows)), _FEWEST_RUNS, most))
+        count -= count % len(counted) * (count > len(counted))
+        episodes = np.resize(rng.permutation(counted), count)
+        starts = np.resize(rng.permutation(len(self._pool)), count)
+        usual = self._pool.take(starts + np.arange(len(rows))[:, None], mode="wrap")
+        turns = random_orders(nodes, count, rng)
+        return _Runs(usual, rows[:, episodes], held[:, episodes], weights[:, episodes], turns)
+
+    @property
+    def _pool(self) -> Ints:
+        """The rows whose noise is the usual one."""
+        case = self.case
+        whole = case.back(case.reach) == np.arange(len(case.asked)) - case.reach
+        pool = np.flatnonzero(~case.suspect & whole)
+        return pool if len(pool) else case.usual
+
+    def _swapped(
+        self, noises: Mapping[str, OwnNoise], runs: _Runs, usual: Ints, asked: Ints
+    ) -> tuple[Floats, Floats]:
+        """Return the measure around each turn. `usual` and `asked` are positions in the noises."""
+        pair = (usual + 1j * asked, asked + 1j * asked)
+        held = {name: self.values[name][runs.asked] for name in self.case.calendar}
+        if runs.held.any():
+            held |= {n: np.where(runs.held, self.values[n][runs.asked], np.nan) for n in noises}
+        before, after = swapped(noises, dict.fromkeys(noises, pair), held, runs.turns, self.outcome)
+        return self.measure(before), self.measure(after)
+
+    def _adjusted(self, gains: Floats, found: Evidence, runs: _Runs) -> tuple[float, float, float]:
+        """Return a node's mean gain, and its variances from the rows and from the choice of runs.
+
+        The node's own noise is a control variate. Its mean is known on all rows, and is taken on
+        those without filled cells, as filling knows nothing of a change.
+        """
+        case, size = self.case, found.noise.size
+        mean, left, shares = gains.mean(), gains - gains.mean(), []
+        sides = (runs.usual, self._pool), (runs.asked, np.flatnonzero(case.asked))
+        for rows, among in sides:
+            control, whole = runs.mean(size[rows]), among[found.complete[among]]
+            centred = control - control.mean()
+            slope = centred @ left / (centred @ centred) if np.ptp(control) > 1e-9 else 0.0
+            if case.timeline is None and len(whole) >= len(among) / 4 and case.is_shift:
+                mean += slope * (size[whole].mean() - control.mean())
+            elif case.timeline is None or rows is runs.usual:
+                mean += slope * (size[among].mean() - control.mean())
+            left = left - slope * centred
+            shares.append(slope**2 * centred.var() * len(among) / max(len(whole), len(among) / 4))
+        episodes = case.episodes[0].shape[1]
+        stretches = len(self._pool) * episodes / case.asked.sum()
+        sampling = shares[0] / stretches
+        if case.is_shift:
+            sampling += (max(shares) + left.var()) / episodes
+        if case.timeline is None:
+            centred = size[case.usual] - size[case.usual].mean()
+            sampling *= max(case.related.variance_of_sum(centred) / (centred @ centred or 1.0), 1)
+        return mean, sampling, left.var() / len(gains)
+
+    def _redrawn(
+        self, noises: Mapping[str, OwnNoise], runs: _Runs, rng: np.random.Generator
+    ) -> Floats:
+        """Return each part's variance over the mechanisms, and over what was passed on."""
+        rows, places = np.unique([runs.usual, runs.asked], return_inverse=True)
+        usual, asked = places.reshape(2, *runs.usual.shape)
+        given = {
+            name: (inputs_of(self.case, self.values, noise.parents)[:, rows], noise.observed[rows])
+            for name, noise in noises.items()
+        }
+        means = []
+        for threshold in (np.arange(_REDRAWS) + 0.5) / _REDRAWS:
+            redrawn = {}
+            for name, (inputs, y) in given.items():
+                extension = noises[name].extension
+                if extension.reads:
+                    extension = replace(extension, mechanism=extension.mechanism.perturbed(rng))
+                suspect, uniforms = self.case.suspect[rows], self.uniforms[name][rows]
+                redrawn[name] = OwnNoise.of(extension, y, inputs, suspect, uniforms, threshold)
+            before, after = self._swapped(redrawn, runs, usual, asked)
+            means.append(runs.mean(after - before).mean(axis=1))
+        return np.var(means, axis=0, ddof=1)

@@ -1,0 +1,129 @@
+"""Whether a node's own mechanism was as usual in the rows in question."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from causalgauge.data.graph import Parent
+from causalgauge.mechanisms.features.columns import DENSE_LEVELS
+from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.queries.explanations.case import Case
+from causalgauge.queries.explanations.extension import Extension, tail
+from causalgauge.queries.explanations.noise import OwnNoise
+
+# Fitted tails are too thin for real noise, and more so for the worst of many rows.
+_FREEDOM_OF_A_ROW, _FREEDOM_OF_A_SHIFT = 30, 8
+# Rows whose parents lie further out than this, in deviations, say nothing of a small shift.
+_MOST_STRAIN = 0.5
+# The error of a filled parent, in its deviations.
+_FILLING_ERROR = 0.25
+# Each usual row is matched about this often.
+_MATCHES = 4
+_BIN_EDGES = np.array([-2.3, -1.3, -0.4, 0.4, 1.3, 2.3])
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A node's noise, the p-value of no change in it, and the kind of change that shows most.
+
+    `complete` marks the rows in which it and its parents were all recorded.
+    """
+
+    noise: OwnNoise
+    p_value: float
+    change: str
+    complete: Bools
+
+
+def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evidence:
+    """Test a node's noise for one far row, and for another mean, spread, shape or mix."""
+    extension = noise.extension
+    gaps = np.isnan([case.recorded(parent) for parent in (Parent(name), *extension.parents)])
+    known, complete = ~gaps[0], gaps[[0, *(k + 1 for k in extension.reads)]].sum(axis=0) == 0
+    if not len(rows := np.flatnonzero(case.suspect & known)):
+        return Evidence(noise, 1.0, "", complete)
+    blur = _FILLING_ERROR * (np.abs(extension.slopes).mean(axis=0) * extension.scales) @ gaps[1:]
+    each = noise.p_values(_FREEDOM_OF_A_SHIFT if case.is_shift else _FREEDOM_OF_A_ROW, blur)[rows]
+    if extension.has_levels:
+        each = np.minimum(each, _rarity(case, name, noise, inputs, rows))
+    worst = rows[each.argmin()]
+    tests = [(each.min() * len(rows), "higher" if noise.surprise[worst] > 0 else "lower")]
+    readable = complete & (np.linalg.norm(noise.strain, axis=0) < _MOST_STRAIN)
+    if (readable & case.asked).sum() > 1:
+        tests += _two_sample_tests(case, name, noise, inputs, readable)
+    p_value, change = min(tests)
+    change = "mix" if extension.has_levels else change
+    return Evidence(noise, float(min(p_value * len(tests), 1.0)), change, complete)
+
+
+def _rarity(case: Case, name: str, noise: OwnNoise, inputs: Floats, rows: Ints) -> Floats:
+    """Return a bound on the chance of a level as rare as each row's, whatever the levels' order."""
+    extension = noise.extension
+    chance = extension.mechanism.log_density(
+        noise.observed[rows], extension.inside(inputs[:, rows])
+    )
+    levels = len(case.columns[name].levels)
+    return (levels - 1) * np.exp(chance) + 1 / len(case.usual) + noise.failure[rows]
+
+
+def _two_sample_tests(
+    case: Case, name: str, noise: OwnNoise, inputs: Floats, readable: Bools
+) -> list[tuple[float, str]]:
+    """Compare the asked rows' noise with that of usual rows whose parents are like theirs.
+
+    Matching keeps the errors of the fit from passing for a change when the parents have moved.
+    """
+    asked, kept = np.flatnonzero(readable & case.asked), readable[case.usual]
+    usual, related = case.usual[kept], case.related.take(kept)
+    weights = _matched(noise.extension, inputs[:, usual], inputs[:, asked])
+
+    def variance(feature: Floats) -> Floats:
+        """Return that of the difference of means, for a feature of variance 1."""
+        centred = feature[..., usual] - feature[..., usual].mean(axis=-1, keepdims=True)
+        effect = related.variance_of_sum(centred) / (np.vecdot(centred, centred) + 1e-300)
+        effect = np.maximum(effect, 1)
+        return np.minimum(effect / len(asked), 1) + effect * (weights @ weights)
+
+    found, expected = _classes(case, name, noise, inputs)
+    residual = found - expected
+    usually = expected[:, asked].mean(axis=1) + residual[:, usual] @ weights
+    shares = (found[:, asked].mean(axis=1), len(asked)), (usually, 1 / (weights @ weights))
+    # Anscombe's transform gives a share the same variance whatever its size.
+    now, then = (np.arcsin(np.sqrt((s.clip(0, 1) * n + 0.375) / (n + 0.75))) for s, n in shares)
+    p_values = tail(2 * (now - then) / np.sqrt(variance(residual)))
+    tests = [(float(p_values.min() * len(p_values)), "shape")]
+    if noise.extension.has_levels:
+        return tests
+    moments = (noise.score, "lower", "higher"), (np.abs(noise.score), "narrower", "wider")
+    for feature, *words in moments:
+        difference = feature[asked].mean() - feature[usual] @ weights
+        error = feature[usual].std() * np.sqrt(variance(feature)) + 1e-300
+        tests.append((float(tail(difference / error)), words[int(difference > 0)]))
+    return tests
+
+
+def _classes(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> tuple[Floats, Floats]:
+    """Return the (classes, rows) indicators of levels or of bins of noise, and their chances."""
+    extension, size = noise.extension, len(noise.score)
+    if not extension.has_levels:
+        found = np.searchsorted(_BIN_EDGES, noise.score) == np.arange(len(_BIN_EDGES) + 1)[:, None]
+        return 1.0 * found, np.zeros(found.shape)
+    levels, counts = np.unique(noise.observed, return_counts=True)
+    levels, given = levels[np.argsort(-counts)[:DENSE_LEVELS]], extension.inside(inputs)
+    chances = [extension.mechanism.log_density(np.full(size, level), given) for level in levels]
+    return 1.0 * (noise.observed == levels[:, None]), np.exp(chances)
+
+
+def _matched(extension: Extension, usual: Floats, asked: Floats) -> Floats:
+    """Return the usual rows' weights as nearest neighbours of the asked ones, by their parents."""
+    size, reads = usual.shape[1], list(extension.reads)
+    neighbours = -(-_MATCHES * size // asked.shape[1])
+    if not reads or neighbours >= size:
+        return np.full(size, 1 / size)
+    old, new = (rows[reads].T / extension.scales[reads] for rows in (usual, asked))
+    # Rows with the same parents share their weight, and are not all stood for by the first few.
+    jitter = np.random.default_rng(0).normal(0, 1e-3, (size + len(new), 2))
+    tree = KDTree(np.hstack([old, jitter[:size]]))
+    nearest = tree.query(np.hstack([new, jitter[size:]]), neighbours, eps=1.0)[1]
+    return np.bincount(nearest.ravel(), minlength=size) / nearest.size

@@ -1,0 +1,162 @@
+"""Mechanisms continued past the usual data, where the values of an incident lie.
+
+    y = mechanism(noise, parents held within their usual range) + slopes . excess + passed on
+
+The slopes are those at the edge of the range. Nothing says that they hold far beyond it, so what
+they leave unexplained may be the parents' trouble passed on, and not a fault of the child.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from causalgauge.data.graph import Parent
+from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.numerics.arrays import Floats
+from causalgauge.queries.explanations.case import Case
+
+# A node and what it reads.
+Family = tuple[str, tuple[Parent, ...]]
+
+# The share and the fewest of the usual rows that lie beyond each edge, and beyond where its slope
+# is taken from.
+_EDGE_SHARE, _EDGE_ROWS, _INNER_SHARE = 0.005, 2, 0.15
+_PROBES = 24
+# A fit gives up its sparsest parents until it keeps this share of the target's rows.
+_LEAST_COMPLETE = 0.25
+# Any departure of a column that never varied counts as so many deviations.
+_FAR = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Extension:
+    """A node's mechanism, with the (2, parents) edges of each parent and the slopes beyond them.
+
+    The mechanism `reads` some of the `parents`. `scales` are their usual standard deviations, and
+    `scale` the node's own. Past an edge that is not `doubted`, the slope is taken on trust.
+    """
+
+    mechanism: Any
+    parents: tuple[Parent, ...]
+    reads: tuple[int, ...]
+    edges: Floats
+    slopes: Floats
+    scales: Floats
+    doubted: Floats
+    scale: float
+    has_levels: bool
+
+    @classmethod
+    def of(cls, case: Case, family: Family, mechanism: Any) -> "Extension":
+        """Return a family's mechanism, continued past the case's usual rows."""
+        name, parents = family
+        target, columns = case.columns[name], [case.columns[p.name] for p in parents]
+        seen = [_present(column.values[case.usual]) for column in columns]
+        trimmed = [not column.levels for column in columns]
+        marks = np.reshape(list(map(_marks, seen, trimmed)), (-1, 4)).T
+        flat = cls(
+            mechanism,
+            parents,
+            tuple(parents.index(parent) for parent in mechanism.parents),
+            marks[:2],
+            np.zeros((2, len(parents))),
+            np.array([_spread(values) for values in seen]),
+            np.array([p.name not in case.drifting for p in parents], dtype=float),
+            _spread(_present(target.values[case.usual])),
+            bool(target.levels),
+        )
+        if flat.has_levels or not flat.reads:
+            return flat
+        rows = case.usual[np.linspace(0, len(case.usual) - 1, _PROBES).astype(int)]
+        probes = [
+            np.nan_to_num(case.recorded(parent)[rows], nan=values[len(values) // 2])
+            for parent, values in zip(parents, seen, strict=True)
+        ]
+        return replace(flat, slopes=flat._secants(marks, np.array(probes)) * trimmed)
+
+    def excess(self, inputs: Floats) -> Floats:
+        """Return how far each of the (parents, rows) inputs lies beyond its edges."""
+        return inputs - inputs.clip(*self.edges[:, :, None])
+
+    def strain(self, inputs: Floats) -> Floats:
+        """Return the excess that casts doubt on the mechanism, in the parents' deviations."""
+        excess, scales = self.excess(inputs), self.scales[:, None]
+        scaled = np.divide(excess, scales, out=np.sign(excess) * _FAR, where=scales > 0)
+        return scaled.clip(-_FAR, _FAR) * self.doubted[:, None]
+
+    def line(self, inputs: Floats) -> Floats:
+        """Return what the slopes add beyond the edges."""
+        excess = self.excess(inputs)
+        return self.slopes[0] @ np.minimum(excess, 0) + self.slopes[1] @ np.maximum(excess, 0)
+
+    def inside(self, inputs: Floats) -> list[Floats]:
+        """Return what the mechanism itself is given."""
+        return [inputs[k].clip(*self.edges[:, k]) for k in self.reads]
+
+    def value(self, noise: Floats, inputs: Floats) -> Floats:
+        """Return the values that have this noise, with nothing passed on."""
+        return self.mechanism.value(noise, self.inside(inputs)) + self.line(inputs)
+
+    def _secants(self, marks: Floats, probes: Floats) -> Floats:
+        """Return the slopes of the mean between each edge and the inner mark on its side."""
+        count = len(probes)
+        grid = np.tile(probes[:, None, None], (1, 4, count, 1))
+        grid[np.arange(count), :, np.arange(count)] = marks.T[:, :, None]
+        noise = ndtri((np.arange(_PROBES) * 7 % _PROBES + 0.5) / _PROBES)
+        values = self.value(np.tile(noise, 4 * count), grid.reshape(count, -1))
+        heights, run = values.reshape(4, count, -1).mean(axis=-1), marks[:2] - marks[2:]
+        return np.divide(heights[:2] - heights[2:], run, out=np.zeros_like(run), where=run != 0)
+
+
+def fit_family(case: Case, family: Family) -> Mechanism:
+    """Return a node's mechanism on the usual rows, without parents that are too often missing."""
+    name, parents = family
+    target = case.columns[name].take(case.usual)
+    known = ~np.isnan(target.values)
+    given = {parent: case.recorded(parent)[case.usual] for parent in parents}
+    kept = sorted(parents, key=lambda parent: np.isnan(given[parent][known]).sum())
+    while kept and _complete([target.values, *(given[parent] for parent in kept)]) < max(
+        FEWEST_ROWS, _LEAST_COMPLETE * known.sum()
+    ):
+        kept.pop()
+    columns = [
+        replace(case.columns[parent.name], name=str(k), values=given[parent], censored=None)
+        for k, parent in enumerate(kept)
+    ]
+    mechanism = Design([target, *columns], case.related).fit(0, range(1, len(kept) + 1))
+    return replace(mechanism, parents=tuple(kept[int(p.name)] for p in mechanism.parents))
+
+
+def inputs_of(case: Case, values: Mapping[str, Floats], parents: Sequence[Parent]) -> Floats:
+    """Return the (parents, rows) inputs that these values give."""
+    read = [values[p.name][case.back(p.lag)] if p.lag else values[p.name] for p in parents]
+    return np.reshape(read, (len(parents), len(case.asked)))
+
+
+def tail(scores: Floats) -> Floats:
+    """Return the two-sided tail probability of normal scores."""
+    return 2 * ndtr(-np.abs(scores))
+
+
+def _complete(columns: list[Floats]) -> int:
+    return int(np.count_nonzero(~np.isnan(columns).any(axis=0)))
+
+
+def _present(values: Floats) -> Floats:
+    """Return the values that are there, in order."""
+    return np.sort(values[~np.isnan(values)])
+
+
+def _spread(ordered: Floats) -> float:
+    return float(ordered.std()) if ordered[-1] > ordered[0] else 0.0
+
+
+def _marks(ordered: Floats, trimmed: bool) -> Floats:
+    """Return a parent's lower and upper edges, and then the inner mark for each."""
+    outer = min(max(int(_EDGE_SHARE * len(ordered)), _EDGE_ROWS), len(ordered) // 10) * trimmed
+    inner = int(_INNER_SHARE * len(ordered))
+    return ordered[[outer, -1 - outer, inner, -1 - inner]]

@@ -1,0 +1,251 @@
+"""The rows in question, read as the usual table was and put beneath it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.data.table import Clock, Column, Table
+from causalgauge.data.text import counted
+from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.read.table import _build, _Origin, _retraced
+from causalgauge.read.tabular.categories import plain_spelling, scale_order
+from causalgauge.read.tabular.choices import Choices, among
+from causalgauge.read.tabular.contents import UnusableError, read_contents
+from causalgauge.read.tabular.dates import parse_dates
+from causalgauge.read.tabular.files import read_sheet
+from causalgauge.read.tabular.frames import sheet_of
+from causalgauge.read.tabular.interpret import interpret, interpret_column
+from causalgauge.read.tabular.notes import Notes
+from causalgauge.read.tabular.numbers import is_number
+from causalgauge.read.tabular.sheet import Instants, Sheet, Words, as_words, filled, label
+
+_IN_MEMORY = "the rows"
+# Fewer values than this do not show that a column is constant.
+_FEWEST_CONSTANT = 10
+
+
+def asked_sheet(rows: Any) -> Sheet:
+    """Return the cells of a file, a frame or a table, or of one row as a Series or a dict."""
+    if isinstance(rows, Sheet | Table):
+        return rows if isinstance(rows, Sheet) else _origin(rows).sheet
+    if isinstance(rows, str | PathLike):
+        return read_sheet(rows)
+    if isinstance(rows, pd.Series):
+        dated = isinstance(rows.name, pd.Timestamp)
+        rows = pd.DataFrame([rows.to_dict()], index=[rows.name] if dated else None)
+    elif isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())):
+        rows = pd.DataFrame([dict(rows)])
+    return sheet_of(rows, _IN_MEMORY)
+
+
+def constants(table: Table, names: Iterable[str]) -> list[Column]:
+    """Return those of these columns that were set aside as constant, each as a single row."""
+    origin, found = _origin(table), []
+    for name in sorted(among(names, table.set_aside) & origin.sheet.columns.keys()):
+        cells = origin.sheet.columns[name]
+        if name in origin.choices.roles or isinstance(cells, Instants):
+            continue
+        words = isinstance(cells, Words) and not all(is_number(label(e)) for e in cells.entries)
+        if filled(cells).sum() < _FEWEST_CONSTANT or (words and getattr(cells, "nested", False)):
+            continue
+        kind = Choices({name: "category" if words else "continuous"})
+        column = interpret_column(replace(origin.sheet, columns={name: cells}), kind)
+        known = np.flatnonzero(~np.isnan(column.values))
+        if len(known) and np.allclose(column.values[known], column.values[known[0]], 1e-12, 0):
+            found.append(column.take(known[:1]))
+    return found
+
+
+def joined(table: Table, sheet: Sheet, read_from: Table) -> Table:
+    """Return the table with the sheet's rows beneath it, read with the choices of another.
+
+    What the sheet lacks is missing, and a new word is a new level.
+    """
+    origin, notes = _origin(read_from), Notes()
+    sheet = replace(sheet, missing=sheet.missing or origin.sheet.missing)
+    clock = table.clock
+    if clock and (times := _times(sheet, read_from)) is not None:
+        clock = replace(clock, values=np.append(clock.values, times))
+    columns = tuple(_extended(column, sheet, notes) for column in table.columns)
+    groupings = tuple(_extended(column, sheet, notes) for column in table.groupings)
+    told = (
+        f"In {_IN_MEMORY} in question: {note[0].lower()}{note[1:]}" for note in notes.sentences()
+    )
+    return Table(
+        columns,
+        table.source,
+        (*table.notes, *told),
+        table.set_aside,
+        None if clock is table.clock else clock,
+        groupings,
+    )
+
+
+def repeated(both: Table, usual: int) -> Bools | None:
+    """Return where the rows after the first `usual` stand among those, if they all plainly do."""
+    cells = pd.DataFrame({k: column.values for k, column in enumerate(both.columns)})
+    cells = cells.loc[:, cells[usual:].notna().any()]
+    if cells.empty:
+        return None
+    keys = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    found = np.isin(keys[:usual], keys[usual:])
+    # In a table of few values, rows are alike by chance.
+    distinct = len(np.unique(keys[:usual])) >= 0.99 * usual
+    return found if distinct and found.sum() == len(keys) - usual < usual else None
+
+
+def split_by(table: Table, choice: str) -> tuple[Table, Sheet]:
+    """Return the usual rows and those in question, for "COLUMN" of two values or "COLUMN=VALUE"."""
+    sheet = _origin(table).sheet
+    stated = "=" in choice and not among([choice], sheet.columns)
+    name, _, value = choice.rpartition("=") if stated else (choice, "", "")
+    name = match_name(name, sheet.columns, where=sheet.source)
+    words = _words(name, sheet, Notes())
+    labels = [label(entry) for entry in words.entries]
+    if len(labels) < 2 or (len(labels) > 2 and not stated):
+        raise InputError(
+            f"{sheet.source}: --split needs a column of two values, and '{name}' has "
+            f"{len(labels):,}. Name the value in question, as in --split '{name}=VALUE'."
+        )
+    value = match_name(value, labels, "value", f"column '{name}'") if stated else _later(words)
+    asked = words.codes == labels.index(value)
+    note = f"The rows in question are those in which '{name}' is '{value}'."
+    if not stated:
+        note += " To ask about the others, give --split COLUMN=VALUE."
+    return _parted(table, filled(words) & ~asked, asked, note, without=name)
+
+
+def split_after(table: Table, moment: str) -> tuple[Table, Sheet]:
+    """Return the rows up to a time, and those after it."""
+    origin = _origin(table)
+    if table.clock is None or (times := _times(origin.sheet, table)) is None:
+        raise InputError(f"{table.source}: --after needs a column of times. Name it with --time.")
+    name = table.clock.name
+    last, doubt = parse_dates([moment], None) if table.clock.dated else (np.array([np.nan]), "")
+    if np.isnan(last[0]) and is_number(moment):
+        last = np.array([float(moment)])
+    if doubt or np.isnan(last[0]):
+        like = "a date like 2024-12-31 18:00" if table.clock.dated else "a number"
+        raise InputError(f"--after takes {like}, as '{name}' holds, not '{moment}'.")
+    if (times > last).all() or not (times > last).any():
+        raise InputError(
+            f"{table.source}: '{name}' has no rows on one side of {moment}. Give a time within it."
+        )
+    note = (
+        f"The rows in question are the {counted(int((times > last).sum()), 'row')} after {moment}."
+    )
+    return _parted(table, times <= last, times > last, note)
+
+
+def _origin(table: Table) -> _Origin:
+    return table.origin if isinstance(table.origin, _Origin) else _retraced(table)
+
+
+def _parted(
+    table: Table, usual: Bools, asked: Bools, note: str, without: str = ""
+) -> tuple[Table, Sheet]:
+    origin = _origin(table)
+    columns, choices = dict(origin.sheet.columns), origin.choices
+    if (clock := table.clock) and (times := _times(origin.sheet, table)) is not None:
+        # A part alone may not show which of day and month comes first, or that it is a clock.
+        columns = {name: cells for name, cells in columns.items() if name not in _clocks(table)}
+        columns[clock.name] = Instants(times) if clock.dated else times
+        choices = replace(choices, time=None if clock.name == without else clock.name)
+    columns.pop(without, None)
+    choices = replace(choices, groups=tuple(name for name in choices.groups if name != without))
+    sheet = replace(origin.sheet, columns=columns, notes=(*origin.sheet.notes, note))
+    return _build(sheet.take(np.flatnonzero(usual)), choices), sheet.take(np.flatnonzero(asked))
+
+
+def _later(words: Words) -> str:
+    """Return the later of two values or, if they have no order, the rarer."""
+    labels = [label(entry) for entry in words.entries]
+    if all(map(is_number, labels)):
+        return max(labels, key=float)
+    if len({re.sub(r"\d+", "0", text) for text in labels}) == 1:
+        return max(labels, key=lambda text: [*map(int, re.findall(r"\d+", text))])
+    if order := scale_order(labels):
+        return labels[order.index(max(order))]
+    first = int(words.codes[words.codes >= 0][0])
+    return labels[min((1 - first, first), key=lambda code: words.counts()[code])]
+
+
+def _clocks(table: Table) -> list[str]:
+    """Return the columns that the clock was made from, which share their reason to be aside."""
+    assert isinstance(table.clock, Clock)
+    role = table.set_aside.get(table.clock.name)
+    return [name for name, why in table.set_aside.items() if why == role] or [table.clock.name]
+
+
+def _times(sheet: Sheet, table: Table) -> Floats | None:
+    """Return the sheet's times on the table's clock, if it has them."""
+    if (clock := table.clock) is None:
+        return None
+    names, stated = among(_clocks(table), sheet.columns), _origin(table).choices.types
+    if clock.name not in names:
+        return None
+    cells = replace(sheet, columns={name: sheet.columns[name] for name in sorted(names)})
+    types = {name: stated[name] for name in names if name in stated}
+    if clock.dated and len(names) == 1:
+        types.setdefault(clock.name, "date")
+    found = interpret(cells, Choices(types, clock.name)).clock
+    return found.values if found and found.dated == clock.dated else None
+
+
+def _words(name: str, sheet: Sheet, notes: Notes) -> Words:
+    cells = _contents(name, sheet, "category", notes)
+    if isinstance(cells, Instants):
+        return as_words(pd.to_datetime(cells.seconds, unit="s").astype(str))
+    return cells if isinstance(cells, Words) else as_words(cells)
+
+
+def _contents(name: str, sheet: Sheet, kind: str, notes: Notes) -> Any:
+    try:
+        return read_contents(name, sheet, kind, notes)
+    except UnusableError as reason:
+        raise InputError(f"{sheet.source}: '{name}' cannot be used: {reason}.") from None
+
+
+def _extended(column: Column, sheet: Sheet, notes: Notes) -> Column:
+    size = len(filled(next(iter(sheet.columns.values()))))
+    values, name = np.full(size, np.nan), min(among([column.name], sheet.columns), default=None)
+    if name is not None and column.levels:
+        column, values = _with_levels(column, _words(name, sheet, notes))
+    elif name is not None:
+        cells = _contents(name, sheet, "continuous", notes)
+        if isinstance(cells, Words):
+            raise InputError(
+                f"{sheet.source}: column '{name}' holds {quoted(map(label, cells.entries), 3)}, "
+                "where the usual data have numbers. Correct those cells."
+            )
+        values = cells.seconds if isinstance(cells, Instants) else cells
+    sides = None if column.censored is None else np.pad(column.censored, (0, size))
+    return replace(column, values=np.append(column.values, values), censored=sides)
+
+
+def _with_levels(column: Column, words: Words) -> tuple[Column, Floats]:
+    """Return the column with any new levels, and the words as its values."""
+    labels, levels = [label(entry) for entry in words.entries], list(column.levels)
+    numeric = all(map(is_number, (*labels, *levels)))
+
+    def key(text: str) -> object:
+        return float(text) if numeric else plain_spelling(text)
+
+    if numeric and len(levels) <= 2 and set(map(key, labels)) - set(map(key, levels)):
+        # It had only two values by chance, and is an amount.
+        numbers = np.array([*map(float, levels), np.nan])
+        values = numbers[np.nan_to_num(column.values, nan=-1).astype(int)]
+        return Column(column.name, "continuous", values), words.spread([*map(float, labels)])
+    places = {key(level): place for place, level in enumerate(levels)}
+    for text in labels:
+        if key(text) not in places:
+            places[key(text)] = len(levels)
+            levels.append(text)
+    codes = [levels.index(text) if text in levels else places[key(text)] for text in labels]
+    return replace(column, levels=tuple(levels)), words.spread(codes)

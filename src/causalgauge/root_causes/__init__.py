@@ -1,0 +1,1 @@
+"""From the usual data and the rows in question to their explanation."""
