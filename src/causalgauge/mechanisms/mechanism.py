@@ -14,6 +14,7 @@ from causalgauge.mechanisms.families.classes import Classes
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.regression import Family, Fit, Parameters, Regression
 from causalgauge.mechanisms.features.columns import ColumnFeatures
+from causalgauge.mechanisms.features.levels import with_draws
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.fitted_form import FittedForm
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit
@@ -26,6 +27,8 @@ class Mechanism:
 
     `fits` holds one regression or, for a target with point masses, one for those and one for the
     rest. `rows` counts the rows that were fitted. Methods take `inputs`, one array a parent.
+    The last `units` parents are groupings of the rows, whose values are the units' numbers; the
+    number after the last stands for a typical unit.
     """
 
     kind: Kind
@@ -35,6 +38,7 @@ class Mechanism:
     rows: int
     lack_of_fit: LackOfFit = LackOfFit()  # noqa: RUF009
     is_noise_free: bool = False
+    units: int = 0
 
     @property
     def form(self) -> FittedForm:
@@ -96,7 +100,9 @@ class Mechanism:
 
     def draw(self, inputs: Sequence[Floats], size: int, rng: np.random.Generator) -> Floats:
         """Return a value of the target for each of so many rows."""
-        return self.value(rng.standard_normal(size), inputs)
+        pairs = zip(inputs, self.features, strict=True)
+        drawn = [with_draws(x, rng) if features.random_levels else x for x, features in pairs]
+        return self.value(rng.standard_normal(size), drawn)
 
     def perturbed(self, rng: np.random.Generator) -> Self:
         """Return the mechanism with coefficients drawn from their posterior."""

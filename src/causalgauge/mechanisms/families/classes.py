@@ -145,7 +145,7 @@ class PooledClasses(Classes):
         return np.where(np.isin(target, self.levels), [[0.0], [1.0]], ends)
 
 
-def classes_of(levels: Floats, counts: Ints) -> tuple[Classes, Ints]:
+def classes_of(levels: Floats, counts: np.ndarray) -> tuple[Classes, np.ndarray]:
     """Return the family for a category with these counts, and the count of each class."""
     if len(levels) <= DENSE_LEVELS:
         return Classes(levels), counts

@@ -8,33 +8,37 @@ from causalgauge.mechanisms.families.classes import Classes, classes_of
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.regression import Family, Fit, Regression
 from causalgauge.mechanisms.features.terms import Predictor
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.transform import Interpolation
 
 
-def fit_marginal(values: Floats, ordered: bool) -> tuple[Fit, ...]:
-    """Return the levels' frequencies or, beside any point masses, a normal quantile transform."""
+def fit_marginal(values: Floats, ordered: bool, shares: Floats) -> tuple[Fit, ...]:
+    """Return the levels' frequencies or, beside any point masses, a normal quantile transform.
+
+    `shares` are the rows' weights, with a mean of 1.
+    """
     support = Support.of(values)
-    levels, counts, masses = support.levels, support.counts, support.masses
+    levels, masses = support.levels, support.masses
+    counts = np.bincount(levels.searchsorted(values), shares).astype(float)
     if not ordered:
         return (_frequencies(*classes_of(levels, counts)),)
     if support.is_discrete:
         return (_frequencies(Classes(levels), counts),)
-    rest = np.repeat(levels[~masses], counts[~masses])
-    reach = -ndtri(0.5 / len(rest))
-    shares = ndtr(np.linspace(-reach, reach, 2 * round(len(rest) ** (1 / 3)) + 1))
-    points = np.unique(np.quantile(rest, shares, method="inverted_cdf"))
-    ranks = np.searchsorted(rest, points) + np.searchsorted(rest, points, side="right")
-    family = Latent(Interpolation(points, ndtri(ranks / (2 * len(rest)))), points, levels[masses])
-    density = _known(
-        family, {"location": np.zeros(1), "scale": np.zeros(1)}, len(rest) * np.array([1, 2])
-    )
+    rest, below = levels[~masses], counts[~masses].cumsum()
+    size, middles = support.counts[~masses].sum(), (below - counts[~masses] / 2) / below[-1]
+    reach = -ndtri(0.5 / size)
+    marks = ndtr(np.linspace(-reach, reach, 2 * round(size ** (1 / 3)) + 1))
+    chosen = np.unique([0, *below.searchsorted(marks * below[-1]), len(rest) - 1])
+    scores = ndtri(middles[chosen])
+    family = Latent(Interpolation(rest[chosen], scores), rest[chosen], levels[masses])
+    constants = {"location": np.zeros(1), "scale": np.zeros(1)}
+    density = _known(family, constants, size * np.array([1, 2]))
     if not masses.any():
         return (density,)
-    return _frequencies(Classes(levels[masses]), np.append(counts[masses], len(rest))), density
+    return _frequencies(Classes(levels[masses]), np.append(counts[masses], below[-1])), density
 
 
-def _frequencies(family: Classes, counts: Ints) -> Fit:
+def _frequencies(family: Classes, counts: Floats) -> Fit:
     logits = np.log(counts) if len(counts) > 1 else np.array([-np.inf])
     return _known(family, {"logit": logits}, counts)
 

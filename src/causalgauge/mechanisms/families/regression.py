@@ -1,6 +1,6 @@
 """A family of distributions whose parameters are predictors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeAlias
@@ -135,6 +135,19 @@ class Sample:
         weights = np.bincount(places, self.weights).astype(float)
         return replace(self.take(first), weights=weights), places
 
+    @property
+    def shares(self) -> Floats:
+        """Each row's weight, scaled to a mean of 1."""
+        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
+
+    @property
+    def typical(self) -> Ints | slice:
+        """Rows that are like the population without their weights: each is kept by its chance."""
+        if self.weights is None:
+            return slice(None)
+        bars = fixed_generator().random(len(self)) * np.quantile(self.weights, 0.98)
+        return np.flatnonzero(bars <= self.weights)
+
     def seen_by(self, family: Family) -> Response:
         """Return the target, ready for that family's likelihood."""
         return family.observe(self.target, self.censored)
@@ -161,6 +174,13 @@ class Regression:
     predictors: Mapping[str, Predictor]
     levels: LevelEffects | None = None
 
+    @classmethod
+    def constant(cls, family: Family, outputs: int, levels: LevelEffects | None) -> "Regression":
+        """Return the start without terms: `outputs` logits, or a Gaussian if that is 0."""
+        sizes = {"logit": outputs} if outputs else {"location": 1, "scale": 1}
+        predictors = {role: Predictor.constant(np.zeros(k), 1e3) for role, k in sizes.items()}
+        return cls(family, predictors, levels)
+
     @property
     def leading(self) -> str:
         """The role of the predictor that moves the target's centre."""
@@ -179,6 +199,11 @@ class Regression:
         )
 
     @property
+    def outputs(self) -> int:
+        """The number of its classes, or of the components of its noise."""
+        return max(len(p.centre) for role, p in self.predictors.items() if role != "warp")
+
+    @property
     def has_experts(self) -> bool:
         """Whether the parents move the components of the noise apart."""
         return any(not p.is_constant for r, p in self.predictors.items() if r in MIXTURE_ROLES)
@@ -193,6 +218,19 @@ class Regression:
     def with_predictors(self, **changed: Predictor) -> "Regression":
         """Return the regression with these predictors added or replaced."""
         return replace(self, predictors={**self.predictors, **changed})
+
+    def without(self, parents: Collection[int]) -> "Regression":
+        """Return the regression without any term or level effect that reads these parents."""
+        kept = {
+            role: p.with_terms({t: v for t, v in p.priors.items() if t.parents.isdisjoint(parents)})
+            for role, p in self.predictors.items()
+        }
+        return Regression(self.family, kept, self.levels and self.levels.without(parents))
+
+    def blank(self) -> "Regression":
+        """Return the regression with every coefficient at its prior mean."""
+        means = {role: replace(p, coefficients=p.prior_mean) for role, p in self.predictors.items()}
+        return replace(self, predictors=means)
 
     def with_coefficients(self, vector: Floats) -> "Regression":
         """Return the regression with another vector of coefficients."""

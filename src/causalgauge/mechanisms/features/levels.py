@@ -4,7 +4,7 @@ A level is a whole number. A fraction added to it, between -1/2 and 1/2, picks a
 posterior of that level's effect, so that rows can carry draws of the effects as plain values.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import orthonormal_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +26,22 @@ class LevelMeans:
     table: Floats
 
     @classmethod
-    def of(cls, values: Floats, size: int, features: Floats) -> "LevelMeans":
-        """Return the means of (features, rows) values among the rows of each of `size` levels."""
+    def of(cls, values: Floats, size: int, parents: Sequence[Floats]) -> "LevelMeans":
+        """Return the means of the parents' (features, rows) values in each of `size` levels.
+
+        Parents that are constant in a level are taken out of the others' means, and so keep all
+        of their effect. A level without rows gets zeros.
+        """
         members = membership(values.astype(np.intp)[None], size)
-        means = (members @ features.T).T / np.maximum(members.sum(axis=1), 1)
-        return cls(means if len(means) else np.zeros((1, size)))
+        counts = members.sum(axis=1)
+        roots, fixed, varying = np.sqrt(counts), [np.ones((1, size))], [np.zeros((0, size))]
+        for features in parents:
+            means = (members @ features.T).T / np.maximum(counts, 1)
+            (fixed if np.allclose(means @ members, features) else varying).append(means)
+        known, table = orthonormal_rows(np.vstack(fixed) * roots), np.vstack(varying) * roots
+        table = table - table @ known.T @ known
+        table = table[(table**2).sum(axis=1) > 1e-9 * len(values)] / np.maximum(roots, 1)
+        return cls(table if len(table) else np.zeros((1, size)))
 
     @property
     def roughness(self) -> Floats:
@@ -117,6 +129,14 @@ def membership(places: Ints, levels: int) -> csr_array:
     count, rows = places.shape
     starts = np.arange(0, places.size + 1, count)
     return csr_array((np.ones(places.size), places.T.ravel(), starts), (rows, levels)).T
+
+
+def is_constant_within(values: Floats, levels: Floats) -> bool:
+    """Return whether all rows of a level have the same value."""
+    codes = levels.astype(np.intp)
+    last = np.zeros(codes.max() + 1)
+    last[codes] = values
+    return bool((last[codes] == values).all())
 
 
 def with_draws(values: Floats, rng: np.random.Generator) -> Floats:

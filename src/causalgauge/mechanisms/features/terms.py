@@ -3,7 +3,7 @@
 Arrays put rows last: features are (features, rows) and a predictor's values (outputs, rows).
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -72,6 +72,10 @@ class Inputs:
         columns = {parent: values[rows] for parent, values in self.columns.items()}
         known = {key: table[:, rows] for key, table in self._known.items()}
         return Inputs(columns, len(np.empty(self.size, dtype=bool)[rows]), known)
+
+    def only(self, parents: Iterable[int]) -> "Inputs":
+        """Return the rows with only these parents."""
+        return Inputs({parent: self.columns[parent] for parent in parents}, self.size)
 
     def with_parents(self, others: "Inputs") -> "Inputs":
         """Return the rows with some parents replaced by those of as many other rows."""

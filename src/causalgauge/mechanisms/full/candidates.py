@@ -51,10 +51,7 @@ class Candidate:
 
 
 class Candidates:
-    """The candidate terms of one target. Each is made once, so that terms can be compared.
-
-    `spent` counts the multiplications in all fits so far, roughly. A clock would not repeat.
-    """
+    """The candidate terms of one target. Each is made once, so that terms can be compared."""
 
     def __init__(self, parents: Sequence[ColumnFeatures], inputs: Inputs) -> None:
         self.parents, self.inputs = parents, inputs
@@ -62,7 +59,6 @@ class Candidates:
         self.by_term: dict[Term, Candidate] = {}
         self._made: dict[object, Candidate] = {}
         self._fine: dict[int, Spline] = {}
-        self.spent = 0.0
         self._choice = math.log(len(parents))
 
     def lines(self, required: bool) -> list[Candidate]:
@@ -75,6 +71,8 @@ class Candidates:
     def main_effects(self, detailed: bool, required: bool) -> list[Candidate]:
         """Return the terms of one parent each: lines, and detailed or gentle curves."""
         found = self.lines(required)
+        if not required:
+            found = [c for c, p in zip(found, self.parents, strict=True) if not p.random_levels]
         size, penalty = (SPLINE_SIZE, 1.0) if detailed else (_GENTLE_CURVE, 2.5)
         penalty += self._choice
         for k, parent in enumerate(self.parents):

@@ -49,7 +49,8 @@ def loo_elpd(stage: Stepwise) -> float:
     with np.errstate(all="ignore"):
         held_out = stage.response.log_density(stage.held_out)
     margin = stage.freedom / 2 + stage.regression.family.freedom
-    return np.fmax(held_out, fitted - _MOST_SURPRISE).sum() - margin
+    weights = 1.0 if stage.sample.weights is None else stage.sample.weights
+    return (weights * np.fmax(held_out, fitted - _MOST_SURPRISE)).sum() - margin
 
 
 def lack_of_fit(stage: Stepwise) -> LackOfFit:
@@ -76,8 +77,8 @@ def total_lack_of_fit(parts: Sequence[tuple[Stepwise, LackOfFit]]) -> LackOfFit:
 
 
 def _tested(stage: Stepwise) -> LackOfFit:
-    inputs, rows = stage.sample.inputs, len(stage.sample)
-    features = inputs.smooth(stage.candidates.parents, _FEATURES)
+    inputs, rows = stage.sample.inputs, stage.sample.typical
+    features = [block[:, rows] for block in inputs.smooth(stage.candidates.parents, _FEATURES)]
     places = np.vstack(
         [
             f[:1] if p.ordered else 2 * f
@@ -85,16 +86,17 @@ def _tested(stage: Stepwise) -> LackOfFit:
         ]
     )
     # Curves of the prediction itself show a bend that the parents make only together.
-    predicted = stage.of_terms(stage.leading)[0]
+    predicted = stage.of_terms(stage.leading)[0, rows]
     bends = _cosines(ndtr(normal_scores(predicted.round(9))), _COSINES)
     if not isinstance(stage.response, LatentResponse):
         with np.errstate(all="ignore"):
-            residuals = stage.response.slopes(stage.held_out).scores["logit"]
-        widths = np.sqrt(stage.slopes.weights["logit"][:1] + _LEAST_VARIANCE)
+            residuals = stage.response.slopes(stage.held_out).scores["logit"][:, rows]
+        widths = np.sqrt(stage.slopes.weights["logit"][:1, rows] + _LEAST_VARIANCE)
         bent = _explained(residuals[:1] / widths, bends * widths)
         return LackOfFit(max(_shared_with_neighbours(places, residuals), bent))
     with np.errstate(all="ignore"):
-        quantiles = stage.response.quantiles(stage.held_out, fixed_generator().random(rows))
+        uniforms = fixed_generator().random(2 * inputs.size)[inputs.size :]
+        quantiles = stage.response.quantiles(stage.held_out, uniforms)[rows]
     quantiles = np.clip(np.nan_to_num(quantiles, nan=0.5), 1e-4, 1 - 1e-4)
     normal, forms = ndtri(quantiles)[None], _cosines(quantiles, _COSINES)
     mean = max(_shared_with_neighbours(places, normal), _explained(normal, bends))

@@ -1,13 +1,13 @@
 """The penalised maximum of a regression's likelihood, by damped Newton steps."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import Block, Fit, Regression
+from causalgauge.mechanisms.families.regression import BLOCK_ROWS, Block, Fit, Regression, Sample
 from causalgauge.mechanisms.full.absorption import Absorbed, LevelSums, level_sums
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import PositiveInverse, invert_positive
@@ -21,6 +21,8 @@ _MOST_TUNINGS, _SAME_VARIANCE = 8, 0.03
 # With more coefficients than this, the information costs more than a gradient. It is then
 # computed only every few steps, and updated by the BFGS formula in between.
 _FEW_COEFFICIENTS, _STEPS_PER_INFORMATION = 30, 8
+# Designs of up to this many numbers are kept from one pass over the rows to the next.
+_KEPT_CELLS = 2**23
 
 
 class _Penalty:
@@ -104,6 +106,34 @@ def maximise(start: Point, steps: int = _MOST_STEPS) -> tuple[Fit, Point]:
             break
         start = Point(replace(fit.regression, levels=new), point.blocks)
     return fit, point
+
+
+def refitted(start: Regression, sample: Sample, steps: int = _MOST_STEPS) -> Fit:
+    """Return the fit of the same terms to the rows of a sample that the family covers."""
+    cells = sample.cells[0]
+    blocks: Iterable[Block] = Blocks(start, cells)
+    if len(cells) * len(start.coefficients) <= _KEPT_CELLS:
+        blocks = list(blocks)
+    point = Point(start, blocks)
+    if steps == _MOST_STEPS:
+        # What is left of a sharp fit can be a far worse start than no fit at all.
+        point = max(point, Point(start.blank(), blocks), key=lambda point: point.level)
+    return maximise(point, steps)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The responses and designs of many rows, made afresh on each pass to bound memory."""
+
+    regression: Regression
+    sample: Sample
+
+    def __iter__(self) -> Iterator[Block]:
+        family = self.regression.family
+        for block in self.sample.blocks(4 * BLOCK_ROWS if self.regression.levels else BLOCK_ROWS):
+            if len(block := block.take(family.covers(block.target))):
+                designs = self.regression.designs(block.inputs)
+                yield Block(block.seen_by(family), designs, block.weights)
 
 
 def _climb(point: Point, steps: int) -> tuple[Fit, Point]:

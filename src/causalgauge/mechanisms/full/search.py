@@ -45,7 +45,7 @@ class _Runner:
 
     @property
     def is_settled(self) -> bool:
-        return self.gain < self.stage.negligible
+        return self.gain < self.stage.negligible or self.stage.is_exhausted
 
     def moved_to(self, stage: Stepwise) -> "_Runner":
         return replace(self, stage=stage, gain=stage.elpd - self.stage.elpd)
@@ -91,6 +91,18 @@ def search(whole: Sample, ordered: bool, sample: Sample, candidates: Candidates)
     return parts
 
 
+def resumed(parts: list[Checked], sample: Sample) -> list[Checked]:
+    """Return the parts of a model after their search has gone on with more rows."""
+    found = []
+    for old, lack in parts:
+        rows = sample.take(old.regression.family.covers(sample.target))
+        if old.is_exhausted:
+            found.append((old, lack))
+        else:
+            found.append(_checked(_Runner(old.moved_to(rows)).settled().stage, []))
+    return found
+
+
 def _classes(family: Classes, count: int, sample: Sample, candidates: Candidates) -> Checked:
     start = initial_fit(family, 1 if count == 2 else count, sample, candidates)
     return _checked(_Runner(start).settled().stage, [])
@@ -131,12 +143,12 @@ def _race(starts: list[_Runner]) -> _Runner:
 def _checked(stage: Stepwise, starts: list[Stepwise]) -> Checked:
     """Return the stage or, if it fails on held-out rows, a more flexible one that does better."""
     lack = lack_of_fit(stage)
-    if len(stage.sample) < _ROWS_FOR_FALLBACK or is_noise_free(stage):
+    if len(stage.sample) < _ROWS_FOR_FALLBACK or stage.is_exhausted or is_noise_free(stage):
         return stage, lack
     enough = 2 * stage.negligible / len(stage.sample)
     if lack.mean > enough:
         stage, lack = _challenged(stage, lack, with_network(stage))
-    if lack.shape > enough:
+    if lack.shape > enough and starts:
         stage, lack = _challenged(stage, lack, branched(starts))
     return stage, lack
 

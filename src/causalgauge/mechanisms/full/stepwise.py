@@ -16,6 +16,7 @@ from causalgauge.mechanisms.families.regression import (
     Block,
     Derivatives,
     Family,
+    Fit,
     Parameters,
     Regression,
     Response,
@@ -42,12 +43,17 @@ _WARP_CURVES, _ROWS_PER_WARP_CURVE = 12, 15
 _HEAVY = 2.0
 # No term is added after about this many multiplications, which take a few seconds.
 _MOST_EFFORT = 1e11
+_EFFORT_OF_FEATURE, _EFFORT_OF_DENSITY = 30, 4000
 _NOISELESS_SHARE = 0.1
 _MOST_COEFFICIENTS, _ROWS_PER_FEATURE = 700, 1.8
 
 
 class Stepwise:
     """A regression in the making, on fixed rows. Each step returns a stage at least as good."""
+
+    fit: Fit
+    regression: Regression
+    _block: Block
 
     def __init__(
         self,
@@ -71,9 +77,7 @@ class Stepwise:
         self.freedom = float(self.fit.freedoms.sum())
         self.predictors = self.regression.predictors
         self._settled: set[str] = set()
-        candidates.spent += (
-            (self.fit.steps + 2) * len(cells) * (len(self.fit.covariance) + 150) ** 2
-        )
+        self.spent: float = (before.spent if before else 0.0) + self.effort
         self.leading = regression.leading
 
     @cached_property
@@ -124,6 +128,10 @@ class Stepwise:
         """Return the stage with these predictors as a new start."""
         return self._next(self.regression.with_predictors(**changed))
 
+    def moved_to(self, sample: Sample) -> "Stepwise":
+        """Return the stage fitted to other rows."""
+        return Stepwise(self.regression, sample, self.candidates)
+
     def with_terms(
         self,
         role: str,
@@ -158,7 +166,7 @@ class Stepwise:
         residuals = self.residuals() - (moved * np.exp(-self.parameters["scale"]))[0]
         unit = residuals.std() or 1.0
         freedom = self.fit.freedoms[dict(self.regression.spans())["location"]].sum()
-        mixture = fit_noise(residuals / unit, freedom)
+        mixture = fit_noise(residuals[self.sample.typical] / unit, freedom)
         if not mixture and "shift" not in predictors:
             return self
         kept = {role: p for role, p in predictors.items() if role not in MIXTURE_ROLES}
@@ -205,9 +213,16 @@ class Stepwise:
         return stage
 
     @property
+    def effort(self) -> float:
+        """The rough number of multiplications in this fit. A clock would not repeat."""
+        size, outputs = len(self.fit.covariance), self.regression.outputs
+        step = _EFFORT_OF_FEATURE * size + _EFFORT_OF_DENSITY * outputs
+        return len(self.sample.cells[0]) * (3 * size**2 + (self.fit.steps + 2) * step)
+
+    @property
     def is_exhausted(self) -> bool:
         """Whether the search for this target has done as much work as it may."""
-        return self.candidates.spent > _MOST_EFFORT
+        return self.spent > _MOST_EFFORT
 
     @property
     def negligible(self) -> float:
@@ -300,12 +315,9 @@ class Stepwise:
 
 def initial_fit(family: Family, outputs: int, sample: Sample, candidates: Candidates) -> Stepwise:
     """Return the regression on main effects: with `outputs` logits, or Gaussian if that is 0."""
-    predictors = {"logit": Predictor.constant(np.zeros(outputs), 1e3)}
-    if not outputs:
-        predictors = {role: Predictor.constant([0.0], 1e3) for role in ("location", "scale")}
     sizes = {k: p.random_levels for k, p in enumerate(candidates.parents) if p.random_levels}
     levels = LevelEffects.blank(sizes, outputs or 1)
-    stage = Stepwise(Regression(family, predictors, levels), sample, candidates)
+    stage = Stepwise(Regression.constant(family, outputs, levels), sample, candidates)
     return stage.with_terms(stage.leading, interactions=False)
 
 
@@ -313,15 +325,9 @@ def restricted(
     regression: Regression, parents: tuple[int, ...], sample: Sample, candidates: Candidates
 ) -> Stepwise:
     """Return the regression refitted without any term that reads these parents."""
-    kept = {
-        role: p.with_terms({t: v for t, v in p.priors.items() if t.parents.isdisjoint(parents)})
-        for role, p in regression.predictors.items()
-    }
+    start = regression.without(parents)
     # What is left of a sharp fit can be a far worse start than no fit at all.
-    blank = {role: replace(p, coefficients=p.prior_mean) for role, p in kept.items()}
-    levels = regression.levels and regression.levels.without(parents)
-    start, other = (Regression(regression.family, terms, levels) for terms in (kept, blank))
-    return Stepwise(start, sample, candidates, other)
+    return Stepwise(start, sample, candidates, start.blank())
 
 
 def _raised(predictor: Predictor, amount: float) -> Predictor:

@@ -9,25 +9,26 @@ import numpy as np
 
 from causalgauge.data.errors import quoted
 from causalgauge.data.kinds import is_nominal
-from causalgauge.data.rows import Rows, Timeline
+from causalgauge.data.rows import Independent, Rows, Timeline
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.families.classes import PooledClasses
 from causalgauge.mechanisms.families.regression import Sample
-from causalgauge.mechanisms.features.levels import with_draws
+from causalgauge.mechanisms.features.levels import is_constant_within, with_draws
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.candidates import is_crowded
-from causalgauge.mechanisms.full.solver import FEWEST_ROWS, SEARCH_ROWS, complete_rows, sample_of
+from causalgauge.mechanisms.full.observations import FEWEST_ROWS, Observations
+from causalgauge.mechanisms.full.solver import SEARCH_ROWS, fit_observed
 from causalgauge.mechanisms.mechanism import Mechanism
-from causalgauge.numerics.arrays import fixed_generator
+from causalgauge.numerics.arrays import Floats, fixed_generator
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.estimated.integration import cut_cost
-from causalgauge.queries.estimated.interval import LEVEL, Estimate
+from causalgauge.queries.estimated.interval import Estimate
 from causalgauge.queries.estimated.mixing import allowing_for_mixing
 from causalgauge.queries.estimated.overlap import Overlap
 from causalgauge.queries.estimated.response_curve import effect_sign
-from causalgauge.queries.estimated.significance import no_effect_p_value
+from causalgauge.queries.estimated.significance import LEVEL, no_effect_p_value
+from causalgauge.queries.estimated.units import UnitSpread, between_units, sign_between
 from causalgauge.results.arrow import Strength
 
 # Past this share of recombined rows off the support, the answer is mostly extrapolation.
@@ -43,53 +44,88 @@ class Estimator:
     """A target's mechanism, on the rows that it was fitted to. `related` is of all the rows."""
 
     def __init__(
-        self, mechanism: Mechanism, target: Column, parents: Sequence[Column], related: Rows
+        self,
+        mechanism: Mechanism,
+        target: Column,
+        parents: Sequence[Column],
+        related: Rows,
+        units: Sequence[Column] = (),
+        weights: Floats | None = None,
     ) -> None:
-        rows = complete_rows(target, parents)
-        self.mechanism, self.is_sampled = mechanism, len(rows) > mechanism.rows
-        rows = rows[related.take(rows).sample(mechanism.rows)]
-        self.target, self.rows = target.take(rows), related.take(rows)
-        self.parents = {parent.name: parent.take(rows) for parent in parents}
-        self.varying = [self.parents[parent.name] for parent in mechanism.parents]
-        self.positions = {parent.name: position for position, parent in enumerate(self.varying)}
-        self.sample = sample_of(self.target, self.varying, np.arange(len(rows)))
+        usable = Observations(target, parents, related, units, weights).usable()
+        self.mechanism, self.is_sampled = mechanism, len(usable) > mechanism.rows
+        self.seen = seen = usable.at_most(mechanism.rows)
+        self.target, self.rows = seen.target, seen.rows
+        self.parents = {parent.name: parent for parent in seen.parents}
+        self.varying = seen.named([parent.name for parent in mechanism.parents])
+        self.sample, count = seen.sample(self.varying), len(self.varying) - mechanism.units
+        self.positions = {parent.name: k for k, parent in enumerate(self.varying[:count])}
+        self._units = range(count, len(self.varying))
         self._random = [k for k, parent in enumerate(mechanism.features) if parent.random_levels]
+        self._between: dict[tuple[int, ...], Mechanism] = {(): mechanism}
+
+    @classmethod
+    def on(cls, observed: Observations, mechanism: Mechanism | None = None) -> "Estimator":
+        """Return the estimator of these observations, whose mechanism is fitted if not given."""
+        return cls(mechanism or fit_observed(observed), *vars(observed).values())
 
     @classmethod
     def fitted(
         cls, target: Column, parents: Sequence[Column], related: Rows | None = None
     ) -> "Estimator":
-        """Return the estimator of a family that no model holds."""
-        design = Design([target, *parents], related)
-        return cls(design.fit(0, range(1, len(design))), target, parents, design.rows)
+        """Return the estimator of some columns without units or weights."""
+        return cls.on(Observations(target, parents, related or Independent(len(target.values))))
 
     def strength(self, causes: Sequence[str], rng: np.random.Generator) -> Strength:
-        """Return the strength of these arrows, cut together."""
+        """Return the strength of these arrows, cut together.
+
+        Causes that vary within units are cut there: their copies come from the row's own unit.
+        For a cause that is constant in a unit, the units' effects are part of the target's noise.
+        """
         cut = tuple(sorted(self.positions[name] for name in causes if name in self.positions))
         if not cut:
             return self._of_constants(causes)
+        columns, joint = self.sample.inputs.columns, len(self.positions) > 1
+        between = tuple(
+            unit
+            for unit in self._units
+            if any(is_constant_within(columns[k], columns[unit]) for k in cut)
+        )
+        within = [unit for unit in self._units if unit not in between]
+        if between not in self._between:
+            self._between[between] = between_units(self.mechanism, self.sample, between)
+        mechanism = self._between[between]
+        spreads = [
+            UnitSpread.of(mechanism, self.sample, self.rows, k, within) for k in cut if within
+        ]
         estimate = Estimate(
-            cut_cost(self.mechanism, self._imputed, cut, rng),
-            self.mechanism,
-            [self._overlap.inflation(position) if len(self.varying) > 1 else 1 for position in cut],
+            cut_cost(mechanism, self._imputed, cut, rng, spreads),
+            mechanism,
+            [self._overlap.inflation(position) if joint else 1 for position in cut],
             sum(_most_nats(self.varying[position]) for position in cut),
             self.rows,
             min((_pairs(self.varying[k]) for k in cut if k in self._random), default=math.inf),
         )
         p_value = self._p_value(cut, estimate)
-        off_support = self._overlap.share_outside(cut, rng) if len(self.varying) > 1 else 0.0
+        off_support = self._overlap.share_outside(cut, rng, within[:1]) if joint else 0.0
+        sign = self._sign(cut, p_value)
         doubts = self._doubts(p_value, off_support)
         found = Strength(
             float(estimate.nats * BITS_PER_NAT),
             float(estimate.low(p_value) * BITS_PER_NAT),
             float(estimate.high() * BITS_PER_NAT),
-            sign=self._sign(cut, p_value),
+            sign=sign,
             rows=len(self.sample),
             p_value=p_value,
             model=self.mechanism.form.name,
             off_support=off_support,
             pinned_down=not doubts,
-            notes=(*doubts, *self._sampling_notes(), *self._pooling_notes()),
+            notes=(
+                *doubts,
+                *self._sampling_notes(),
+                *self._pooling_notes(),
+                *self._unit_notes(cut, between, sign),
+            ),
         )
         if isinstance(self.rows, Timeline):
             return allowing_for_mixing(found, [self.varying[position] for position in cut])
@@ -113,9 +149,8 @@ class Estimator:
 
     @cached_property
     def _overlap(self) -> Overlap:
-        return Overlap(
-            self.mechanism.features, self.sample.inputs.take(self.rows.sample(_ROWS_FOR_OVERLAP))
-        )
+        inputs = self.sample.inputs.take(self.rows.sample(_ROWS_FOR_OVERLAP))
+        return Overlap(self.mechanism.features[: len(self.positions)], inputs)
 
     def _p_value(self, cut: tuple[int, ...], estimate: Estimate) -> float:
         """Return the smaller of the score test's p-value and that of the cost itself.
@@ -128,7 +163,7 @@ class Estimator:
             return p_value
         rows = self.rows.sample(SEARCH_ROWS)
         tested = no_effect_p_value(
-            self.mechanism, self.sample.take(rows), self.rows.take(rows), cut
+            estimate.mechanism, self.sample.take(rows), self.rows.take(rows), cut
         )
         return min(tested, p_value * len(self.sample) ** 0.5, 1.0)
 
@@ -145,9 +180,9 @@ class Estimator:
                 f"'{name}' follows from its parents without noise, so its arrows have no finite "
                 "strength: the bits shown reflect only the precision of the fit."
             ]
-        if is_crowded(len(self.sample), len(self.varying)):
+        if is_crowded(len(self.sample), len(self.positions)):
             return [
-                f"'{name}' has {len(self.varying)} parents and only {len(self.sample)} complete "
+                f"'{name}' has {len(self.positions)} parents and only {len(self.sample)} complete "
                 "rows, so only the clearest effects were fitted and its arrows are not pinned down."
             ]
         if self.mechanism.lack_of_fit.missed > _MOST_MISSED:
@@ -176,6 +211,26 @@ class Estimator:
             f"As an effect, '{self.target.name}' has its {len(family.rare):,} rarest levels "
             "pooled, so arrows into it may be stronger than shown.",
         )
+
+    def _unit_notes(
+        self, cut: tuple[int, ...], between: Sequence[int], sign: int | None
+    ) -> list[str]:
+        cause, effect = self.varying[cut[0]], self.target.name
+        if between:
+            unit = self.varying[between[-1]]
+            fixed = (self.varying[k] for k in cut)
+            names = [c.name for c in fixed if is_constant_within(c.values, unit.values)]
+            return [
+                f"{quoted(names)} is constant within each '{unit.name}', so its arrows are judged "
+                f"between those {len(np.unique(unit.values)):,} units."
+            ]
+        return [
+            f"Within each '{unit.name}', '{effect}' {'rises' if sign > 0 else 'falls'} with "
+            f"'{cause.name}', but between them the link has the opposite sign (Simpson's paradox). "
+            "The arrow shows the link within."
+            for unit in (self.varying[k] for k in self._units)
+            if sign and sign_between(self.seen, cause, unit) == -sign
+        ]
 
     def _of_constants(self, causes: Sequence[str]) -> Strength:
         still = [self.target.name] if not np.ptp(self.target.values) else causes

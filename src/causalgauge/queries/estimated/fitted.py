@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalgauge.data.rows import Timeline
+from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.models.fitted import FittedModel
 from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.cuts import Cuts, PartialDependence
@@ -46,6 +47,5 @@ class FittedCuts(Cuts):
             return partial_dependence(self._estimator(effect), cause, np.random.default_rng(0))
 
     def _estimator(self, target: str) -> Estimator:
-        table, model = self.table, self.model
-        parents = [table[cause] for cause in model.parents[target]]
-        return Estimator(model.mechanisms[target], table[target], parents, table.rows)
+        observed = Observations.of(self.table, target, self.model.parents[target])
+        return Estimator.on(observed, self.model.mechanisms[target])

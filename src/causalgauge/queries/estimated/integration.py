@@ -5,7 +5,9 @@ cut parents. The estimate is the mean of t_i, and a row moves it in three ways: 
 through the fitted coefficients, and by being one of the copies.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -21,6 +23,7 @@ from causalgauge.mechanisms.families.regression import (
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.queries.estimated.quadrature import Quadrature, quadratures
+from causalgauge.queries.estimated.units import UnitSpread
 
 # Rows times nodes times outputs in one block: small enough to stay in the processor's cache.
 _BLOCK_CELLS = 2**18
@@ -35,12 +38,14 @@ class Cost:
     """A cut's cost in nats, what fitting the same rows added to it, and each row's influence.
 
     `smoothing` is the variance that the priors stand for: of the error in shrinking each term.
+    `through_fit` is the part of the influence that passes through the coefficients.
     """
 
     nats: float
     optimism: float
     influence: Floats
     smoothing: float
+    through_fit: Floats
 
 
 class _Piece:
@@ -54,10 +59,12 @@ class _Piece:
         self.response = self.sample.seen_by(self.regression.family)
         self.designs = self.regression.designs(self.sample.inputs)
         self.parameters = self.regression.parameters(self.designs)
+        self.slopes = self.response.slopes(self.parameters)
 
+    @cached_property
     def gradients(self) -> Floats:
         """Return the (coefficients, rows) derivatives of log p."""
-        return self.fit.gradients(self.response.slopes(self.parameters).scores, self.designs)
+        return self.fit.gradients(self.slopes.scores, self.designs)
 
     def gradients_at(
         self, nodes: Quadrature, chosen: Ints, parameters: Parameters, smoothing: Smoothing
@@ -81,34 +88,44 @@ class _Piece:
 
 
 def cut_cost(
-    mechanism: Mechanism, sample: Sample, cut: tuple[int, ...], rng: np.random.Generator
+    mechanism: Mechanism,
+    sample: Sample,
+    cut: tuple[int, ...],
+    rng: np.random.Generator,
+    within: Sequence[UnitSpread] = (),
 ) -> Cost:
-    """Return the cost of cutting the parents at these positions."""
-    nodes, rows = _fine_enough(mechanism, sample, cut), len(sample)
-    costs, optimism, counted, uses = [], 0.0, 0, np.zeros(nodes.inputs.size)
+    """Return the cost of cutting the parents at these positions, perhaps `within` units."""
+    nodes, rows = _fine_enough(mechanism, sample, cut, within), len(sample)
+    costs, optimism, counted, uses = [], 0.0, 0.0, np.zeros(nodes.inputs.size)
     pulls = {fit: np.zeros(len(fit.covariance)) for fit in mechanism.fits}
+    unit = 1.0 if sample.weights is None else sample.weights.mean()
     for block in sample.blocks(_block_rows(mechanism, nodes)):
+        shares = np.ones(len(block)) if block.weights is None else block.weights / unit
         pieces = _pieces(mechanism, block)
-        row_costs, posterior, spreads = _integrate(pieces, len(block), nodes)
+        row_costs, posterior, spreads = _integrate(pieces, block, nodes)
         ceiling = _ceiling(pieces, len(block)) + len(cut) * np.log(rows)
         costs.append(np.minimum(row_costs, ceiling) + _own_share(block, nodes, posterior, rows))
-        uses += posterior.sum(axis=0)
+        uses += shares @ posterior
         draws, counting = _draw_nodes(posterior, rng), counted < _ROWS_FOR_OPTIMISM
-        counted += counting * len(block)
+        counted += counting * shares.sum()
         for piece, spread in zip(pieces, spreads, strict=True):
             # Fisher's identity: the gradient of log q is that of log p at a node drawn given y.
-            own = piece.gradients()
             moved = sum(piece.gradients_at(nodes, draw, *spread) for draw in draws) / len(draws)
-            change = (own - moved) * (row_costs < ceiling)[piece.rows]
+            change = (piece.gradients - moved) * (shares * (row_costs < ceiling))[piece.rows]
             pulls[piece.fit] += change.sum(axis=1)
-            optimism += float(np.vdot(piece.fit.covariance, change @ own.T)) if counting else 0.0
-    row_costs = np.concatenate(costs)
-    influence = row_costs - row_costs.mean() + _through_fit(mechanism, sample, pulls)
-    influence += _as_copies(sample, nodes, uses / rows)
+            if counting:
+                own = piece.gradients * (unit * shares[piece.rows])
+                optimism += float(np.vdot(piece.fit.covariance, change @ own.T))
+    row_costs, shares = np.concatenate(costs), sample.shares
+    nats, through = (
+        shares @ row_costs / rows,
+        unit * shares * _through_fit(mechanism, sample, pulls),
+    )
+    influence = shares * (row_costs - nats + _as_copies(sample, nodes, uses / rows)) + through
     shrunk = [
         fit.regression.precision @ (fit.covariance @ pull) ** 2 for fit, pull in pulls.items()
     ]
-    return Cost(row_costs.mean(), optimism / counted, influence, float(sum(shrunk)) / rows**2)
+    return Cost(float(nats), optimism / counted, influence, float(sum(shrunk)) / rows**2, through)
 
 
 def _draw_nodes(posterior: Floats, rng: np.random.Generator) -> list[Ints]:
@@ -124,19 +141,18 @@ def _pieces(mechanism: Mechanism, block: Sample) -> list[_Piece]:
 
 
 def _block_rows(mechanism: Mechanism, nodes: Quadrature) -> int:
-    predictors = mechanism.fits[-1].regression.predictors
-    outputs = max(len(p.centre) for role, p in predictors.items() if role != "warp")
+    outputs = mechanism.fits[-1].regression.outputs
     return int(np.clip(_BLOCK_CELLS // (nodes.inputs.size * outputs), 128, 4096))
 
 
 def _integrate(
-    pieces: list[_Piece], rows: int, nodes: Quadrature
+    pieces: list[_Piece], block: Sample, nodes: Quadrature
 ) -> tuple[Floats, Floats, list[tuple[Parameters, Smoothing]]]:
     """Return each row's cost, its posterior over the nodes, and each piece's parameters there."""
-    own, joint, spreads = np.zeros(rows), np.tile(nodes.log_weights, (rows, 1)), []
+    own, joint, spreads = np.zeros(len(block)), nodes.log_weights_of(block.inputs), []
     for piece in pieces:
         spreads.append(nodes.spread_over(piece.regression, piece.response, piece.sample.inputs))
-        own[piece.rows] += piece.response.log_density(piece.parameters)
+        own[piece.rows] += piece.slopes.log_density
         joint[piece.rows] += piece.response.log_density(*spreads[-1])
     cut = log_sum_exp(joint, axis=1)
     return own - cut, np.exp(joint - cut[:, None]), spreads
@@ -160,23 +176,25 @@ def _ceiling(pieces: list[_Piece], rows: int) -> Floats:
     excess = np.zeros(rows)
     for piece in pieces:
         if isinstance(piece.response, LatentResponse):
-            sharp, wide = (
-                piece.response.log_density(piece.parameters, Smoothing(v)) for v in (0.0, 1.0)
-            )
-            excess[piece.rows] += np.maximum(sharp - wide, 0)
+            wide = piece.response.log_density(piece.parameters, Smoothing(1.0))
+            excess[piece.rows] += np.maximum(piece.slopes.log_density - wide, 0)
     return excess
 
 
-def _fine_enough(mechanism: Mechanism, sample: Sample, cut: tuple[int, ...]) -> Quadrature:
+def _fine_enough(
+    mechanism: Mechanism, sample: Sample, cut: tuple[int, ...], within: Sequence[UnitSpread]
+) -> Quadrature:
     """Return the coarsest nodes that agree with the next finer ones, on a few rows."""
     rows = max(_PILOT_ROWS, min(len(sample) // 10, 10 * _PILOT_ROWS))
     pilot = sample.take(np.linspace(0, len(sample) - 1, min(rows, len(sample))).astype(int))
     pieces = _pieces(mechanism, pilot)
-    ladder = quadratures(sample.inputs, cut, mechanism.features, mechanism.fits[-1].regression)
+    guide, narrow = mechanism.fits[-1].regression, any(spread.is_narrow for spread in within)
+    plain = quadratures(sample, cut, mechanism.features, guide, narrow)
+    ladder = (replace(nodes, spreads=within) for nodes in plain)
     nodes = next(ladder)
 
     def pilot_costs(nodes: Quadrature) -> Floats:
-        costs, posterior, _ = _integrate(pieces, len(pilot), nodes)
+        costs, posterior, _ = _integrate(pieces, pilot, nodes)
         return costs + _own_share(pilot, nodes, posterior, len(sample))
 
     costs = pilot_costs(nodes)
@@ -197,7 +215,7 @@ def _through_fit(mechanism: Mechanism, sample: Sample, pulls: dict[Fit, Floats])
     for block in sample.blocks():
         influence.append(np.zeros(len(block)))
         for piece in _pieces(mechanism, block):
-            influence[-1][piece.rows] += piece.fit.covariance @ pulls[piece.fit] @ piece.gradients()
+            influence[-1][piece.rows] += piece.fit.covariance @ pulls[piece.fit] @ piece.gradients
     return np.concatenate(influence)
 
 
@@ -209,5 +227,5 @@ def _as_copies(sample: Sample, nodes: Quadrature, uses: Floats) -> Floats:
         edges = np.quantile(column, ndtr(np.linspace(-2.4, 2.4, _BINS - 1)), method="lower")
         of_rows, of_nodes = np.searchsorted(edges, column), np.searchsorted(edges, values)
         gained = np.bincount(of_nodes, uses - np.exp(nodes.log_weights), _BINS)
-        influence -= gained[of_rows] * len(sample) / np.bincount(of_rows)[of_rows]
-    return influence - influence.mean()
+        influence -= gained[of_rows] * len(sample) / np.bincount(of_rows, sample.shares)[of_rows]
+    return influence - np.average(influence, weights=sample.weights)

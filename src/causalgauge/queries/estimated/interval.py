@@ -6,12 +6,12 @@ from functools import cached_property
 
 from scipy.special import ndtri, stdtr, stdtrit
 
-from causalgauge.data.rows import Rows
+from causalgauge.data.rows import Clusters, Rows
 from causalgauge.mechanisms.full.candidates import is_crowded
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.queries.estimated.integration import Cost
+from causalgauge.queries.estimated.significance import LEVEL
 
-LEVEL = 0.05
 # About this many nats in all can hide in a term too weak to be chosen.
 _UNSEEN_NATS = 2.0
 # The influences take the terms as given. In simulations, choosing them adds about this much error.
@@ -39,6 +39,7 @@ class Estimate:
     def nats(self) -> float:
         """The cost midway between the fitted rows, which flatter it, and new rows."""
         optimism = self.cost.optimism * math.sqrt(len(self.cost.influence) / self._spare_rows)
+        optimism *= self._design_effect
         nats = max(self.cost.nats - optimism / 2, 0.0)
         # A weak cost is convex in the effect, so the extra error among like parents adds to it.
         weak, extra = math.exp(-2 * nats), max(sum(self.inflations) - len(self.inflations), 0)
@@ -49,12 +50,17 @@ class Estimate:
     def error(self) -> float:
         """The standard error."""
         influence = self.cost.influence - self.cost.influence.mean()
-        variance = float(self.rows.variance_of_sum(influence)) / len(influence) / self._spare_rows
+        # Few clusters can agree by chance, and then say less than the rows themselves do.
+        variance = max(float(self.rows.variance_of_sum(influence)), influence @ influence)
+        variance /= len(influence) * self._spare_rows
         # Where the data fit without error the priors alone set the curvature, and overstate this.
         variance += min(self.cost.smoothing, variance)
         # The variance of the levels' effects is known only from the likeness of such pairs.
         variance += math.exp(-4 * self.nats) / (4 * max(self.pairs, 1))
-        return math.hypot(_FOR_CHOOSING * math.sqrt(variance), _UNSEEN_NATS / self._spare_rows)
+        return math.hypot(
+            _FOR_CHOOSING * math.sqrt(variance),
+            _UNSEEN_NATS * self._design_effect / self._spare_rows,
+        )
 
     @property
     def p_value(self) -> float:
@@ -75,7 +81,7 @@ class Estimate:
 
     def high(self) -> float:
         """Return the upper limit, widened by what the mechanism is seen to miss."""
-        inflation, weak = sum(self.inflations), math.exp(-2 * self.nats)
+        inflation, weak = sum(self.inflations) * self._design_effect, math.exp(-2 * self.nats)
         if is_crowded(len(self.rows), len(self.mechanism.parents)):
             # The effects that were left out make the noise look larger than it is.
             inflation *= len(self.mechanism.parents)
@@ -85,6 +91,14 @@ class Estimate:
             self.mechanism.lack_of_fit.missed + (1 - weak) * self.mechanism.lack_of_fit.noise
         )
         return min(self.nats + self._quantile * self.error + convexity + unseen, self.ceiling)
+
+    @cached_property
+    def _design_effect(self) -> float:
+        """By how much clusters raise the variance of the coefficients that the cut rests on."""
+        if not isinstance(self.rows, Clusters):
+            return 1.0
+        through = self.cost.through_fit - self.cost.through_fit.mean()
+        return max(float(self.rows.variance_of_sum(through)) / (through @ through + 1e-300), 1.0)
 
     @property
     def _spare_rows(self) -> float:

@@ -49,11 +49,20 @@ class Overlap:
         self.tree = KDTree(self._places(blocks))
         self.reach = np.quantile(self.tree.query(self.tree.data, 2, eps=0.5)[0][:, 1], 0.99)
 
-    def share_outside(self, cut: tuple[int, ...], rng: np.random.Generator) -> float:
-        """Return the share of rows that leave the support when each cut parent is shuffled."""
+    def share_outside(
+        self, cut: tuple[int, ...], rng: np.random.Generator, units: Sequence[int] = ()
+    ) -> float:
+        """Return the share of rows that leave the support when each cut parent is shuffled.
+
+        It stays within the `units` at these positions.
+        """
         rows = self.inputs
+        keys = [rows.columns[unit] for unit in units]
         for parent in cut:
-            shuffled = {parent: rng.permutation(rows.columns[parent])}
+            order = rng.permutation(rows.size)
+            if keys:
+                order[np.lexsort(keys)] = np.lexsort([order, *keys])
+            shuffled = {parent: rows.columns[parent][order]}
             rows = rows.with_parents(Inputs(shuffled, rows.size))
         return float(self._outside(self._features(rows)).mean())
 

@@ -3,24 +3,28 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from causalgauge.mechanisms.families.classes import log_sum_exp
 from causalgauge.mechanisms.families.latent import LatentResponse, component_means
 from causalgauge.mechanisms.families.regression import (
     SHARP,
     Parameters,
     Regression,
     Response,
+    Sample,
     Smoothing,
 )
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.terms import Inputs
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import normal_scores
+from causalgauge.queries.estimated.units import UnitSpread
 
-_CELLS = (28, 72, 200)
+_CELLS, _FINE_CELLS = (28, 72, 200), (72, 200, 600, 2400)
 _POINTS = (192, 768, 3072)
 _DRAWS = 2**15
 _NEAREST = 6
@@ -33,7 +37,8 @@ class Quadrature:
 
     With `halves`, each node is a cell of one parent, held as its mean less and plus its standard
     deviation. Without, nodes are exact or, if `scattered`, a sample from many more combinations.
-    Where one parent is cut, `lowest` is the least of its values that each node stands for.
+    Where one parent is cut, `lowest` is the least of its values that each node stands for. With
+    `spreads`, each row weighs the nodes by how likely they are in its own units.
     """
 
     inputs: Inputs
@@ -41,6 +46,19 @@ class Quadrature:
     lowest: Floats | None = None
     halves: tuple[Inputs, Inputs] | None = None
     scattered: bool = False
+    spreads: Sequence[UnitSpread] = ()
+
+    def log_weights_of(self, rows: Inputs) -> Floats:
+        """Return the (rows, nodes) log-weights."""
+        if not self.spreads:
+            return np.tile(self.log_weights, (rows.size, 1))
+        units = rows.only(self.spreads[0].rows.columns)
+        weights = sum((s.log_density(self.inputs, units) for s in self.spreads), self._tilted)
+        return weights - log_sum_exp(weights, axis=1)[:, None]
+
+    @cached_property
+    def _tilted(self) -> Floats:
+        return self.log_weights - sum(spread.log_marginal(self.inputs) for spread in self.spreads)
 
     def spread_over(
         self, regression: Regression, response: Response, rows: Inputs
@@ -69,27 +87,34 @@ class Quadrature:
 
 
 def quadratures(
-    inputs: Inputs, cut: tuple[int, ...], parents: Sequence[ColumnFeatures], guide: Regression
+    sample: Sample, cut: tuple[int, ...], parents: Sequence[ColumnFeatures], guide: Regression, narrow: bool
 ) -> Iterator[Quadrature]:
-    """Yield ever finer nodes for the product of the cut parents' marginal distributions."""
-    marginals = [np.unique(inputs.columns[parent], return_counts=True) for parent in cut]
+    """Yield ever finer nodes for the product of the cut parents' marginal distributions.
+
+    Copies that stay within `narrow` units need finer cells, or the values themselves.
+    """
+    inputs, shares = sample.inputs, sample.shares
+    distinct = [np.unique(inputs.columns[parent], return_inverse=True) for parent in cut]
+    marginals = [(levels, np.bincount(places, shares).astype(float)) for levels, places in distinct]
     combinations = math.prod(len(levels) for levels, _ in marginals)
     draws, single = None, len(cut) == 1 and not parents[cut[0]].random_levels
-    for size in _CELLS if single else _POINTS:
-        repeated = len(cut) > 1 or combinations * _ROWS_IN_CELL <= inputs.size
+    for size in (_FINE_CELLS if narrow else _CELLS) if single else _POINTS:
+        repeated = narrow or len(cut) > 1 or combinations * _ROWS_IN_CELL <= inputs.size
         if (repeated and combinations <= size) or (single and not parents[cut[0]].ordered):
             yield _all_combinations(cut, marginals)
             return
+        if single and narrow and size * _ROWS_IN_CELL > inputs.size:
+            continue
         if single:
             yield _cells(cut[0], *marginals[0], size)
             if size * _ROWS_IN_CELL > inputs.size:
                 return
         else:
-            draws = draws or _ordered_draws(inputs, cut, guide)
+            draws = draws or _ordered_draws(inputs, cut, marginals, guide)
             yield _thinned(*draws, size)
 
 
-def _all_combinations(cut: tuple[int, ...], marginals: list[tuple[Floats, Ints]]) -> Quadrature:
+def _all_combinations(cut: tuple[int, ...], marginals: list[tuple[Floats, Floats]]) -> Quadrature:
     grids = np.meshgrid(*(levels for levels, _ in marginals), indexing="ij")
     shares = np.meshgrid(*(counts / counts.sum() for _, counts in marginals), indexing="ij")
     columns = {parent: grid.ravel() for parent, grid in zip(cut, grids, strict=True)}
@@ -97,7 +122,7 @@ def _all_combinations(cut: tuple[int, ...], marginals: list[tuple[Floats, Ints]]
     return Quadrature(Inputs(columns, grids[0].size), np.log(shares).sum(axis=0).ravel(), lowest)
 
 
-def _cells(parent: int, levels: Floats, counts: Ints, size: int) -> Quadrature:
+def _cells(parent: int, levels: Floats, counts: Floats, size: int) -> Quadrature:
     """Return cells of equal width in normal scores, so that the tails are resolved."""
     rows = counts.sum()
     reach = -ndtri(min(_ROWS_IN_CELL / rows, 0.25))
@@ -127,7 +152,7 @@ def _cells(parent: int, levels: Floats, counts: Ints, size: int) -> Quadrature:
 
 
 def _ordered_draws(
-    inputs: Inputs, cut: tuple[int, ...], guide: Regression
+    inputs: Inputs, cut: tuple[int, ...], marginals: list[tuple[Floats, Floats]], guide: Regression
 ) -> tuple[Inputs, Floats]:
     """Return weighted draws of the copies, sorted by their effect on the target.
 
@@ -141,8 +166,11 @@ def _ordered_draws(
     normal = np.hstack([normal, root @ normal])
     excess = ((normal**2).sum(axis=0) - (np.linalg.solve(root, normal) ** 2).sum(axis=0)) / 2
     weights = np.exp(-np.logaddexp(0, excess - np.log(root.diagonal()).sum()))
-    picks = np.minimum(ndtr(normal) * inputs.size, inputs.size - 1).astype(int)
-    draws = Inputs({p: np.sort(v)[i] for p, v, i in zip(cut, columns, picks, strict=True)}, _DRAWS)
+    picks = [
+        levels[counts.cumsum()[:-1].searchsorted(share * inputs.size, "right")]
+        for (levels, counts), share in zip(marginals, ndtr(normal), strict=True)
+    ]
+    draws = Inputs(dict(zip(cut, picks, strict=True)), _DRAWS)
     effects = [
         c.reshape(-1, _DRAWS)
         for c in guide.crossed(inputs.take(slice(8)), draws).values()

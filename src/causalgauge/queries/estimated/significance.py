@@ -25,6 +25,7 @@ from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import orthonormal_rows, solve_sparse
 
+LEVEL = 0.05
 _KEPT_CURVES = 8
 _ROWS_PER_FEATURE = 6
 _MOST_PRODUCTS = 300
@@ -57,8 +58,11 @@ def _p_value(reduced: Stepwise, rows: Rows, cut: tuple[int, ...]) -> float:
     if is_noise_free(reduced):
         # The other parents leave only errors of arithmetic, which need not look random.
         return 1.0
-    slopes, inputs, parents = reduced.slopes, reduced.sample.inputs, reduced.candidates.parents
-    kept = {k: parent for k, parent in enumerate(parents) if k not in cut}
+    slopes = reduced.slopes.weighted(reduced.sample.weights)
+    inputs, parents = reduced.sample.inputs, reduced.candidates.parents
+    kept = {
+        k: parent for k, parent in enumerate(parents) if k not in cut and not parent.random_levels
+    }
     curves = int(np.clip(inputs.size / (_ROWS_PER_FEATURE * len(kept) * 2 or 1), 1, _KEPT_CURVES))
     known = [Factor.leading(k, p.smooth, curves) for k, p in kept.items()]
     known += [Factor.leading(k, p.given, 1) for k, p in kept.items() if p.given and curves > 1]
@@ -85,8 +89,11 @@ def _probes(
             if parents[position].random_levels and (role, size, other_size) != ("leading", 4, 0):
                 continue
             own = Factor.leading(position, parents[position].smooth, size)
-            others = [Factor.leading(k, p.smooth, other_size) for k, p in enumerate(parents)]
-            del others[position]
+            others = [
+                Factor.leading(k, p.smooth, other_size)
+                for k, p in enumerate(parents)
+                if k != position and not p.random_levels
+            ]
             for factors in [[own, other] for other in others] if other_size else [[own]]:
                 yield share / len(cut) / (len(others) if other_size else 1), factors
 

@@ -1,0 +1,113 @@
+"""Cuts in rows that belong to units: within the units, or between them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.rows import Clusters, Independent, Rows
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.dependence import residual_dependence
+from causalgauge.mechanisms.families.classes import classes_of, log_sum_exp
+from causalgauge.mechanisms.families.latent_scale import Latent
+from causalgauge.mechanisms.families.regression import Family, Regression, Sample
+from causalgauge.mechanisms.features.levels import LevelEffects
+from causalgauge.mechanisms.features.terms import Inputs
+from causalgauge.mechanisms.full.newton import refitted
+from causalgauge.mechanisms.full.observations import Observations
+from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.basis import normal_scores
+from causalgauge.numerics.linear import orthonormal_rows
+from causalgauge.numerics.transform import normaliser
+from causalgauge.queries.estimated.significance import LEVEL
+
+# Between units, the means of other parents are kept as controls with this many units for each.
+_UNITS_PER_MEAN = 5
+_NARROW = 0.25
+_ROWS_FOR_SPREAD = 16_000
+
+
+@dataclass(frozen=True, eq=False)
+class UnitSpread:
+    """How a parent's values are spread within units, so that its copies can stay in theirs.
+
+    `regression` is of the parent on the units alone, and `rows` is a sample of those.
+    """
+
+    parent: int
+    regression: Regression
+    rows: Inputs
+
+    @classmethod
+    def of(
+        cls, mechanism: Mechanism, sample: Sample, rows: Rows, parent: int, units: Collection[int]
+    ) -> "UnitSpread":
+        """Return the spread of the parent at this position within the units at those."""
+        values = sample.inputs.columns[parent]
+        levels, counts = np.unique(values, return_counts=True)
+        family: Family
+        if mechanism.features[parent].ordered and len(levels) > 2:
+            family, outputs = Latent(normaliser(values), levels, np.zeros(0)), 0
+        else:
+            family, counts = classes_of(levels, counts)
+            outputs = len(counts) if len(counts) > 2 else 1
+        sizes = {k: mechanism.features[k].random_levels for k in units}
+        start = Regression.constant(family, outputs, LevelEffects.blank(sizes, outputs or 1))
+        inputs = Inputs({k: sample.inputs.columns[k] for k in units}, len(sample))
+        fit = refitted(start, Sample(values, inputs, weights=sample.weights))
+        return cls(parent, fit.regression, inputs.take(rows.sample(_ROWS_FOR_SPREAD)))
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether a unit holds only a small part of the parent's range."""
+        scale = self.regression.predictors.get("scale")
+        return scale is not None and bool(np.exp(scale.coefficients[0, 0]) < _NARROW)
+
+    def log_density(self, nodes: Inputs, rows: Inputs) -> Floats:
+        """Return the (rows, nodes) log density of each node's value in each row's units."""
+        response = self.regression.family.observe(nodes.columns[self.parent])
+        return response.log_density(self.regression.crossed(nodes, rows)).T
+
+    def log_marginal(self, nodes: Inputs) -> Floats:
+        """Return the log of that density's sum over the sample of rows."""
+        return log_sum_exp(self.log_density(nodes, self.rows))
+
+
+def between_units(mechanism: Mechanism, sample: Sample, units: Collection[int]) -> Mechanism:
+    """Return the mechanism with the same terms, and these units' effects as part of its noise."""
+    many = {
+        k
+        for k in units
+        if len(np.unique(sample.inputs.columns[k]))
+        >= _UNITS_PER_MEAN * len(mechanism.features[k].smooth.roughness)
+    }
+    fits = []
+    for fit in mechanism.fits:
+        old = fit.regression
+        start = old.without(set(units) - many)
+        fits.append(
+            refitted(replace(start, levels=old.levels and old.levels.without(units)), sample)
+        )
+    return replace(mechanism, fits=tuple(fits))
+
+
+def sign_between(seen: Observations, cause: Column, unit: Column) -> int:
+    """Return the sign of the link between the units' means, given those of the other parents."""
+    clusters = Clusters.of(unit.values)
+    first = np.unique(clusters.cluster, return_index=True)[1]
+
+    def means(columns: Sequence[Column]) -> Floats:
+        found = [clusters.means(normal_scores(column.values))[first] for column in columns]
+        return np.reshape(found, (-1, len(first)))
+
+    others = means([p for p in seen.parents if p is not cause and not is_nominal(p)])
+    controls = orthonormal_rows(np.vstack([others, np.ones(len(first))]))
+    pair = means([cause, seen.target])
+    x, y = pair - pair @ controls.T @ controls
+    # A cause that is set alike in all units has means that differ only by rounding.
+    if x.std() < 1e-6:
+        return 0
+    found = residual_dependence(x[None], y[None], Independent(len(x)), fitted=len(controls))
+    return int(np.sign(x @ y)) if found.p_value < LEVEL else 0
