@@ -6,9 +6,9 @@ from causalgauge.mechanisms.families.choice import family_choices
 from causalgauge.mechanisms.families.classes import Classes
 from causalgauge.mechanisms.families.latent import _log_mass
 from causalgauge.mechanisms.families.mixture import fit_noise, mixture_predictors
-from causalgauge.mechanisms.families.regression import Regression, row_gradients
+from causalgauge.mechanisms.families.regression import Block, Regression, row_gradients
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
-from causalgauge.mechanisms.full.newton import log_likelihood
+from causalgauge.mechanisms.full.newton import Point
 from causalgauge.mechanisms.full.selection import select_terms
 from causalgauge.mechanisms.full.stepwise import Stepwise
 from tests.mechanisms.samples import candidates_of, column, sample_of
@@ -43,6 +43,13 @@ def random_regression(target, mixed):
 def blocks_of(regression, target, parent=X):
     designs = regression.designs(sample_of(target, parent).inputs)
     return [(regression.family.observe(target), designs)]
+
+
+def log_likelihood(regression, blocks):
+    ((response, designs),) = blocks
+    level = response.log_density(regression.parameters(designs)).sum()
+    assert Point(regression, [Block(response, designs)]).level == pytest.approx(level)
+    return level
 
 
 def analytic_gradient(regression, blocks):

@@ -139,6 +139,12 @@ def is_constant_within(values: Floats, levels: Floats) -> bool:
     return bool((last[codes] == values).all())
 
 
+def redrawn(values: Floats, turn: int) -> Floats:
+    """Return the same levels with draws that are unrelated to theirs, and to another turn's."""
+    levels = np.rint(values)
+    return levels + 0.9998 * (((values - levels) * (1009 + 2 * turn) + 0.5) % 1 - 0.5)
+
+
 def with_draws(values: Floats, rng: np.random.Generator) -> Floats:
     """Return levels that each stand for a draw from the posterior of their effect."""
     return values + rng.uniform(-0.4999, 0.4999, len(values))

@@ -96,7 +96,9 @@ class Estimator:
             self._between[between] = between_units(self.mechanism, self.sample, between)
         mechanism = self._between[between]
         spreads = [
-            UnitSpread.of(mechanism, self.sample, self.rows, k, within) for k in cut if within
+            UnitSpread.of(mechanism, self.sample, self._imputed.inputs, self.rows, k, within)
+            for k in cut
+            if within
         ]
         estimate = Estimate(
             cut_cost(mechanism, self._imputed, cut, rng, spreads),

@@ -24,7 +24,8 @@ from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.queries.estimated.units import UnitSpread
 
-_CELLS, _FINE_CELLS = (28, 72, 200), (72, 200, 600, 2400)
+_CELLS, _FINE_CELLS = (28, 72, 200), (200, 600)
+_MOST_VALUES = 1500
 _POINTS = (192, 768, 3072)
 _DRAWS = 2**15
 _NEAREST = 6
@@ -87,7 +88,11 @@ class Quadrature:
 
 
 def quadratures(
-    sample: Sample, cut: tuple[int, ...], parents: Sequence[ColumnFeatures], guide: Regression, narrow: bool
+    sample: Sample,
+    cut: tuple[int, ...],
+    parents: Sequence[ColumnFeatures],
+    guide: Regression,
+    narrow: bool,
 ) -> Iterator[Quadrature]:
     """Yield ever finer nodes for the product of the cut parents' marginal distributions.
 
@@ -98,13 +103,13 @@ def quadratures(
     marginals = [(levels, np.bincount(places, shares).astype(float)) for levels, places in distinct]
     combinations = math.prod(len(levels) for levels, _ in marginals)
     draws, single = None, len(cut) == 1 and not parents[cut[0]].random_levels
+    if single and (not parents[cut[0]].ordered or (narrow and combinations <= _MOST_VALUES)):
+        yield _all_combinations(cut, marginals)
+        return
     for size in (_FINE_CELLS if narrow else _CELLS) if single else _POINTS:
-        repeated = narrow or len(cut) > 1 or combinations * _ROWS_IN_CELL <= inputs.size
-        if (repeated and combinations <= size) or (single and not parents[cut[0]].ordered):
+        if combinations <= size and (len(cut) > 1 or combinations * _ROWS_IN_CELL <= inputs.size):
             yield _all_combinations(cut, marginals)
             return
-        if single and narrow and size * _ROWS_IN_CELL > inputs.size:
-            continue
         if single:
             yield _cells(cut[0], *marginals[0], size)
             if size * _ROWS_IN_CELL > inputs.size:

@@ -12,7 +12,7 @@ from causalgauge.mechanisms.dependence import residual_dependence
 from causalgauge.mechanisms.families.classes import classes_of, log_sum_exp
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.regression import Family, Regression, Sample
-from causalgauge.mechanisms.features.levels import LevelEffects
+from causalgauge.mechanisms.features.levels import LevelEffects, redrawn
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.newton import refitted
 from causalgauge.mechanisms.full.observations import Observations
@@ -20,7 +20,7 @@ from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.numerics.linear import orthonormal_rows
-from causalgauge.numerics.transform import normaliser
+from causalgauge.numerics.transform import Transform, normaliser, standardiser
 from causalgauge.queries.estimated.significance import LEVEL
 
 # Between units, the means of other parents are kept as controls with this many units for each.
@@ -42,22 +42,32 @@ class UnitSpread:
 
     @classmethod
     def of(
-        cls, mechanism: Mechanism, sample: Sample, rows: Rows, parent: int, units: Collection[int]
+        cls,
+        mechanism: Mechanism,
+        sample: Sample,
+        drawn: Inputs,
+        rows: Rows,
+        parent: int,
+        units: Collection[int],
     ) -> "UnitSpread":
-        """Return the spread of the parent at this position within the units at those."""
+        """Return the spread of the parent at this position within the units at those.
+
+        `drawn` holds the sample's inputs, with draws of the effects.
+        """
         values = sample.inputs.columns[parent]
         levels, counts = np.unique(values, return_counts=True)
         family: Family
         if mechanism.features[parent].ordered and len(levels) > 2:
-            family, outputs = Latent(normaliser(values), levels, np.zeros(0)), 0
+            view = _evenest_view(values, sample.inputs.columns[min(units)])
+            family, outputs = Latent(view, levels, np.zeros(0)), 0
         else:
             family, counts = classes_of(levels, counts)
             outputs = len(counts) if len(counts) > 2 else 1
         sizes = {k: mechanism.features[k].random_levels for k in units}
         start = Regression.constant(family, outputs, LevelEffects.blank(sizes, outputs or 1))
-        inputs = Inputs({k: sample.inputs.columns[k] for k in units}, len(sample))
+        inputs = sample.inputs.only(units)
         fit = refitted(start, Sample(values, inputs, weights=sample.weights))
-        return cls(parent, fit.regression, inputs.take(rows.sample(_ROWS_FOR_SPREAD)))
+        return cls(parent, fit.regression, drawn.only(units).take(rows.sample(_ROWS_FOR_SPREAD)))
 
     @property
     def is_narrow(self) -> bool:
@@ -68,11 +78,24 @@ class UnitSpread:
     def log_density(self, nodes: Inputs, rows: Inputs) -> Floats:
         """Return the (rows, nodes) log density of each node's value in each row's units."""
         response = self.regression.family.observe(nodes.columns[self.parent])
-        return response.log_density(self.regression.crossed(nodes, rows)).T
+        # The rows' draws of the target's effects must say nothing of this parent's.
+        drawn = Inputs({k: redrawn(v, self.parent) for k, v in rows.columns.items()}, rows.size)
+        return response.log_density(self.regression.crossed(nodes, drawn)).T
 
     def log_marginal(self, nodes: Inputs) -> Floats:
         """Return the log of that density's sum over the sample of rows."""
         return log_sum_exp(self.log_density(nodes, self.rows))
+
+
+def _evenest_view(values: Floats, units: Floats) -> Transform:
+    """Return the scale on which one normal spread within all units is the likelier."""
+    clusters = Clusters.of(units)
+
+    def likelihood(view: Transform) -> float:
+        spread = np.std((viewed := view(values)) - clusters.means(viewed))
+        return float(np.log(view.derivative(values) / spread).mean())
+
+    return max(standardiser(values), normaliser(values), key=likelihood)
 
 
 def between_units(mechanism: Mechanism, sample: Sample, units: Collection[int]) -> Mechanism:
