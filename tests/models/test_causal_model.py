@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import causalgauge as cg
-from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.full import solver
 
 LINE = cg.LinearGaussian({("x", "y"): 2.0, ("y", "z"): 1.0})
 GRAPH = [("x", "y"), ("y", "z")]
@@ -108,15 +108,15 @@ def test_forcing_a_series_keeps_the_correlation_of_the_others_noise():
 
 
 def test_each_node_is_fitted_once_for_strengths_and_a_report(monkeypatch, tmp_path):
-    fits, fit = [], Design.fit
+    fits, fit = [], solver.Mechanism
 
-    def counted(design, target, *others):
-        fits.append(design.columns[target].name)
-        return fit(design, target, *others)
+    def counted(kind, parents, *others):
+        fits.append([parent.name for parent in parents])
+        return fit(kind, parents, *others)
 
-    monkeypatch.setattr(Design, "fit", counted)
+    monkeypatch.setattr(solver, "Mechanism", counted)
     model = cg.fit(LINE.sample(1500), GRAPH)
-    assert sorted(fits) == ["x", "y", "z"]
+    assert sorted(map(sorted, fits)) == sorted(map(sorted, model.parents.values()))
     result = cg.strengths(model)
     cg.strength(model, GRAPH)
     cg.write_report(result, tmp_path / "page.html")
