@@ -1,0 +1,1 @@
+"""The kinds of formula by which one column may have been computed from others."""

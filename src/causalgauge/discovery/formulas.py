@@ -1,0 +1,71 @@
+"""Columns that were computed from others, to within their rounding and a few typos."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from causalgauge.data.table import Table
+from causalgauge.discovery.derived.equations import find_equations
+from causalgauge.discovery.derived.quantity import LEAST_ROWS, Formula, Quantity
+from causalgauge.discovery.derived.result import choose_result
+from causalgauge.discovery.derived.steps import find_functions, find_interactions
+
+__all__ = ["Formula", "find_formulas"]
+
+_MOST_ROWS = 2_000
+_MOST_COLUMNS = 300  # In one search, whose cost grows with their cube.
+
+
+def find_formulas(table: Table, *, names: bool = True) -> list[Formula]:
+    """Return the table's formulas: at most one for a column, and after those of its inputs.
+
+    They are judged on a sample of the rows. Without `names`, only the numbers tell which member is
+    the result. A very wide table is searched in runs of neighbouring columns.
+    """
+    rows = table.rows.sample(_MOST_ROWS)
+    sampled = (Quantity(c.name, c.values[rows], len(c.levels) <= 2) for c in table.columns)
+    quantities = [q for q in sampled if len(q.distinct) > 1 and len(rows) >= LEAST_ROWS]
+    found: dict[str, Formula] = {}
+    with np.errstate(all="ignore"):  # Logarithms of 0 and the like mark rows that say nothing.
+        for start in range(0, len(quantities), _MOST_COLUMNS):
+            run = sorted(quantities[start : start + _MOST_COLUMNS], key=lambda q: q.name)
+            _add(found, _equations(run, single=True, names=names))
+            # A square or a logarithm would only restate its input's formulas.
+            run = [q for q in run if q.name not in found]
+            _add(found, _equations(run, single=False, names=names))
+            _add(found, find_interactions(run))
+            _add(found, sorted(find_functions(run, names=names), key=lambda f: not f.sure))
+    return sorted(found.values(), key=lambda f: (len(_sources(found, f.inputs)), f.result))
+
+
+def _equations(quantities: Sequence[Quantity], *, single: bool, names: bool) -> list[Formula]:
+    """Return the formulas that equations give, the plainest and clearest first."""
+    chosen = [
+        (*choose_result(equation, solutions, names=names), equation.simple)
+        for equation, solutions in find_equations(quantities, single=single)
+    ]
+    results = {formula.result for formula, _, _ in chosen if formula.sure}
+
+    def rank(choice: tuple[Formula, float, bool]) -> tuple[float, ...]:
+        formula, lead, simple = choice
+        derived = len(results.intersection(formula.inputs))
+        return not formula.sure, not simple, len(formula.inputs), derived, -lead
+
+    return [formula for formula, _, _ in sorted(chosen, key=rank)]
+
+
+def _add(found: dict[str, Formula], formulas: Iterable[Formula]) -> None:
+    """Add each formula whose result has none yet and is not behind its own inputs."""
+    for formula in formulas:
+        if formula.result not in found and formula.result not in _sources(found, formula.inputs):
+            found[formula.result] = formula
+
+
+def _sources(found: dict[str, Formula], inputs: Iterable[str]) -> set[str]:
+    """Return the inputs and all that they were computed from."""
+    sources, waiting = set(), list(inputs)
+    while waiting:
+        if (name := waiting.pop()) not in sources:
+            sources.add(name)
+            waiting += found[name].inputs if name in found else ()
+    return sources
