@@ -1,0 +1,213 @@
+"""Which groups of columns are readings of one hidden quantity.
+
+Readings are all correlated, no measured column accounts for that, and they relate to every other
+column in proportion to their loadings (Spearman's tetrads). Real readings keep this only roughly.
+So items on one answer scale, which are plainly made alike, are allowed more misfit than others.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.special import chdtrc
+
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.rows import Clusters
+from causalgauge.data.table import Column, Table
+from causalgauge.discovery.traits.factor import Factor, correlations, partial_correlations
+from causalgauge.mechanisms.design import Design
+from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.numerics.basis import normal_scores
+from causalgauge.numerics.linear import whitener
+
+_FEWEST_ROWS, _MOST_ROWS = 50, 3000
+# The longest answer scale, as from 0 to 10.
+_SCALE_POINTS = 11
+# Two groups are one trait if their factors correlate this well (Henseler et al. 2015).
+_SAME_TRAIT = 0.85
+_LEAST_RELIABILITY = 0.55
+# By whether the items share an answer scale: the least loading, and the most correlation with any
+# one column that the trait may leave unexplained.
+_LEAST_LOADING = {True: 0.25, False: 0.5}
+_MOST_RESIDUAL = {True: 0.3, False: 0.12}
+# A departure is more than chance at this many standard errors.
+_CLEAR = 3.5
+# The share of an item's pairs that may be unlinked given the other items.
+_MOST_UNLINKED = 0.3
+# Measured columns that are tried together as the common cause.
+_RIVALS = 3
+
+
+def find_groups(table: Table, keep: Collection[str] = ()) -> list[tuple[str, ...]]:
+    """Return the names of each trait's columns, in the table's order. None is among `keep`."""
+    if len(table) < _FEWEST_ROWS or len(table.columns) < 3:
+        return []
+    canonical = table.canonical()
+    search = _Search(canonical.take(canonical.rows.sample(_MOST_ROWS)), keep)
+    groups = [group for cluster in search.clusters() if (group := search.pruned(cluster))]
+    for column in sorted(set(search.free).difference(*groups)) if groups else ():
+        nearest = max(groups, key=lambda group: np.abs(search.matrix[column, group]).mean())
+        if search.worst([*nearest, column]) is None:
+            nearest.append(column)
+    named = [{search.columns[k].name for k in g} for g in groups if search.is_trait(g)]
+    found = [tuple(name for name in table.names if name in names) for names in named]
+    return sorted(found, key=lambda names: table.names.index(names[0]))
+
+
+class _Search:
+    """The correlations of a table's ordered columns, which groups name by position."""
+
+    def __init__(self, table: Table, keep: Collection[str]) -> None:
+        self.table = table
+        self.columns = [column for column in table.columns if not is_nominal(column)]
+        self.scores = np.array([_scores(c, table) for c in self.columns]).reshape(-1, len(table))
+        self.counts = np.isfinite(self.scores).sum(axis=1)
+        self.values = [frozenset(np.unique(c.values[~np.isnan(c.values)])) for c in self.columns]
+        self.free = [
+            k
+            for k, column in enumerate(self.columns)
+            if column.name not in keep and self.counts[k] >= _FEWEST_ROWS
+        ]
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return correlations(self.scores)
+
+    def clusters(self) -> Iterator[list[int]]:
+        """Yield candidates: branches of a tree of partial correlations that hold no two traits."""
+        if len(self.free) < 3:
+            return
+        # The ridge steadies partial correlations, which are small among many readings.
+        ridged = self.matrix + np.eye(len(self.matrix))
+        near = np.abs(partial_correlations(ridged))[np.ix_(self.free, self.free)]
+        branches: list[list[int] | None] = [[k] for k in self.free]
+        for left, right, *_ in linkage(1 - near[np.triu_indices(len(near), 1)], "average"):
+            a, b = branches[int(left)], branches[int(right)]
+            if a and b and (min(len(a), len(b)) < 3 or self._alike(a, b)):
+                branches.append(a + b)
+            else:
+                yield from filter(None, (a, b))
+                branches.append(None)
+        yield from filter(None, branches[-1:])
+
+    def _alike(self, a: list[int], b: list[int]) -> bool:
+        sizes = np.abs(self.matrix)
+        within = [(sizes[np.ix_(g, g)].sum() - len(g)) / (len(g) ** 2 - len(g)) for g in (a, b)]
+        return bool(sizes[np.ix_(a, b)].mean() >= _SAME_TRAIT * math.sqrt(math.prod(within)))
+
+    def pruned(self, group: list[int]) -> list[int]:
+        """Return the group without the columns that do not belong, or nothing if few are left."""
+        while len(group) >= 3:
+            if (worst := self.worst(group)) is None:
+                return group
+            group = group[:worst] + group[worst + 1 :]
+        return []
+
+    def worst(self, group: list[int]) -> int | None:
+        """Return the place of the column that least looks like a reading, if any does not."""
+        factor, rows = self._factor(group), self.counts[group].min()
+        sizes, on_scale = np.abs(factor.loadings), self._on_scale(group)
+        scale = bool(on_scale.any())
+        unfit = ~on_scale if scale else np.array([len(self.values[k]) <= 2 for k in group])
+        unfit |= sizes < max(_LEAST_LOADING[scale], 0.45 * np.median(sizes))
+        if unfit.any():
+            return int(np.where(unfit, sizes, np.inf).argmin())
+        residuals, errors = self._residuals(group, factor)
+        impure = np.abs(residuals) > np.maximum(_MOST_RESIDUAL[scale], _CLEAR * errors)
+        unlinked = _unlinked(factor, rows).sum(axis=1) > _MOST_UNLINKED * (len(group) - 1)
+        if (unfit := impure.any(axis=1) | unlinked).any():
+            return int(((residuals**2).sum(axis=1) * unfit).argmax())
+        return None
+
+    def _factor(self, group: list[int]) -> Factor:
+        return Factor.of(self.matrix[np.ix_(group, group)])
+
+    def _on_scale(self, group: list[int]) -> Bools:
+        """Return which columns are on an answer scale that three or more, and most, share."""
+        values = [self.values[k] for k in group]
+        short = [own for own in values if len(own) <= _SCALE_POINTS]
+        alike = [[len(a & b) >= 0.7 * len(a | b) for b in values] for a in short]
+        best = np.array(max(alike, key=sum, default=[False] * len(group)))
+        return best & (best.sum() >= max(3, len(group) / 2))
+
+    def _residuals(self, group: list[int], factor: Factor) -> tuple[Floats, Floats]:
+        """Return each item's correlations less those that the other items imply, with errors."""
+        loadings, observed = factor.loadings[:, None], self.matrix[group]
+        others = (loadings**2).sum() - loadings**2 + 1e-12
+        residuals = observed - loadings * (loadings.T @ observed - loadings * observed) / others
+        residuals[:, group] = factor.observed - factor.implied
+        unique = 1 - loadings**2
+        variance = unique + loadings**2 * (unique.T @ loadings**2 - unique * loadings**2) / others**2
+        return residuals, np.sqrt(variance / np.minimum.outer(self.counts[group], self.counts + 1))
+
+    def is_trait(self, group: list[int]) -> bool:
+        """Return whether a hidden cause explains the group better than measured columns can."""
+        factor, rows = self._factor(group), int(self.counts[group].min())
+        if factor.reliability < _LEAST_RELIABILITY or rows * factor.lead_over_tree < math.log(rows):
+            return False
+        if len(group) < 5 and not self._enough_for_few(group, factor, rows):
+            return False
+        return not self._explained(group, np.sign(factor.loadings), rows)
+
+    def _enough_for_few(self, group: list[int], factor: Factor, rows: int) -> bool:
+        """Three or four columns are often all linked by arrows, so their tetrads must hold well."""
+        if self._on_scale(group).any():
+            return len(self.values[group[0]]) > 3
+        residuals, errors = self._residuals(group, factor)
+        if (np.abs(residuals) > np.maximum(_CLEAR * errors, _MOST_RESIDUAL[False] / 2)).any():
+            return False
+        if len(group) == 4:
+            return bool(chdtrc(2, 2 * min(rows, 1000) * factor.misfit) > 0.002)
+        outside = np.delete(self.matrix[group], group, axis=1)
+        return bool((np.abs(outside).min(axis=0) > 2 * _CLEAR / math.sqrt(rows)).sum() >= 2)
+
+    @cached_property
+    def _design(self) -> Design:
+        return Design(self.table.columns)
+
+    def _explained(self, group: list[int], keys: Floats, rows: int) -> bool:
+        """Return whether curves in a few other columns, and in one item, leave no correlation."""
+        items = np.nan_to_num(self.scores[group]) * keys[:, None]
+        places = [self.table.names.index(self.columns[k].name) for k in group]
+        others = set(range(len(self._design))) - set(places)
+        total, rivals = items.sum(axis=0, keepdims=True), list[int]()
+        while others and len(rivals) < _RIVALS:
+            left = {k: self._left(total, [*rivals, k]).item() for k in sorted(others)}
+            rivals.append(min(left, key=left.__getitem__))
+            others.remove(rivals[-1])
+        for item, place in enumerate(places):
+            left_over = self._left(np.delete(items, item, axis=0), [*rivals, place])
+            spread = np.sqrt(np.diag(left_over)) + 1e-9
+            links = (left_over / spread / spread[:, None])[np.triu_indices(len(spread), 1)]
+            if np.quantile(links, 0.5 if len(group) > 4 else 0) < 2 / math.sqrt(rows):
+                return True
+        return False
+
+    def _left(self, values: Floats, inputs: list[int]) -> Floats:
+        """Return the covariance that the inputs' features leave, allowing for their number."""
+        most = max(len(self.table) // 20, 2)
+        variables = [self._design.variables[k] for k in inputs]
+        own = (v.smooth[: most if v.ordered else 3 * most] for v in variables)
+        index = np.array([0, *(feature for features in own for feature in features)])
+        moments = self._design.features[index] @ values.T
+        explained = whitener(self._design.gram(index, slice(None))) @ moments
+        return (values @ values.T - explained.T @ explained) / (len(self.table) - len(index))
+
+
+def _unlinked(factor: Factor, rows: int) -> Bools:
+    """Return which pairs clearly lack the partial correlation that the factor would give them."""
+    observed, implied = map(partial_correlations, (factor.observed, factor.implied))
+    shortfall = (implied - observed) * np.sign(implied)
+    return shortfall > np.maximum(0.75 * np.abs(implied), 2.5 / math.sqrt(rows))
+
+
+def _scores(column: Column, table: Table) -> Floats:
+    """Return normal scores, less each cluster's mean: what units share is no trait of rows."""
+    scores, present = column.values.copy(), ~np.isnan(column.values)
+    scores[present] = normal_scores(scores[present])
+    rows = table.rows
+    if isinstance(rows, Clusters) and rows.units <= len(rows) / 2:
+        return (scores - rows.means(scores)).round(9)
+    return scores
