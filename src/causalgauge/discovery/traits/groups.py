@@ -27,7 +27,7 @@ _FEWEST_ROWS, _MOST_ROWS = 50, 3000
 _SCALE_POINTS = 11
 # Two groups are one trait if their factors correlate this well (Henseler et al. 2015).
 _SAME_TRAIT = 0.85
-_LEAST_RELIABILITY = 0.55
+LEAST_RELIABILITY = 0.55
 # By whether the items share an answer scale: the least loading, and the most correlation with any
 # one column that the trait may leave unexplained.
 _LEAST_LOADING = {True: 0.25, False: 0.5}
@@ -145,7 +145,7 @@ class _Search:
     def is_trait(self, group: list[int]) -> bool:
         """Return whether a hidden cause explains the group better than measured columns can."""
         factor, rows = self._factor(group), int(self.counts[group].min())
-        if factor.reliability < _LEAST_RELIABILITY or rows * factor.lead_over_tree < math.log(rows):
+        if factor.reliability < LEAST_RELIABILITY or rows * factor.lead_over_tree < math.log(rows):
             return False
         if len(group) < 5 and not self._enough_for_few(group, factor, rows):
             return False
