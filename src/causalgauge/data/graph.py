@@ -10,6 +10,8 @@ from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, match_name
 
 Pair: TypeAlias = tuple[str, str]
+# Two nodes with one of the marks -> -- <-> o-> o-o o-- --o between them.
+Edge: TypeAlias = tuple[str, str, str]
 
 
 class Parent(NamedTuple):
@@ -81,14 +83,42 @@ class Graph:
         lines = _unordered(self.undirected, taken=arrows)
         shared = _unordered(as_pairs(self.bidirected, "bidirected"))
         latent = [self.latent] if isinstance(self.latent, str) else self.latent
-        named = (name for edge in (*arrows, *lines, *shared, latent) for name in edge)
+        named = (
+            name for edge in (*arrows, *lines, *shared, latent, self.selection) for name in edge
+        )
         object.__setattr__(self, "arrows", arrows)
         object.__setattr__(self, "undirected", lines)
         object.__setattr__(self, "bidirected", shared)
         object.__setattr__(self, "latent", tuple(dict.fromkeys(latent)))
+        object.__setattr__(self, "circles", tuple(sorted(set(self.circles))))
         object.__setattr__(self, "nodes", tuple(dict.fromkeys((*self.nodes, *named))))
         if not self.over_time:
             causal_order(self.parents)
+
+    @classmethod
+    def of(
+        cls,
+        edges: Collection[Edge],
+        nodes: Iterable[str] = (),
+        latent: Iterable[str] = (),
+        selection: Iterable[str] = (),
+        *,
+        over_time: bool = False,
+    ) -> "Graph":
+        """Return the graph with these marked edges."""
+        return cls(
+            tuple((a, b) for a, mark, b in edges if mark in ("->", "o->")),
+            tuple((a, b) for a, mark, b in edges if not mark.endswith(">")),
+            tuple(nodes),
+            over_time,
+            tuple(selection),
+            bidirected=tuple((a, b) for a, mark, b in edges if mark == "<->"),
+            latent=tuple(latent),
+            circles=(
+                *((a, b) for a, mark, b in edges if mark.startswith("o")),
+                *((b, a) for a, mark, b in edges if mark.endswith("o")),
+            ),
+        )
 
     @property
     def parents(self) -> dict[str, tuple[str, ...]]:
@@ -99,10 +129,10 @@ class Graph:
         return {node: tuple(causes) for node, causes in found.items()}
 
     @property
-    def edges(self) -> list[tuple[str, str, str]]:
-        """Every edge as (a, mark, b), with one of the marks -> -- <-> o-> o-o o-- --o."""
+    def edges(self) -> list[Edge]:
+        """Every edge as (a, mark, b)."""
 
-        def marked(a: str, b: str, plain: str) -> tuple[str, str, str]:
+        def marked(a: str, b: str, plain: str) -> Edge:
             left, right = ((a, b) in self.circles, (b, a) in self.circles)
             circled = ("o" if left else "-") + "-" + ("o" if right else plain[-1])
             return a, circled if left or right else plain, b

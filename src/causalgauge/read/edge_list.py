@@ -6,6 +6,7 @@ import re
 
 from causalgauge.data.errors import InputError
 from causalgauge.read.edges import MARKS, Edges
+from causalgauge.results.hidden import mark_of
 
 _ENDS = (
     ("cause", "effect"),
@@ -74,7 +75,8 @@ def _under_header(header: list[str], ends: tuple[str, str], rows: _Rows) -> Edge
             raise InputError(f"Line {number} has directed = '{directed}'. Write true or false.")
         stated = (cell for cell in cells if cell in MARKS and cell not in (cause, effect))
         plain = _IS_DIRECTED[directed] and row.get("type", "").lower() != "undirected"
-        edges.add(cause, next(stated, "->" if plain else "--"), effect)
+        confounded = row.get("maybeconfounded", "").lower() == "true"
+        edges.add(cause, next(stated, mark_of(plain, confounded)), effect)
     return edges
 
 

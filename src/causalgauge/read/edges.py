@@ -1,16 +1,20 @@
 """Edges as a file or another library states them, and their meaning as a Graph."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from causalgauge.data.errors import InputError, blamed_on, quoted
-from causalgauge.data.graph import Graph, Pair
+from causalgauge.data.errors import blamed_on
+from causalgauge.data.graph import Edge, Graph
 
-FORWARD = ("-->", "->", "=>", "→")
-BACKWARD = ("<--", "<-", "←")
-UNDIRECTED = ("---", "--")
-# Bidirected edges, and the circle marks of a partial ancestral graph, stand for hidden causes.
-HIDDEN = ("<->", "<-->", "↔", "o->", "<-o", "o-o", "o--", "--o", "@->", "<-@", "@-@", "@--", "--@")
-MARKS = tuple(sorted(FORWARD + BACKWARD + UNDIRECTED + HIDDEN, key=len, reverse=True))
+# Each spelling of a mark, by the one that a Graph uses. DAGitty writes a circle as @.
+_SPELLINGS = {
+    "->": ("-->", "->", "=>", "→"),
+    "--": ("---", "--"),
+    "<->": ("<->", "<-->", "↔"),
+    **{mark: (mark, mark.replace("o", "@")) for mark in ("o->", "o-o", "o--", "--o")},
+}
+_BACKWARD = {"<--": "->", "<-": "->", "←": "->", "<-o": "o->", "<-@": "o->"}
+_FORWARD = {spelling: mark for mark, own in _SPELLINGS.items() for spelling in own}
+MARKS = tuple(sorted(_FORWARD | _BACKWARD, key=len, reverse=True))
 
 
 @dataclass
@@ -18,9 +22,7 @@ class Edges:
     """What a source says, before it is checked."""
 
     nodes: list[str] = field(default_factory=list)
-    arrows: list[Pair] = field(default_factory=list)
-    undirected: list[Pair] = field(default_factory=list)
-    confounded: list[str] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
     latent: list[str] = field(default_factory=list)
     selection: list[str] = field(default_factory=list)
     over_time: bool = False
@@ -28,37 +30,24 @@ class Edges:
 
     def add(self, left: str, mark: str, right: str) -> None:
         """Record an edge by its mark, one of MARKS."""
-        if mark in FORWARD:
-            self.arrows.append((left, right))
-        elif mark in BACKWARD:
-            self.arrows.append((right, left))
-        elif mark in UNDIRECTED:
-            self.undirected.append((left, right))
+        if mark in _BACKWARD:
+            self.edges.append((right, _BACKWARD[mark], left))
         else:
-            self.confounded.append(f"{left} {mark} {right}")
+            self.edges.append((left, _FORWARD[mark], right))
 
     def graph(self) -> Graph:
-        """Return the graph, refusing hidden variables.
+        """Return the graph.
 
         Other tools list an undirected edge once in each direction, so such a pair is one edge,
         except between series, where it is feedback.
         """
+        back = {(b, mark, a) for a, mark, b in self.edges if mark == "->" and a != b}
+        edges = [
+            (a, "--" if (a, mark, b) in back and not self.over_time else mark, b)
+            for a, mark, b in self.edges
+        ]
         with blamed_on(self.source):
-            self._refuse_hidden()
-            backward = set() if self.over_time else {(b, a) for a, b in self.arrows if a != b}
-            return Graph(
-                tuple(arrow for arrow in self.arrows if arrow not in backward),
-                (*self.undirected, *(arrow for arrow in self.arrows if arrow in backward)),
-                tuple(self.nodes),
-                self.over_time,
-                tuple(self.selection),
-                self.source,
+            found = Graph.of(
+                edges, self.nodes, self.latent, self.selection, over_time=self.over_time
             )
-
-    def _refuse_hidden(self) -> None:
-        found = {"latent nodes": self.latent, "edges for hidden causes": self.confounded}
-        if named := " and ".join(f"{what} {quoted(it)}" for what, it in found.items() if it):
-            raise InputError(
-                f"The graph has {named}. Strength needs every parent measured: make each hidden "
-                "variable an ordinary node with a column, or remove it from the graph."
-            )
+        return replace(found, source=self.source)

@@ -39,13 +39,16 @@ def preloaded(graph: Any) -> Any:
 
 
 def as_graph(graph: Any, *, over_time: bool = False) -> Graph:
-    """Return pairs of names, a networkx graph, a result or a path as a Graph.
+    """Return pairs of names, a networkx or causal-learn graph, a result or a path as a Graph.
 
     With `over_time` the arrows join series, so they may form cycles.
     """
     graph = preloaded(graph)
     if hasattr(graph, "is_directed") and hasattr(graph, "edges"):
         graph = graph_libraries.from_networkx(graph)
+    elif hasattr(own := getattr(graph, "G", graph), "get_graph_edges"):
+        # causal-learn's graphs print as Tetrad's text.
+        graph = graph_languages.parse_tetrad(str(own))
     if isinstance(graph, Edges):
         graph = replace(graph, over_time=over_time or graph.over_time).graph()
     elif isinstance(graph, ArrowResult):

@@ -9,6 +9,7 @@ from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import MARKS, Edges
 from causalgauge.read.models.scanner import QUOTED, unquoted
 from causalgauge.results.arrow_results import JSON_FORMAT
+from causalgauge.results.hidden import mark_of, with_hidden
 
 GAP = r"(?:\s++|//[^\n]*+|\#[^\n]*+|/\*.*?\*/)*+"
 # DOT and DAGitty both open with the kind of graph, perhaps its name, and a brace.
@@ -76,8 +77,10 @@ def parse_tetrad(text: str) -> Edges:
             section, line = heading[1].lower(), line[heading.end() :]
         if line and section == "graph nodes":
             names = [name.strip() for name in line.split(";" if ";" in line else ",")]
-            edges.nodes += filter(None, names)
             edges.latent += [name[1:-1] for name in names if re.fullmatch(r"\([^()]+\)", name)]
+            edges.nodes += [
+                n[1:-1] if n[1:-1] in edges.latent and n[0] == "(" else n for n in names if n
+            ]
         elif line and section == "graph edges":
             parts = split_arrow(re.sub(r"^\d+\.\s+", "", line))
             if len(parts) < 3:
@@ -120,6 +123,16 @@ def parse_result_json(text: str) -> Edges:
             arrow.get(end) in (None, "") for end in ("cause", "effect")
         ):
             raise InputError(f'Arrow {number} lacks its "cause" or "effect". Add it.')
-        mark = "--" if arrow.get("directed") is False else "->"
+        mark = mark_of(arrow.get("directed"), arrow.get("maybe_confounded"))
         edges.add(str(arrow["cause"]), mark, str(arrow["effect"]))
+    try:
+        marked, latent, selection = with_hidden(edges.edges, content.get("hidden", ()))
+        edges.edges, edges.latent, edges.selection = [], [*map(str, latent)], [*map(str, selection)]
+        for left, mark, right in marked:
+            edges.add(str(left), mark, str(right))
+    except (LookupError, TypeError, AttributeError):
+        raise InputError(
+            'Each entry of "hidden" needs a "name", a "kind" and a list of "columns". Mend it, or '
+            "save the result again."
+        ) from None
     return edges

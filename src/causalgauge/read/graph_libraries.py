@@ -7,7 +7,8 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from causalgauge.data.errors import InputError
-from causalgauge.read.edges import Edges
+from causalgauge.read.edges import MARKS, Edges
+from causalgauge.results.hidden import mark_of
 
 _NO = ("false", "no", "0")
 _YES = ("true", "yes", "1")
@@ -16,18 +17,27 @@ _PERCENT = "\ue000"
 
 
 def from_networkx(graph: Any) -> Edges:
-    """Return a networkx graph's edges; one whose `directed` attribute is false is undirected."""
-    edges = Edges(nodes=[str(node) for node in graph])
-    edges.latent = [str(node) for node, about in graph.nodes(data=True) if _is_latent(about)]
+    """Return a networkx graph's edges, by their `mark`, or else as a result's rows say them."""
+    edges = _with_nodes({node: str(node) for node in graph}, dict(graph.nodes(data=True)))
     for left, right, about in graph.edges(data=True):
         directed = graph.is_directed() and str(about.get("directed")).lower() not in _NO
-        edges.add(str(left), "->" if directed else "--", str(right))
+        plain = mark_of(directed, _says(about, "maybe_confounded"))
+        edges.add(str(left), mark if (mark := about.get("mark")) in MARKS else plain, str(right))
     return edges
 
 
-def _is_latent(attributes: Mapping[str, Any]) -> bool:
-    said = {key: str(attributes.get(key)).lower() for key in ("observed", "latent")}
-    return said["observed"] in _NO or said["latent"] in _YES
+def _with_nodes(names: Mapping[Any, str], attributes: Mapping[Any, Mapping[str, Any]]) -> Edges:
+    edges = Edges(nodes=list(names.values()))
+    for node, about in attributes.items():
+        if _says(about, "latent") or str(about.get("observed")).lower() in _NO:
+            edges.latent.append(names[node])
+        elif _says(about, "selection"):
+            edges.selection.append(names[node])
+    return edges
+
+
+def _says(attributes: Mapping[str, Any], key: str) -> bool:
+    return str(attributes.get(key)).lower() in _YES
 
 
 def parse_gml(text: str) -> Edges:
@@ -98,8 +108,7 @@ def parse_dot(text: str) -> Edges:
     """Return the edges of DOT as they are drawn: `dir=none` is undirected, two heads bidirected."""
     graph = _graphviz(text.replace('"%', f'"{_PERCENT}'))
     names = {node: _dot_name(node) for node in graph.nodes()}
-    edges = Edges(nodes=list(names.values()))
-    edges.latent = [name for node, name in names.items() if _is_latent(node.attr)]
+    edges = _with_nodes(names, {node: node.attr for node in names})
     for edge in graph.edges():
         way = edge.attr.get("dir") or ("forward" if graph.is_directed() else "none")
         tail = _dot_end(edge.attr.get("arrowtail"), "<") if way in ("back", "both") else "-"

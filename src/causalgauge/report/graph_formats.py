@@ -6,42 +6,65 @@ from collections.abc import Callable
 from typing import Any
 
 from causalgauge.data.errors import InputError
-from causalgauge.results.arrow import Arrow
+from causalgauge.data.graph import Graph
 from causalgauge.results.arrow_results import ArrowResult
 
 _NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+_DOT_ENDS = {"o": "odot", ">": "normal", "-": "none"}
+_DOT_LOOKS = {
+    "->": [],
+    "--": ["dir=none", "style=dashed"],
+    "<->": ["dir=both", "style=dashed"],
+    **{
+        f"{tail}-{head}": [
+            "dir=both",
+            f"arrowtail={_DOT_ENDS[tail]}",
+            f"arrowhead={_DOT_ENDS[head]}",
+        ]
+        for tail, head in ("o>", "oo", "o-", "-o")
+    },
+}
 
 
 def to_dot(result: ArrowResult) -> str:
-    """Return Graphviz's DOT, with undecided edges dashed and without a head."""
-    lines = [f"  {_quoted(node)};" for node in result.nodes]
-    for arrow in result.arrows:
-        looks = ["dir=none", "style=dashed"] if arrow.directed is False else []
-        if arrow.bits is not None:
-            looks.append(f'label="{arrow.bits:.3g} bits"')
+    """Return Graphviz's DOT, with undecided edges and unmeasured nodes dashed."""
+    graph, bits = result.graph, {(a.cause, a.effect): a.bits for a in result.arrows}
+    nodes = _nodes(
+        graph, _quoted, '{} [observed="no", style=dashed]', "{} [selection=true, shape=box]"
+    )
+    lines = [f"  {node};" for node in nodes]
+    for a, mark, b in graph.edges:
+        looks = _DOT_LOOKS[mark].copy()
+        if mark != "<->" and bits.get((a, b)) is not None:
+            looks.append(f'label="{bits[a, b]:.3g} bits"')
         attributes = f" [{', '.join(looks)}]" if looks else ""
-        lines.append(f"  {_quoted(arrow.cause)} -> {_quoted(arrow.effect)}{attributes};")
+        lines.append(f"  {_quoted(a)} -> {_quoted(b)}{attributes};")
     return "\n".join(["digraph {", *lines, "}\n"])
 
 
 def to_dagitty(result: ArrowResult) -> str:
-    """Return DAGitty's language: a `pdag` where some edges are undecided."""
+    """Return DAGitty's language: a `pdag` where some edges are undecided, a `pag` with circles."""
     _refuse_names(result, "DAGitty's language", r"[\x00-\x1f\x7f]|^(graph|node)$")
-    edges = [
-        f"{_quoted(a.cause)} {_mark(a, '->', '--')} {_quoted(a.effect)}" for a in result.arrows
-    ]
-    kind = "pdag" if any(arrow.directed is False for arrow in result.arrows) else "dag"
-    return "\n".join([f"{kind} {{", *map(_quoted, result.nodes), *edges, "}\n"])
+    graph = result.graph
+    edges = [f"{_quoted(a)} {mark.replace('o', '@')} {_quoted(b)}" for a, mark, b in graph.edges]
+    kind = "pag" if graph.circles else "pdag" if graph.undirected else "dag"
+    nodes = _nodes(graph, _quoted, "{} [latent]", "{} [selected]")
+    return "\n".join([f"{kind} {{", *nodes, *edges, "}\n"])
 
 
 def to_tetrad(result: ArrowResult) -> str:
     """Return Tetrad's text, which has no way to quote a name."""
     _refuse_names(result, "Tetrad's format", r"[\s,;]|^(\(.*\)|\[.*\]|[<o@-]?-[>o@-])$")
-    edges = [
-        f"{number}. {arrow.cause} {_mark(arrow, '-->', '---')} {arrow.effect}"
-        for number, arrow in enumerate(result.arrows, 1)
-    ]
-    return "\n".join(["Graph Nodes:", ";".join(result.nodes), "", "Graph Edges:", *edges, ""])
+    graph = result.graph
+    edges = [f"{n}. {a} {mark:->3} {b}" for n, (a, mark, b) in enumerate(graph.edges, 1)]
+    nodes = ";".join(_nodes(graph, str, "({})", "[{}]"))
+    return "\n".join(["Graph Nodes:", nodes, "", "Graph Edges:", *edges, ""])
+
+
+def _nodes(graph: Graph, spell: Callable[[str], str], latent: str, selection: str) -> list[str]:
+    """Return each node as spelled, within the format's pattern for a latent or selection node."""
+    patterns = dict.fromkeys(graph.latent, latent) | dict.fromkeys(graph.selection, selection)
+    return [patterns.get(node, "{}").format(spell(node)) for node in graph.nodes]
 
 
 def to_gml(result: ArrowResult) -> str:
@@ -62,14 +85,23 @@ def to_graphml(result: ArrowResult) -> str:
 
 def _refuse_names(result: ArrowResult, form: str, unreadable: str) -> None:
     """Refuse to write a file that the format's own tools would misread."""
-    for node in result.nodes:
+    for node in result.graph.nodes:
         if re.search(unreadable, node):
             raise InputError(f"{form} cannot hold the name {node!r}. Rename it, or write .json.")
 
 
 def _finite_networkx(result: ArrowResult) -> Any:
-    """Return the graph without infinite attributes, which each tool spells its own way."""
-    graph = result.to_networkx()
+    """Return the whole graph, without infinite attributes, which each tool spells its own way."""
+    graph, whole = result.to_networkx(), result.graph
+    graph.add_nodes_from(whole.latent, latent=True)
+    graph.add_nodes_from(whole.selection, selection=True)
+    for a, mark, b in whole.edges:
+        if mark != "<->":
+            graph.add_edge(a, b, **({} if mark == "->" else {"mark": mark}))
+        else:
+            graph.add_edge(
+                *((b, a) if (a, b) in whole.arrows + whole.undirected else (a, b)), mark=mark
+            )
     for *_, about in graph.edges(data=True):
         for key, value in list(about.items()):
             if isinstance(value, float):
@@ -80,10 +112,6 @@ def _finite_networkx(result: ArrowResult) -> Any:
 
 def _quoted(name: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
-
-
-def _mark(arrow: Arrow, directed: str, undirected: str) -> str:
-    return undirected if arrow.directed is False else directed
 
 
 GRAPH_WRITERS: dict[str, Callable[[ArrowResult], str]] = {

@@ -85,5 +85,5 @@ class Factor:
     @property
     def lead_over_tree(self) -> float:
         """The nats a row by which it beats the best chain or fork (Chow and Liu 1968)."""
-        losses = np.log1p(-np.triu(self.observed, 1) ** 2) / 2
+        losses = np.log1p(-(np.triu(self.observed, 1) ** 2)) / 2
         return self.information + float(minimum_spanning_tree(losses).sum())

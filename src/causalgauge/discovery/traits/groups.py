@@ -35,7 +35,7 @@ _MOST_RESIDUAL = {True: 0.3, False: 0.12}
 # A departure is more than chance at this many standard errors.
 _CLEAR = 3.5
 # The share of an item's pairs that may be unlinked given the other items.
-_MOST_UNLINKED = 0.3
+_MOST_UNLINKED = {True: 0.5, False: 0.3}
 # Measured columns that are tried together as the common cause.
 _RIVALS = 3
 
@@ -116,7 +116,7 @@ class _Search:
             return int(np.where(unfit, sizes, np.inf).argmin())
         residuals, errors = self._residuals(group, factor)
         impure = np.abs(residuals) > np.maximum(_MOST_RESIDUAL[scale], _CLEAR * errors)
-        unlinked = _unlinked(factor, rows).sum(axis=1) > _MOST_UNLINKED * (len(group) - 1)
+        unlinked = _unlinked(factor, rows).sum(axis=1) > _MOST_UNLINKED[scale] * (len(group) - 1)
         if (unfit := impure.any(axis=1) | unlinked).any():
             return int(((residuals**2).sum(axis=1) * unfit).argmax())
         return None
@@ -139,7 +139,9 @@ class _Search:
         residuals = observed - loadings * (loadings.T @ observed - loadings * observed) / others
         residuals[:, group] = factor.observed - factor.implied
         unique = 1 - loadings**2
-        variance = unique + loadings**2 * (unique.T @ loadings**2 - unique * loadings**2) / others**2
+        variance = (
+            unique + loadings**2 * (unique.T @ loadings**2 - unique * loadings**2) / others**2
+        )
         return residuals, np.sqrt(variance / np.minimum.outer(self.counts[group], self.counts + 1))
 
     def is_trait(self, group: list[int]) -> bool:

@@ -46,7 +46,7 @@ def with_traits(table: Table, knowledge: Knowledge, keep: Collection[str] = ()) 
     known = knowledge.matched_to((*table.names, *table.set_aside), table.source)
     traits = {name: tuple(items) for name, items in known.traits.items() if len(items) != 1}
     named = [known.exogenous, known.randomized, known.outcomes, *known.required, *known.forbidden]
-    keep = set(keep).union(*named, *known.targets.values(), *known.traits.values())
+    keep = set(keep).union(table.exogenous, *named, *known.targets.values(), *known.traits.values())
     with one_thread():
         for group in find_groups(table, keep):
             if len(items := _in_one_tier(group, known.tiers)) >= 3:
