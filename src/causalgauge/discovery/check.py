@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from causalgauge.data.graph import Graph
 from causalgauge.data.grid import Grid, grid_html, grid_text
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.privacy import shareable
 from causalgauge.data.table import Kind
 from causalgauge.discovery import notes
+from causalgauge.discovery.implications import Implications
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.order_search import order_search
 from causalgauge.discovery.search.orientation import parents_in
-from causalgauge.discovery.supplied import matched
+from causalgauge.discovery.unmeasured import Measured
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers
@@ -32,7 +34,8 @@ _FIELDS = ("cause", "effect", "directed", "p_value", "rows")
 class GraphCheck:
     """The arrows that the data insist on and the graph lacks, and those it has to no effect.
 
-    Each `p_value` tests the two ends for independence given the effect's other parents.
+    Each `p_value` tests the two ends for independence: given the effect's other parents, or
+    other columns that the graph says would separate them.
     """
 
     missing: tuple[Arrow, ...]
@@ -90,42 +93,58 @@ def check_graph(
     """Say which arrows the data insist on beyond a graph, and which of its own carry nothing.
 
     The search of `discover` runs with the graph's edges held in place, over all usable columns.
+    Then every independence that the graph still implies is tested, which finds weaker links.
     """
     supplied = as_graph(graph)
     table = as_table(data, types=types, keep=supplied.nodes)
     require_enough(table)
-    supplied = matched(supplied, table)
-    problem = Problem.of(table, Knowledge(required=supplied.arrows), rng)
-    problem = problem.joining(supplied.undirected, only=False)
-    [check] = Workers(n_jobs, progress).map(_check, None, [problem], step="Checking the graph")
+    seen = Measured.of(table, supplied)
+    table, graph = seen.table, seen.graph
+    problem = Problem.of(table, Knowledge(required=graph.arrows), rng)
+    task = problem.joining(graph.undirected, only=False), seen.whole.projected()
+    [check] = Workers(n_jobs, progress).map(_check, None, [task], step="Checking the graph")
     return replace(
         check, columns=table.describe(), notes=(*table.notes, *check.notes), source=table.source
     )
 
 
-def _check(_shared: None, problem: Problem) -> GraphCheck:
-    score, design = problem.score, problem.score.design
+def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
+    problem, whole = task
+    score, design, names = problem.score, problem.score.design, problem.table.names
     findings = order_search(problem).findings
+    own = [f for f in findings if problem.prior.linked[f.cause, f.effect]]
+    arrows = (*whole.arrows, *((names[f.cause], names[f.effect]) for f in own))
+    implied = Implications(design, replace(whole, arrows=arrows, nodes=names))
     missing, idle = [], []
-    for cause, effect, reason, *_ in findings:
+    for finding in findings:
+        cause, effect = finding.cause, finding.effect
         parents = parents_in(findings, effect)
         arrow = problem.arrow(
             cause,
             effect,
-            directed=reason != "undecided",
+            directed=finding.reason != "undecided",
             p_value=p_value(design, cause, effect, parents - {cause}),
             rows=design.count(design.complete([effect, *parents])),
         )
-        if not problem.prior.linked[cause, effect]:
+        if finding not in own:
             missing.append(arrow)
         elif notes.is_idle(score, cause, effect, parents):
             idle.append(arrow)
-    agrees = (
-        []
-        if missing or idle
-        else ["The data ask for no other arrow, and each one carries something."]
+    # The search knows nothing of hidden causes, and links the columns that they make dependent.
+    if hidden := bool(whole.bidirected or whole.selection):
+        missing = []
+    missing += implied.violated(added=missing)
+    tested = (
+        f"The graph implies that {implied.count:,} pairs of columns are independent given others. "
+        "Each was tested, with a 5% chance of any false alarm."
     )
-    remarks = (*agrees, *notes.data_notes(problem, empty=False), notes.HIDDEN_CAUSES)
+    agrees = "The data ask for no other arrow, and each one carries something."
+    remarks = (
+        *([] if missing or idle else [agrees]),
+        tested if implied.count else "The graph implies no independence that the data could refute.",
+        *notes.data_notes(problem, empty=False),
+        *([] if hidden else [notes.HIDDEN_CAUSES]),
+    )
     return GraphCheck(tuple(missing), tuple(idle), notes=remarks)
 
 

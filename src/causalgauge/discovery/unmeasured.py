@@ -97,7 +97,8 @@ class Measured:
 
 def _readings(table: Table, graph: Graph) -> dict[str, list[str]]:
     """Return the latent nodes that are traits, with the columns that they alone cause."""
-    degree, found = Counter(end for a, _, b in graph.edges for end in (a, b)), {}
+    degree = Counter(end for a, _, b in graph.edges for end in (a, b))
+    found: dict[str, list[str]] = {}
     for node in graph.latent:
         own = [b for a, m, b in graph.edges if a == node and m == "->" and degree[b] == 1]
         own = [name for name in own if name not in (*graph.latent, *graph.selection)]

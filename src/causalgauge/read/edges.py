@@ -12,9 +12,10 @@ _SPELLINGS = {
     "<->": ("<->", "<-->", "↔"),
     **{mark: (mark, mark.replace("o", "@")) for mark in ("o->", "o-o", "o--", "--o")},
 }
-_BACKWARD = {"<--": "->", "<-": "->", "←": "->", "<-o": "o->", "<-@": "o->"}
-_FORWARD = {spelling: mark for mark, own in _SPELLINGS.items() for spelling in own}
-MARKS = tuple(sorted(_FORWARD | _BACKWARD, key=len, reverse=True))
+FORWARD, BACKWARD = _SPELLINGS["->"], ("<--", "<-", "←")
+_REVERSED = dict.fromkeys(BACKWARD, "->") | {"<-o": "o->", "<-@": "o->"}
+_MARK_OF = {spelling: mark for mark, own in _SPELLINGS.items() for spelling in own}
+MARKS = tuple(sorted(_MARK_OF | _REVERSED, key=len, reverse=True))
 
 
 @dataclass
@@ -30,10 +31,10 @@ class Edges:
 
     def add(self, left: str, mark: str, right: str) -> None:
         """Record an edge by its mark, one of MARKS."""
-        if mark in _BACKWARD:
-            self.edges.append((right, _BACKWARD[mark], left))
+        if mark in _REVERSED:
+            self.edges.append((right, _REVERSED[mark], left))
         else:
-            self.edges.append((left, _FORWARD[mark], right))
+            self.edges.append((left, _MARK_OF[mark], right))
 
     def graph(self) -> Graph:
         """Return the graph.

@@ -31,7 +31,7 @@ def with_hidden(
 ) -> tuple[list[Edge], list[str], list[str]]:
     """Return all the edges, the latent nodes and the selection nodes.
 
-    An entry of the kind "edge" says what a row cannot, such as a circle mark, and replaces that row.
+    An entry of the kind "edge" says what a row cannot, such as a circle mark, and replaces it.
     """
     marked = [(e["columns"][0], e["mark"], e["columns"][1]) for e in hidden if e["kind"] == "edge"]
     replaced = {frozenset((a, b)) for a, _, b in marked}

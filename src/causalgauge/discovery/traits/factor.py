@@ -18,7 +18,7 @@ def correlations(values: Floats) -> Floats:
     counts = np.maximum(present @ present.T, 1)
     known = np.nan_to_num(values)
     centred = (known - known.sum(axis=1, keepdims=True) / np.diag(counts)[:, None]) * present
-    matrix = _unit_diagonal(centred @ centred.T / counts)
+    matrix = _unit_diagonal(np.asarray(centred @ centred.T / counts, float))
     sizes, axes = np.linalg.eigh(matrix)
     return _unit_diagonal((axes * np.maximum(sizes, 1e-5)) @ axes.T)
 

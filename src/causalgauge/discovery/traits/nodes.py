@@ -1,6 +1,6 @@
 """A table in which each trait is one node, in place of its readings."""
 
-import os
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -122,8 +122,9 @@ def _in_one_tier(items: tuple[str, ...], tiers: Sequence[Sequence[str]]) -> tupl
 
 def _name(items: Sequence[str], table: Table, taken: Collection[str]) -> str:
     """Return trait_N for the columns N1 to N5, and otherwise a number."""
-    stem = os.path.commonprefix(list(items)).rstrip("0123456789 ._-")
-    own = stem and sum(name.startswith(stem) for name in table.names) <= 1.5 * len(items)
+    [(stem, uses)] = Counter(re.split(r"[\d\W_]", item)[0] for item in items).most_common(1)
+    own = stem and sum(name.startswith(stem) for name in table.names) <= 1.5 * uses
+    own = own and uses == len(items)
     names = (f"trait_{number or stem}" for number in count(0 if own else 1))
     return next(n for n in names if n not in (*taken, *table.names, *table.set_aside))
 
