@@ -141,7 +141,9 @@ def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
     agrees = "The data ask for no other arrow, and each one carries something."
     remarks = (
         *([] if missing or idle else [agrees]),
-        tested if implied.count else "The graph implies no independence that the data could refute.",
+        tested
+        if implied.count
+        else "The graph implies no independence that the data could refute.",
         *notes.data_notes(problem, empty=False),
         *([] if hidden else [notes.HIDDEN_CAUSES]),
     )

@@ -7,7 +7,7 @@ So items on one answer scale, which are plainly made alike, are allowed more mis
 
 import math
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -21,6 +21,7 @@ from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.numerics.linear import whitener
+from causalgauge.pairwise.names import STAGES, sequence_order, stage_of
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 3000
 # The longest answer scale, as from 0 to 10.
@@ -38,14 +39,19 @@ _CLEAR = 3.5
 _MOST_UNLINKED = {True: 0.5, False: 0.3}
 # Measured columns that are tried together as the common cause.
 _RIVALS = 3
+_ENDS = ("fixed", "assigned", "outcome")
+
+_stage_of, _sequence_order = lru_cache(1024)(stage_of), lru_cache(8192)(sequence_order)
 
 
-def find_groups(table: Table, keep: Collection[str] = ()) -> list[tuple[str, ...]]:
+def find_groups(
+    table: Table, keep: Collection[str] = (), use_names: bool = True
+) -> list[tuple[str, ...]]:
     """Return the names of each trait's columns, in the table's order. None is among `keep`."""
     if len(table) < _FEWEST_ROWS or len(table.columns) < 3:
         return []
     canonical = table.canonical()
-    search = _Search(canonical.take(canonical.rows.sample(_MOST_ROWS)), keep)
+    search = _Search(canonical.take(canonical.rows.sample(_MOST_ROWS)), keep, use_names)
     groups = [group for cluster in search.clusters() if (group := search.pruned(cluster))]
     for column in sorted(set(search.free).difference(*groups)) if groups else ():
         nearest = max(groups, key=lambda group: np.abs(search.matrix[column, group]).mean())
@@ -59,8 +65,8 @@ def find_groups(table: Table, keep: Collection[str] = ()) -> list[tuple[str, ...
 class _Search:
     """The correlations of a table's ordered columns, which groups name by position."""
 
-    def __init__(self, table: Table, keep: Collection[str]) -> None:
-        self.table = table
+    def __init__(self, table: Table, keep: Collection[str], use_names: bool) -> None:
+        self.table, self.use_names = table, use_names
         self.columns = [column for column in table.columns if not is_nominal(column)]
         self.scores = np.array([_scores(c, table) for c in self.columns]).reshape(-1, len(table))
         self.counts = np.isfinite(self.scores).sum(axis=1)
@@ -112,6 +118,8 @@ class _Search:
         scale = bool(on_scale.any())
         unfit = ~on_scale if scale else np.array([len(self.values[k]) <= 2 for k in group])
         unfit |= sizes < max(_LEAST_LOADING[scale], 0.45 * np.median(sizes))
+        if self.use_names:
+            unfit |= _named_apart([self.columns[k].name for k in group])
         if unfit.any():
             return int(np.where(unfit, sizes, np.inf).argmin())
         residuals, errors = self._residuals(group, factor)
@@ -196,6 +204,16 @@ class _Search:
         moments = self._design.features[index] @ values.T
         explained = whitener(self._design.gram(index, slice(None))) @ moments
         return (values @ values.T - explained.T @ explained) / (len(self.table) - len(index))
+
+
+def _named_apart(names: list[str]) -> Bools:
+    """Return which names, unlike most others, tell of a cause or an outcome, or of another time.
+
+    No correlation tells a trait's only cause, or an effect with no other cause, from a reading.
+    """
+    stages = [STAGES[found.stage] if (found := _stage_of(n)) and found.sure else "" for n in names]
+    odd = [stage in _ENDS and stages.count(stage) <= len(names) / 2 for stage in stages]
+    return np.array(odd) | [any(_sequence_order(a, b) for b in names) for a in names]
 
 
 def _unlinked(factor: Factor, rows: int) -> Bools:

@@ -38,7 +38,9 @@ class Traits(NamedTuple):
     hidden: tuple[dict[str, Any], ...]
 
 
-def with_traits(table: Table, knowledge: Knowledge, keep: Collection[str] = ()) -> Traits:
+def with_traits(
+    table: Table, knowledge: Knowledge, keep: Collection[str] = (), use_names: bool = True
+) -> Traits:
     """Return the traits that the knowledge gives and those that the data show.
 
     A column that the knowledge singles out, or that is among `keep`, joins no trait unless told to.
@@ -48,7 +50,7 @@ def with_traits(table: Table, knowledge: Knowledge, keep: Collection[str] = ()) 
     named = [known.exogenous, known.randomized, known.outcomes, *known.required, *known.forbidden]
     keep = set(keep).union(table.exogenous, *named, *known.targets.values(), *known.traits.values())
     with one_thread():
-        for group in find_groups(table, keep):
+        for group in find_groups(table, keep, use_names):
             if len(items := _in_one_tier(group, known.tiers)) >= 3:
                 traits[_name(items, table, traits)] = items
     if not traits:
