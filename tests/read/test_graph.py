@@ -154,21 +154,10 @@ def test_networkx_reads_graphml_with_line_breaks_in_names(tmp_path):
     ("text", "message"),
     [
         ("a,b\nb,c\nc,a\n", r"graph\.txt: .*cycle: a -> b -> c -> a"),
-        ("dag { U [latent]\n U -> x }", "latent nodes 'U'.*every parent measured"),
-        ("dag { a <-> b }", "'a <-> b'.*every parent measured"),
-        ("Graph Nodes:\na;b;(L)\nGraph Edges:\n1. a o-> b\n", "'L'.*'a o-> b'"),
-        ("digraph { a -> b [dir=both] }", "'a <-> b'"),
-        ('digraph { U [observed="no"]; U -> b }', "latent nodes 'U'"),
-        ("dag { U [l] V [pos=1,u] W [e;unobserved] U -> x }", "latent nodes 'U', 'V', 'W'\\."),
         ("a,b,c\nb,c,d\n", "Line 1 is not a pair"),
         ("a raises b\nb lowers c\n", "Line 1 is not a pair"),
         ("0,1,0\n0,0,1\n0,0,0\n", "Line 1 is not a pair"),
         ("a,b,1\nb,c,2\nTotal,,3\n", "Line 3 is not a pair"),
-        (
-            '<graphml><key id="k" for="node" attr.name="latent"><default>true</default></key>'
-            '<graph><node id="u"/></graph></graphml>',
-            "latent nodes 'u'",
-        ),
         ("<graphml><graph><hyperedge/></graph></graphml>", "<hyperedge>"),
         pytest.param(f"digraph {'{' * 5000} a -> b {'}' * 5000}", "too deeply", id="deep"),
         pytest.param(f"digraph {{ {'->'.join(map(str, range(6000)))} }}", "too deeply", id="long"),
@@ -241,6 +230,6 @@ def test_public_graph_files(public, name, arrows, one):
     assert one in graph.arrows
 
 
-def test_public_graph_with_hidden_causes_is_refused_by_name(public):
-    with pytest.raises(cg.InputError, match="'D <-> Z', 'E <-> Z'"):
-        cg.read_graph(public / "data/graphs/M-bias.txt")
+def test_public_graph_with_hidden_causes_keeps_them(public):
+    graph = cg.read_graph(public / "data/graphs/M-bias.txt")
+    assert graph.bidirected == (("D", "Z"), ("E", "Z"))

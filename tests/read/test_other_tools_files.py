@@ -42,14 +42,15 @@ def test_graph_is_used(run, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "node"),
     [
-        ("dag { u [l] u -> a }", "latent nodes 'u'"),
-        ("Graph Nodes:\na;[s]\n\nGraph Edges:\n1. a --> s\n", "no column 's'"),
+        ("dag { u [l] u -> a }", ("u", "latent")),
+        ("Graph Nodes:\na;[s]\n\nGraph Edges:\n1. a --> s\n", ("s", "selection")),
     ],
 )
-def test_hidden_node_is_named(run, text, message):
-    assert message in run("analyze data.csv --graph", text)
+def test_hidden_node_is_kept(run, text, node):
+    [hidden] = run("analyze data.csv --graph", text)["hidden"]
+    assert (hidden["name"], hidden["kind"]) == node
 
 
 def test_knowledge_of_a_name_with_a_hash_is_obeyed(run):

@@ -61,7 +61,7 @@ def with_sensitivity(arrows: tuple[Arrow, ...], table: Table) -> tuple[Arrow, ..
     """Return the rows with each decided arrow's sensitivity, given its effect's other causes."""
     links = [a for a in arrows if a.directed is not False or not a.maybe_confounded]
     used = {name for a in links for name in (a.cause, a.effect)}
-    if not (decided := [a for a in links if a.directed is not False]):
+    if not (decided := [a for a in links if a.directed is not False and a.identified is None]):
         return arrows
     table = replace(table, columns=tuple(table[name] for name in used)).canonical()
     table = table.take(table.rows.sample(_MOST_ROWS))
