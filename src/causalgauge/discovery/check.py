@@ -8,6 +8,7 @@ from causalgauge.data.graph import Graph
 from causalgauge.data.grid import Grid, grid_html, grid_text
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.privacy import shareable
+from causalgauge.data.rows import Independent
 from causalgauge.data.table import Kind
 from causalgauge.discovery import notes
 from causalgauge.discovery.implications import Implications
@@ -130,9 +131,10 @@ def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
             missing.append(arrow)
         elif notes.is_idle(score, cause, effect, parents):
             idle.append(arrow)
-    # The search knows nothing of hidden causes, and links the columns that they make dependent.
-    if hidden := bool(whole.bidirected or whole.selection):
-        missing = []
+    # The search may link columns that only hidden causes or related rows make dependent.
+    hidden = bool(whole.bidirected or whole.selection)
+    if hidden or not isinstance(design.rows, Independent):
+        missing = implied.confirmed(missing)
     missing += implied.violated(added=missing)
     tested = (
         f"The graph implies that {implied.count:,} pairs of columns are independent given others. "

@@ -21,28 +21,31 @@ class Implications:
         self._separators = self._separable(graph)
         self.count = len(self._separators)
 
-    def violated(self, added: Sequence[Arrow] = ()) -> list[Arrow]:
-        """Return the links that the graph lacks beyond the `added` ones, by Bonferroni's bound.
+    def confirmed(self, proposed: Sequence[Arrow]) -> list[Arrow]:
+        """Return the proposed links that break an implication, by Bonferroni's bound."""
+        return self._broken(self._graph, proposed)
 
-        One missing link breaks many implications, so the clearest is added to the graph before
-        the next is tested again.
-        """
+    def violated(self, added: Sequence[Arrow] = ()) -> list[Arrow]:
+        """Return the links that the graph lacks beyond the `added` ones."""
         graph, separators = self._graph, self._separators
         if added:
             graph = replace(graph, arrows=(*graph.arrows, *((a.cause, a.effect) for a in added)))
             separators = self._separable(graph)
-        level, found = LEVEL / max(self.count, 1), []
-        tests = [self._test(pair, given) for pair, given in separators.items()]
-        for test in sorted(tests, key=lambda test: test.p_value or 0.0):
-            if (test.p_value or 0.0) >= level:
-                break
-            pair = test.cause, test.effect
-            if (given := separator(graph, *pair)) is None:
-                continue
-            if ((test := self._test(pair, given)).p_value or 0.0) < level:
+        tests = [self._test(Arrow(*pair, directed=False), own) for pair, own in separators.items()]
+        return self._broken(graph, [test for test in tests if self._rejects(test)])
+
+    def _broken(self, graph: Graph, links: Sequence[Arrow]) -> list[Arrow]:
+        """One missing link breaks many implications, so the clearest is added before the next."""
+        found = []
+        for link in sorted(links, key=lambda link: link.p_value or 0.0):
+            given = separator(graph, link.cause, link.effect)
+            if given is not None and self._rejects(test := self._test(link, given)):
                 found.append(test)
-                graph = replace(graph, arrows=(*graph.arrows, pair))
+                graph = replace(graph, arrows=(*graph.arrows, (link.cause, link.effect)))
         return found
+
+    def _rejects(self, test: Arrow) -> bool:
+        return (test.p_value or 0.0) * self.count < LEVEL
 
     def _separable(self, graph: Graph) -> dict[Pair, set[str]]:
         """Return the pairs without an edge, in causal order, with columns that separate each."""
@@ -54,8 +57,7 @@ class Implications:
         found = {pair: separator(graph, *pair) for pair in pairs}
         return {pair: given for pair, given in found.items() if given is not None}
 
-    def _test(self, pair: Pair, given: set[str]) -> Arrow:
-        a, b, *others = (self._place[name] for name in (*pair, *given))
-        design = self._design
-        rows = design.count(design.complete([a, b, *others]))
-        return Arrow(*pair, directed=False, p_value=p_value(design, a, b, others), rows=rows)
+    def _test(self, link: Arrow, given: set[str]) -> Arrow:
+        a, b, *others = (self._place[name] for name in (link.cause, link.effect, *given))
+        rows = self._design.count(self._design.complete([a, b, *others]))
+        return replace(link, p_value=p_value(self._design, a, b, others), rows=rows)

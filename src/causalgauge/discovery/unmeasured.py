@@ -67,12 +67,14 @@ class Measured:
         """Return a result on `graph` with the bidirected edges and unmeasured nodes put back."""
         whole, rows = self.whole, {(a.cause, a.effect): a for a in found.arrows}
         kinds = dict.fromkeys(whole.latent, "latent") | dict.fromkeys(whole.selection, "selection")
+        indirect = [arrow for arrow in self.graph.arrows if arrow not in whole.arrows]
         hidden = [
             {
                 "name": node,
                 "kind": kind,
                 "columns": [effect for cause, effect in whole.arrows if cause == node],
                 "causes": list(whole.parents[node]),
+                "carries": [list(pair) for pair in indirect if node in whole.parents[pair[1]]],
             }
             for node, kind in kinds.items()
         ]

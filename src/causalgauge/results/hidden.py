@@ -32,9 +32,11 @@ def with_hidden(
     """Return all the edges, the latent nodes and the selection nodes.
 
     An entry of the kind "edge" says what a row cannot, such as a circle mark, and replaces it.
+    A latent node replaces the rows that it `carries`, which stand for paths through it.
     """
     marked = [(e["columns"][0], e["mark"], e["columns"][1]) for e in hidden if e["kind"] == "edge"]
     replaced = {frozenset((a, b)) for a, _, b in marked}
+    replaced |= {frozenset(pair) for entry in hidden for pair in entry.get("carries", ())}
     edges = [(a, m, b) for a, m, b in rows if m == "<->" or frozenset((a, b)) not in replaced]
     nodes = [entry for entry in hidden if entry["kind"] in _NODE_KINDS]
     for node in nodes:

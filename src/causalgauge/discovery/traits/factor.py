@@ -18,14 +18,14 @@ def correlations(values: Floats) -> Floats:
     counts = np.maximum(present @ present.T, 1)
     known = np.nan_to_num(values)
     centred = (known - known.sum(axis=1, keepdims=True) / np.diag(counts)[:, None]) * present
-    matrix = _unit_diagonal(np.asarray(centred @ centred.T / counts, float))
+    matrix = _unit_diagonal(centred @ centred.T / counts)
     sizes, axes = np.linalg.eigh(matrix)
     return _unit_diagonal((axes * np.maximum(sizes, 1e-5)) @ axes.T)
 
 
 def partial_correlations(matrix: Floats) -> Floats:
     """Return each pair's correlation given all the other columns."""
-    return -_unit_diagonal(np.linalg.inv(matrix))
+    return -_unit_diagonal(np.asarray(np.linalg.inv(matrix), float))
 
 
 def _unit_diagonal(matrix: Floats) -> Floats:
