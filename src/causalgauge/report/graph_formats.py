@@ -93,6 +93,7 @@ def _refuse_names(result: ArrowResult, form: str, unreadable: str) -> None:
 def _finite_networkx(result: ArrowResult) -> Any:
     """Return the whole graph, without infinite attributes, which each tool spells its own way."""
     graph, whole = result.to_networkx(), result.graph
+    graph.remove_edges_from(set(graph.edges) - {(a, b) for a, _, b in whole.edges})
     graph.add_nodes_from(whole.latent, latent=True)
     graph.add_nodes_from(whole.selection, selection=True)
     for a, mark, b in whole.edges:
