@@ -20,12 +20,21 @@ from causalgauge.parallel.workers import Progress, Workers, one_thread
 from causalgauge.read.graph import as_graph
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow_results import Discovery
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.clock.structure import with_order_settled
-from causalgauge.series.fitted import Evidence, FittedSeries
+from causalgauge.series.evidence import Evidence, in_order_of_lag
+from causalgauge.series.fitted import FittedSeries
 from causalgauge.series.lags.equation import on_rows
 from causalgauge.series.lags.links import Problem
-from causalgauge.series.lags.scope import Scope, check_lags, default_lags, require_length
+from causalgauge.series.lags.scope import (
+    Scope,
+    centring_bias,
+    check_lags,
+    default_lags,
+    require_length,
+)
 from causalgauge.series.lags.screening import Features
 from causalgauge.series.lags.structure import find_structure
 from causalgauge.series.stationarity.deterministic import without_deterministic
@@ -58,23 +67,57 @@ def fit_series(
     graph, which may have feedback, fixes the pairs, and only their lags are searched for.
     Pass the model to `strengths` for one row per ordered pair and, in `by_lag`, one per lag.
     """
+    workers = Workers(n_jobs, progress)
+    with one_thread():
+        read, used, evidence = _search(
+            data, lags, knowledge, graph, workers, types=types, time=time, group=group
+        )
+        seed = int(as_generator(rng).integers(2**63))
+        return FittedSeries(read, used, evidence, directed_information, seed, workers)
+
+
+def discover_series(table: Table, lags: int | str, knowledge: Any, workers: Workers) -> Discovery:
+    """Return which series act on which and at what lags, without measuring them."""
+    with one_thread():
+        _, used, evidence = _search(table, lags, knowledge, None, workers)
+    names, pairs, lagged = used.names, [], []
+    for effect, name in enumerate(names):
+        for cause, links in evidence.lags_by_cause(effect).items():
+            for link in links:
+                lagged.append(
+                    Arrow(names[cause], name, link.lag, **evidence.direction(effect, (link,)))
+                )
+            if cause != effect:
+                pairs.append(Arrow(names[cause], name, **evidence.direction(effect, links)))
+    return Discovery(
+        tuple(sorted(pairs, key=lambda row: (row.cause, row.effect))),
+        used.describe(),
+        used.notes,
+        in_order_of_lag(lagged),
+        used.source,
+        hidden=evidence.hidden(names),
+        knowledge=as_knowledge(knowledge),
+        tests=evidence.searched.scope.tests,
+    )
+
+
+def _search(
+    data: Any, lags: int | str, knowledge: Any, graph: Any, workers: Workers, **reading: Any
+) -> tuple[Table, Table, Evidence]:
+    """Return the table as it was read, the series that were used, and their lagged graph."""
     chosen, known = check_lags(lags), as_knowledge(knowledge)
     summary = None if graph is None else as_graph(graph, over_time=True)
     named = (*(summary.nodes if summary else ()), *(n for pair in known.required for n in pair))
-    table = as_table(data, types=types, time=time, group=group, keep=named)
-    table = with_order_settled(table, chosen or 1)[0]
-    workers = Workers(n_jobs, progress)
-    with one_thread():
-        table, evidence = find_links(table, chosen, known, summary, workers)
-        seed = int(as_generator(rng).integers(2**63))
-        table = replace(table, source=Source(table.source, graph, knowledge))
-        return FittedSeries(table, evidence, directed_information, seed, workers)
+    table = with_order_settled(as_table(data, keep=named, **reading), chosen or 1)[0]
+    used, evidence = find_links(table, chosen, known, summary, workers)
+    return table, replace(used, source=Source(table.source, graph, knowledge)), evidence
 
 
 def find_links(
     table: Table, lags: int | None, knowledge: Knowledge, graph: Graph | None, workers: Workers
 ) -> tuple[Table, Evidence]:
     """Return the series that were used, with all notes so far, and their lagged graph."""
+    unused = [] if table.weights is None else ["The weights are not used for a series."]
     table, timeline = _shortened(*in_time_order(table))
     require_length(timeline, lags or 1, table.source)
     table = without_deterministic(table, timeline)
@@ -89,6 +132,8 @@ def find_links(
     longest = lags or default_lags(timeline, len(table.columns))
     scope = Scope.of(table.names, longest, knowledge, graph)
     equations, adjustments = prepare(table.columns, timeline, workers)
+    if any(equation.centred for equation in equations):
+        scope = replace(scope, bias=centring_bias(timeline))
     whole = searched = Problem(equations, scope, Features(len(table)))
     most = int(np.clip(_SEARCHED_CELLS // len(equations), _FEWEST_SEARCHED, _MOST_SEARCHED))
     if len(table) > most:
@@ -98,6 +143,7 @@ def find_links(
     wanted = (*knowledge.required, *(graph.arrows + graph.undirected if graph else ()))
     notes = (
         *table.notes,
+        *unused,
         *adjustments,
         *_search_notes(evidence, lags is not None),
         *_conflict_notes(table, evidence, wanted),
@@ -115,7 +161,7 @@ def _shortened(table: Table, timeline: Timeline) -> tuple[Table, Timeline]:
 
 
 def _search_notes(evidence: Evidence, asked: bool) -> Iterator[str]:
-    scope, structure = evidence.searched.scope, evidence.structure
+    scope, structure = evidence.structure.scope, evidence.structure
     rows, steps = (len(p.equations[0].timeline) for p in (evidence.searched, evidence.whole))
     sample = f", on {rows:,} of the {steps:,} steps" if rows < steps else ""
     yield (
@@ -151,6 +197,11 @@ def _conflict_notes(
 ) -> Iterator[str]:
     names, structure = table.names, evidence.structure
     overruled = [(a, b) for b, found in enumerate(structure.forecasts) for a in found.overruled]
+    for early, late in structure.driven:
+        yield (
+            f"'{names[early]}' and '{names[late]}' look like noisy readings of one hidden series, "
+            "so the one that moves first need not cause the other."
+        )
     stories = {
         "Asked for, but left out because a column was set aside": [
             pair for pair in wanted if not set(pair) <= set(names)

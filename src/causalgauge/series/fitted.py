@@ -1,12 +1,12 @@
 """A model of series fitted to data, whose arrows are whole series with all their lags."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from causalgauge.data.table import Table
+from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.fitted import states_of
@@ -17,13 +17,10 @@ from causalgauge.queries.estimated.partial_dependence import partial_dependence
 from causalgauge.queries.strength import mark_significant
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Strengths
+from causalgauge.series.evidence import Cut, Evidence, in_order_of_lag
 from causalgauge.series.lags.equation import Equation, Link
-from causalgauge.series.lags.links import Problem
-from causalgauge.series.lags.structure import Structure
 from causalgauge.series.model import Forms, SeriesModel
 from causalgauge.series.transfer import Rivals, measure_rivals
-
-Cut = tuple[Link, ...]
 
 # A target's terms are chosen on this many rows over the square of its parents, within these limits.
 _WORK, _FEWEST_TRIED, _MOST_TRIED = 50_000, 1_200, 10_000
@@ -31,53 +28,33 @@ _WORK, _FEWEST_TRIED, _MOST_TRIED = 50_000, 1_200, 10_000
 
 @dataclass(frozen=True)
 class _Measured:
-    """One target's mechanism, its strengths by cut, its rivals by cause, and by cause the strength
-    that an undecided edge within a step would have the other way round."""
+    """One target's mechanism, its strengths by cut, its rivals by cause, and by cause the fit and
+    strength that an undecided edge within a step would have the other way round."""
 
     mechanism: Mechanism
     cuts: dict[Cut, Strength]
     rivals: dict[int, Rivals]
-    reverse: dict[int, Strength]
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """The links that were found, on the `searched` rows and on the `whole` that measures them."""
-
-    structure: Structure
-    searched: Problem
-    whole: Problem
-
-    def equation(self, target: int, shocked: Iterable[int]) -> Equation:
-        """Return a target's equation on all rows, reading these series by their fresh noise."""
-        forecasts = self.structure.forecasts
-        shocks = {series: self.whole.shock(series, forecasts[series].links) for series in shocked}
-        return replace(self.whole.equations[target], shocked=shocks)
-
-    def lags_by_cause(self, target: int) -> dict[int, Cut]:
-        """Return the links from each series into a target, its own past included."""
-        size, found = len(self.structure.families), dict[int, Cut]()
-        for link in sorted(self.structure.families[target].links):
-            if link.source < size:
-                found[link.source] = (*found.get(link.source, ()), link)
-        return found
+    reverse: dict[int, tuple[Mechanism, Strength]]
 
 
 class FittedSeries(SeriesModel, Cuts):
     """Series with their lagged graph. `lags` is the longest lag that was searched.
 
     Every lag and every pair is measured here, from one fit of each target's mechanism. The
-    equations are those of the series without their trends and seasons.
+    equations are those of the series without their trends and seasons. `table` holds the rows as
+    they were read.
     """
 
     def __init__(
         self,
+        read: Table,
         table: Table,
         evidence: Evidence,
         directed_information: bool,
         seed: int,
         workers: Workers,
     ) -> None:
+        self.table = read
         self.model, self.names, self._evidence = self, table.names, evidence
         self.notes, self.columns, self.source = table.notes, table.describe(), table.source
         self.lags, self.tests = evidence.searched.scope.lags, evidence.searched.scope.tests
@@ -105,20 +82,39 @@ class FittedSeries(SeriesModel, Cuts):
         lags, known = self._lags[effect], self._measured[effect].cuts
         wanted = [tuple(x for name in cut for x in lags[self.names.index(name)]) for cut in cuts]
         if fresh := [cut for cut in wanted if cut not in known]:
-            known = known | _strengths(self._estimator(effect), self._names(effect), fresh, rng)
+            estimator = _estimator(*self._family(effect), self._measured[effect].mechanism)
+            known = known | _strengths(estimator, self._names(effect), fresh, rng)
         return [known[cut] for cut in wanted]
 
     def partial_dependence(
         self, cause: str, effect: str, lag: int | None = None
-    ) -> PartialDependence:
-        """Return a picture's worth of one lag of a pair, by default the strongest."""
-        target = self.names.index(effect)
-        cuts = self._measured[target].cuts
-        links = self._lags[target][self.names.index(cause)]
-        link = max(links, key=lambda x: (x.lag == lag, cuts[x,].bits))
+    ) -> PartialDependence | None:
+        """Return a picture's worth of one lag of a pair, by default the strongest.
+
+        An undecided edge within a step has a picture either way round.
+        """
+        source, target = self.names.index(cause), self.names.index(effect)
+        measured, offered = self._measured[target], self._lags[target].get(source, ())
+        turned = self._measured[source].reverse.get(target)
+        if turned and (lag == 0 or not offered):
+            equation, links = _turned(self._evidence, target, source)
+            link, mechanism = links[-1], turned[0]
+        elif offered:
+            (equation, links), mechanism = self._family(target), measured.mechanism
+            link = max(offered, key=lambda x: (x.lag == lag, measured.cuts[x,].bits))
+        else:
+            return None
         with one_thread():
-            name = self._names(target)[link]
-            return partial_dependence(self._estimator(target), name, np.random.default_rng(0))
+            estimator, name = _estimator(equation, links, mechanism), equation.column(link).name
+            found = partial_dependence(estimator, name, np.random.default_rng(0))
+        shock = not link.lag and source in equation.shocked
+        return replace(
+            found,
+            cause=_as_modelled(found.cause, equation, link),
+            effect=_as_modelled(found.effect, equation, Link(target, 0)),
+            contrast=None if shock else found.contrast,
+            logged=(source in equation.logged and not shock, target in equation.logged),
+        )
 
     def complete(self, result: Strengths, rng: np.random.Generator, workers: Workers) -> Strengths:
         """Add the rivals and the reason to each pair, and the rows per lag."""
@@ -134,9 +130,12 @@ class FittedSeries(SeriesModel, Cuts):
             for links in self._lags[target].values()
             for link in links
         ]
-        lagged.sort(key=lambda row: (row.cause == row.effect, row.cause, row.effect, row.lag))
-        pairs = tuple(map(self._pair, result.arrows))
-        return replace(result, arrows=pairs, lagged=mark_significant(lagged, self.tests))
+        return replace(
+            result,
+            arrows=tuple(map(self._pair, result.arrows)),
+            lagged=mark_significant(in_order_of_lag(lagged), self.tests),
+            hidden=self._evidence.hidden(self.names),
+        )
 
     def _family(self, target: int) -> tuple[Equation, Sequence[Link]]:
         family = self._evidence.structure.families[target]
@@ -145,12 +144,6 @@ class FittedSeries(SeriesModel, Cuts):
     def _names(self, target: int) -> dict[Link, str]:
         equation, links = self._family(target)
         return {link: equation.column(link).name for link in links}
-
-    def _estimator(self, target: int) -> Estimator:
-        equation, links = self._family(target)
-        parents = [equation.column(link) for link in links]
-        mechanism = self._measured[target].mechanism
-        return Estimator(mechanism, equation.response, parents, equation.timeline)
 
     def _pair(self, row: Arrow) -> Arrow:
         cause, effect = self.names.index(row.cause), self.names.index(row.effect)
@@ -165,17 +158,11 @@ class FittedSeries(SeriesModel, Cuts):
 
     def _direction(self, effect: int, links: Cut) -> dict[str, Any]:
         """Return the fields that say why these links of one cause point as they do."""
-        if any(link.lag for link in links):
-            return {"directed": True, "reason": "time"}
-        cause, structure = links[0].source, self._evidence.structure
-        edge = structure.instant[cause, effect]
-        fields = {"directed": True, "reason": edge.reason, "firmness": edge.firmness}
-        if cause in structure.families[effect].shocked:
-            fields["maybe_confounded"] = True
-        if back := self._measured[effect].reverse.get(cause):
-            reverse = {f"reverse_{name}": getattr(back, name) for name in ("bits", "low", "high")}
-            fields |= {"directed": False, **reverse}
-        return fields
+        fields, back = self._evidence.direction(effect, links), self._measured[effect].reverse
+        if any(link.lag for link in links) or links[0].source not in back:
+            return fields
+        cost = back[links[0].source][1]
+        return fields | {f"reverse_{name}": getattr(cost, name) for name in ("bits", "low", "high")}
 
 
 def _measure(shared: tuple[Evidence, bool, int], target: int) -> _Measured:
@@ -204,12 +191,34 @@ def _measure(shared: tuple[Evidence, bool, int], target: int) -> _Measured:
     )
 
 
-def _reversed(evidence: Evidence, cause: int, effect: int, rng: np.random.Generator) -> Strength:
-    """Return the strength of an edge within one step if it pointed from `effect` to `cause`."""
-    families, link = evidence.structure.families, Link(effect, 0)
+def _turned(evidence: Evidence, cause: int, effect: int) -> tuple[Equation, Sequence[Link]]:
+    """Return the cause's equation and links if an edge within one step pointed the other way."""
+    families = evidence.structure.families
     shocked = [effect] if cause in families[effect].shocked else []
     equation = evidence.equation(cause, [*families[cause].shocked, *shocked])
-    return _strengths(*_fitted(equation, (*families[cause].links, link)), [(link,)], rng)[link,]
+    return equation, (*families[cause].links, Link(effect, 0))
+
+
+def _reversed(
+    evidence: Evidence, cause: int, effect: int, rng: np.random.Generator
+) -> tuple[Mechanism, Strength]:
+    cut, (estimator, names) = (Link(effect, 0),), _fitted(*_turned(evidence, cause, effect))
+    return estimator.mechanism, _strengths(estimator, names, [cut], rng)[cut]
+
+
+def _estimator(equation: Equation, links: Sequence[Link], mechanism: Mechanism) -> Estimator:
+    parents = [equation.column(link) for link in links]
+    return Estimator(mechanism, equation.response, parents, equation.timeline)
+
+
+def _as_modelled(column: Column, equation: Equation, link: Link) -> Column:
+    """Return a pictured column under a name that says which form of its series it is."""
+    if not link.lag and link.source in equation.shocked:
+        return column
+    form = "change in " * (link.source in equation.changes) + "log " * (
+        link.source in equation.logged
+    )
+    return replace(column, name=form + column.name)
 
 
 def _fitted(equation: Equation, links: Sequence[Link]) -> tuple[Estimator, dict[Link, str]]:
@@ -220,7 +229,7 @@ def _fitted(equation: Equation, links: Sequence[Link]) -> tuple[Estimator, dict[
     trial = int(np.clip(_WORK // max(len(links), 1) ** 2, _FEWEST_TRIED, _MOST_TRIED))
     mechanism = design.fit(0, range(1, len(design)), trial if design.size > 1.5 * trial else None)
     names = {link: column.name for link, column in columns.items()}
-    return Estimator(mechanism, equation.response, parents, equation.timeline), names
+    return _estimator(equation, links, mechanism), names
 
 
 def _strengths(

@@ -27,8 +27,8 @@ _MOST_WAVES = 20
 # The shares of a typical column's variance from which memory is mild, marked and strong.
 _MILD, _MARKED, _STRONG = 0.1, 0.4, 0.55
 # The most that batches may gain, over what the series gains, as the case for a series grows.
-_SURELY, _DOUBTFULLY, _ANYHOW = 0.9, 1.2, 2.0
-_MOST_COLUMNS, _MANY_COLUMNS = 0.75, 5
+_PLAINLY, _CLEARLY, _SURELY, _DOUBTFULLY, _ANYHOW = 0.3, 0.82, 0.9, 1.2, 2.0
+_MOST_COLUMNS, _MANY_COLUMNS, _WIDE = 0.75, 5, 8
 _UNDO = "To ignore that, give --group none."
 _SERIAL_NOTE = (
     "Arrows join values within one row, and their intervals allow for the order in time. "
@@ -147,7 +147,8 @@ def _beats_batches(memory: Memory) -> bool:
     """Return whether the evidence for a series is strong enough to do without a clock.
 
     Neither model is exact, so they are compared by the ratio of their gains. In a series nearly all
-    columns have memory, which earns it the benefit of the doubt; a sort key takes that away.
+    columns have memory, which earns it the benefit of the doubt; a sort key takes that away,
+    and so does a wide table, which is more often a survey.
     """
     explained, size = memory.explained, len(memory.columns)
     measured = np.array([column.kind != "category" for column in memory.columns])
@@ -157,12 +158,16 @@ def _beats_batches(memory: Memory) -> bool:
     typical = float(np.median(telling)) if pervasive else 0.0
     if memory.arranged:
         ratio = _SURELY * (typical > _STRONG)
-    elif typical > _MILD and not memory.keyed:
-        ratio = _DOUBTFULLY if explained.min() < _MARKED else _ANYHOW
-    elif memory.is_lone:
-        ratio = _SURELY * (1 < size < _MANY_COLUMNS or (not memory.keyed and size == 1))
+    elif memory.is_lone and not pervasive:
+        ratio = _SURELY * (size < _MANY_COLUMNS and (size > 1 or not memory.keyed))
+    elif typical <= _MILD and measured[explained > 0].mean() <= 0.5:
+        ratio = _PLAINLY
+    elif size >= _WIDE and typical < _STRONG:
+        ratio = _CLEARLY
+    elif typical <= _MILD or memory.keyed:
+        ratio = _SURELY
     else:
-        ratio = _SURELY if typical > _MILD or measured[explained > 0].mean() > 0.5 else _SURELY / 3
+        ratio = _DOUBTFULLY if explained.min() < _MARKED else _ANYHOW
     return bool(ratio and memory.as_series > size and memory.as_batches < ratio * memory.as_series)
 
 

@@ -1,9 +1,10 @@
 """Checks that a link between two series is not an artefact of their being in time order.
 
-Two things mimic a link. One is memory in the target that its chosen lags missed, which makes
-chance correlations larger than tests expect. The other is a slow drift, in level or in the
+Three things mimic a link. One is memory in the target that its chosen lags missed, which makes
+chance correlations larger than tests expect. Another is a slow drift, in level or in the
 shape of a season, that both series share: a true effect is as large among nearby rows as across the
-whole record, and a drift's is not.
+whole record, and a drift's is not. The third is a few steps, such as holidays, on which both are
+far out: a true effect shows on the other steps too.
 """
 
 from collections.abc import Collection, Sequence
@@ -27,6 +28,8 @@ _WINDOW, _SEASONS = 20, 8
 _LENIENCE = 10
 # A link that is so many standard errors weaker among nearby rows must keep this share there.
 _KEPT, _SURELY = 0.5, 2.0
+# A value is far out at this many median absolute deviations, which is 3.4 normal ones.
+_FAR_OUT = 5.0
 
 
 def confirmed(
@@ -62,6 +65,8 @@ def is_artefact(screen: Screen, link: Link, others: Sequence[Link], scope: Scope
         sizes[rows] = normal_scores(np.abs(full.errors[:, 0] - np.median(full.errors)))
         past = [sizes[equation.timeline.earlier(lag)[rows], None] for lag in range(1, count + 1)]
         signals.append((sizes[rows], past))
+    if not link.lag and _rests_on_outliers(signals[0][0], features, given):
+        return True
     windows = _windows(equation, rows)
     shown = False
     for signal, memory in signals:
@@ -72,6 +77,20 @@ def is_artefact(screen: Screen, link: Link, others: Sequence[Link], scope: Scope
             if not lone and _holds(signal, effect, np.hstack([given, *memory]), windows, needed):
                 return False
     return shown
+
+
+def _rests_on_outliers(signal: Floats, features: Floats, given: Floats) -> bool:
+    """Return whether a slope surely fades, and leaves no curve, without the cause's outliers."""
+    distance = np.abs(features[:, 0] - np.median(features[:, 0]))
+    usual = distance < _FAR_OUT * np.median(distance)
+    if usual.all() or usual.mean() < 0.9:
+        return False
+    slope = _slope(signal, features[:, 0], given)[0]
+    calm, error = _slope(signal[usual], features[usual, 0], given[usual])
+    if abs(slope - calm) < _SURELY * error or abs(calm) > _KEPT * abs(slope):
+        return False
+    _, freedom, nats = _plainest(signal[usual], features[usual], given[usual], 1e-3)
+    return nats < price(freedom, 1e-3)
 
 
 def _plainest(

@@ -24,9 +24,9 @@ class Equation:
     or in changes as suits this target. The rest are controls, which enter at lag 0 and are never
     reported: the `required` ones always, and the others where they help. The sources in `shocked`
     enter at lag 0 by their fresh noise, which is given there, and not by their value. `period` is
-    that of the target's strongest season, if it had one. The series in `changes` are differenced,
-    and the control at `level` is the last level of a differenced target. A `rescaled` target is not
-    on the scale of its column.
+    that of the target's strongest season, if it had one. The series in `changes` are differenced
+    and those in `logged` on the log scale. A `centred` target has lost each recording's mean. The
+    control at `level` is the last level of a differenced target.
     """
 
     target: int
@@ -36,7 +36,8 @@ class Equation:
     required: frozenset[Link] = frozenset()
     period: float | None = None
     changes: frozenset[int] = frozenset()
-    rescaled: bool = False
+    logged: frozenset[int] = frozenset()
+    centred: bool = False
     level: int | None = None
     shocked: Mapping[int, Column] = field(default_factory=dict)
 
@@ -44,6 +45,11 @@ class Equation:
     def response(self) -> Column:
         """The target's own values."""
         return self.sources[self.target]
+
+    @property
+    def rescaled(self) -> bool:
+        """Whether the target is not on the scale of its column."""
+        return self.centred or self.target in self.changes | self.logged
 
     def is_cross(self, link: Link) -> bool:
         """Return whether a link comes from another series."""

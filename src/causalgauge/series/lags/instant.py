@@ -12,7 +12,7 @@ from causalgauge.discovery.search.orientation import Finding, explain
 from causalgauge.numerics.arrays import Bools
 from causalgauge.series.lags.equation import Link
 from causalgauge.series.lags.links import Forecast, Problem
-from causalgauge.series.lags.local_score import LocalScore, Term, terms
+from causalgauge.series.lags.local_score import LocalScore, Term, is_costly, terms
 
 # The search makes thousands of fits, so rows times terms is bounded.
 _MOST_CELLS = 60_000
@@ -36,7 +36,7 @@ def orient_group(shared: tuple[Problem, Sequence[Forecast]], group: list[int]) -
     The past helps: an arrow from it into one end of an edge and not the other makes a collider.
     """
     problem, forecasts = shared
-    search = _among_shocks if is_tangled(forecasts, group) else _beside_the_past
+    search = _among_shocks if is_tangled(problem, forecasts, group) else _beside_the_past
     found = search(problem, forecasts, group)
     return [
         _if_firm(finding)._replace(cause=group[finding.cause], effect=group[finding.effect])
@@ -50,16 +50,17 @@ def _if_firm(finding: Finding) -> Finding:
     return finding._replace(reason="undecided") if weak else finding
 
 
-def is_tangled(forecasts: Sequence[Forecast], group: Sequence[int]) -> bool:
+def is_tangled(problem: Problem, forecasts: Sequence[Forecast], group: Sequence[int]) -> bool:
     """Return whether a group has too many lagged links to choose them again for every order."""
     links = sum(link.lag > 0 for series in group for link in forecasts[series].links)
-    return len(group) > 3 and links > _MOST_LINKS_EACH * len(group)
+    costly = sum(is_costly(problem.equations[series].response) for series in group)
+    return len(group) > 3 and links + _MOST_LINKS_EACH * costly > _MOST_LINKS_EACH * len(group)
 
 
 def _among_shocks(problem: Problem, forecasts: Sequence[Forecast], group: list[int]) -> Search:
     """Return the search among the series' fresh noise alone."""
     shocks = [(problem.shock(series, forecasts[series].links), 0) for series in group]
-    judge = LocalScore(shocks, problem.equations[0].timeline, problem.scope, _FEWEST_ROWS)
+    judge = LocalScore(shocks, problem.equations[0].timeline, problem.scope, plain=True)
     among = np.ix_(group, group)
     prior = GraphPrior.allowing(problem.scope.instant[among])
     return _seeded_search(judge, prior, _ties(forecasts)[among])

@@ -10,7 +10,7 @@ from causalgauge.discovery.search.selection import Selection
 from causalgauge.numerics.arrays import Bools
 from causalgauge.series.lags.confirmation import confirmed, is_artefact
 from causalgauge.series.lags.equation import Equation, Link
-from causalgauge.series.lags.local_score import LocalScore, terms
+from causalgauge.series.lags.local_score import LocalScore, is_plain, terms
 from causalgauge.series.lags.scope import Scope
 from causalgauge.series.lags.screening import FEWEST_ROWS, Features, Screen, most_promising
 
@@ -169,14 +169,15 @@ def _further(screen: Screen, links: list[Link], scope: Scope) -> tuple[int, ...]
         return ()
     equation, merits = screen.equation, screen.merits(screen.residual(links), links)
     best = merits.max(axis=0)
-    sources = [s for s in np.argsort(-best)[:_MOST_LOOKED_AT] if best[s] > _WORTH_A_LOOK]
+    least = 0.0 if scope.lenience else _WORTH_A_LOOK
+    sources = [s for s in np.argsort(-best)[:_MOST_LOOKED_AT] if best[s] > least]
     if not (extras := [Link(int(s), int(merits[:, s].argmax())) for s in sources]):
         return ()
-    judge = LocalScore.of(equation, [*links, *extras], scope)
-    parents = judge.places(equation, links)
-    return tuple(
-        extra.source
-        for extra in extras
-        if judge.gain(0, parents, *judge.places(equation, [extra])) > 0
-        and not is_artefact(screen, extra, links, scope)
-    )
+    if is_plain(equation, [*links, *extras]):
+        costs = (scope.cost(x.lag, len(equation.timeline)) - screen.price for x in extras)
+        earning = [x for x, cost in zip(extras, costs, strict=True) if best[x.source] > cost]
+    else:
+        judge = LocalScore.of(equation, [*links, *extras], scope)
+        parents = judge.places(equation, links)
+        earning = [x for x in extras if judge.gain(0, parents, *judge.places(equation, [x])) > 0]
+    return tuple(extra.source for extra in earning if not is_artefact(screen, extra, links, scope))

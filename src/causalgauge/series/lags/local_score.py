@@ -1,17 +1,22 @@
 """The score of the graph search, applied to lagged copies of series."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
+from causalgauge.data.kinds import Support
 from causalgauge.data.rows import Independent, Timeline
 from causalgauge.data.table import Column
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.form import Form
 from causalgauge.mechanisms.quick.location_scale import Fit
+from causalgauge.mechanisms.quick.shrinkage import regress
+from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.scope import Scope
@@ -21,6 +26,10 @@ Term: TypeAlias = tuple[Column, int]
 
 # Rows that lack any term are dropped at once while this share remains, as full rows fit faster.
 _WORTH_KEEPING = 0.85
+# More links than this get the plain score: for a usual target, and for a costly one.
+_MOST_LINKS, _MOST_COSTLY_LINKS = 6, 2
+_ADDITIVE = Form(products=False, scale=False, warp=False)
+_LEAST_VARIANCE = 1e-9
 _WORK, _FEWEST_ROWS = 320_000, 2_000
 
 
@@ -48,12 +57,19 @@ class LagPrior(GraphPrior):
 class LocalScore(Score):
     """A score over terms, each at its `position`, on `most_rows` rows or as many as are quick.
 
+    A `plain` score is that of additive regressions with normal noise, at a tenth of the cost.
     `stand_ins` maps (target, parent) to the position that the target reads in that parent's place.
     """
 
     def __init__(
-        self, wanted: Iterable[Term], timeline: Timeline, scope: Scope, most_rows: int = 0
+        self,
+        wanted: Iterable[Term],
+        timeline: Timeline,
+        scope: Scope,
+        most_rows: int = 0,
+        plain: bool = False,
     ) -> None:
+        self.plain = plain
         self.position = {term: k for k, term in enumerate(dict.fromkeys(wanted))}
         self.stand_ins: Mapping[tuple[int, int], int] = {}
         values = np.array([timeline.lagged(column.values, lag) for column, lag in self.position])
@@ -74,8 +90,9 @@ class LocalScore(Score):
         cls, equation: Equation, links: Iterable[Link], scope: Scope, most_rows: int = 0
     ) -> "LocalScore":
         """Return the judge of these links, with the equation's response at position 0."""
+        links = list(links)
         wanted = [(equation.response, 0), *terms(equation, links)]
-        return cls(wanted, equation.timeline, scope, most_rows)
+        return cls(wanted, equation.timeline, scope, most_rows, is_plain(equation, links))
 
     def places(self, equation: Equation, links: Iterable[Link]) -> ParentSet:
         """Return the positions of these links."""
@@ -83,7 +100,28 @@ class LocalScore(Score):
 
     def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit:
         read = frozenset(self.stand_ins.get((target, parent), parent) for parent in parents)
-        return super().fit(target, read, rows)
+        variable = self.design.variables[target]
+        if not (self.plain and variable.lines):
+            return super().fit(target, read, rows)
+        inputs = Parents(self.design, sorted(read), rows, _ADDITIVE)
+        values = self.design.features[variable.lines[0], rows]
+        (features, layout, white), count = inputs.additive, len(values)
+        weights, shrunk = regress(white, features @ values, float(values @ values), count, layout)
+        squares = (values - weights @ features) ** 2
+        variance = squares.mean() + _LEAST_VARIANCE
+        cost = shrunk.cost + inputs.lines * math.log(count) / 2
+        return Fit(-(math.log(variance) + squares / variance) / 2, cost)
+
+
+def is_plain(equation: Equation, links: Collection[Link]) -> bool:
+    """Return whether so many links of this target are judged by the plain score."""
+    return len(links) > (_MOST_COSTLY_LINKS if is_costly(equation.response) else _MOST_LINKS)
+
+
+def is_costly(column: Column) -> bool:
+    """Return whether a target is modelled as many ordered steps, which is slow."""
+    support = Support.of(column.values)
+    return column.kind != "category" and support.is_stepped and len(support.levels) > 2
 
 
 def _quick_rows(size: int) -> int:

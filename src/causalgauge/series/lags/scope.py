@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -25,6 +25,7 @@ _DEFAULT_SOURCES = 1_000
 _FEWEST_STEPS = 15
 # The chance of any false link among independent series.
 _LEVEL = 0.01
+_FALSE_DISCOVERIES, _SHORT = 0.1, 200
 _FLOOR = 0.0008
 
 
@@ -34,6 +35,8 @@ class Scope:
 
     `allowed` pairs may be linked, and `required` ones must be; a pair that is `joined` must be
     linked one way or the other. `doubted` pairs are ruled out, but reported if the data want them.
+    `lenience` is the level of a pair's tests where other links have shown that links are common,
+    and `bias` the correlation that removing the means of short recordings can give a lag.
     """
 
     lags: int
@@ -41,6 +44,8 @@ class Scope:
     required: Bools
     joined: Bools
     doubted: Bools
+    lenience: float = 0.0
+    bias: float = 0.0
 
     @classmethod
     def of(
@@ -80,7 +85,19 @@ class Scope:
 
     def level(self, lag: int) -> float:
         """Return the level of one link's test. Later lags are less likely and get less of it."""
-        return _LEVEL / self.tests / max(lag, 1)
+        lenient = self.lenience / (2 * lag * (lag + 1)) if lag else self.lenience
+        return max(_LEVEL / self.tests / max(lag, 1), lenient)
+
+    def knowing(self, linked: int, rows: int) -> "Scope":
+        """Return the scope once so many pairs have passed the strict level.
+
+        In a short record the level then rises with their share, as in Benjamini and Hochberg's
+        procedure. Unrelated series still face the strict one.
+        """
+        pairs = max(np.triu(self.allowed | self.allowed.T).sum(), 1)
+        lenience = min(_FALSE_DISCOVERIES * linked / pairs, _LEVEL, _SHORT / rows * _LEVEL)
+        worthwhile = rows <= 2.5 * _SHORT and linked < pairs and lenience > 2 * self.level(0)
+        return replace(self, lenience=lenience) if worthwhile else self
 
     def cost(self, lag: int, rows: int, *, own: bool = False) -> float:
         """Return the nats that a link of one parameter must earn.
@@ -88,7 +105,8 @@ class Scope:
         A series' `own` last value is so often a parent that it pays only Schwarz's penalty.
         """
         chance = 0.0 if own and lag == 1 else price(1, self.level(lag))
-        return max(chance, math.log(rows) / 2 + 0.5, floor(lag) * rows)
+        biased = -rows * math.log1p(-(self.bias**2)) / 2
+        return max(chance, math.log(rows) / 2 + 0.5, floor(lag) * rows, bool(lag) * biased)
 
     def links(self, equation: Equation, causes: Bools, lags: int | None = None) -> Bools:
         """Return, as [lag, source], the controls and the past of the target and these causes."""
@@ -104,6 +122,12 @@ def floor(lag: int) -> float:
     No model is exact: with enough rows any lag, above all a late one, could live off its faults.
     """
     return _FLOOR * max(lag, 1) ** 0.5
+
+
+def centring_bias(timeline: Timeline) -> float:
+    """Return a bound on the false correlation of a lag once means are removed (Nickell 1981)."""
+    steps = len(timeline) / len(timeline.recordings)
+    return min(2 / max(steps - 1, 1), 0.7)
 
 
 def check_lags(lags: Any) -> int | None:

@@ -101,6 +101,7 @@ class Screen:
         shares = np.where(freedom == 1, 0.5, 0.5 / (2 * width))
         self._level = _LET_THROUGH / max(allowed.sum(), 1)
         self._prices = chdtri(freedom, self._level * shares) / 2
+        self.price = float(self._prices[0, 0])
 
     def within(self, allowed: Bools) -> "Screen":
         """Return the search among other links, at no longer lags."""
@@ -199,7 +200,7 @@ class Screen:
     def _beyond_price(self, rows: int) -> Floats:
         """Return, by lag, what most of the floor on a link's gain adds to its price."""
         floors = np.array([floor(lag) for lag in range(len(self.allowed))])
-        return np.maximum(0.7 * floors * rows - self._prices[0, 0], 0.0)
+        return np.maximum(0.7 * floors * rows - self.price, 0.0)
 
     def _grown(self, chosen: list[Link]) -> list[Link]:
         while len(chosen) < _MOST_PARENTS:

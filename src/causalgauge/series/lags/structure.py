@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from causalgauge.data.kinds import Support
 from causalgauge.discovery.search.orientation import Finding
 from causalgauge.parallel.workers import Workers
+from causalgauge.series.lags.driver import hidden_lead
 from causalgauge.series.lags.equation import Link
 from causalgauge.series.lags.instant import is_tangled, orient_group, tied_groups
 from causalgauge.series.lags.links import (
@@ -18,6 +20,7 @@ from causalgauge.series.lags.links import (
     measurable,
     with_present,
 )
+from causalgauge.series.lags.scope import Scope
 
 
 @dataclass(frozen=True)
@@ -25,19 +28,32 @@ class Structure:
     """Each series' links, with and without those within a step.
 
     `instant` explains each (cause, effect) link at lag 0. The pairs in `forced` were required,
-    and linked though the data did not ask for it.
+    and linked though the data did not ask for it. The (earlier, later) pairs in `driven` are better
+    explained by a hidden series. `scope` is the one under which the links were chosen.
     """
 
     families: Sequence[Family]
     forecasts: Sequence[Forecast]
     instant: dict[tuple[int, int], Finding]
     forced: Sequence[tuple[int, int]]
+    driven: Sequence[tuple[int, int]]
+    scope: Scope
 
 
 def find_structure(problem: Problem, workers: Workers) -> Structure:
     """Return the links of every series: from the past first, then within a step."""
     size = len(problem.equations)
     forecasts = workers.map(forecast, problem, range(size), step="Choosing lags")
+    linked = {
+        frozenset((source, target))
+        for target, found in enumerate(forecasts)
+        for source in (*found.neighbours, *(link.source for link in found.links))
+        if source != target and source < size
+    }
+    scope = problem.scope.knowing(len(linked), len(problem.equations[0].timeline))
+    if scope is not problem.scope:
+        problem = replace(problem, scope=scope)
+        forecasts = workers.map(forecast, problem, range(size), step="Choosing weaker lags")
     shared, groups = (problem, forecasts), tied_groups(forecasts)
     oriented = workers.map(orient_group, shared, groups, step="Orienting links")
     instant = {(edge.cause, edge.effect): edge for edges in oriented for edge in edges}
@@ -47,18 +63,46 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
     for effect, found in enumerate(forecasts):
         present = measurable(problem, effect, found.links, causes[effect])
         families.append(Family((*found.links, *present), tuple(link.source for link in present)))
-    simple = (series for group in groups if not is_tangled(forecasts, group) for series in group)
+    simple = (
+        series for group in groups if not is_tangled(problem, forecasts, group) for series in group
+    )
     jobs = [(effect, causes[effect]) for effect in simple if causes[effect]]
     refitted = workers.map(with_present, shared, jobs, step="Choosing lags again")
     for (effect, _), family in zip(jobs, refitted, strict=True):
         families[effect] = family
+    driven = _driven(problem, families)
     instant = {
         (a, b): _shared_noise(edge) if a in families[b].shocked else edge
         for (a, b), edge in instant.items()
         if Link(a, 0) in families[b].links
     }
     forced = _force(problem, families)
-    return Structure(families, forecasts, instant, forced)
+    return Structure(families, forecasts, instant, forced, driven, scope)
+
+
+def _driven(problem: Problem, families: list[Family]) -> list[tuple[int, int]]:
+    """Return the pairs that a hidden series explains, and drop their links from later to earlier.
+
+    Each past value of a noisy reading tells of the driver, so such a pair has several links.
+    """
+    size, scope, driven = len(families), problem.scope, []
+    counts = np.zeros((size, size), np.intp)
+    for effect, family in enumerate(families):
+        for link in filter(problem.equations[effect].is_cross, family.links):
+            counts[link.source, effect] += 1
+    free = ~(scope.required | scope.joined)
+    for a, b in np.argwhere(np.triu((counts + counts.T > 1) & free & free.T)).tolist():
+        pair = [problem.equations[k].response for k in (a, b)]
+        if any(Support.of(one.values).is_stepped or one.kind == "category" for one in pair):
+            continue
+        lead = hidden_lead(pair[0].values, pair[1].values, problem.equations[a].timeline)
+        if lead is None:
+            continue
+        early, late = (a, b) if counts[a, b] and (lead >= 0 or not counts[b, a]) else (b, a)
+        kept = tuple(link for link in families[early].links if link.source != late)
+        families[early] = Family(kept, tuple(s for s in families[early].shocked if s != late))
+        driven.append((early, late))
+    return driven
 
 
 def _shared_noise(edge: Finding) -> Finding:

@@ -15,6 +15,7 @@ from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.stationarity.adjust import Adjusted, make_stationary, remove_calendar
 from causalgauge.series.stationarity.cointegration import find_cointegrated
 from causalgauge.series.stationarity.own_past import OwnPast
+from causalgauge.series.stationarity.smoothing import unsmoothed
 from causalgauge.series.stationarity.trends import Trend
 
 # Subtracting a curve from a series with this few values, or with one value this common, would
@@ -30,7 +31,8 @@ _PERSISTENT = 0.9
 class _Series:
     """One series in both its forms, the controls that its equation needs, and what was found.
 
-    A series that is left as it is has in `held` the pattern that its controls hold fixed.
+    A series that is left as it is has in `held` the pattern that its controls hold fixed. One that
+    was stored as a moving mean has the length of its `window`.
     """
 
     adjusted: Adjusted
@@ -39,6 +41,7 @@ class _Series:
     controls: tuple[Column, ...]
     slow: bool
     held: Adjusted | None = None
+    window: int = 0
 
 
 def prepare(
@@ -62,7 +65,8 @@ def _adjust(timeline: Timeline, column: Column) -> _Series:
     few |= column.kind == "count" and float(np.nanmedian(column.values)) < _FEW_VALUES
     if column.kind == "category" or few or counts.max() > _HEAVY_TIE * counts.sum():
         return _left_as_it_is(column, timeline)
-    adjusted = make_stationary(column.values, timeline)
+    raw, window = unsmoothed(column.values, timeline)
+    adjusted = make_stationary(raw, timeline)
     stationary, levels = (
         column if values is column.values else Column(column.name, "continuous", values)
         for values in (adjusted.values, adjusted.levels)
@@ -75,7 +79,7 @@ def _adjust(timeline: Timeline, column: Column) -> _Series:
         _calendar(f"{column.name}: spread", _surprises(past), timeline)[0] if past.usable else ()
     )
     levels = stationary if adjusted.levels is adjusted.values else levels
-    return _Series(adjusted, stationary, levels, spread, slow)
+    return _Series(adjusted, stationary, levels, spread, slow, window=window)
 
 
 def _is_persistent(values: Floats, timeline: Timeline) -> bool:
@@ -154,9 +158,18 @@ def _equation(
     changes = frozenset(
         k for k, one in enumerate(series) if one.adjusted.differenced and k not in in_levels
     )
-    rescaled = own.adjusted.logged or own.adjusted.centred or target in changes
+    logged = frozenset(k for k, one in enumerate(series) if one.adjusted.logged)
     return Equation(
-        target, len(series), tuple(sources), timeline, required, period, changes, rescaled, level
+        target,
+        len(series),
+        tuple(sources),
+        timeline,
+        required,
+        period,
+        changes,
+        logged,
+        own.adjusted.centred,
+        level,
     )
 
 
@@ -176,7 +189,8 @@ def _notes(series: list[_Series], anchors: list[frozenset[int]]) -> list[str]:
         done = replace(one.adjusted, trend=Trend(), differenced=False) if followed else one.adjusted
         reduced |= done.reduced
         held = one.held.patterns if one.held else ()
-        for step in (*done.steps, *(f"{pattern} was allowed for" for pattern in held)):
+        undone = [f"a moving mean of {one.window} steps was undone"] * bool(one.window)
+        for step in (*undone, *done.steps, *(f"{pattern} was allowed for" for pattern in held)):
             names.setdefault(step, []).append(one.levels.name)
     notes = [f"In {quoted(alike)}, {step}." for step, alike in names.items()]
     if reduced:

@@ -20,6 +20,8 @@ _LONGEST_PROFILE = 366
 # A harmonic is used if its power is this many times the background. Those of a short period are
 # also tried all together.
 _FAINT_LINE, _MOST_HARMONICS, _SHORT_PERIOD = 2.5, 30, 100
+# A record too short for its spectrum to show the calendar's periods is tried at those directly.
+_CALENDAR, _CALENDAR_REPEATS, _CALENDAR_LEVEL = (4, 7, 12, 24, 52), (1.5, 4), 0.01
 # The chance that a series without a cycle is given one.
 _LEVEL = 1e-3
 # What a parameter must earn to make a richer shape the better one.
@@ -58,7 +60,11 @@ def find_cycles(values: Floats, past: OwnPast) -> tuple[tuple[Cycle, ...], Float
     cycles: list[Cycle] = []
     waves, pattern = [timeline.ticks[:, None] / span], np.zeros(len(values))
     while len(cycles) < _MOST_CYCLES and rest.usable:
-        cycle = _best(_suspects(values - pattern, timeline), rest, span)
+        cycle = _best(_suspects(values - pattern, timeline), rest, span, _LEVEL / span)
+        if cycle is None and not cycles:
+            fewest, most = _CALENDAR_REPEATS
+            usual = [Cycle(period, (1,)) for period in _CALENDAR if fewest <= span / period <= most]
+            cycle = _best(usual, rest, span, _CALENDAR_LEVEL)
         if cycle is None:
             break
         cycles.append(cycle)
@@ -79,7 +85,7 @@ def main_periods(cycles: Sequence[Cycle]) -> list[float]:
     return periods
 
 
-def _best(suspects: list[Cycle], past: OwnPast, span: int) -> Cycle | None:
+def _best(suspects: list[Cycle], past: OwnPast, span: int, level: float) -> Cycle | None:
     """Return the best of the suspects that gain more than any period would by chance."""
     ticks = past.timeline.ticks[past.rows]
     # Powers of the last value keep the swings of a nonlinear map from passing for a season.
@@ -93,7 +99,7 @@ def _best(suspects: list[Cycle], past: OwnPast, span: int) -> Cycle | None:
         # A period that is not a whole number is one more fitted parameter.
         fitted = waves.shape[1] + (cycle.period % 1 > 0)
         gain = past.gain(waves, given) - cycle.choice
-        passes = gain > price(fitted, _LEVEL / span)
+        passes = gain > price(fitted, level)
         return gain - _PARAMETER_NATS * fitted if passes else -np.inf
 
     profits = {cycle: profit(cycle) for cycle in suspects}

@@ -1,0 +1,65 @@
+"""The links that a search over series found, and what a result says of their directions."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from causalgauge.results.arrow import Arrow
+from causalgauge.series.lags.equation import Equation, Link
+from causalgauge.series.lags.links import Problem
+from causalgauge.series.lags.structure import Structure
+
+Cut = tuple[Link, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The links that were found, on the `searched` rows and on the `whole` that measures them."""
+
+    structure: Structure
+    searched: Problem
+    whole: Problem
+
+    def equation(self, target: int, shocked: Iterable[int]) -> Equation:
+        """Return a target's equation on all rows, reading these series by their fresh noise."""
+        forecasts = self.structure.forecasts
+        shocks = {series: self.whole.shock(series, forecasts[series].links) for series in shocked}
+        return replace(self.whole.equations[target], shocked=shocks)
+
+    def lags_by_cause(self, target: int) -> dict[int, Cut]:
+        """Return the links from each series into a target, its own past included."""
+        size, found = len(self.structure.families), dict[int, Cut]()
+        for link in sorted(self.structure.families[target].links):
+            if link.source < size:
+                found[link.source] = (*found.get(link.source, ()), link)
+        return found
+
+    def direction(self, effect: int, links: Cut) -> dict[str, Any]:
+        """Return the fields that say why these links of one cause point as they do."""
+        cause = links[0].source
+        if (cause, effect) in self.structure.driven:
+            return {
+                "directed": False,
+                "reason": "undecided",
+                "maybe_confounded": True,
+                "probability": 0.5,
+            }
+        if any(link.lag for link in links):
+            return {"directed": True, "reason": "time", "probability": 1.0}
+        edge = self.structure.instant[cause, effect]
+        decided = edge.reason != "undecided"
+        fields = {"directed": decided, "reason": edge.reason, "firmness": edge.firmness}
+        shocked = cause in self.structure.families[effect].shocked
+        return fields | ({"maybe_confounded": True} if shocked else {})
+
+    def hidden(self, names: Sequence[str]) -> tuple[dict[str, Any], ...]:
+        """Return the hidden drivers, as a result lists them."""
+        return tuple(
+            {"name": f"driver {k}", "kind": "common cause", "columns": [names[a], names[b]]}
+            for k, (a, b) in enumerate(self.structure.driven, start=1)
+        )
+
+
+def in_order_of_lag(rows: Iterable[Arrow]) -> tuple[Arrow, ...]:
+    """Return the rows per lag by cause and effect, with each series' own past last."""
+    return tuple(sorted(rows, key=lambda r: (r.cause == r.effect, r.cause, r.effect, r.lag)))

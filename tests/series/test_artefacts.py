@@ -1,0 +1,88 @@
+"""What two series can share without one causing the other, and weak links that are real."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalgauge as cg
+from benchmarks.series.cases import autoregressive
+
+SEEDS = range(3)
+
+
+def dated(values, frequency="D"):
+    frame = pd.DataFrame(dict(zip("abc", values, strict=False)))
+    return frame.assign(date=pd.date_range("2015", periods=len(frame), freq=frequency))
+
+
+def lagged(result):
+    return {(row.cause, row.effect, row.lag) for row in result.lagged if row.cause != row.effect}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_shared_holidays_are_no_arrow_and_hide_none(seed):
+    rng = np.random.default_rng(seed)
+    a, b, c = (autoregressive(rng, 730, 0.5) for _ in range(3))
+    holidays = 7 * (rng.random(730) < 0.03)
+    assert cg.discover(dated([a - holidays, b - holidays, c - holidays])).arrows == ()
+    assert cg.discover(dated([a - holidays, b + a - holidays])).arrows
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_shared_change_of_spread_is_no_arrow(seed):
+    noise = np.random.default_rng(seed).normal(size=(3, 400))
+    assert cg.discover(dated(noise * np.repeat([1, 4], 200))).arrows == ()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_season_seen_only_twice_is_no_arrow(seed):
+    noise = np.random.default_rng(seed).normal(size=(2, 24))
+    assert cg.discover(dated(3 * np.sin(np.arange(24) * np.pi / 6) + noise / 2, "MS")).arrows == ()
+
+
+@pytest.mark.parametrize(("window", "centred"), [(7, False), (3, False), (7, True), (12, False)])
+def test_a_cause_stored_as_a_moving_mean_keeps_its_direction_and_lag(window, centred):
+    rng = np.random.default_rng(0)
+    a = pd.Series(autoregressive(rng, 600, 0.4))
+    b = 0.8 * a.shift() + rng.normal(size=600)
+    result = cg.discover(dated([a.rolling(window, center=centred).mean().round(3), b]))
+    assert lagged(result) == {("a", "b", 1)}
+    assert any(f"moving mean of {window} steps" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_hidden_driver_is_flagged_and_a_cause_with_the_same_past_is_not(seed):
+    rng = np.random.default_rng(seed)
+    driver, (first, second) = pd.Series(autoregressive(rng, 1000, 0.8)), rng.normal(size=(2, 1000))
+    result = cg.analyze({"x": driver + first, "y": driver.shift(2) + second})
+    (edge,) = result.arrows
+    assert (edge.directed, edge.maybe_confounded) == (False, True)
+    assert [set(cause["columns"]) for cause in result.hidden] == [{"x", "y"}]
+    x = driver + first
+    (arrow,) = cg.discover({"x": x, "y": x.shift(2) + x.shift(3) / 2 + second}).arrows
+    assert (arrow.cause, arrow.directed) == ("x", True)
+
+
+@pytest.mark.parametrize("waves", [5, 8, 15])
+def test_removing_the_means_of_a_short_panel_makes_no_lag_and_loses_no_clear_one(waves):
+    rng = np.random.default_rng(0)
+    level, (x, noise) = 2 * rng.normal(size=(200, 1)), rng.normal(size=(2, 200, waves + 1))
+    person, wave = np.divmod(np.arange(200 * waves), waves)
+
+    def panel(signal):
+        values = {"x": (x[:, 1:] + level).ravel(), "y": (signal + noise[:, 1:] + level).ravel()}
+        return {"person": person, "wave": wave} | values
+
+    assert {lag for *_, lag in lagged(cg.discover(panel(x[:, 1:]), lags=2))} == {0}
+    assert lagged(cg.discover(panel(x[:, :-1]))) == {("x", "y", 1)}
+
+
+def test_weak_links_of_a_short_record_are_kept_where_links_are_common():
+    def found(seed):
+        weights = {(f"s{k}", f"s{k + 1}", 0): 0.25 if k % 2 else 0.6 for k in range(6)}
+        weights |= {(f"s{k}", f"s{k}", 1): 0.4 for k in range(7)}
+        result = cg.discover(cg.VectorAutoregression(weights).sample(200, rng=seed))
+        return [abs(int(a.cause[1]) - int(a.effect[1])) == 1 for a in result.arrows]
+
+    links = [true for seed in range(4) for true in found(seed)]
+    assert sum(links) >= 21 and len(links) - sum(links) <= 2
