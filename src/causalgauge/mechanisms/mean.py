@@ -1,0 +1,276 @@
+"""Cross-fitted conditional means on a design's features, for doubly robust estimates.
+
+A mean needs no model of the noise, so one penalised Gram solve serves each fold. Each block of
+terms has a Gaussian prior whose size maximises the evidence (MacKay 1992).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from causalgauge.mechanisms.features.matrix import FeatureMatrix
+from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import solve_positive, whitener
+
+FOLDS = 5
+# Features are held for this many cells at a time, and priors are tuned on this many rows.
+_CELLS, _TUNING_ROWS = 12_000_000, 20_000
+_TUNING_STEPS, _NEWTON_STEPS = 8, 2
+_MOST_PRODUCTS = 300
+_ROWS_FOR_TREES = 500
+
+
+class _Term(NamedTuple):
+    """A product of features, by their rows in the stacked expansions; row 0 is the constant."""
+
+    left: int
+    right: int
+    block: object
+    variance: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class MeanModel:
+    """One fit for each fold, of which a row is only ever shown the one that never saw it."""
+
+    learner: "Learner"
+    terms: Ints
+    coefficients: Floats
+    logistic: bool
+    limits: tuple[float, float]
+    # The degrees of freedom that the curve in the learner's `cause` took.
+    freedom: float
+    trees: tuple[Any, ...] = ()
+    tree_weight: float = 1.0
+
+    def predict(self, causes: Sequence[float | None] = (None,)) -> Floats:
+        """Return the (causes, rows) means with the cause at each value, or as it was for None."""
+        found = np.clip(self._linear(causes) + self._boost(causes), *self.limits)
+        return expit(found) if self.logistic else found
+
+    def _linear(self, causes: Sequence[float | None]) -> Floats:
+        learner = self.learner
+        found = np.empty((len(causes), learner.design.size))
+        for rows in learner.chunks:
+            stacked, own = learner.stacked(rows), self.coefficients[learner.folds[rows]].T
+            left, right = self.terms
+            moved = (left > 0) & (left <= learner.cause_width)
+            still = np.einsum("ij,ij,ij->j", stacked[left[~moved]], stacked[right[~moved]], own[~moved])
+            # What multiplies each of the cause's features, in each row.
+            gather = left[moved] == np.arange(1, learner.cause_width + 1)[:, None]
+            slopes = gather @ (stacked[right[moved]] * own[moved])
+            for place, value in enumerate(causes):
+                if value is None:
+                    features = stacked[1 : learner.cause_width + 1]
+                else:
+                    features = learner.expanded(learner.inputs[0], np.array([value]))
+                found[place, rows] = still + (features * slopes).sum(axis=0)
+        return found
+
+    def _boost(self, causes: Sequence[float | None]) -> Floats:
+        found = np.zeros((len(causes), self.learner.design.size))
+        for fold, trees in enumerate(self.trees):
+            rows = np.flatnonzero(self.learner.folds == fold)
+            for place, value in enumerate(causes):
+                inputs = self.learner.raw(rows)
+                if value is not None:
+                    inputs[:, 0] = value
+                found[place, rows] = self.tree_weight * trees.predict(inputs)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """The terms of some complete columns: lines, curves and products, and then boosted `trees`.
+
+    With `has_cause` the first input may be set to other values, and may change every term.
+    """
+
+    design: FeatureMatrix
+    inputs: Sequence[int]
+    weights: Floats
+    has_cause: bool = False
+    trees: bool = True
+
+    @cached_property
+    def folds(self) -> Ints:
+        """Each row's fold. Clusters stay whole."""
+        return self.design.rows.blocks(FOLDS)
+
+    @cached_property
+    def cause_width(self) -> int:
+        """The number of the cause's features, which follow the constant."""
+        return len(self._variances(self.inputs[0])) if self.has_cause else 0
+
+    @cached_property
+    def chunks(self) -> list[slice]:
+        """The rows, in runs whose features fit in memory."""
+        step = _CELLS // len(self._terms)
+        return [slice(start, start + step) for start in range(0, self.design.size, step)]
+
+    def expanded(self, column: int, values: Floats) -> Floats:
+        """Return a column's (features, rows): its line in its own units, then its smooth ones."""
+        features = self.design.expansions(column)
+        smooth = features.smooth(values)[: self._most_curves if features.ordered else None]
+        return smooth if features.given is None else np.vstack([features.given(values)[:1], smooth])
+
+    def stacked(self, rows: Ints | slice) -> Floats:
+        """Return the constant and every input's features in these rows."""
+        return self._stacked[:, rows] if len(self.chunks) == 1 else self._stack(rows)
+
+    def raw(self, rows: Ints) -> Floats:
+        """Return the (rows, inputs) values."""
+        return np.column_stack([self.design.columns[k].values[rows] for k in self.inputs])
+
+    def fit(self, target: Floats) -> MeanModel:
+        """Return the cross-fitted mean of a target; one of 0 and 1 gets a logistic link."""
+        logistic = bool(np.isin(target, (0, 1)).all())
+        centre, spread = (0.0, 1.0) if logistic else (target.mean(), target.std() or 1.0)
+        rows, features, gram = self._training
+        y, weights, folds = (target[rows] - centre) / spread, self.weights[rows], self.folds[rows]
+        kept, precision, start, freedom = self._tuned(y, logistic)
+        features, fits = features[kept], []
+        for fold in range(FOLDS):
+            coefficients, held = start, folds == fold
+            for _ in range(_NEWTON_STEPS if logistic else 1):
+                working, sure = _working(y, coefficients @ features, weights * ~held, logistic)
+                if logistic:
+                    matrix = _gram(features, sure)
+                else:
+                    matrix = gram[np.ix_(kept, kept)] - _gram(features[:, held], weights[held])
+                moments = features @ (sure * working)
+                coefficients = solve_positive(matrix + np.diag(precision), moments)
+            fits.append(spread * coefficients + centre * (kept == 0))
+        reach = np.ptp(target)
+        limits = (-12.0, 12.0) if logistic else (target.min() - reach, target.max() + reach)
+        terms = np.array([term[:2] for term in self._terms]).T[:, kept]
+        model = MeanModel(self, terms, np.array(fits), logistic, limits, freedom)
+        if self.trees and len(rows) >= _ROWS_FOR_TREES and len(self.inputs) > 1:
+            return self._boosted(model, target[rows], np.clip(model.coefficients @ features, *limits))
+        return model
+
+    @cached_property
+    def _most_curves(self) -> int:
+        return int(np.clip(min(self.design.size / 15, 150 / max(len(self.inputs), 1)), 3, 13))
+
+    def _variances(self, column: int) -> Floats:
+        features = self.design.expansions(column)
+        smooth = 1 / features.smooth.roughness[: self._most_curves if features.ordered else None]
+        return smooth if features.given is None else np.append(smooth[:1], smooth)
+
+    def _stack(self, rows: Ints | slice) -> Floats:
+        columns = (self.expanded(k, self.design.columns[k].values[rows]) for k in self.inputs)
+        return np.vstack([np.ones(len(self.weights[rows])), *columns])
+
+    @cached_property
+    def _stacked(self) -> Floats:
+        return self._stack(slice(None))
+
+    @cached_property
+    def _terms(self) -> list[_Term]:
+        """Return the constant, each input's own terms, and the products that the rows can bear."""
+        terms, start, gentlest = [_Term(0, 0, "constant")], 1, []
+        for column in self.inputs:
+            features, variances = self.design.expansions(column), self._variances(column)
+            lines = (1 + (features.given is not None)) * features.ordered
+            terms += [
+                _Term(start + k, 0, (column, min(k, lines)), variance)
+                for k, variance in enumerate(variances)
+            ]
+            # A category's levels all count as lines.
+            degrees = np.arange(len(variances)) - lines + 2 if lines else np.ones(len(variances))
+            low = [(start + k, max(d, 1)) for k, d in enumerate(degrees) if d <= 4]
+            gentlest.append(low if len(low) <= 20 else [])
+            start += len(variances)
+        room, few = min(_MOST_PRODUCTS, self.design.size // 2), len(self.inputs) <= 6
+        products = []
+        for (a, first), (b, second) in combinations(enumerate(gentlest), 2):
+            modifies = self.has_cause and a == 0
+            for left, i in first:
+                for right, j in second:
+                    if i + j <= (5 if few else 3 if modifies else 2):
+                        block = ("product", (a, b) if few else modifies, i + j > 2)
+                        rank = (i + j - modifies, not modifies)
+                        products.append((rank, _Term(left, right, block, (i * j) ** -2.0)))
+        # A kind of product is used whole or not at all, so that the order of columns is nothing.
+        for rank in sorted({rank for rank, _ in products}):
+            if len(kind := [term for own, term in products if own == rank]) <= room:
+                terms, room = terms + kind, room - len(kind)
+        return terms
+
+    @cached_property
+    def _training(self) -> tuple[Ints, Floats, Floats]:
+        """Return the rows that are fitted, their (terms, rows) features and their Gram matrix."""
+        rows = self.design.rows.sample(_CELLS // len(self._terms))
+        stacked, (left, right) = self.stacked(rows), np.array([t[:2] for t in self._terms]).T
+        features = stacked[left]
+        features[right > 0] *= stacked[right[right > 0]]
+        return rows, features, _gram(features, self.weights[rows])
+
+    def _tuned(self, y: Floats, logistic: bool) -> tuple[Ints, Floats, Floats, float]:
+        """Return the terms that earn a place, their ridge, their fit, and the cause's freedom."""
+        rows, features, gram = self._training
+        weights, numbers = self.weights[rows], dict[object, int]()
+        if logistic:
+            step = len(y) // _TUNING_ROWS + 1
+            y, features, weights = y[::step], features[:, ::step], weights[::step]
+        blocks = np.array([numbers.setdefault(t.block, len(numbers)) for t in self._terms])
+        shapes = np.array([term.variance for term in self._terms])
+        sizes = 0.1 / np.bincount(blocks, shapes) / np.sqrt(len(numbers))
+        kept, fitted, noise = np.arange(len(blocks)), np.zeros(len(y)), 1.0 if logistic else 0.5
+        for _ in range(_TUNING_STEPS):
+            working, sure = _working(y, fitted, weights, logistic)
+            matrix = _gram(features, sure) if logistic else gram[np.ix_(kept, kept)]
+            precision = noise / (sizes[blocks] * shapes)[kept] * (kept > 0) + 1e-6
+            white = whitener(matrix + np.diag(precision))
+            coefficients = white @ (features @ (sure * working)) @ white
+            fitted = coefficients @ features
+            used = (1 - precision * np.vecdot(white.T, white.T)).clip(1e-9)
+            freedom = np.bincount(blocks[kept], used, len(sizes))
+            squares = np.bincount(blocks[kept], coefficients**2 / shapes[kept], len(sizes))
+            sizes = squares / np.maximum(freedom, 1e-9) + 1e-14
+            if not logistic:
+                left = max(weights.sum() - used.sum(), 1)
+                noise = max(weights @ (y - fitted) ** 2 / left, 1e-12)
+            alive = (freedom[blocks[kept]] > 0.02) | (kept == 0)
+            kept, features = kept[alive], features if alive.all() else features[alive]
+        own = (kept > 0) & (kept <= self.cause_width)
+        return kept, precision[alive], coefficients[alive], float(used[alive][own].sum())
+
+    def _boosted(self, model: MeanModel, y: Floats, fitted: Floats) -> MeanModel:
+        """Add trees on what each fold's (folds, rows) fit leaves, if held-out rows gain by it."""
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        rows = self._training[0]
+        inputs, folds, forest, gain, size = self.raw(rows), self.folds[rows], [], 0.0, 1e-300
+        for fold in range(FOLDS):
+            working, sure = _working(y, fitted[fold], self.weights[rows], model.logistic)
+            left, held = working - fitted[fold], folds == fold
+            trees = HistGradientBoostingRegressor(
+                max_iter=200, max_leaf_nodes=8, early_stopping=True, tol=0, random_state=0
+            ).fit(inputs[~held], left[~held], sure[~held])
+            step = trees.predict(inputs[held]) if held.any() else np.zeros(0)
+            gain, size = gain + sure[held] @ (step * left[held]), size + sure[held] @ step**2
+            if gain < size / 2:
+                return model
+            forest.append(trees)
+        return replace(model, trees=tuple(forest), tree_weight=min(gain / size, 1.0))
+
+
+def _working(y: Floats, fitted: Floats, weights: Floats, logistic: bool) -> tuple[Floats, Floats]:
+    """Return the working response and weights of iteratively reweighted least squares."""
+    if not logistic:
+        return y, weights
+    chance = expit(fitted)
+    variance = np.maximum(chance * (1 - chance), 1e-3 * y.mean() * (1 - y.mean()) + 1e-9)
+    return fitted + (y - chance) / variance, weights * variance
+
+
+def _gram(features: Floats, weights: Floats) -> Floats:
+    scaled = features * np.sqrt(weights)
+    return scaled @ scaled.T

@@ -1,0 +1,1 @@
+"""Effects in the columns' own units: identification, estimation and counterfactual rows."""

@@ -1,0 +1,62 @@
+"""Estimated mean outcomes with their errors, and the influence functions behind those."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from causalgauge.data.rows import Rows
+from causalgauge.numerics.arrays import Floats
+from causalgauge.results.effect import Contrast
+
+
+class NotEstimable(Exception):
+    """The rows cannot give the number. The message says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The mean outcome at each value of the cause, and the standard error of each less the first.
+
+    `overlap` is the share of the population for which rows show both compared values.
+    """
+
+    means: Floats
+    errors: Floats
+    freedom: float = np.inf
+    overlap: float | None = None
+    notes: tuple[str, ...] = ()
+    rows: int | None = None
+    steps: tuple[Contrast, ...] = ()
+
+    @classmethod
+    def of(cls, means: Floats, influence: Floats, rows: Rows) -> "Curve":
+        """Return the curve whose errors are the sums of these (values, rows) terms."""
+        errors = np.sqrt(rows.variance_of_sum(influence - influence[0]))
+        return cls(means, errors, max(rows.units - 2, 1), rows=len(rows))
+
+    def contrast(self, label: str, place: int = 1, value: float | None = None) -> Contrast:
+        """Return the mean at one value less that at the first, with its 95% interval."""
+        mean, estimate = float(self.means[place]), float(self.means[place] - self.means[0])
+        reach = margin(self.errors[place], self.freedom)
+        return Contrast(label, estimate, estimate - reach, estimate + reach, mean, self.rows, value)
+
+
+def margin(error: float, freedom: float) -> float:
+    """Return half the width of a 95% interval."""
+    return float(stdtrit(min(freedom, 1e9), 0.975) * error)
+
+
+def solve_moments(
+    y: Floats, regressors: Floats, instruments: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """Return b with sum(w z (y - b'x)) = 0, and each row's (regressors, rows) influence on it.
+
+    With the regressors as their own instruments this is least squares.
+    """
+    scale = np.sqrt(np.vecdot(regressors, regressors))[:, None] + 1e-300
+    weighted = instruments * weights / scale
+    response = np.linalg.pinv(weighted @ (regressors / scale).T, 1e-11) @ weighted / scale
+    coefficients = response @ y
+    correction = np.sqrt(len(y) / max(len(y) - len(regressors), 1))
+    return coefficients, response * (y - coefficients @ regressors) * correction
