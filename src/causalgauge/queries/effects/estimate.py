@@ -1,0 +1,220 @@
+"""An effect from rows that are not a series: from a strategy to its number, and to the result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.special import chdtrc
+
+from causalgauge.data.errors import quoted
+from causalgauge.data.table import Table
+from causalgauge.numerics.arrays import Bools
+from causalgauge.queries.effects.adjustment import Sample, adjusted_curve
+from causalgauge.queries.effects.confounded import front_door_curve, instrumented_curve
+from causalgauge.queries.effects.curve import Curve, NotEstimable
+from causalgauge.queries.effects.identification import Scenario, Strategy
+from causalgauge.queries.effects.question import Question, subgroups
+from causalgauge.queries.sensitivity import sensitivity
+from causalgauge.results.effect import Contrast, Effect, value_text
+from causalgauge.results.hidden import sensitivity_sentence
+
+# The mechanisms' answer stands while the doubly robust one is within this many errors of it.
+_AGREEMENT = 2.5
+# Undecided links are tried the other way, and sensitivity is found, on at most so many rows.
+_MOST_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A question about a table. `mechanisms` gives a fitted model's answer to it, if there is one."""
+
+    table: Table
+    question: Question
+    by: str | None = None
+    mechanisms: Callable[[Question], Curve] | None = None
+
+    def curve(self, strategy: Strategy, trees: bool = True) -> Curve:
+        """Return the means by one strategy, from the rows that are complete for it."""
+        question, sample, table = self.question, *self._sample(strategy, trees)
+        if strategy.method == "instrument":
+            return instrumented_curve(sample, question, [table[n] for n in strategy.through])
+        if strategy.method == "front door":
+            return front_door_curve(sample, question, [table[n] for n in strategy.through])
+        return adjusted_curve(sample, question, strategy.method == "randomized")
+
+    def effect(self, strategy: Strategy) -> Effect:
+        """Return the result of one strategy."""
+        result = described(self.question, strategy)
+        if strategy.reason is not None:
+            return result
+        try:
+            # A continuous cause's answer comes from the mechanisms, and this one only checks it.
+            curve = self.curve(strategy, trees=self.mechanisms is None)
+        except NotEstimable as reason:
+            return described(self.question, Strategy("not identified", reason=str(reason)))
+        if self.mechanisms is not None:
+            curve = _checked(self.mechanisms(self.question), curve)
+        result = measured(result, self.question, curve)
+        if strategy.method == "adjustment":
+            result = self._with_sensitivity(result, strategy)
+        if self.by is None:
+            return result
+
+        def within(rows: Bools) -> Curve:
+            return Study(self.table.take(rows), self.question.pair()).curve(strategy)
+
+        return with_subgroups(result, self.by, subgroups(self.table[self.by]), within)
+
+    def over(self, ways: Sequence[tuple[Scenario, Strategy]]) -> Effect:
+        """Return the result in the first way that gives a number, and the range over them all."""
+        place = next((k for k, (_, s) in enumerate(ways) if s.reason is None), 0)
+        (first, chosen), result = ways[place], self.effect(ways[place][1])
+        if result.estimate is None or all(strategy == chosen for _, strategy in ways):
+            return result
+        rough = Study(self.table.take(self.table.rows.sample(_MOST_ROWS)), self.question.pair())
+
+        @cache
+        def answer(strategy: Strategy) -> Contrast:
+            if strategy.reason is not None:
+                return Contrast("", *[0.0 if strategy.method == "no path" else None] * 3)
+            try:
+                return replace(rough.curve(strategy, trees=False).contrast(""), mean=None)
+            except NotEstimable:
+                return Contrast("", None)
+
+        label = ", ".join(map(" -> ".join, first.arrows))
+        rows = {chosen: Contrast(label, result.estimate, result.low, result.high, rows=result.rows)}
+        weight = {}
+        for scenario, strategy in ways:
+            turned = [arrow for arrow in scenario.arrows if arrow not in first.arrows]
+            if strategy not in rows:
+                label = "instead " + ", ".join(map(" -> ".join, turned))
+                rows[strategy] = row = replace(answer(strategy), label=label)
+                change = np.inf if row.estimate is None else abs(row.estimate - result.estimate)
+                weight[len(turned) == 1, change] = turned[0]
+        ends = [end for row in rows.values() for end in (row.low, row.high) if end is not None]
+        alternatives, settle = tuple(rows.values()), weight[max(weight)]
+        return replace(result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle)
+
+    def _sample(self, strategy: Strategy, trees: bool) -> tuple[Sample, Table]:
+        ends = (self.question.cause.name, self.question.outcome.name)
+        names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through))
+        table = replace(self.table, columns=tuple(self.table[name] for name in names))
+        table = table if (whole := table.complete(names)).all() else table.take(whole)
+        return Sample.of(table, self.question, strategy.adjust, trees), table
+
+    def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
+        few = replace(self, table=self.table.take(self.table.rows.sample(_MOST_ROWS // 2)))
+        try:
+            found = few._sample(strategy, False)[0].sensitivity()
+        except NotEstimable:
+            return result
+        note = sensitivity_sentence(result.cause, result.outcome, found)
+        return replace(result, robustness=found.robustness, notes=(*result.notes, note))
+
+
+def described(question: Question, strategy: Strategy) -> Effect:
+    """Return the result as far as it goes before anything is estimated."""
+    zero = 0.0 if strategy.method == "no path" else None
+    return Effect(
+        question.cause.name,
+        question.outcome.name,
+        (question.shown(question.values[0]), question.shown(question.values[1])),
+        strategy.method,
+        zero,
+        zero,
+        zero,
+        level=question.level,
+        adjusted_for=strategy.adjust,
+        through=strategy.through,
+        population="treated" if question.treated else "all",
+        reason=strategy.reason,
+        notes=tuple(_method_notes(question, strategy)),
+    )
+
+
+def measured(result: Effect, question: Question, curve: Curve) -> Effect:
+    """Return the result with the numbers of a curve."""
+    main, numeric = curve.contrast(""), not question.cause.levels
+    points = (
+        curve.contrast(value_text(question.shown(value)), place, value if numeric else None)
+        for place, value in sorted(enumerate(question.values.tolist()), key=lambda pair: pair[1])
+        if place < len(curve.means) and np.isfinite(curve.means[place])
+    )
+    return replace(
+        result,
+        estimate=main.estimate,
+        low=main.low,
+        high=main.high,
+        baseline=float(curve.means[0]),
+        rows=curve.rows,
+        overlap=curve.overlap,
+        curve=tuple(replace(point, rows=None) for point in points),
+        steps=curve.steps,
+        notes=(*curve.notes, *result.notes),
+    )
+
+
+def with_subgroups(
+    result: Effect, by: str, groups: dict[str, Bools], within: Callable[[Bools], Curve]
+) -> Effect:
+    """Return the result with the effect in each group, and Cochran's test that they are equal."""
+    rows, found, notes = [], [], []
+    for label, members in groups.items():
+        try:
+            curve = within(members)
+        except NotEstimable as reason:
+            rows.append(Contrast(label, None))
+            notes.append(f"Where '{by}' is {label} there is no number: {reason}.")
+            continue
+        rows.append(replace(curve.contrast(label), mean=None))
+        found.append((curve.means[1] - curve.means[0], curve.errors[1]))
+        if (curve.overlap or 1) < POOR_OVERLAP:
+            notes.append(f"Poor overlap where '{by}' is {label}: that estimate extrapolates.")
+    if len(found) > 1 and all(error > 0 for _, error in found):
+        effects, errors = np.transpose(found)
+        gaps = (effects - np.average(effects, weights=errors**-2)) / errors
+        p = chdtrc(len(found) - 1, gaps @ gaps)
+        verdict = "more than" if p < 0.05 else "no more than"
+        shown = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+        notes.append(f"The subgroups of '{by}' differ by {verdict} chance allows ({shown}).")
+    return replace(result, by=by, subgroups=tuple(rows), notes=(*notes, *result.notes))
+
+
+def _checked(fitted: Curve, robust: Curve) -> Curve:
+    """Return the mechanisms' curve, moved to the doubly robust one where that tells against it.
+
+    The move is Breiman's garrote: none within chance, and complete as the evidence grows. So the
+    estimate is consistent whenever the doubly robust one is, and else keeps the model's precision.
+    """
+    gaps = (robust.means - robust.means[0]) - (fitted.means - fitted.means[0])
+    scores = np.abs(gaps[1:]) / np.maximum(robust.errors[1:], 1e-300)
+    share = max(1 - (_AGREEMENT / max(scores[0], 0.8 * scores.max(), 1.0)) ** 2, 0.0)
+    if not share:
+        note = "It comes from the fitted mechanisms, and a doubly robust estimate agrees with it."
+        return replace(robust, means=fitted.means, errors=fitted.errors, freedom=fitted.freedom, notes=(*robust.notes, note))
+    means = fitted.means + share * (robust.means - fitted.means)
+    errors = np.hypot(robust.errors, (1 - share) * gaps / 2)
+    note = (
+        f"The fitted mechanisms alone give {fitted.means[1] - fitted.means[0]:.3g}. A doubly robust "
+        "estimate disagrees, so they or the graph are wrong, and the answer leans on that estimate."
+    )
+    return replace(robust, means=means, errors=errors, notes=(*robust.notes, note))
+
+
+def _method_notes(question: Question, strategy: Strategy) -> Iterator[str]:
+    adjusted = f"Adjusted for {quoted(strategy.adjust, 12) or 'nothing'}."
+    cause, through = question.cause.name, quoted(strategy.through)
+    notes = {
+        "adjustment": f"{adjusted} This assumes that nothing else drives both columns.",
+        "randomized": f"{adjusted} No more is needed, as '{cause}' was randomized.",
+        "front door": f"{adjusted} A hidden cause was passed by the front door, through {through}.",
+        "instrument": f"{adjusted} This assumes that {through} is as good as random given that, "
+        f"and acts on the outcome only through '{cause}'.",
+    }
+    if strategy.method in notes:
+        yield notes[strategy.method]
+    levels = question.outcome.levels
+    if len(levels) > 2 and question.level is None and not levels[0][-1:].isdecimal():
+        yield f"'{question.outcome.name}' is counted in steps of its scale, from 0."
