@@ -1,0 +1,112 @@
+"""Counterfactual rows: each row's own noise is recovered and sent through the changed model."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.mechanisms.mechanism import Mechanism
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Values
+from causalgauge.models.replay import noise_within
+from causalgauge.models.requests import by_node
+from causalgauge.numerics.arrays import Floats
+from causalgauge.queries.exact.state_order import state_order
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def counterfactual_rows(
+    model: CausalModel, rows: "pd.DataFrame", values: Mapping[str, Any], rng: np.random.Generator
+) -> "pd.DataFrame":
+    """Return the rows as they would have been with some nodes at these values (Pearl 2009, 7.1)."""
+    import pandas as pd
+
+    if model.reach:
+        raise InputError(
+            "what_if takes independent rows, and this model has lags. Use effect for the response "
+            "to a change, step by step."
+        )
+    if not (forced := by_node(values, model.parents, "values")):
+        raise InputError("Name a column and its value, as in {'x': 3}.")
+    size, moved = len(rows), dict.fromkeys(forced)
+    for node in model.order:
+        if not moved.keys().isdisjoint(model.parents[node]):
+            moved[node] = None
+    labels = _labels(rows, model)
+    after = [node for node in moved if node in labels and node not in forced]
+    needed = dict.fromkeys(parent for node in after for parent in model.parents[node])
+    if lacking := [node for node in needed if node not in labels]:
+        raise InputError(f"The rows lack {quoted(lacking)}, without which their noise is unknown.")
+    old = model.encoded_rows(rows[[labels[node] for node in dict.fromkeys((*needed, *after))]])
+    new = old | {node: _forced(model, node, value, size) for node, value in forced.items()}
+    for node in after:
+        reads = [parent.name for parent in model.equations[node].parents]
+        changed = np.any([np.zeros(size), *(new[p] != old[p] for p in reads if p in moved)], axis=0)
+        cells = [old[node], *(old[p] for p in reads), *(new[p] for p in reads)]
+        known = changed & np.all([pd.notna(column) for column in cells], axis=0)
+        new[node] = np.where(changed, np.nan, old[node])
+        if known.any():
+            inputs = ([row[p][known] for p in reads] for row in (old, new))
+            new[node][known] = _transported(model, node, old[node][known], *inputs, rng)
+    result = rows.copy()
+    for node in (*forced, *after):
+        result[labels.get(node, node)] = model.decoded(node, new[node])
+    return result
+
+
+def _labels(rows: "pd.DataFrame", model: CausalModel) -> dict[str, Any]:
+    labels = {}
+    for label in rows.columns:
+        try:
+            labels[match_name(label, model.parents)] = label
+        except InputError:
+            continue
+    return labels
+
+
+def _forced(model: CausalModel, node: str, value: Any, size: int) -> Values:
+    """Return one value, or one for each row, as the node's equation holds them."""
+    if not np.ndim(value):
+        return np.full(size, model.encoded(node, value))
+    if len(value) != size:
+        raise InputError(f"'{node}' is given {len(value):,} values for {size:,} rows. Give one each.")
+    import pandas as pd
+
+    return model.encoded_rows(pd.DataFrame({node: list(value)}))[node]
+
+
+def _transported(
+    model: CausalModel,
+    node: str,
+    y: Values,
+    old: Sequence[Values],
+    new: Sequence[Values],
+    rng: np.random.Generator,
+) -> Values:
+    """Return the values that have the same noise under the `new` inputs as `y` under the `old`."""
+    equation: Any = model.equations[node]
+    if hasattr(equation, "counterfactual"):
+        return equation.counterfactual(y, old, new)
+    if (states := model.states.get(node)) is None:
+        noise = noise_within(equation.noise(y, old), rng.random(len(y)))
+        # The difference keeps a row's own value where its noise is too far out to invert.
+        return y + (equation.value(noise, new) - equation.value(noise, old))
+    codes = np.arange(len(states))
+    was, now = (np.exp([equation.log_density(0.0 * y + k, x) for k in codes]) for x in (old, new))
+    fitted = isinstance(equation, Mechanism)
+    order = (codes if equation.kind != "category" else None) if fitted else state_order(states)
+    own, draws = (y.astype(np.intp), np.arange(len(y))), rng.random((2, len(y)))
+    if order is not None:
+        rank = was[order].cumsum(axis=0)[order.argsort()][own] - draws[0] * was[own]
+        return order[_picked(now[order], rank)]
+    # The maximal coupling: as few rows change their level as the new chances allow.
+    gained = np.maximum(now - was, 0)
+    stays = (draws[0] * was[own] <= now[own]) | ~gained.any(axis=0)
+    return np.where(stays, y, _picked(gained, draws[1] * gained.sum(axis=0)))
+
+
+def _picked(chances: Floats, level: Floats) -> Values:
+    return (chances.cumsum(axis=0)[:-1] < level).sum(axis=0)
