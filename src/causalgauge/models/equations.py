@@ -17,7 +17,8 @@ class Equation(Protocol):
     """One node's conditional distribution. A fitted `Mechanism` is one.
 
     An equation may also have `mean(inputs, size)` and `log_density(y, inputs)`, which spare
-    `CausalModel.predict` its draws.
+    `CausalModel.predict` its draws, and `counterfactual(y, old, new)`: the values with the same
+    noise under the `new` inputs.
     """
 
     @property
@@ -53,6 +54,9 @@ class Linear:
 
     def draw(self, inputs: Sequence[Values], size: int, rng: np.random.Generator) -> Values:
         return rng.normal(self.mean(inputs, size), self.variance**0.5)
+
+    def counterfactual(self, y: Floats, old: Sequence[Values], new: Sequence[Values]) -> Floats:
+        return y + self.mean(new, len(y)) - self.mean(old, len(y))
 
 
 @dataclass(frozen=True, eq=False)

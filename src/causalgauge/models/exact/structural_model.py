@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _RESERVED = ("noise", "rng")
-_TRIAL_ROWS = 7
+_TRIAL_ROWS, _NOISE_DRAWS = 7, 10_000
 
 
 class StructuralModel(CausalModel):
@@ -131,6 +131,33 @@ class _Equation:
                 f"Drawing '{self.node}' raised {error!r}. An equation gets whole arrays, so use "
                 "np.where in place of `if`; a noise sampler is called with (rng, n)."
             ) from error
+
+    def counterfactual(self, y: Values, old: Sequence[Values], new: Sequence[Values]) -> Values:
+        """Find each row's noise by bisection, which needs an equation that is monotone in it."""
+
+        def at(noise: Values, inputs: Sequence[Values]) -> Values:
+            fixed = replace(self, sampler=lambda rng, n: noise)
+            return fixed.draw(inputs, len(y), np.random.default_rng(0))
+
+        usual = self._noise(_NOISE_DRAWS, np.random.default_rng(0))
+        if not self.reserved:
+            return at(usual, new)
+        if self.reserved == ("noise",) and usual.ndim == 1 and y.dtype.kind == "f":
+            low, high = usual.min(), usual.max()
+            # A noise that is never negative may be under a root or a logarithm.
+            low = np.full(len(y), low - (high - low) if low < 0 else low * 1e-9)
+            high = np.full(len(y), 2 * high - usual.min())
+            rising = at(high, old) > at(low, old)
+            for _ in range(60):
+                above = (at(middle := (low + high) / 2, old) > y) == rising
+                low, high = np.where(above, low, middle), np.where(above, middle, high)
+            tolerance = 1e-9 * np.abs(y).max()
+            if np.allclose(at(low, old), y, 0, tolerance) and np.allclose(at(high, old), y, 0, tolerance):
+                return at(low, new)
+        raise InputError(
+            f"The rows do not fix the noise of '{self.node}'. Its equation must rise or fall with "
+            "one number, `noise`; or else fit a model to its samples, and ask that."
+        )
 
     def _noise(self, n: int, rng: np.random.Generator) -> Values:
         if self.sampler is None:

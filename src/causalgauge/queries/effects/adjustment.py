@@ -14,12 +14,13 @@ from causalgauge.mechanisms.mean import FOLDS, Learner
 from causalgauge.numerics.arrays import Floats
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import Question
+from causalgauge.queries.sensitivity import Sensitivity, sensitivity
 from causalgauge.results.effect import value_text
 
 # A row lacks overlap if a level has this share of its usual chance there, or a value lies so many
 # residual deviations away.
 _FAINT_CHANCE, _FAR = 0.05, 3.0
-_POOR_OVERLAP, _NO_OVERLAP = 0.9, 0.03
+POOR_OVERLAP, _NO_OVERLAP = 0.9, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,8 @@ class Sample:
         if not np.ptp(cause.values):
             raise NotEstimable("the cause does not vary among the rows that are complete")
         columns = [cause, *(table[name] for name in adjust if np.ptp(table[name].values))]
-        within = rows if isinstance(rows, Clusters) and _varies_within(cause, rows) else None
+        units = Clusters.of(table.group.values) if table.group else None
+        within = units if units and _varies_within(cause, units) else None
         if within and within.units < 2 * FOLDS:
             columns.append(Column("cluster", "category", within.cluster.astype(float)))
             rows = Independent(len(table))
@@ -54,7 +56,7 @@ class Sample:
             signals += [c.values for c in columns[question.discrete :] if _varies_within(c, within)]
             means = (within.means(1.0 * signal).round(12) for signal in signals)
             columns += [Column("mean", "continuous", mean) for mean in means if np.ptp(mean)]
-        given = getattr(table, "weights", None)
+        given = table.weights
         weights = np.ones(len(table)) if given is None else given / given.mean()
         y = question.counted(table[question.outcome.name].values)
         return cls(Design(columns, rows), y, weights, trees, within)
@@ -68,6 +70,12 @@ class Sample:
         """Return the regression on the covariates, with or without the cause."""
         inputs = range(not with_cause, len(self.design))
         return Learner(self.design, inputs, self.weights, with_cause, self.trees)
+
+    def sensitivity(self, names: Sequence[str]) -> Sensitivity:
+        """Return how strong a hidden cause would have to be, beside the columns of these names."""
+        design = Design([*self.design.columns, Column("outcome", "continuous", self.y)])
+        found = sensitivity(design, 0, len(self.design), range(1, len(self.design)))
+        return found if found.benchmark in names else Sensitivity(found.robustness)
 
     def average(self, values: Floats) -> Floats:
         """Return the weighted means over the last axis, which stays."""
@@ -172,7 +180,7 @@ def _overlap_notes(sample: Sample, question: Question, overlap: float) -> list[s
             f"Extrapolation: no row has '{name}' as far out as {value_text(beyond[0])}, so the "
             "estimate continues the fitted curve, and the interval does not allow for that."
         ]
-    if overlap >= _POOR_OVERLAP:
+    if overlap >= POOR_OVERLAP:
         return []
     advice = "Try population='treated'." if question.discrete else "Compare nearer values."
     return [

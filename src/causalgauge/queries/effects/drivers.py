@@ -13,7 +13,7 @@ from causalgauge.data.kinds import is_nominal
 from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.design import Design
 from causalgauge.models.causal_model import CausalModel
-from causalgauge.numerics.bits import to_bits
+from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.queries.effects.exact import graph_of
 from causalgauge.queries.effects.identification import descendants, identify, on_paths, scenarios
 from causalgauge.queries.effects.question import Question, scoring
@@ -146,4 +146,4 @@ def _flow(simulation: Simulation, table: Table, outcome: str) -> float:
     ends = ((table[simulation.cause], chosen), (table[outcome], drawn))
     design = Design([Column(c.name, c.kind, values, c.levels) for c, values in ends])
     gain = design.score(1, [0]).score - design.score(1, []).score
-    return max(float(to_bits(gain / len(drawn))), 0.0)
+    return max(BITS_PER_NAT * gain / len(drawn), 0.0)

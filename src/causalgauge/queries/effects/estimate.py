@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from causalgauge.data.errors import quoted
 from causalgauge.data.table import Table
 from causalgauge.numerics.arrays import Bools
-from causalgauge.queries.effects.adjustment import Sample, adjusted_curve
+from causalgauge.queries.effects.adjustment import POOR_OVERLAP, Sample, adjusted_curve
 from causalgauge.queries.effects.confounded import front_door_curve, instrumented_curve
 from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.identification import Scenario, Strategy
@@ -107,7 +107,7 @@ class Study:
     def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
         few = replace(self, table=self.table.take(self.table.rows.sample(_MOST_ROWS // 2)))
         try:
-            found = few._sample(strategy, False)[0].sensitivity()
+            found = few._sample(strategy, False)[0].sensitivity(strategy.adjust)
         except NotEstimable:
             return result
         note = sensitivity_sentence(result.cause, result.outcome, found)

@@ -1,4 +1,4 @@
-"""Answers in the columns' own units: how much one changes another, and what a row would have been."""
+"""From what the user said, or a search found, to the way in which an effect is estimated."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from causalgauge.analysis import discover
+from causalgauge.analysis import analyze, discover
 from causalgauge.data.errors import InputError, check_choice, match_name, quoted
 from causalgauge.data.graph import Graph
 from causalgauge.data.knowledge import Knowledge
@@ -40,8 +40,6 @@ from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Contrast, Effect
 from causalgauge.series.clock.structure import with_order_settled
 
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FOUND_NOTE = (
     "The graph came from the same data, and the interval takes it as given. What you know is "
@@ -49,98 +47,8 @@ _FOUND_NOTE = (
 )
 
 
-def effect(
-    data: Any,
-    cause: str,
-    outcome: str,
-    *,
-    values: Sequence[Any] | None = None,
-    graph: Any = None,
-    knowledge: Any = None,
-    adjust: Sequence[str] | str | None = None,
-    population: str = "all",
-    by: str | None = None,
-    instrument: Sequence[str] | str | None = None,
-    paths: bool = False,
-    types: Mapping[str, Any] | None = None,
-    lags: int | str = "auto",
-    time: str | None = None,
-    group: str | Sequence[str] | None = None,
-    counts: str | None = None,
-    weights: str | None = None,
-    rng: Seed = 0,
-    n_jobs: int | None = None,
-    progress: Progress = False,
-) -> Effect:
-    """Return the total effect of setting `cause` to the second of `values` in place of the first.
-
-    `data` is a table, a model, or what `analyze` returned. The effect is identified by `adjust`,
-    by an `instrument`, by `knowledge` that the cause was randomized, by `graph`, or else by a
-    graph found in the data. `population="treated"` averages over the rows that have the second
-    value, `by` adds subgroups, and `paths` splits the effect among the graph's paths.
-    """
-    check_choice("population", population, ("all", "treated"))
-    treated, seed = population == "treated", int(as_generator(rng).integers(2**31))
-    graph, model = preloaded(graph), None
-    if isinstance(data, ArrowResult | CausalModel):
-        model, own = _model_of(data), data if isinstance(data, ArrowResult) else graph_of(data)
-        if getattr(model, "table", None) is None:
-            _refuse(graph=graph, knowledge=knowledge, adjust=adjust, instrument=instrument)
-            names = (node_named(model, name) for name in (cause, outcome))
-            study = ModelStudy(model, *names, values, treated, by and node_named(model, by), seed)
-            return replace(study.effect(paths), source=Source(model.source))
-        knowledge = getattr(data, "knowledge", None) if knowledge is None else knowledge
-        _refuse(types=types, time=time, group=group, counts=counts, weights=weights)
-        table, source = model.table, Source(model.source, graph, knowledge)  # type: ignore[attr-defined]
-        model, graph = (model, own) if graph is None else (None, graph)
-    else:
-        named = (cause, outcome, by, *listed(adjust or ()), *listed(instrument or ()))
-        keep = [*filter(None, named), *(as_graph(graph, over_time=True).nodes if graph else ())]
-        roles: dict[str, Any] = {"time": time, "group": group, "counts": counts, "weights": weights}
-        table, in_time = with_order_settled(as_table(data, types=types, keep=keep, **roles), lags)
-        source = Source(table.source, graph, knowledge)
-    request = _Request(
-        table,
-        Question.of(table[cause], table[outcome], values, treated),
-        graph,
-        as_knowledge(knowledge).matched_to((*table.names, *table.set_aside), table.source),
-        None if adjust is None else _columns(table, adjust),
-        _columns(table, () if instrument is None else instrument),
-        None if by is None else table[by].name,
-        model if isinstance(model, FittedModel) else None,
-        seed,
-        Workers(n_jobs, progress),
-    )
-    with one_thread():
-        result = request.effect(paths)
-    notes = tuple(dict.fromkeys((*result.notes, *table.notes)))
-    return replace(result, notes=notes, columns=table.describe(), source=source)
-
-
-def what_if(model: Any, rows: Any, values: Mapping[str, Any], *, rng: Seed = 0) -> "pd.DataFrame":
-    """Return the rows as they would have been with some columns set to these values.
-
-    Each row keeps its own noise, so only what follows from the change moves. An ordered column
-    keeps its rank among like rows, and a category its level as often as the new chances allow;
-    where that leaves a choice, `rng` makes it. A value may also be one for each row.
-    """
-    import pandas as pd
-
-    if isinstance(rows, str | PathLike | Table):
-        rows = as_table(rows, keep=tuple(_model_of(model).parents)).to_frame()
-    elif isinstance(rows, pd.Series) or (
-        isinstance(rows, Mapping) and all(map(pd.api.types.is_scalar, rows.values()))
-    ):
-        rows = [rows]
-    try:
-        frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"rows must be a frame or a dict of columns ({error}).") from None
-    return counterfactual_rows(_model_of(model), frame, values, as_generator(rng))
-
-
 @dataclass(frozen=True, eq=False)
-class _Request:
+class Request:
     """A question about a table, with all that the user said of how to answer it."""
 
     table: Table
@@ -156,7 +64,7 @@ class _Request:
 
     def __post_init__(self) -> None:
         named = (*(self.adjust or ()), *self.instruments, self.by)
-        for name in set(self._ends).intersection(named):
+        for name in set(self.ends).intersection(named):
             raise InputError(
                 f"'{name}' is the cause or the outcome, so it cannot also be adjusted for, an "
                 "instrument or a subgroup. Leave it out there."
@@ -169,12 +77,12 @@ class _Request:
     def effect(self, paths: bool) -> Effect:
         """Return the answer for rows that are not a series."""
         study = Study(self._canonical, self.question, self.by)
-        if (stated := self._stated()) is not None:
+        if (stated := self.stated()) is not None:
             result = self._with_conflicts(study.effect(stated))
             return self._with_paths(result, self._ways[0][0].graph) if paths else result
         first, strategy = next((w for w in self._ways if w[1].reason is None), self._ways[0])
-        if self.by in descendants(first.graph, self._ends[:1]) and not self._in_doubt:
-            raise follows_cause(self.by, self._ends[0])
+        if self.by in descendants(first.graph, self.ends[:1]) and not self._in_doubt:
+            raise follows_cause(self.by, self.ends[0])
         plain = not (self._in_doubt or self.question.discrete or first.graph.bidirected)
         if plain and strategy.method == "adjustment":
             simulation, rows = self._simulation(first.graph), len(self.table)
@@ -184,8 +92,18 @@ class _Request:
             result = replace(result, notes=(*result.notes, _FOUND_NOTE))
         return self._with_paths(result, first.graph) if paths else result
 
+    def found_over_time(self, lags: int | str) -> ArrowResult:
+        """Return the lagged graph: found afresh, or among the pairs that the user's graph joins."""
+        if self.graph is None:
+            return discover(self.table, knowledge=self.knowledge, lags=lags, **self._work)
+        return analyze(self.table, graph=self.graph, knowledge=self.knowledge, lags=lags, **self._work)
+
     @property
-    def _ends(self) -> tuple[str, str]:
+    def _work(self) -> dict[str, Any]:
+        return {"rng": self.seed, "n_jobs": self.workers.n_jobs, "progress": self.workers.progress}
+
+    @property
+    def ends(self) -> tuple[str, str]:
         return self.question.cause.name, self.question.outcome.name
 
     @cached_property
@@ -195,14 +113,14 @@ class _Request:
     @cached_property
     def _earlier(self) -> tuple[str, ...]:
         """The columns that the cause cannot have changed, by the user's knowledge."""
-        known, cause = self.knowledge, self._ends[0]
+        known, cause = self.knowledge, self.ends[0]
         roots = (*known.exogenous, *known.randomized, *self.table.exogenous)
-        names = (name for name in self.table.names if name not in (*self._ends, *self.instruments))
+        names = (name for name in self.table.names if name not in (*self.ends, *self.instruments))
         return tuple(sorted(n for n in names if known.precedes(n, cause) or n in roots or n == self.by))
 
-    def _stated(self) -> Strategy | None:
+    def stated(self) -> Strategy | None:
         """Return the strategy that the options settle without a graph, if they do."""
-        (cause, outcome), known = self._ends, self.knowledge
+        (cause, outcome), known = self.ends, self.knowledge
         if known.precedes(outcome, cause) or outcome in (*known.exogenous, *known.randomized):
             return Strategy("no path", reason=comes_after(cause, outcome, "in the knowledge"))
         if self.by is not None and known.precedes(cause, self.by):
@@ -210,12 +128,12 @@ class _Request:
         held = self._earlier
         if self.adjust is not None:
             held = tuple(dict.fromkeys((*self.adjust, *self.table.exogenous, *filter(None, [self.by]))))
-            held = tuple(name for name in held if name not in (*self._ends, *self.instruments))
+            held = tuple(name for name in held if name not in (*self.ends, *self.instruments))
         if self.instruments and (self.adjust is not None or self.graph is None):
             return Strategy("instrument", held, self.instruments)
         if cause in known.randomized and not self.instruments:
             return Strategy("randomized", held)
-        placed = (n in (*self._ends, *held) or known.precedes(cause, n) for n in self.table.names)
+        placed = (n in (*self.ends, *held) or known.precedes(cause, n) for n in self.table.names)
         if self.adjust is not None or (self.graph is None and known != Knowledge() and all(placed)):
             return Strategy("adjustment", held)
         return None
@@ -226,22 +144,21 @@ class _Request:
 
     @property
     def _in_doubt(self) -> bool:
-        return self._was_found or bool(self._measured_graph.undirected)
+        return self._was_found or bool(self.measured_graph.undirected)
 
     @cached_property
-    def _measured_graph(self) -> Graph:
+    def measured_graph(self) -> Graph:
         """The graph among the table's usable columns."""
         table, given = self.table, self.graph
         if given is None:
-            work: dict[str, Any] = {"n_jobs": self.workers.n_jobs, "progress": self.workers.progress}
-            given = discover(table, knowledge=self.knowledge, lags=0, rng=self.seed, **work)
+            given = discover(table, knowledge=self.knowledge, lags=0, **self._work)
         graph = as_graph(given)
         if isinstance(given, ArrowResult):
             graph = replace(graph, latent=tuple(n for n in graph.nodes if n not in table.names))
             traits = [(h["name"], n) for h in given.hidden if h["kind"] == "trait" for n in h["columns"]]
-            graph = replace(graph, arrows=(*graph.arrows, *(a for a in traits if a[1] in self._ends)))
+            graph = replace(graph, arrows=(*graph.arrows, *(a for a in traits if a[1] in self.ends)))
         nodes = [table[n].name for a, _, b in graph.edges for n in (a, b) if n not in (*graph.latent, *graph.selection)]
-        for name in (*self._ends, *self.instruments) if not self._was_found else ():
+        for name in (*self.ends, *self.instruments) if not self._was_found else ():
             match_name(name, {*nodes, *graph.nodes}, "node", "the graph")
         graph = graph.matched_to(table.names, table.source).projected()
         known = [a for a in (*graph.undirected, *(e[::-1] for e in graph.undirected)) if not self.knowledge.allows(*a[::-1])]
@@ -250,13 +167,13 @@ class _Request:
     @cached_property
     def _ways(self) -> list[tuple[Scenario, Strategy]]:
         """Each way of the undecided links, with the strategy that it calls for."""
-        (cause, outcome), ways = self._ends, []
+        (cause, outcome), ways = self.ends, []
         also = self._earlier if self._was_found else [*filter(None, [self.by])]
-        for way in scenarios(self._measured_graph, cause, outcome):
+        for way in scenarios(self.measured_graph, cause, outcome):
             graph = way.graph
             # A search misses weak arrows, so the one that is asked about is always measured.
             if self._in_doubt and cause not in descendants(graph, [outcome]):
-                graph = replace(graph, arrows=(*graph.arrows, self._ends))
+                graph = replace(graph, arrows=(*graph.arrows, self.ends))
             if self.instruments:
                 strategy = instrumented(graph, cause, outcome, self.instruments, also)
             else:
@@ -266,8 +183,8 @@ class _Request:
 
     def _with_conflicts(self, result: Effect) -> Effect:
         """Add a note on columns that were adjusted for though they come after the cause."""
-        cause = self._ends[0]
-        later = set() if self.graph is None else descendants(self._measured_graph, [cause])
+        cause = self.ends[0]
+        later = set() if self.graph is None else descendants(self.measured_graph, [cause])
         if not (wrong := [n for n in self.adjust or () if n in later or self.knowledge.precedes(cause, n)]):
             return result
         note = (
@@ -278,18 +195,18 @@ class _Request:
 
     def _simulation(self, graph: Graph) -> Simulation:
         """Return the mechanisms between cause and outcome: the model's, or else newly fitted."""
-        model, between = self.model, on_paths(graph, *self._ends)
+        model, between = self.model, on_paths(graph, *self.ends)
         if model is None or any(set(model.parents.get(n, ())) != set(graph.parents[n]) for n in between):
             parents = {node: graph.parents[node] for node in sorted(between)}
             roots = {p: () for causes in parents.values() for p in causes}
             model = FittedModel(self._canonical, roots | parents, self.workers)
         table = self._canonical
         if self.question.treated:
-            table = table.take(table[self._ends[0]].values == self.question.values[1])
-        return Simulation.of(model, *self._ends, table=table, seed=self.seed)
+            table = table.take(table[self.ends[0]].values == self.question.values[1])
+        return Simulation.of(model, *self.ends, table=table, seed=self.seed)
 
     def _with_paths(self, result: Effect, graph: Graph) -> Effect:
-        if result.estimate is None or not (between := on_paths(graph, *self._ends)):
+        if result.estimate is None or not (between := on_paths(graph, *self.ends)):
             return result
         if any(between & set(pair) for pair in graph.bidirected):
             note = "The split by path is not identified: a column on the way has a hidden cause."
@@ -301,20 +218,3 @@ class _Request:
         return replace(result, paths=parts, notes=(*result.notes, note))
 
 
-def _model_of(source: Any) -> CausalModel:
-    model = source.model if isinstance(source, ArrowResult) else source
-    if not isinstance(model, CausalModel):
-        raise InputError(
-            f"A {type(source).__name__} holds no model. Pass what fit() or analyze() returns; for "
-            "an effect, a table with graph= will do too."
-        )
-    return model
-
-
-def _columns(table: Table, names: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(table[name].name for name in listed(names)))
-
-
-def _refuse(**options: Any) -> None:
-    if given := [name for name, value in options.items() if value is not None]:
-        raise InputError(f"{given[0]}= is for a table, and this model settles it. Leave it out.")

@@ -1,0 +1,118 @@
+"""What given rows would have been."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from causalgauge.analysis import discover
+from causalgauge.data.errors import InputError, check_choice, match_name, quoted
+from causalgauge.data.graph import Graph
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.rows import as_generator
+from causalgauge.data.source import Source
+from causalgauge.data.table import Table
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.fitted import FittedModel
+from causalgauge.models.requests import listed
+from causalgauge.numerics.arrays import Seed
+from causalgauge.parallel.workers import Progress, Workers, one_thread
+from causalgauge.queries.effects.estimate import Study
+from causalgauge.queries.effects.exact import ModelStudy, follows_cause, graph_of, node_named
+from causalgauge.queries.effects.identification import (
+    Scenario,
+    Strategy,
+    comes_after,
+    descendants,
+    identify,
+    instrumented,
+    on_paths,
+    scenarios,
+)
+from causalgauge.queries.effects.question import Question
+from causalgauge.queries.effects.simulation import Simulation, path_effects, simulated_curve
+from causalgauge.queries.effects.what_if import counterfactual_rows
+from causalgauge.read.graph import as_graph, preloaded
+from causalgauge.read.knowledge import as_knowledge
+from causalgauge.read.table import as_table
+from causalgauge.results.arrow_results import ArrowResult
+from causalgauge.results.effect import Contrast, Effect
+from causalgauge.series.clock.structure import with_order_settled
+
+from causalgauge.analysis import analyze, fit
+from causalgauge.queries.effects.question import shown, stored
+from causalgauge.results.effect import value_text
+from causalgauge.results.what_if import WhatIf
+import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CONVENTION = (
+    "Each row keeps its own noise. An ordered column keeps its rank among like rows, and a "
+    "category its level as often as the new chances allow. All rests on the graph and its fit."
+)
+
+
+def what_if(model: Any, rows: Any, values: Mapping[str, Any], *, rng: Seed = 0) -> "pd.DataFrame":
+    """Return the rows as they would have been with some columns set to these values.
+
+    Each row keeps its own noise, so only what follows from the change moves. An ordered column
+    keeps its rank among like rows, and a category its level as often as the new chances allow;
+    where that leaves a choice, `rng` makes it. A value may also be one for each row.
+    """
+    import pandas as pd
+
+    if isinstance(rows, str | PathLike | Table):
+        rows = as_table(rows, keep=tuple(model_of(model).parents)).to_frame()
+    elif isinstance(rows, pd.Series) or (
+        isinstance(rows, Mapping) and all(map(pd.api.types.is_scalar, rows.values()))
+    ):
+        rows = [rows]
+    try:
+        frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"rows must be a frame or a dict of columns ({error}).") from None
+    return counterfactual_rows(model_of(model), frame, values, as_generator(rng))
+
+
+def what_if_table(
+    table: Table, values: Mapping[str, Any], graph: Any, knowledge: Any, lags: Any, **work: Any
+) -> WhatIf:
+    """Return a table's own rows as they would have been, under a given graph or one found in it."""
+    graph = preloaded(graph)
+    table = as_table(table, keep=[*values, *(as_graph(graph).nodes if graph else ())])
+    if with_order_settled(table, lags)[1]:
+        raise InputError(
+            f"{table.source}: the rows are a series, in which a change carries on. Use `effect` "
+            "for the response step by step, or --lags 0 to take the rows as independent."
+        )
+    columns = {table[name].name: stored(table[name], value) for name, value in values.items()}
+    if graph is None or knowledge is not None or as_graph(graph).undirected:
+        model = model_of(analyze(table, graph=graph, knowledge=knowledge, lags=0, **work))
+    else:
+        model = fit(table, graph, lags=0, **work)
+    notes = [_CONVENTION]
+    for name, value in columns.items():
+        if not np.nanmin(own := table[name].values) <= value <= np.nanmax(own):
+            notes.append(f"Extrapolation: no row has '{name}' as far out as {value_text(value)}.")
+    values = {name: shown(table[name], value) for name, value in columns.items()}
+    before = table.to_frame()
+    after = what_if(model, before, values, rng=work["rng"])
+    if lost := int((after.isna() & before.notna()).any(axis=1).sum()):
+        notes.append(f"{lost:,} rows lack a cell that is needed, so what follows it is left empty.")
+    texts = {name: value_text(value) for name, value in values.items()}
+    return WhatIf(texts, before, after, (*notes, *model.notes), table.describe(), table.source)
+
+
+def model_of(source: Any) -> CausalModel:
+    model = source.model if isinstance(source, ArrowResult) else source
+    if not isinstance(model, CausalModel):
+        raise InputError(
+            f"A {type(source).__name__} holds no model. Pass what fit() or analyze() returns; for "
+            "an effect, a table with graph= will do too."
+        )
+    return model
+
+

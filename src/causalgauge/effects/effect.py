@@ -1,0 +1,126 @@
+"""How much one column changes another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from causalgauge.analysis import discover
+from causalgauge.data.errors import InputError, check_choice, match_name, quoted
+from causalgauge.data.graph import Graph
+from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.rows import as_generator
+from causalgauge.data.source import Source
+from causalgauge.data.table import Table
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.fitted import FittedModel
+from causalgauge.models.requests import listed
+from causalgauge.numerics.arrays import Seed
+from causalgauge.parallel.workers import Progress, Workers, one_thread
+from causalgauge.queries.effects.estimate import Study
+from causalgauge.queries.effects.exact import ModelStudy, follows_cause, graph_of, node_named
+from causalgauge.queries.effects.identification import (
+    Scenario,
+    Strategy,
+    comes_after,
+    descendants,
+    identify,
+    instrumented,
+    on_paths,
+    scenarios,
+)
+from causalgauge.queries.effects.question import Question
+from causalgauge.queries.effects.simulation import Simulation, path_effects, simulated_curve
+from causalgauge.queries.effects.what_if import counterfactual_rows
+from causalgauge.read.graph import as_graph, preloaded
+from causalgauge.read.knowledge import as_knowledge
+from causalgauge.read.table import as_table
+from causalgauge.results.arrow_results import ArrowResult
+from causalgauge.results.effect import Contrast, Effect
+from causalgauge.series.clock.structure import with_order_settled
+
+from causalgauge.effects.request import Request
+from causalgauge.effects.counterfactuals import model_of
+from causalgauge.effects.in_time import effect_in_time, lagged_model_effect
+
+
+def effect(
+    data: Any,
+    cause: str,
+    outcome: str,
+    *,
+    values: Sequence[Any] | None = None,
+    graph: Any = None,
+    knowledge: Any = None,
+    adjust: Sequence[str] | str | None = None,
+    population: str = "all",
+    by: str | None = None,
+    instrument: Sequence[str] | str | None = None,
+    paths: bool = False,
+    types: Mapping[str, Any] | None = None,
+    lags: int | str = "auto",
+    time: str | None = None,
+    group: str | Sequence[str] | None = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+) -> Effect:
+    """Return the total effect of setting `cause` to the second of `values` in place of the first.
+
+    `data` is a table, a model, or what `analyze` returned. The effect is identified by `adjust`,
+    by an `instrument`, by `knowledge` that the cause was randomized, by `graph`, or else by a
+    graph found in the data. `population="treated"` averages over the rows that have the second
+    value, `by` adds subgroups, and `paths` splits the effect among the graph's paths.
+    """
+    check_choice("population", population, ("all", "treated"))
+    treated, seed = population == "treated", int(as_generator(rng).integers(2**31))
+    graph, model = preloaded(graph), None
+    if isinstance(data, ArrowResult | CausalModel):
+        model, own = model_of(data), data if isinstance(data, ArrowResult) else graph_of(data)
+        if getattr(model, "table", None) is None:
+            _refuse(graph=graph, knowledge=knowledge, adjust=adjust, instrument=instrument)
+            if model.reach:
+                _refuse(by=by, population=treated or None, paths=paths or None)
+                return lagged_model_effect(model, cause, outcome, values)
+            names = (node_named(model, name) for name in (cause, outcome))
+            study = ModelStudy(model, *names, values, treated, by and node_named(model, by), seed)
+            return replace(study.effect(paths), source=Source(model.source))
+        knowledge = getattr(data, "knowledge", None) if knowledge is None else knowledge
+        _refuse(types=types, time=time, group=group, counts=counts, weights=weights)
+        table, source = model.table, Source(model.source, graph, knowledge)  # type: ignore[attr-defined]
+        in_time = bool(model.reach)
+        model, graph = (model, own) if graph is None else (None, graph)
+    else:
+        named = (cause, outcome, by, *listed(adjust or ()), *listed(instrument or ()))
+        keep = [*filter(None, named), *(as_graph(graph, over_time=True).nodes if graph else ())]
+        roles: dict[str, Any] = {"time": time, "group": group, "counts": counts, "weights": weights}
+        table, in_time = with_order_settled(as_table(data, types=types, keep=keep, **roles), lags)
+        source = Source(table.source, graph, knowledge)
+    request = Request(
+        table,
+        Question.of(table[cause], table[outcome], values, treated),
+        graph,
+        as_knowledge(knowledge).matched_to((*table.names, *table.set_aside), table.source),
+        None if adjust is None else _columns(table, adjust),
+        _columns(table, () if instrument is None else instrument),
+        None if by is None else table[by].name,
+        model if isinstance(model, FittedModel) else None,
+        seed,
+        Workers(n_jobs, progress),
+    )
+    with one_thread():
+        result = effect_in_time(request, in_time, lags) or request.effect(paths)
+    notes = tuple(dict.fromkeys((*result.notes, *table.notes)))
+    return replace(result, notes=notes, columns=table.describe(), source=source)
+
+
+def _columns(table: Table, names: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(table[name].name for name in listed(names)))
+
+
+def _refuse(**options: Any) -> None:
+    if given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"{given[0]}= is for a table, and this model settles it. Leave it out.")
