@@ -20,8 +20,12 @@ def effect(
     outcome: str,
     /,
     *,
-    values: Annotated[tuple[str, str] | None, Parameter(metavar="A B", allow_leading_hyphen=True)] = None,
-    adjust: Annotated[list[str] | None, Parameter(consume_multiple=True, metavar="COLUMN...")] = None,
+    values: Annotated[
+        tuple[str, str] | None, Parameter(metavar="A B", allow_leading_hyphen=True)
+    ] = None,
+    adjust: Annotated[
+        list[str] | None, Parameter(consume_multiple=True, metavar="COLUMN...")
+    ] = None,
     graph: Path | None = None,
     knowledge: Path | None = None,
     randomized: Columns = None,

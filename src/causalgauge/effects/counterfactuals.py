@@ -1,50 +1,25 @@
 """What given rows would have been."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from causalgauge.analysis import discover
-from causalgauge.data.errors import InputError, check_choice, match_name, quoted
-from causalgauge.data.graph import Graph
-from causalgauge.data.knowledge import Knowledge
-from causalgauge.data.rows import as_generator
-from causalgauge.data.source import Source
-from causalgauge.data.table import Table
-from causalgauge.models.causal_model import CausalModel
-from causalgauge.models.fitted import FittedModel
-from causalgauge.models.requests import listed
-from causalgauge.numerics.arrays import Seed
-from causalgauge.parallel.workers import Progress, Workers, one_thread
-from causalgauge.queries.effects.estimate import Study
-from causalgauge.queries.effects.exact import ModelStudy, follows_cause, graph_of, node_named
-from causalgauge.queries.effects.identification import (
-    Scenario,
-    Strategy,
-    comes_after,
-    descendants,
-    identify,
-    instrumented,
-    on_paths,
-    scenarios,
-)
-from causalgauge.queries.effects.question import Question
-from causalgauge.queries.effects.simulation import Simulation, path_effects, simulated_curve
-from causalgauge.queries.effects.what_if import counterfactual_rows
-from causalgauge.read.graph import as_graph, preloaded
-from causalgauge.read.knowledge import as_knowledge
-from causalgauge.read.table import as_table
-from causalgauge.results.arrow_results import ArrowResult
-from causalgauge.results.effect import Contrast, Effect
-from causalgauge.series.clock.structure import with_order_settled
+import numpy as np
 
 from causalgauge.analysis import analyze, fit
+from causalgauge.data.errors import InputError
+from causalgauge.data.rows import as_generator
+from causalgauge.data.table import Table
+from causalgauge.models.causal_model import CausalModel
+from causalgauge.numerics.arrays import Seed
 from causalgauge.queries.effects.question import shown, stored
+from causalgauge.queries.effects.what_if import counterfactual_rows
+from causalgauge.read.graph import as_graph, preloaded
+from causalgauge.read.table import as_table
+from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import value_text
 from causalgauge.results.what_if import WhatIf
-import numpy as np
+from causalgauge.series.clock.structure import with_order_settled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,5 +89,3 @@ def model_of(source: Any) -> CausalModel:
             "an effect, a table with graph= will do too."
         )
     return model
-
-

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.analysis import discover
 from causalgauge.data.errors import InputError
 from causalgauge.data.graph import Graph, Parent
 from causalgauge.data.kinds import is_nominal
@@ -59,7 +58,9 @@ def lagged_model_effect(model: CausalModel, cause: str, outcome: str, values: An
     if not (between := on_paths(graph_of(model), cause, outcome)):
         return described(question, _NO_PATH)
     order = [model.names.index(name) for name in (cause, outcome, *sorted(between - {outcome}))]
-    curve = response_curve(model.weights[:, order][:, :, order], float(np.diff(question.values)[0]), 0)
+    curve = response_curve(
+        model.weights[:, order][:, :, order], float(np.diff(question.values)[0]), 0
+    )
     result = measured(described(question, Strategy("response")), question, curve)
     return replace(result, curve=(), baseline=None)
 
@@ -116,7 +117,9 @@ def _response(request: Request, lags: int | str) -> Effect:
         first, second = values if column.name == cause else levels[:2]
         names = {level: f"{column.name} = {level}" for level in levels if level != first}
         names[second] = column.name
-        series |= {name: (column.values == level) + 0 * column.values for level, name in names.items()}
+        series |= {
+            name: (column.values == level) + 0 * column.values for level, name in names.items()
+        }
         for own in reads.values():
             own += [Parent(n, p.lag) for p in own if p.name == column.name for n in names.values()]
     values = np.array([0.0, 1.0]) if is_nominal(question.cause) else values
@@ -124,7 +127,9 @@ def _response(request: Request, lags: int | str) -> Effect:
     calendar = {name: np.vstack([calendar[name], calendar[cause]]) for name in reads}
 
     def within(rows: Bools) -> Curve:
-        own = {name: np.where(rows, x, np.nan) if name == outcome else x for name, x in series.items()}
+        own = {
+            name: np.where(rows, x, np.nan) if name == outcome else x for name, x in series.items()
+        }
         return fitted_response(own, reads, cause, values, timeline, calendar)
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
@@ -132,7 +137,9 @@ def _response(request: Request, lags: int | str) -> Effect:
     return replace(result, notes=(*result.notes, *notes))
 
 
-def _equations(request: Request, lags: int | str) -> tuple[dict[str, list[Parent]] | Strategy, list[str]]:
+def _equations(
+    request: Request, lags: int | str
+) -> tuple[dict[str, list[Parent]] | Strategy, list[str]]:
     """Return what the outcome and each series on the way to it read, or why there is no need."""
     (cause, outcome), given = request.ends, request.graph
     furthest = lags if isinstance(lags, int) else 1
@@ -140,7 +147,9 @@ def _equations(request: Request, lags: int | str) -> tuple[dict[str, list[Parent
         reads = [Parent(name, lag) for name in (cause, *stated.adjust) for lag in (0, furthest)]
         return {outcome: reads}, ["Within a step, the cause was taken to come before the outcome."]
     if given is not None and not isinstance(given, ArrowResult):
-        graph = as_graph(given, over_time=True).matched_to(request.table.names, request.table.source)
+        graph = as_graph(given, over_time=True).matched_to(
+            request.table.names, request.table.source
+        )
         both = (*graph.arrows, *graph.undirected, *(edge[::-1] for edge in graph.undirected))
         if not on_paths(Graph(both, (), request.ends, True), cause, outcome):
             return _NO_PATH, []
@@ -149,15 +158,23 @@ def _equations(request: Request, lags: int | str) -> tuple[dict[str, list[Parent
     links = [a for a in given.lagged or () if a.cause != a.effect]
     ends = [a for a in links if not a.lag and {a.cause, a.effect} == {cause, outcome}]
     if any(a.maybe_confounded for a in ends):
-        reason = "the two share their surprises within a step, as a hidden common cause would make them"
+        reason = (
+            "the two share their surprises within a step, as a hidden common cause would make them"
+        )
         return Strategy("not identified", reason=f"{reason}. If there is none, give --adjust"), []
     doubtful = [a for a in ends if a.directed is False]
     links = [a for a in links if a not in doubtful]
     now = Graph(tuple((a.cause, a.effect) for a in links if not a.lag), (), request.ends, True)
-    graph = Graph(tuple((a.cause, a.effect) for a in links if a.effect != cause), (), request.ends, True)
+    graph = Graph(
+        tuple((a.cause, a.effect) for a in links if a.effect != cause), (), request.ends, True
+    )
     found = {}
     for name in (outcome, *sorted(on_paths(graph, cause, outcome) - {outcome})):
-        own = [Parent(a.cause, a.lag or 0) for a in given.lagged or () if a.effect == name and (a in links or a.lag)]
+        own = [
+            Parent(a.cause, a.lag or 0)
+            for a in given.lagged or ()
+            if a.effect == name and (a in links or a.lag)
+        ]
         # The cause's own causes are read too, in case the search missed a weak link from them.
         own += [Parent(a.cause, max(a.lag or 0, 1)) for a in links if a.effect == cause]
         first = int(name in now.nodes and cause in descendants(now, [name]))
@@ -166,7 +183,9 @@ def _equations(request: Request, lags: int | str) -> tuple[dict[str, list[Parent
     return found, [note] * bool(doubtful)
 
 
-def _result(request: Request, table: Table, strategy: Strategy, within: Callable[[Bools], Curve]) -> Effect:
+def _result(
+    request: Request, table: Table, strategy: Strategy, within: Callable[[Bools], Curve]
+) -> Effect:
     question = request.question.pair()
     try:
         curve = within(np.ones(len(table), dtype=bool))

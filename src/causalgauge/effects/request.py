@@ -1,25 +1,18 @@
 """From what the user said, or a search found, to the way in which an effect is estimated."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from causalgauge.analysis import analyze, discover
-from causalgauge.data.errors import InputError, check_choice, match_name, quoted
+from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.graph import Graph
 from causalgauge.data.knowledge import Knowledge
-from causalgauge.data.rows import as_generator
-from causalgauge.data.source import Source
 from causalgauge.data.table import Table
-from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.fitted import FittedModel
-from causalgauge.models.requests import listed
-from causalgauge.numerics.arrays import Seed
-from causalgauge.parallel.workers import Progress, Workers, one_thread
+from causalgauge.parallel.workers import Workers
 from causalgauge.queries.effects.estimate import Study
-from causalgauge.queries.effects.exact import ModelStudy, follows_cause, graph_of, node_named
+from causalgauge.queries.effects.exact import follows_cause
 from causalgauge.queries.effects.identification import (
     Scenario,
     Strategy,
@@ -32,14 +25,9 @@ from causalgauge.queries.effects.identification import (
 )
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.effects.simulation import Simulation, path_effects, simulated_curve
-from causalgauge.queries.effects.what_if import counterfactual_rows
-from causalgauge.read.graph import as_graph, preloaded
-from causalgauge.read.knowledge import as_knowledge
-from causalgauge.read.table import as_table
+from causalgauge.read.graph import as_graph
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Contrast, Effect
-from causalgauge.series.clock.structure import with_order_settled
-
 
 _FOUND_NOTE = (
     "The graph came from the same data, and the interval takes it as given. What you know is "
@@ -72,7 +60,9 @@ class Request:
         if both := set(self.instruments) & {*(self.adjust or ()), self.by}:
             raise InputError(f"{quoted(sorted(both))} cannot be an instrument and be held fixed.")
         if self.instruments and self.question.treated:
-            raise InputError("An instrument speaks of the rows that it moves. Leave out population.")
+            raise InputError(
+                "An instrument speaks of the rows that it moves. Leave out population."
+            )
 
     def effect(self, paths: bool) -> Effect:
         """Return the answer for rows that are not a series."""
@@ -86,7 +76,9 @@ class Request:
         plain = not (self._in_doubt or self.question.discrete or first.graph.bidirected)
         if plain and strategy.method == "adjustment":
             simulation, rows = self._simulation(first.graph), len(self.table)
-            study = replace(study, mechanisms=lambda q: simulated_curve(simulation, q, list(q.values), rows))
+            study = replace(
+                study, mechanisms=lambda q: simulated_curve(simulation, q, list(q.values), rows)
+            )
         result = study.over(self._ways)
         if self._was_found:
             result = replace(result, notes=(*result.notes, _FOUND_NOTE))
@@ -96,7 +88,9 @@ class Request:
         """Return the lagged graph: found afresh, or among the pairs that the user's graph joins."""
         if self.graph is None:
             return discover(self.table, knowledge=self.knowledge, lags=lags, **self._work)
-        return analyze(self.table, graph=self.graph, knowledge=self.knowledge, lags=lags, **self._work)
+        return analyze(
+            self.table, graph=self.graph, knowledge=self.knowledge, lags=lags, **self._work
+        )
 
     @property
     def _work(self) -> dict[str, Any]:
@@ -116,7 +110,9 @@ class Request:
         known, cause = self.knowledge, self.ends[0]
         roots = (*known.exogenous, *known.randomized, *self.table.exogenous)
         names = (name for name in self.table.names if name not in (*self.ends, *self.instruments))
-        return tuple(sorted(n for n in names if known.precedes(n, cause) or n in roots or n == self.by))
+        return tuple(
+            sorted(n for n in names if known.precedes(n, cause) or n in roots or n == self.by)
+        )
 
     def stated(self) -> Strategy | None:
         """Return the strategy that the options settle without a graph, if they do."""
@@ -127,7 +123,9 @@ class Request:
             raise follows_cause(self.by, cause)
         held = self._earlier
         if self.adjust is not None:
-            held = tuple(dict.fromkeys((*self.adjust, *self.table.exogenous, *filter(None, [self.by]))))
+            held = tuple(
+                dict.fromkeys((*self.adjust, *self.table.exogenous, *filter(None, [self.by])))
+            )
             held = tuple(name for name in held if name not in (*self.ends, *self.instruments))
         if self.instruments and (self.adjust is not None or self.graph is None):
             return Strategy("instrument", held, self.instruments)
@@ -140,7 +138,9 @@ class Request:
 
     @property
     def _was_found(self) -> bool:
-        return self.graph is None or bool(self.model.tests if self.model else getattr(self.graph, "tests", 0))
+        return self.graph is None or bool(
+            self.model.tests if self.model else getattr(self.graph, "tests", 0)
+        )
 
     @property
     def _in_doubt(self) -> bool:
@@ -155,13 +155,26 @@ class Request:
         graph = as_graph(given)
         if isinstance(given, ArrowResult):
             graph = replace(graph, latent=tuple(n for n in graph.nodes if n not in table.names))
-            traits = [(h["name"], n) for h in given.hidden if h["kind"] == "trait" for n in h["columns"]]
-            graph = replace(graph, arrows=(*graph.arrows, *(a for a in traits if a[1] in self.ends)))
-        nodes = [table[n].name for a, _, b in graph.edges for n in (a, b) if n not in (*graph.latent, *graph.selection)]
+            traits = [
+                (h["name"], n) for h in given.hidden if h["kind"] == "trait" for n in h["columns"]
+            ]
+            graph = replace(
+                graph, arrows=(*graph.arrows, *(a for a in traits if a[1] in self.ends))
+            )
+        nodes = [
+            table[n].name
+            for a, _, b in graph.edges
+            for n in (a, b)
+            if n not in (*graph.latent, *graph.selection)
+        ]
         for name in (*self.ends, *self.instruments) if not self._was_found else ():
             match_name(name, {*nodes, *graph.nodes}, "node", "the graph")
         graph = graph.matched_to(table.names, table.source).projected()
-        known = [a for a in (*graph.undirected, *(e[::-1] for e in graph.undirected)) if not self.knowledge.allows(*a[::-1])]
+        known = [
+            a
+            for a in (*graph.undirected, *(e[::-1] for e in graph.undirected))
+            if not self.knowledge.allows(*a[::-1])
+        ]
         return replace(graph, nodes=table.names, arrows=(*graph.arrows, *known))
 
     @cached_property
@@ -185,7 +198,11 @@ class Request:
         """Add a note on columns that were adjusted for though they come after the cause."""
         cause = self.ends[0]
         later = set() if self.graph is None else descendants(self.measured_graph, [cause])
-        if not (wrong := [n for n in self.adjust or () if n in later or self.knowledge.precedes(cause, n)]):
+        if not (
+            wrong := [
+                n for n in self.adjust or () if n in later or self.knowledge.precedes(cause, n)
+            ]
+        ):
             return result
         note = (
             f"{quoted(wrong)} comes after '{cause}', and was adjusted for as you asked. The answer "
@@ -196,7 +213,9 @@ class Request:
     def _simulation(self, graph: Graph) -> Simulation:
         """Return the mechanisms between cause and outcome: the model's, or else newly fitted."""
         model, between = self.model, on_paths(graph, *self.ends)
-        if model is None or any(set(model.parents.get(n, ())) != set(graph.parents[n]) for n in between):
+        if model is None or any(
+            set(model.parents.get(n, ())) != set(graph.parents[n]) for n in between
+        ):
             parents = {node: graph.parents[node] for node in sorted(between)}
             roots = {p: () for causes in parents.values() for p in causes}
             model = FittedModel(self._canonical, roots | parents, self.workers)
@@ -212,9 +231,9 @@ class Request:
             note = "The split by path is not identified: a column on the way has a hidden cause."
             return replace(result, notes=(note, *result.notes))
         parts = path_effects(self._simulation(graph), self.question, list(self.question.values))
-        if abs(rest := result.estimate - sum(p.estimate or 0 for p in parts)) > 1e-9 * abs(result.estimate):
+        if abs(rest := result.estimate - sum(p.estimate or 0 for p in parts)) > 1e-9 * abs(
+            result.estimate
+        ):
             parts += (Contrast("beyond the fitted mechanisms", rest),)
         note = "The split by path takes the graph and its fitted mechanisms as right."
         return replace(result, paths=parts, notes=(*result.notes, note))
-
-

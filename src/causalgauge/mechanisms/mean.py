@@ -60,7 +60,9 @@ class MeanModel:
             stacked, own = learner.stacked(rows), self.coefficients[learner.folds[rows]].T
             left, right = self.terms
             moved = (left > 0) & (left <= learner.cause_width)
-            still = np.einsum("ij,ij,ij->j", stacked[left[~moved]], stacked[right[~moved]], own[~moved])
+            still = np.einsum(
+                "ij,ij,ij->j", stacked[left[~moved]], stacked[right[~moved]], own[~moved]
+            )
             # What multiplies each of the cause's features, in each row.
             gather = left[moved] == np.arange(1, learner.cause_width + 1)[:, None]
             slopes = gather @ (stacked[right[moved]] * own[moved])
@@ -151,7 +153,9 @@ class Learner:
         terms = np.array([term[:2] for term in self._terms]).T[:, kept]
         model = MeanModel(self, terms, np.array(fits), logistic, limits, freedom)
         if self.trees and len(rows) >= _ROWS_FOR_TREES and len(self.inputs) > 1:
-            return self._boosted(model, target[rows], np.clip(model.coefficients @ features, *limits))
+            return self._boosted(
+                model, target[rows], np.clip(model.coefficients @ features, *limits)
+            )
         return model
 
     @cached_property

@@ -168,7 +168,9 @@ class CausalModel:
         if (states := self.states.get(node)) is None:
             return values
         if any(isinstance(state, str) for state in states):
-            return pd.Categorical.from_codes(np.nan_to_num(1.0 * values, nan=-1).astype(np.intp), list(states))
+            return pd.Categorical.from_codes(
+                np.nan_to_num(1.0 * values, nan=-1).astype(np.intp), list(states)
+            )
         if (missing := pd.isna(values)).any():
             return np.array([*states, np.nan])[np.where(missing, -1, values).astype(np.intp)]
         return np.array(states)[values.astype(np.intp)]

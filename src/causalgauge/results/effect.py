@@ -102,7 +102,11 @@ class Effect:
             words = "The effect of {} on {} is not identified: {}."
             return words, (self.cause, self.outcome, self.reason or "")
         if self.method == "no path":
-            return "Changing {} does not change {}: {}.", (self.cause, self.outcome, self.reason or "")
+            return "Changing {} does not change {}: {}.", (
+                self.cause,
+                self.outcome,
+                self.reason or "",
+            )
         main = self.alternatives[0] if self.alternatives else self._main
         words, names = self._claim(main)
         if self.settle is None:

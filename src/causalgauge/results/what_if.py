@@ -49,4 +49,6 @@ class WhatIf:
     def to_dict(self) -> dict[str, Any]:
         """Return the changes as strict JSON."""
         content = {"values": self.values, "rows": len(self.after), "changes": self.changes}
-        return strict({"format": JSON_FORMAT, **content, "columns": self.columns, "notes": self.notes})
+        return strict(
+            {"format": JSON_FORMAT, **content, "columns": self.columns, "notes": self.notes}
+        )

@@ -152,7 +152,9 @@ class _Equation:
                 above = (at(middle := (low + high) / 2, old) > y) == rising
                 low, high = np.where(above, low, middle), np.where(above, middle, high)
             tolerance = 1e-9 * np.abs(y).max()
-            if np.allclose(at(low, old), y, 0, tolerance) and np.allclose(at(high, old), y, 0, tolerance):
+            if np.allclose(at(low, old), y, 0, tolerance) and np.allclose(
+                at(high, old), y, 0, tolerance
+            ):
                 return at(low, new)
         raise InputError(
             f"The rows do not fix the noise of '{self.node}'. Its equation must rise or fall with "

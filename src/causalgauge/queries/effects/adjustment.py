@@ -111,7 +111,10 @@ def _augmented_weighting(
     if held[:2].sum(axis=1).min() < FEWEST_SHOWN:
         raise NotEstimable(f"fewer than {FEWEST_SHOWN} complete rows have one of the two values")
     shares = np.maximum(sample.average(held), 1e-12)
-    chances, predicted = np.broadcast_to(shares, held.shape), sample.average(held * sample.y) / shares
+    chances, predicted = (
+        np.broadcast_to(shares, held.shape),
+        sample.average(held * sample.y) / shares,
+    )
     if len(sample.design) > 1:
         predicted = sample.learner(True).fit(sample.y).predict(list(question.values))
         chances = chances if randomized else _propensities(sample, held)

@@ -38,7 +38,10 @@ def instrumented_curve(sample: Sample, question: Question, instruments: Sequence
             f"An instrument gives one slope, and '{cause.name}' has several levels without an "
             "order. Keep the rows of two levels, or give the order with --types."
         )
-    controls, excluded = np.vstack([np.ones(size), lines(covariates, size)]), lines(instruments, size)
+    controls, excluded = (
+        np.vstack([np.ones(size), lines(covariates, size)]),
+        lines(instruments, size),
+    )
     first, x = np.vstack([excluded, controls]), sample.cause - sample.cause.mean()
     slopes, pull = solve_moments(x, first, first, sample.weights)
     count, names = len(excluded), quoted(column.name for column in instruments)
@@ -70,7 +73,9 @@ def front_door_curve(sample: Sample, question: Question, door: Sequence[Column])
     rows, size = sample.design.rows, len(sample.y)
     inner = Learner(Design(door, rows), range(len(door)), sample.weights)
     blocks = [
-        lines([column], size) if is_nominal(column) else inner.expanded(k, column.values)[:_DOOR_FEATURES]
+        lines([column], size)
+        if is_nominal(column)
+        else inner.expanded(k, column.values)[:_DOOR_FEATURES]
         for k, column in enumerate(door)
     ]
     basis, cause = np.vstack(blocks), lines(sample.design.columns[:1], size)

@@ -15,7 +15,7 @@ from causalgauge.mechanisms.design import Design
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.queries.effects.exact import graph_of
-from causalgauge.queries.effects.identification import descendants, identify, on_paths, scenarios
+from causalgauge.queries.effects.identification import descendants, identify, on_paths
 from causalgauge.queries.effects.question import Question, scoring
 from causalgauge.queries.effects.simulation import Simulation, simulated_curve
 from causalgauge.results.arrow_results import ArrowResult
@@ -57,7 +57,9 @@ def total_effects(model: CausalModel, cause: str) -> dict[str, TotalEffect]:
         inputs = [drawn[parent.name] for parent in simulation.equations[name].parents]
         values = drawn[name] if scores is None else simulation.outcomes(own, inputs, 2)
         spread = float(np.nanstd(own.counted(table[name].values)))
-        found[name] = TotalEffect(first, second, float(np.mean(values[1] - values[0])), level, spread)
+        found[name] = TotalEffect(
+            first, second, float(np.mean(values[1] - values[0])), level, spread
+        )
     return found
 
 
@@ -71,7 +73,9 @@ def drivers(result: ArrowResult, outcome: str, seed: int = 0) -> tuple[dict[str,
     model, graph = result.model, result.graph
     likelier = Graph((*graph.arrows, *graph.undirected), (), graph.nodes, graph.over_time)
     if model is not None and not graph.over_time:
-        likelier = replace(likelier, arrows=tuple(a for a in likelier.arrows if a in graph_of(model).arrows))
+        likelier = replace(
+            likelier, arrows=tuple(a for a in likelier.arrows if a in graph_of(model).arrows)
+        )
     bits = {a.cause: a.bits for a in result.arrows if a.effect == outcome}
     rows = []
     for name, role in _roles(graph, likelier, outcome):
@@ -112,7 +116,9 @@ def _is_decided(graph: Graph, cause: str, outcome: str) -> bool:
     return bool(sure) and not any(cause in edge for edge in graph.undirected)
 
 
-def _measured(model: CausalModel, graph: Graph, cause: str, outcome: str, seed: int) -> dict[str, Any]:
+def _measured(
+    model: CausalModel, graph: Graph, cause: str, outcome: str, seed: int
+) -> dict[str, Any]:
     table: Table | None = getattr(model, "table", None)
     if table is None or model.reach or not {cause, outcome} <= set(table.names):
         return {}
@@ -129,12 +135,16 @@ def _measured(model: CausalModel, graph: Graph, cause: str, outcome: str, seed: 
         # A category is shown by the level that differs most from its reference.
         few = Simulation.of(model, cause, outcome, _QUICK_ROWS, table, seed)
         means = few.effects(question, list(question.values)).mean(axis=1)
-        question = replace(question, values=question.values[[0, 1 + np.abs(means[1:] - means[0]).argmax()]])
+        question = replace(
+            question, values=question.values[[0, 1 + np.abs(means[1:] - means[0]).argmax()]]
+        )
     values = list(question.values[:2])
     found = simulated_curve(simulation, question, values, len(table)).contrast("")
     texts = (value_text(question.shown(value)) for value in values)
     numbers = (*texts, found.estimate, found.low, found.high, question.level)
-    return dict(zip(_FIELDS, numbers, strict=True)) | {"total_bits": _flow(simulation, table, outcome)}
+    return dict(zip(_FIELDS, numbers, strict=True)) | {
+        "total_bits": _flow(simulation, table, outcome)
+    }
 
 
 def _flow(simulation: Simulation, table: Table, outcome: str) -> float:

@@ -15,7 +15,6 @@ from causalgauge.queries.effects.confounded import front_door_curve, instrumente
 from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.identification import Scenario, Strategy
 from causalgauge.queries.effects.question import Question, subgroups
-from causalgauge.queries.sensitivity import sensitivity
 from causalgauge.results.effect import Contrast, Effect, value_text
 from causalgauge.results.hidden import sensitivity_sentence
 
@@ -95,7 +94,9 @@ class Study:
                 weight[len(turned) == 1, change] = turned[0]
         ends = [end for row in rows.values() for end in (row.low, row.high) if end is not None]
         alternatives, settle = tuple(rows.values()), weight[max(weight)]
-        return replace(result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle)
+        return replace(
+            result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle
+        )
 
     def _sample(self, strategy: Strategy, trees: bool) -> tuple[Sample, Table]:
         ends = (self.question.cause.name, self.question.outcome.name)
@@ -193,7 +194,13 @@ def _checked(fitted: Curve, robust: Curve) -> Curve:
     share = max(1 - (_AGREEMENT / max(scores[0], 0.8 * scores.max(), 1.0)) ** 2, 0.0)
     if not share:
         note = "It comes from the fitted mechanisms, and a doubly robust estimate agrees with it."
-        return replace(robust, means=fitted.means, errors=fitted.errors, freedom=fitted.freedom, notes=(*robust.notes, note))
+        return replace(
+            robust,
+            means=fitted.means,
+            errors=fitted.errors,
+            freedom=fitted.freedom,
+            notes=(*robust.notes, note),
+        )
     means = fitted.means + share * (robust.means - fitted.means)
     errors = np.hypot(robust.errors, (1 - share) * gaps / 2)
     note = (

@@ -53,7 +53,9 @@ class Node:
         order = state_order(states)
         kind: Any = "category" if order is None else "ordinal"
         order = codes.argsort() if order is None else order
-        node = cls(Column(name, kind, np.zeros(0), tuple(str(states[k]) for k in order)), codes[order])
+        node = cls(
+            Column(name, kind, np.zeros(0), tuple(str(states[k]) for k in order)), codes[order]
+        )
         # Every state counts as seen, however rare it is.
         seen = np.append(node.positions(drawn), np.arange(len(codes)).repeat(5))
         return replace(node, column=replace(node.column, values=seen))
@@ -153,7 +155,9 @@ class ModelStudy:
                 return self._summed(model, rows)
         if isinstance(model, LinearGaussian):
             forced = (model.do({self.cause: value}) for value in question.values)
-            means = np.array([each.equations and each.query(self.outcome).mean.iloc[0] for each in forced])  # type: ignore[attr-defined]
+            means = np.array(
+                [each.equations and each.query(self.outcome).mean.iloc[0] for each in forced]
+            )  # type: ignore[attr-defined]
             return Curve(means, np.zeros(len(means)))
         curve = simulated_curve(self._simulation(rows), question, self._forced)
         return replace(curve, errors=curve.errors * (curve.errors > 1e-12 * np.ptp(curve.means)))
@@ -164,7 +168,9 @@ class ModelStudy:
         if by is not None and not rows.all():
             evidence[by] = 1.0 * (np.arange(len(model.states[by])) == self._drawn[by][rows][:1])
         given = list(model.parents[self.cause]) if self.treated else []
-        joint = model.joint([*given, self.cause, self.outcome], forced=[self.cause], evidence=evidence)
+        joint = model.joint(
+            [*given, self.cause, self.outcome], forced=[self.cause], evidence=evidence
+        )
         if self.treated:
             chance = model.tables[self.cause][..., self._forced[1]]
             joint = np.tensordot(chance, joint, len(given))

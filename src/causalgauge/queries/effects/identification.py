@@ -53,7 +53,9 @@ def scenarios(graph: Graph, cause: str, outcome: str) -> Iterator[Scenario]:
     lines = [edge for edge in graph.undirected if cause in edge]
     written = [(cause, outcome) if outcome in edge else edge for edge in lines]
     others = [(a, b) for a, _, b in graph.edges if cause not in (a, b)]
-    joined = descendants(Graph((*others, *(e[::-1] for e in others)), (), (outcome,), True), [outcome])
+    joined = descendants(
+        Graph((*others, *(e[::-1] for e in others)), (), (outcome,), True), [outcome]
+    )
     open_ = sorted((e for e in written if joined & set(e)), key=lambda e: outcome not in e)
     open_ = open_[:_MOST_TURNED]
     sizes = range(len(open_) + 1 if len(open_) <= _ALL_WAYS else 2)
@@ -133,7 +135,9 @@ def instrumented(
     behind = set(with_ancestors(graph.parents, [outcome, *instruments])) - later - set(instruments)
     for chosen in (behind | set(also), set(also)):
         valid = (
-            z not in later and separated(cut, z, outcome, chosen) and not separated(graph, z, cause, chosen)
+            z not in later
+            and separated(cut, z, outcome, chosen)
+            and not separated(graph, z, cause, chosen)
             for z in instruments
         )
         if all(valid):

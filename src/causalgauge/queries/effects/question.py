@@ -83,7 +83,9 @@ def scoring(outcome: Column) -> tuple[Floats | None, str | None]:
     if not np.isnan(numbers).any():
         return numbers, "1" if set(numbers) == {0, 1} else None
     if len(levels) <= 2 or outcome.kind == "ordinal":
-        return np.arange(len(levels), dtype=float), shareable(levels[-1]) if len(levels) <= 2 else None
+        return np.arange(len(levels), dtype=float), shareable(levels[-1]) if len(
+            levels
+        ) <= 2 else None
     counts = np.bincount(outcome.values[~np.isnan(outcome.values)].astype(np.intp))
     return np.eye(len(levels))[counts.argmax()], shareable(levels[counts.argmax()])
 

@@ -94,7 +94,9 @@ def fitted_response(
     share = (values[0] - np.nanmean(series[cause])) / (values[1] - values[0])
     baseline = np.nanmean(series[next(iter(reads))]) + share * curve.means[1]
     note = "Each series was taken to respond in a straight line to its causes and its own past."
-    return replace(curve, means=curve.means + baseline, notes=(*curve.notes, note), rows=len(timeline))
+    return replace(
+        curve, means=curve.means + baseline, notes=(*curve.notes, note), rows=len(timeline)
+    )
 
 
 def _equation(
@@ -109,7 +111,9 @@ def _equation(
     first = {name: min(lag, 1) for name, lag in first.items()}
     fewest = max(1, *(parent.lag for parent in parents))
     length = len(timeline) // (timeline.recording[-1] + 1)
-    most = max(min(_USUAL_LAGS, len(timeline) // (4 * _ROWS_PER_TERM * len(first)), length // 5), fewest)
+    most = max(
+        min(_USUAL_LAGS, len(timeline) // (4 * _ROWS_PER_TERM * len(first)), length // 5), fewest
+    )
     terms = [Parent(name, lag) for lag in range(most + 1) for name in first if lag >= first[name]]
     lagged = [timeline.lagged(series[name], lag) for name, lag in terms]
     block = np.array([series[target], timeline.ticks, *calendar, *lagged])

@@ -54,7 +54,10 @@ class Simulation:
             if node in needed and any(p == cause or p in equations for p in model.parents[node]):
                 equations[node] = model.equations[node]
         read = [cause, *(p.name for e in equations.values() for p in e.parents)]
-        read, rng = [n for n in dict.fromkeys(read) if n not in equations], np.random.default_rng(seed)
+        read, rng = (
+            [n for n in dict.fromkeys(read) if n not in equations],
+            np.random.default_rng(seed),
+        )
         if table is None or not set(read) <= set(table.names):
             return cls(cause, equations, model.draw(read, size, rng), seed)
         if table.weights is None:
@@ -165,7 +168,9 @@ def path_effects(
 
         def inputs(node: str, opened: frozenset[Path]) -> list[Values]:
             ends = (p.name for p in own.equations[node].parents)
-            return [drawn(p, frozenset(path[:-1] for path in opened if path[-2] == p)) for p in ends]
+            return [
+                drawn(p, frozenset(path[:-1] for path in opened if path[-2] == p)) for p in ends
+            ]
 
         @cache
         def drawn(node: str, opened: frozenset[Path]) -> Values:

@@ -137,7 +137,9 @@ def _imputed(switch: Switch, y: Floats, controls: Floats) -> Curve:
     seen = np.isin(switch.unit, switch.unit[off]) & np.isin(switch.time, switch.time[off])
     if not (on := switch.on & seen).any():
         raise NotEstimable("no unit that switches has both a time before and a unit to compare")
-    dummies = [sparse.csr_array((np.ones(size), (np.arange(size), k))) for k in (switch.unit, switch.time)]
+    dummies = [
+        sparse.csr_array((np.ones(size), (np.arange(size), k))) for k in (switch.unit, switch.time)
+    ]
     design = sparse.hstack([*dummies, sparse.csr_array(controls.T)], format="csr")
     weighted = design.T @ sparse.diags_array(off * switch.weights)
     solve = splu((weighted @ design + 1e-9 * sparse.eye_array(design.shape[1])).tocsc()).solve
@@ -160,10 +162,14 @@ def _imputed(switch: Switch, y: Floats, controls: Floats) -> Curve:
     return replace(curve, rows=int(seen.sum()), notes=() if seen.all() else (lost,))
 
 
-def _placebo_variances(switch: Switch, gaps: Floats, pull: Floats, units: Ints, others: Ints) -> Floats:
+def _placebo_variances(
+    switch: Switch, gaps: Floats, pull: Floats, units: Ints, others: Ints
+) -> Floats:
     """Lend each switching unit the noise of those that never do (Conley and Taber 2011)."""
     shape, cell = (switch.unit.max() + 1, switch.time.max() + 1), (switch.unit, switch.time)
-    sums, counts = (sparse.csr_array((x, cell), shape)[others].toarray() for x in (gaps, switch.weights * 0 + 1))
+    sums, counts = (
+        sparse.csr_array((x, cell), shape)[others].toarray() for x in (gaps, switch.weights * 0 + 1)
+    )
     noise, rest = sums / np.maximum(counts, 1), ~np.isin(switch.unit, units)
     variances = Clusters.of(switch.unit).variance_of_sum(pull * gaps * rest * ~switch.on)
     for unit in units:
@@ -172,7 +178,9 @@ def _placebo_variances(switch: Switch, gaps: Floats, pull: Floats, units: Ints, 
     return variances
 
 
-def _curve(mean: float, effects: Floats, errors: Floats, freedom: float, steps: Sequence[float] | Floats) -> Curve:
+def _curve(
+    mean: float, effects: Floats, errors: Floats, freedom: float, steps: Sequence[float] | Floats
+) -> Curve:
     """Return the means with the switch off and on, from the whole effect and then each step's."""
     reach = (margin(error, freedom) for error in errors[1:])
     rows = zip(map(int, steps), effects[1:].tolist(), reach, strict=True)

@@ -72,7 +72,9 @@ def _forced(model: CausalModel, node: str, value: Any, size: int) -> Values:
     if not np.ndim(value):
         return np.full(size, model.encoded(node, value))
     if len(value) != size:
-        raise InputError(f"'{node}' is given {len(value):,} values for {size:,} rows. Give one each.")
+        raise InputError(
+            f"'{node}' is given {len(value):,} values for {size:,} rows. Give one each."
+        )
     import pandas as pd
 
     return model.encoded_rows(pd.DataFrame({node: list(value)}))[node]

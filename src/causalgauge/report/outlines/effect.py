@@ -27,9 +27,13 @@ def outline(result: Effect, show_rows: bool) -> Outline:
     charts = {"effect": partial(_dots, result, "Total effect", [whole])}
     if len(result.curve) > 2:
         draw = _dots if result.curve[0].value is None else partial(_band, x=result.cause)
-        charts["curve"] = partial(draw, result, f"Compared with {shortened(first, 20)}", result.curve)
+        charts["curve"] = partial(
+            draw, result, f"Compared with {shortened(first, 20)}", result.curve
+        )
     if result.steps:
-        charts["steps"] = partial(_band, result, "Step by step", result.steps, x="steps since the change")
+        charts["steps"] = partial(
+            _band, result, "Step by step", result.steps, x="steps since the change"
+        )
     titles = {
         "subgroups": f"By {shortened(result.by or '', 30)}",
         "paths": "By path",
@@ -60,7 +64,11 @@ def _unit(result: Effect) -> str:
 
 def _dots(result: Effect, title: str, rows: Sequence[Contrast]) -> list[list[Chart]]:
     estimates = [
-        Estimate(shortened(row.label, 40), row.estimate, (row.low or 0.0, row.high or 0.0) if row.low is not None else None)
+        Estimate(
+            shortened(row.label, 40),
+            row.estimate,
+            (row.low or 0.0, row.high or 0.0) if row.low is not None else None,
+        )
         for row in rows
         if row.estimate is not None
     ]

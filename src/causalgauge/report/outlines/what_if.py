@@ -18,14 +18,26 @@ def outline(result: WhatIf, show_rows: bool) -> Outline:
         for row in result.changes
     }
     rows = [
-        [name, *(f"{v:,.5g}" for v in (row["before"], row["after"])), f"{row['after'] - row['before']:+,.4g}", f"{row['rows_changed']:,}"]
+        [
+            name,
+            *(f"{v:,.5g}" for v in (row["before"], row["after"])),
+            f"{row['after'] - row['before']:+,.4g}",
+            f"{row['rows_changed']:,}",
+        ]
         for name, row in changes.items()
     ]
     grid = Grid(["column", "mean", "would be", "change", "rows moved"], rows, numeric=(1, 2, 3, 4))
 
     def charts() -> list[list[Chart]]:
         each = [
-            estimates_chart(shortened(name, 40), "mean", [Estimate("as it was", row["before"], colour=GREY), Estimate("would be", row["after"])])
+            estimates_chart(
+                shortened(name, 40),
+                "mean",
+                [
+                    Estimate("as it was", row["before"], colour=GREY),
+                    Estimate("would be", row["after"]),
+                ],
+            )
             for name, row in list(changes.items())[:_MOST_CHARTS]
         ]
         return [each[start : start + 3] for start in range(0, len(each), 3)]
