@@ -75,13 +75,18 @@ def effect(
     paths
         Split the effect among the graph's paths, direct and indirect.
     """
-    options = {"values": values, "adjust": adjust, "graph": graph, "instrument": instrument}
-    options |= {"population": population, "by": by, "paths": paths, "lags": timing.steps}  # type: ignore[dict-item]
+    options: dict[str, Any] = {
+        "values": values,
+        "adjust": adjust,
+        "graph": graph,
+        "instrument": instrument,
+    }
+    options |= {"population": population, "by": by, "paths": paths, "lags": timing.steps}
 
     def work() -> Any:
         known = _known(knowledge, randomized, exogenous)
         data = _loaded(table, reading, timing)
-        return cg.effect(data, cause, outcome, knowledge=known, **options, **running.long_work)  # type: ignore[arg-type]
+        return cg.effect(data, cause, outcome, knowledge=known, **options, **running.long_work)
 
     return Job(work, running, (table, graph, knowledge))
 

@@ -66,8 +66,9 @@ def effect(
             if model.reach:
                 _refuse(by=by, population=treated or None, paths=paths or None)
                 return lagged_model_effect(model, cause, outcome, values)
-            names = (node_named(model, name) for name in (cause, outcome))
-            study = ModelStudy(model, *names, values, treated, by and node_named(model, by), seed)
+            cause, outcome = node_named(model, cause), node_named(model, outcome)
+            by = None if by is None else node_named(model, by)
+            study = ModelStudy(model, cause, outcome, values, treated, by, seed)
             return replace(study.effect(paths), source=Source(model.source))
         knowledge = getattr(data, "knowledge", None) if knowledge is None else knowledge
         _refuse(types=types, time=time, group=group, counts=counts, weights=weights)

@@ -147,35 +147,37 @@ class Request:
         return self._was_found or bool(self.measured_graph.undirected)
 
     @cached_property
+    def _given(self) -> Any:
+        if self.graph is None:
+            return discover(self.table, knowledge=self.knowledge, lags=0, **self._work)
+        return self.graph
+
+    @cached_property
+    def _readings(self) -> dict[str, list[str]]:
+        """The traits that can be held fixed by way of their columns."""
+        traits = (h for h in getattr(self._given, "hidden", ()) if h["kind"] == "trait")
+        return {h["name"]: h["columns"] for h in traits if not set(h["columns"]) & set(self.ends)}
+
+    @cached_property
     def measured_graph(self) -> Graph:
-        """The graph among the table's usable columns."""
-        table, given = self.table, self.graph
-        if given is None:
-            given = discover(table, knowledge=self.knowledge, lags=0, **self._work)
-        graph = as_graph(given)
-        if isinstance(given, ArrowResult):
-            graph = replace(graph, latent=tuple(n for n in graph.nodes if n not in table.names))
-            traits = [
-                (h["name"], n) for h in given.hidden if h["kind"] == "trait" for n in h["columns"]
-            ]
-            graph = replace(
-                graph, arrows=(*graph.arrows, *(a for a in traits if a[1] in self.ends))
-            )
-        nodes = [
-            table[n].name
-            for a, _, b in graph.edges
-            for n in (a, b)
-            if n not in (*graph.latent, *graph.selection)
-        ]
-        for name in (*self.ends, *self.instruments) if not self._was_found else ():
-            match_name(name, {*nodes, *graph.nodes}, "node", "the graph")
-        graph = graph.matched_to(table.names, table.source).projected()
+        """The graph among the usable columns, with the links that the knowledge settles."""
+        table, graph = self.table, as_graph(self._given)
+        unseen = {*graph.latent, *graph.selection}
+        if isinstance(self._given, ArrowResult):
+            latent = (n for n in graph.nodes if n not in (*table.names, *graph.selection))
+            graph = replace(graph, latent=tuple(n for n in latent if n not in self._readings))
+        else:
+            for name in {n for a, _, b in graph.edges for n in (a, b)} - unseen:
+                table[name]  # Says why, if the column was set aside.
+        for name in () if self._was_found else (*self.ends, *self.instruments):
+            match_name(name, graph.nodes, "node", "the graph")
+        names = (*table.names, *self._readings)
+        graph = graph.matched_to(names, table.source).projected()
+        lines = (*graph.undirected, *(edge[::-1] for edge in graph.undirected))
         known = [
-            a
-            for a in (*graph.undirected, *(e[::-1] for e in graph.undirected))
-            if not self.knowledge.allows(*a[::-1])
+            (a, b) for a, b in lines if self.knowledge.allows(a, b) > self.knowledge.allows(b, a)
         ]
-        return replace(graph, nodes=table.names, arrows=(*graph.arrows, *known))
+        return replace(graph, nodes=names, arrows=(*graph.arrows, *known))
 
     @cached_property
     def _ways(self) -> list[tuple[Scenario, Strategy]]:
@@ -191,7 +193,11 @@ class Request:
                 strategy = instrumented(graph, cause, outcome, self.instruments, also)
             else:
                 strategy = identify(graph, cause, outcome, also, self._in_doubt)
-            ways.append((replace(way, graph=graph), strategy))
+            if not set(strategy.through) <= set(self.table.names):
+                strategy = Strategy("not identified", reason="its way leads through a hidden trait")
+            columns = (name for n in strategy.adjust for name in self._readings.get(n, [n]))
+            adjust = tuple(name for name in dict.fromkeys(columns) if name in self.table.names)
+            ways.append((replace(way, graph=graph), replace(strategy, adjust=adjust)))
         return ways
 
     def _with_conflicts(self, result: Effect) -> Effect:
@@ -227,7 +233,8 @@ class Request:
     def _with_paths(self, result: Effect, graph: Graph) -> Effect:
         if result.estimate is None or not (between := on_paths(graph, *self.ends)):
             return result
-        if any(between & set(pair) for pair in graph.bidirected):
+        read = {parent for node in between for parent in graph.parents[node]}
+        if read & set(self._readings) or any(between & set(pair) for pair in graph.bidirected):
             note = "The split by path is not identified: a column on the way has a hidden cause."
             return replace(result, notes=(note, *result.notes))
         parts = path_effects(self._simulation(graph), self.question, list(self.question.values))

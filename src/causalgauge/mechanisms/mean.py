@@ -188,7 +188,7 @@ class Learner:
             ]
             # A category's levels all count as lines.
             degrees = np.arange(len(variances)) - lines + 2 if lines else np.ones(len(variances))
-            low = [(start + k, max(d, 1)) for k, d in enumerate(degrees) if d <= 4]
+            low = [(start + k, int(d)) for k, d in enumerate(degrees.clip(1)) if d <= 4]
             gentlest.append(low if len(low) <= 20 else [])
             start += len(variances)
         room, few = min(_MOST_PRODUCTS, self.design.size // 2), len(self.inputs) <= 6
@@ -239,8 +239,8 @@ class Learner:
             squares = np.bincount(blocks[kept], coefficients**2 / shapes[kept], len(sizes))
             sizes = squares / np.maximum(freedom, 1e-9) + 1e-14
             if not logistic:
-                left = max(weights.sum() - used.sum(), 1)
-                noise = max(weights @ (y - fitted) ** 2 / left, 1e-12)
+                left = max(float(weights.sum() - used.sum()), 1)
+                noise = max(float(weights @ (y - fitted) ** 2) / left, 1e-12)
             alive = (freedom[blocks[kept]] > 0.02) | (kept == 0)
             kept, features = kept[alive], features if alive.all() else features[alive]
         own = (kept > 0) & (kept <= self.cause_width)

@@ -100,10 +100,10 @@ class CausalModel:
 
         outcome = match_name(outcome, self.parents, "node", "the model")
         frame = pd.DataFrame(rows) if not hasattr(rows, "to_pandas") else rows.to_pandas()
-        given = self.encoded_rows(frame)
+        given = self.encoded_rows(frame) | self.unit_codes(frame)
         generator, size = as_generator(rng), len(frame)
         parents = self.equations[outcome].parents
-        for name in {p.name for p in parents} - self.parents.keys():
+        for name in {p.name for p in parents} - self.parents.keys() - given.keys():
             given[name] = self._expected(name, (), size, generator)[0]
         inputs = [_shifted(given.get(p.name, np.full(size, np.nan)), p.lag) for p in parents]
         whole = ~pd.isna(np.array([np.zeros(size), *inputs], dtype=object)).any(axis=0)
@@ -160,6 +160,23 @@ class CausalModel:
             words = any(isinstance(value, str) for value in values)
             given[node] = np.array([*values, np.nan], dtype=object if words else float)[codes]
         return given
+
+    def unit_codes(self, frame: "pd.DataFrame") -> dict[str, Values]:
+        """Return each row's unit in each grouping that was fitted; a new unit is a typical one."""
+        import pandas as pd
+
+        found = {}
+        for unit in getattr(getattr(self, "table", None), "groupings", ()):
+            if unit.name in self.equations and unit.name not in self.parents:
+                labels = pd.Series(np.nan, range(len(frame)))
+                if unit.name in frame:
+                    labels = frame[unit.name]
+                elif unit.name in frame.index.names:
+                    labels = frame.index.get_level_values(unit.name)
+                texts = [f"{x:.15g}" if isinstance(x, float) else str(x) for x in labels]
+                codes = pd.Index(unit.levels).get_indexer(texts)
+                found[unit.name] = np.where(codes < 0, len(unit.levels), codes).astype(float)
+        return found
 
     def decoded(self, node: str, values: Values) -> Any:
         """Return an equation's values as the user knows them; words become a categorical."""

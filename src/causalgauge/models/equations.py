@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from causalgauge.data.graph import Parent
 from causalgauge.numerics.arrays import Floats
@@ -55,6 +56,9 @@ class Linear:
     def draw(self, inputs: Sequence[Values], size: int, rng: np.random.Generator) -> Values:
         return rng.normal(self.mean(inputs, size), self.variance**0.5)
 
+    def value(self, noise: Floats, inputs: Sequence[Values]) -> Floats:
+        return self.mean(inputs, len(noise)) + self.variance**0.5 * noise
+
     def counterfactual(self, y: Floats, old: Sequence[Values], new: Sequence[Values]) -> Floats:
         return y + self.mean(new, len(y)) - self.mean(old, len(y))
 
@@ -71,10 +75,16 @@ class Probabilities:
             return np.log(self.table[tuple(codes.astype(np.intp) for codes in (*inputs, y))])
 
     def draw(self, inputs: Sequence[Values], size: int, rng: np.random.Generator) -> Values:
+        return self._quantile(rng.random(size), inputs)
+
+    def value(self, noise: Floats, inputs: Sequence[Values]) -> Values:
+        return self._quantile(ndtr(noise), inputs)
+
+    def _quantile(self, share: Floats, inputs: Sequence[Values]) -> Values:
         row = np.ravel_multi_index(tuple(c.astype(np.intp) for c in inputs), self.table.shape[:-1])
         bounds = self.table.reshape(-1, self.table.shape[-1]).cumsum(axis=1).T
-        level = rng.random(size) * bounds[-1, row]
-        drawn = np.zeros(size, dtype=np.min_scalar_type(len(bounds)))
+        level = share * bounds[-1, row]
+        drawn = np.zeros(len(share), dtype=np.min_scalar_type(len(bounds)))
         for bound in bounds[:-1]:
             drawn += level >= bound[row]
         return drawn

@@ -52,8 +52,8 @@ def instrumented_curve(sample: Sample, question: Question, instruments: Sequence
     strength = float(np.sum((root @ slopes[:count]) ** 2) / noise)
     if strength < _USELESS:
         raise NotEstimable(f"the instrument {names} hardly moves the cause (F = {strength:.1f})")
-    second = [np.vstack([line, controls]) for line in (x, slopes @ first)]
-    slope, pull = solve_moments(sample.y, *second, sample.weights)
+    actual, predicted = (np.vstack([line, controls]) for line in (x, slopes @ first))
+    slope, pull = solve_moments(sample.y, actual, predicted, sample.weights)
     steps = question.values - sample.average(sample.cause)
     curve = Curve.of(sample.average(sample.y) + slope[0] * steps, np.outer(steps, pull[0]), rows)
     note = (

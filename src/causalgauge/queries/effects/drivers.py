@@ -28,7 +28,7 @@ _FIELDS = ("from_value", "to_value", "effect", "low", "high", "level")
 
 @dataclass(frozen=True)
 class TotalEffect:
-    """The change in an outcome's mean, or in the chance of its `level`, and the outcome's spread."""
+    """The change in an outcome's mean, or in the chance of its `level`, and its `spread`."""
 
     from_value: str
     to_value: str

@@ -26,7 +26,7 @@ _MOST_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A question about a table. `mechanisms` gives a fitted model's answer to it, if there is one."""
+    """A question about a table. `mechanisms` gives a fitted model's answer, if there is one."""
 
     table: Table
     question: Question
@@ -76,7 +76,7 @@ class Study:
         @cache
         def answer(strategy: Strategy) -> Contrast:
             if strategy.reason is not None:
-                return Contrast("", *[0.0 if strategy.method == "no path" else None] * 3)
+                return Contrast("", 0, 0, 0) if strategy.method == "no path" else Contrast("", None)
             try:
                 return replace(rough.curve(strategy, trees=False).contrast(""), mean=None)
             except NotEstimable:
@@ -204,8 +204,8 @@ def _checked(fitted: Curve, robust: Curve) -> Curve:
     means = fitted.means + share * (robust.means - fitted.means)
     errors = np.hypot(robust.errors, (1 - share) * gaps / 2)
     note = (
-        f"The fitted mechanisms alone give {fitted.means[1] - fitted.means[0]:.3g}. A doubly robust "
-        "estimate disagrees, so they or the graph are wrong, and the answer leans on that estimate."
+        f"The fitted mechanisms alone give {fitted.means[1] - fitted.means[0]:.3g}. A doubly "
+        "robust estimate disagrees, so they or the graph are wrong, and the answer leans on it."
     )
     return replace(robust, means=means, errors=errors, notes=(*robust.notes, note))
 

@@ -57,7 +57,7 @@ class Node:
             Column(name, kind, np.zeros(0), tuple(str(states[k]) for k in order)), codes[order]
         )
         # Every state counts as seen, however rare it is.
-        seen = np.append(node.positions(drawn), np.arange(len(codes)).repeat(5))
+        seen = np.append(node.positions(drawn), np.arange(len(codes)).repeat(5)).astype(float)
         return replace(node, column=replace(node.column, values=seen))
 
     def positions(self, drawn: Values) -> Floats:
@@ -154,10 +154,8 @@ class ModelStudy:
             with suppress(TooDense):
                 return self._summed(model, rows)
         if isinstance(model, LinearGaussian):
-            forced = (model.do({self.cause: value}) for value in question.values)
-            means = np.array(
-                [each.equations and each.query(self.outcome).mean.iloc[0] for each in forced]
-            )  # type: ignore[attr-defined]
+            forced: list[Any] = [model.do({self.cause: value}) for value in question.values]
+            means = np.array([each.moments([self.outcome])[0][0] for each in forced])
             return Curve(means, np.zeros(len(means)))
         curve = simulated_curve(self._simulation(rows), question, self._forced)
         return replace(curve, errors=curve.errors * (curve.errors > 1e-12 * np.ptp(curve.means)))
@@ -176,7 +174,7 @@ class ModelStudy:
             joint = np.tensordot(chance, joint, len(given))
         if not (totals := joint.sum(axis=1)).all():
             raise NotEstimable("the model never gives such rows")
-        means = joint @ self.question.counted(np.arange(joint.shape[1])) / totals
+        means = joint @ self.question.counted(np.arange(joint.shape[1], dtype=float)) / totals
         return Curve(means[self._forced], np.zeros(len(self._forced)))
 
 

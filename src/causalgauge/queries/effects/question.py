@@ -125,11 +125,12 @@ def _values(cause: Column, given: Any) -> tuple[Floats, bool]:
         order = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
         common = levels[order[counts[order] >= FEWEST_SHOWN]]
         pair = _usual_levels(cause, common) if pair is None else pair
+        choices = quoted(value_text(shown(cause, value)) for value in common)
         for value in pair:
             if (count := int(counts[levels == value].sum())) < FEWEST_SHOWN:
                 raise InputError(
                     f"'{cause.name}' is {value_text(shown(cause, value))} in {count} rows, and "
-                    f"{FEWEST_SHOWN} are needed. Choose from {quoted(value_text(shown(cause, v)) for v in common)}."
+                    f"{FEWEST_SHOWN} are needed. Choose from {choices}."
                 )
         return np.append(pair, np.setdiff1d(common, pair)), True
     whole = (levels == levels.round()).all()

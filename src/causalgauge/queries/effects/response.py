@@ -124,7 +124,7 @@ def _equation(
     y, *centred = (x - recordings.means(x) for x in block[:, rows])
     features = np.array([x / (x.std() or 1) for x in centred])
     # With the terms in order of lag, one factorisation gives every order's sum of squares.
-    scores = np.linalg.qr(np.vstack([features, y]).T, mode="r")[:, -1]
+    scores = np.linalg.qr(np.vstack([features, y]).T).R[:, -1]
     left = np.cumsum(scores[::-1] ** 2)[::-1] + 1e-300
     sizes = [fixed + sum(term.lag <= lag for term in terms) for lag in range(fewest, most + 1)]
     size = min(sizes, key=lambda size: len(y) * np.log(left[size]) + 2 * size)

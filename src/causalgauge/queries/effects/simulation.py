@@ -58,16 +58,17 @@ class Simulation:
             [n for n in dict.fromkeys(read) if n not in equations],
             np.random.default_rng(seed),
         )
-        if table is None or not set(read) <= set(table.names):
+        columns = {c.name: c.values for c in (*table.groupings, *table.columns)} if table else {}
+        if table is None or not set(read) <= set(columns):
             return cls(cause, equations, model.draw(read, size, rng), seed)
         if table.weights is None:
             rows = np.resize(rng.permutation(len(table)), size)
         else:
             rows = rng.choice(len(table), size, p=table.weights / table.weights.sum())
-        given = {name: table[name].values[rows] for name in read}
+        given = {name: columns[name][rows] for name in read}
         for name, values in given.items():
             if (empty := np.isnan(values)).any():
-                known = table[name].values
+                known = columns[name]
                 values[empty] = rng.choice(known[~np.isnan(known)], empty.sum())
         return cls(cause, equations, given, seed)
 

@@ -42,7 +42,7 @@ class Switch:
         """The steps since each row's unit came on; minus infinity if it never does."""
         start = np.full(self.unit.max() + 1, np.inf)
         np.minimum.at(start, self.unit[self.on], self.time[self.on])
-        return self.time - start[self.unit]
+        return -start[self.unit] + 1.0 * self.time
 
     @property
     def has_controls(self) -> bool:

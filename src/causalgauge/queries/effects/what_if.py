@@ -33,7 +33,7 @@ def counterfactual_rows(
         raise InputError("Name a column and its value, as in {'x': 3}.")
     size, moved = len(rows), dict.fromkeys(forced)
     for node in model.order:
-        if not moved.keys().isdisjoint(model.parents[node]):
+        if not moved.keys().isdisjoint(model.parents.get(node, ())):
             moved[node] = None
     labels = _labels(rows, model)
     after = [node for node in moved if node in labels and node not in forced]
@@ -41,6 +41,7 @@ def counterfactual_rows(
     if lacking := [node for node in needed if node not in labels]:
         raise InputError(f"The rows lack {quoted(lacking)}, without which their noise is unknown.")
     old = model.encoded_rows(rows[[labels[node] for node in dict.fromkeys((*needed, *after))]])
+    old |= model.unit_codes(rows)
     new = old | {node: _forced(model, node, value, size) for node, value in forced.items()}
     for node in after:
         reads = [parent.name for parent in model.equations[node].parents]
@@ -49,8 +50,8 @@ def counterfactual_rows(
         known = changed & np.all([pd.notna(column) for column in cells], axis=0)
         new[node] = np.where(changed, np.nan, old[node])
         if known.any():
-            inputs = ([row[p][known] for p in reads] for row in (old, new))
-            new[node][known] = _transported(model, node, old[node][known], *inputs, rng)
+            was, now = ([row[p][known] for p in reads] for row in (old, new))
+            new[node][known] = _transported(model, node, old[node][known], was, now, rng)
     result = rows.copy()
     for node in (*forced, *after):
         result[labels.get(node, node)] = model.decoded(node, new[node])

@@ -1,0 +1,238 @@
+"""Effects from tables, against the values that generated them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import ttest_ind
+
+import causalgauge as cg
+
+GRAPH = [("z", "x"), ("z", "y"), ("x", "m"), ("m", "y"), ("x", "y"), ("x", "c"), ("y", "c")]
+GRAPH += [("i", "x"), ("w", "y")]
+
+
+def system(n=3000, seed=0, binary=True):
+    """x raises y by 2: 1.5 directly, and 0.5 through m. z confounds, and c is a collider."""
+    rng = np.random.default_rng(seed)
+    z, i, w, *noise = rng.normal(size=(7, n))
+    x = z + i + noise[0]
+    x = (x > 0).astype(int) if binary else x
+    m = x + noise[1]
+    y = 1.5 * x + 0.5 * m + 2 * np.sin(z) + w + noise[2]
+    return pd.DataFrame({"z": z, "i": i, "w": w, "x": x, "m": m, "y": y, "c": x + y + noise[3]})
+
+
+def assert_near(found, truth, within):
+    assert found.estimate == pytest.approx(truth, abs=within)
+    assert found.low < found.estimate < found.high
+    assert abs(found.estimate - truth) < 0.8 * (found.high - found.low) < 4 * within
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_graph_gives_the_efficient_set_without_mediator_collider_or_instrument(binary):
+    found = cg.effect(system(binary=binary), "x", "y", values=(0, 1), graph=GRAPH)
+    assert found.adjusted_for == ("w", "z")
+    assert_near(found, 2, 0.12)
+    assert found.summary.startswith("Changing x from 0 to 1 raises y by ")
+    assert 0 < found.robustness < 1
+
+
+def test_randomized_cause_gives_welchs_interval():
+    data = system(200)
+    found = cg.effect(data, "x", "y", knowledge={"randomized": ["x"]})
+    welch = ttest_ind(data.y[data.x == 1], data.y[data.x == 0], equal_var=False)
+    assert (found.method, found.adjusted_for) == ("randomized", ())
+    assert (found.low, found.high) == pytest.approx(tuple(welch.confidence_interval()), abs=2e-3)
+
+
+def test_tiers_adjust_for_what_came_earlier():
+    tiers = {"tiers": [["z", "i", "w"], ["x"], ["m", "y", "c"]]}
+    found = cg.effect(system(), "x", "y", knowledge=tiers)
+    assert found.adjusted_for == ("i", "w", "z")
+    assert_near(found, 2, 0.2)
+
+
+def test_no_graph_gives_an_interval_that_holds_the_truth():
+    found = cg.effect(system(1500)[["z", "w", "x", "m", "y"]], "x", "y")
+    assert found.low < 2 < found.high
+    assert any("same data" in note for note in found.notes)
+
+
+def test_treated_and_subgroups_have_their_own_effects():
+    rng = np.random.default_rng(1)
+    old = rng.random(4000) < 0.5
+    x = rng.random(4000) < np.where(old, 0.8, 0.2)
+    data = {"age": np.where(old, "old", "young"), "x": x}
+    data["y"] = 3 * old + x * np.where(old, 3, 1) + rng.normal(size=4000)
+    assert_near(cg.effect(data, "x", "y", adjust="age", population="treated"), 2.6, 0.15)
+    found = cg.effect(data, "x", "y", adjust=[], by="age")
+    assert_near(found, 2, 0.15)
+    each = found.to_frame().set_index("group")["estimate"].to_dict()
+    assert each == pytest.approx({"old": 3, "young": 1}, abs=0.15)
+    assert "differ by more than chance" in found.notes[0]
+
+
+def test_every_level_and_a_yes_or_no_outcome():
+    rng = np.random.default_rng(2)
+    z = rng.normal(size=6000)
+    plan = np.digitize(z + 2 * rng.normal(size=6000), [-1, 1])
+    left = rng.random(6000) < expit(z - plan)
+    data = {"z": z, "plan": np.array(["a", "b", "c"])[plan], "left": np.where(left, "yes", "no")}
+    found = cg.effect(data, "plan", "left", values=("a", "C"), adjust="z")
+    truth = [expit(z - k).mean() for k in range(3)]
+    assert found.to_frame()["mean"].tolist() == pytest.approx(truth, abs=0.03)
+    assert "from a to c lowers the chance that left is yes by" in found.summary
+
+
+def test_curve_bends_and_defaults_to_the_quartiles():
+    rng = np.random.default_rng(3)
+    z = rng.normal(size=3000)
+    x = 0.6 * z + 0.8 * rng.normal(size=3000)
+    found = cg.effect({"x": x, "z": z, "y": rng.poisson(1 + x**2 + z**2)}, "x", "y", adjust="z")
+    assert found.values == pytest.approx(np.quantile(x, [0.25, 0.75]), abs=0.01)
+    curve = found.to_frame()
+    assert curve["mean"].tolist() == pytest.approx((2 + curve["value"] ** 2).tolist(), abs=0.25)
+
+
+def test_wrong_mechanisms_do_not_become_a_wrong_effect():
+    data = system(binary=False)
+    # Without the direct arrow, the mechanisms credit x with too little.
+    graph = [("z", "x"), ("z", "y"), ("x", "m"), ("m", "y")]
+    found = cg.effect(cg.fit(data, graph), "x", "y", values=(0, 1))
+    assert_near(found, 2, 0.15)
+    assert any("disagrees" in note for note in found.notes)
+
+
+def test_paths_add_up():
+    found = cg.effect(system(), "x", "y", graph=GRAPH, paths=True)
+    parts = found.to_frame("paths").set_index("path")["estimate"]
+    assert parts[["x -> y", "x -> m -> y"]].tolist() == pytest.approx([1.5, 0.5], abs=0.12)
+    assert parts.sum() == pytest.approx(found.estimate)
+
+
+def test_undecided_link_gives_the_range_and_is_named():
+    graph = cg.Graph([("z", "y"), ("x", "y"), ("w", "y")], [("z", "x"), ("x", "c")])
+    found = cg.effect(system(), "x", "y", graph=graph)
+    first, other = (row.estimate for row in found.alternatives)
+    assert first == found.estimate == pytest.approx(2, abs=0.15)
+    assert other > 3 and found.high > other
+    assert set(found.settle) == {"x", "z"} and "settle first" in found.summary
+
+
+def hidden(n=6000, binary=False):
+    rng = np.random.default_rng(4)
+    u, i, w, *noise = rng.normal(size=(6, n))
+    x = u + i + w + noise[0]
+    x = (x > 0).astype(int) if binary else x
+    m = 0.8 * x + noise[1]
+    return pd.DataFrame({"i": i, "w": w, "x": x, "m": m, "y": 1.25 * m + 2 * u + w + noise[2]})
+
+
+def test_hidden_cause_gives_no_number_and_names_an_instrument():
+    graph = cg.Graph([("i", "x"), ("x", "y"), ("u", "x"), ("u", "y")], latent=["u"])
+    found = cg.effect(hidden(300), "x", "y", graph=graph)
+    assert (found.estimate, found.low, found.method) == (None, None, "not identified")
+    assert "hidden cause" in found.summary and "'i' could serve" in found.summary
+
+
+def test_collider_between_hidden_causes_is_left_alone():
+    graph = cg.Graph([("x", "y")], bidirected=[("x", "w"), ("w", "y")])
+    found = cg.effect(hidden(300), "x", "y", graph=graph)
+    assert (found.method, found.adjusted_for) == ("adjustment", ())
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_front_door(binary):
+    graph = cg.Graph([("x", "m"), ("m", "y"), ("w", "x"), ("w", "y")], bidirected=[("x", "y")])
+    found = cg.effect(hidden(binary=binary), "x", "y", values=(0, 1), graph=graph)
+    assert (found.method, found.through) == ("front door", ("m",))
+    assert_near(found, 1, 0.12)
+
+
+def test_instrument_is_two_stage_least_squares():
+    data = hidden()
+    found = cg.effect(data, "x", "y", values=(0, 1), instrument="i", adjust="w")
+    z, x = (np.column_stack([data[name], data.w, np.ones(len(data))]) for name in "ix")
+    assert found.estimate == pytest.approx(np.linalg.solve(z.T @ x, z.T @ data.y)[0], rel=1e-8)
+    assert_near(found, 1, 0.1)
+    useless = data.assign(i=np.random.default_rng(0).permutation(data.i))
+    assert "hardly moves" in cg.effect(useless, "x", "y", instrument="i").summary
+
+
+def test_clusters_are_held_fixed_or_widen_the_interval():
+    rng = np.random.default_rng(5)
+    school, level, arm = np.arange(60).repeat(20), rng.normal(size=60), np.arange(60) % 2
+    x = 2 * level[school] + rng.normal(size=1200)
+    y = 5 * level[school] - x + rng.normal(size=1200)
+    data = {"school": school, "x": x, "y": y, "arm": arm[school]}
+    assert_near(cg.effect(data, "x", "y", values=(0, 1), adjust=[], group="school"), -1, 0.15)
+    found = cg.effect(data, "arm", "y", adjust=[], group="school")
+    means = y.reshape(60, 20).mean(axis=1)
+    low, high = ttest_ind(means[arm == 1], means[arm == 0]).confidence_interval()
+    assert (found.low, found.high) == pytest.approx((low, high), abs=0.05)
+
+
+def test_weights_choose_the_population():
+    rng = np.random.default_rng(6)
+    z, x = rng.random((2, 3000)) < 0.5
+    data = {"z": z, "x": x, "y": 4.0 * x * z + rng.normal(size=3000), "w": np.where(z, 3.0, 1.0)}
+    assert_near(cg.effect(data, "x", "y", adjust="z", weights="w"), 3, 0.15)
+
+
+def test_poor_overlap_and_extrapolation_are_said():
+    data = system(1000, binary=False)
+    assert "Extrapolation" in cg.effect(data, "x", "y", values=(0, 50), adjust="z").notes[0]
+    found = cg.effect(data.assign(x=data.z + 0.4 * data.i > 0), "x", "y", adjust="z")
+    assert found.overlap < 0.8 and "Poor overlap" in found.notes[0]
+    fixed = cg.effect(data.assign(x=data.z > 0, s=np.sign(data.z).astype(str)), "x", "y", adjust="s")
+    assert fixed.estimate is None
+
+
+def test_units_and_order_change_nothing():
+    data = system(400)
+    found = cg.effect(data, "x", "y", adjust=["z", "w"])
+    other = data.assign(y=data.y * 1e9, z=data.z * 1e-9 + 5).iloc[::-1, ::-1]
+    again = cg.effect(other, "x", "y", adjust=["w", "z"])
+    assert (again.low, again.high) == pytest.approx((found.low * 1e9, found.high * 1e9), rel=1e-4)
+
+
+def test_cause_after_the_outcome_has_no_effect():
+    for given in ({"graph": GRAPH}, {"knowledge": {"tiers": [["x"], ["y"]]}}):
+        found = cg.effect(system(100), "y", "x", **given)
+        assert found.estimate == 0 and "'y' comes after 'x'" in found.summary
+
+
+@pytest.mark.parametrize(
+    ("cause", "options", "message"),
+    [
+        ("k", {"adjust": "z"}, "'k'.*(never varies|constant)"),
+        ("g", {"values": ("a", "q"), "adjust": "z"}, "no level 'q' in 'g'"),
+        ("x", {"values": (0, 7), "adjust": "z"}, "7"),
+        ("x", {"values": (1, 1)}, "two different"),
+        ("x", {"values": 1}, "two values"),
+        ("y", {}, "both cause and outcome"),
+        ("x", {"adjust": ["y"]}, "cannot also be adjusted"),
+        ("x", {"graph": GRAPH, "by": "m"}, "'m' follows from 'x'"),
+        ("g", {"graph": GRAPH}, "no node 'g' in the graph"),
+        ("z", {"population": "treated"}, "needs a cause with levels"),
+        ("x", {"population": "some"}, "population must be"),
+    ],
+)
+def test_bad_question_is_refused(cause, options, message):
+    with pytest.raises(cg.InputError, match=message):
+        cg.effect(system(100).assign(k=1, g=["a", "b"] * 50), cause, "y", **options)
+
+
+@pytest.mark.parametrize(
+    ("file", "cause", "outcome", "population", "low", "high"),
+    [
+        ("lalonde/data_experiment.csv", "treat", "re78", "treated", 1594, 1994),
+        ("lalonde/data_psid.csv", "treat", "re78", "treated", 1394, 2194),
+        ("nhefs/data.csv", "qsmk", "wt82_71", "all", 3.0, 3.9),
+    ],
+)
+def test_public_studies(public, file, cause, outcome, population, low, high):
+    data = pd.read_csv(public / "data/truth" / file)
+    rest = data.columns.drop([cause, outcome])
+    assert low < cg.effect(data, cause, outcome, adjust=rest, population=population).estimate < high

@@ -1,0 +1,76 @@
+"""Responses and switches, against the values that generated them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import causalgauge as cg
+
+VAR = cg.VectorAutoregression(
+    {("z", "z", 1): 0.7, ("z", "x", 1): 0.6, ("z", "y", 2): 0.8, ("x", "x", 1): 0.4}
+    | {("x", "m", 1): 0.5, ("m", "y", 1): 1.0, ("y", "y", 1): 0.5, ("y", "x", 1): -0.2}
+)
+
+
+def test_exact_response_to_a_held_change():
+    found = cg.effect(VAR, "x", "y", values=(0, 2))
+    assert found.estimate == pytest.approx(2, abs=1e-9)
+    assert found.to_frame()["estimate"][:5].tolist() == pytest.approx([0, 0, 1, 1.5, 1.75])
+    assert cg.effect(VAR, "x", "z").estimate == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"adjust": "z"}])
+def test_fitted_response_passes_a_mediator_and_a_common_cause(options):
+    found = cg.effect(VAR.sample(2000), "x", "y", values=(0, 2), **options)
+    assert found.method == "response" and "z" in found.adjusted_for
+    assert found.low < 2 < found.high < found.low + 1.6
+    assert found.to_frame()["estimate"][:4].tolist() == pytest.approx([0, 0, 1, 1.5], abs=0.25)
+
+
+def law(seed, effect):
+    noise, month = np.random.default_rng(seed).normal(size=120), np.arange(120)
+    y = 50 - 0.1 * month + 5 * np.sin(month * np.pi / 6) + lfilter([1], [1, -0.5], noise)
+    return {"month": month, "law": month >= 96, "y": y + effect * (month >= 96)}
+
+
+def test_interrupted_series_allows_for_trend_season_and_memory():
+    found = [cg.effect(law(seed, -4), "law", "y", time="month") for seed in range(20)]
+    assert {each.method for each in found} == {"interrupted series"}
+    assert np.mean([each.estimate for each in found]) == pytest.approx(-4, abs=0.4)
+    assert sum(each.low < -4 < each.high < 0 for each in found) >= 18
+    back = cg.effect(law(0, -4), "law", "y", time="month", values=(True, False))
+    assert (back.low, back.steps[3].low) == (-found[0].high, -found[0].steps[3].high)
+
+
+def panel(seed, starts, slope=0.0):
+    rng, units = np.random.default_rng(seed), len(starts)
+    unit, year = np.arange(units).repeat(12), np.tile(np.arange(12), units)
+    since = year - np.array(starts)[unit]
+    effect = np.where(since >= 0, 1 + 0.5 * since, 0)
+    y = 3 * rng.normal(size=units)[unit] + 2 * rng.normal(size=12)[year] + effect
+    y += 0.5 * rng.normal(size=len(y)) + slope * year * (since > -50)
+    return pd.DataFrame({"unit": unit, "year": year, "on": since >= 0, "y": y}), effect[since >= 0]
+
+
+def test_staggered_switch_with_effects_that_grow():
+    data, effects = panel(0, [3, 6, 9, 99] * 10)
+    found = cg.effect(data, "on", "y", time="year", group="unit")
+    assert found.method == "staggered switch"
+    assert found.estimate == pytest.approx(effects.mean(), abs=0.2)
+    assert found.to_frame()["estimate"][:3].tolist() == pytest.approx([1, 1.5, 2], abs=0.3)
+    assert not any("not parallel" in note for note in found.notes)
+    drifting = cg.effect(panel(0, [6, 99] * 20, 0.4)[0], "on", "y", time="year", group="unit")
+    assert any("not parallel" in note for note in drifting.notes)
+
+
+def test_one_switching_unit_gets_an_honest_interval():
+    found = [panel(seed, [6] + [99] * 15)[0] for seed in range(20)]
+    found = [cg.effect(data, "on", "y", time="year", group="unit") for data in found]
+    assert sum(0 < each.low < 2.25 < each.high for each in found) >= 17
+
+
+def test_seat_belt_law(public):
+    front, rear = (cg.effect(public / "data/tables/Seatbelts.csv", "law", y) for y in ("front", "rear"))
+    assert -0.30 < front.estimate / front.baseline < -0.15 and front.high < 0
+    assert rear.estimate > 0

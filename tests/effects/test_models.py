@@ -1,0 +1,109 @@
+"""Effects and counterfactual rows of models, against their closed forms."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalgauge as cg
+from causalgauge.queries.effects.drivers import drivers, total_effects
+
+LINEAR = cg.LinearGaussian(
+    {("z", "x"): 0.8, ("x", "m"): 2.0, ("m", "y"): 0.25, ("x", "y"): -1.5, ("z", "y"): 1.0},
+    intercepts={"y": 10.0},
+)
+VACCINE = cg.DiscreteNetwork(
+    {
+        "age": {"young": 0.7, "old": 0.3},
+        "shot": {"young": {"yes": 0.2, "no": 0.8}, "old": {"yes": 0.9, "no": 0.1}},
+        "ill": lambda age, shot: {
+            "yes": (p := (0.1 if age == "young" else 0.5) * (0.4 if shot == "yes" else 1)),
+            "no": 1 - p,
+        },
+    },
+    parents={"shot": ["age"]},
+)
+
+
+def test_linear_model_is_exact():
+    found = cg.effect(LINEAR, "x", "y", values=(1, 4), paths=True)
+    assert (found.estimate, found.low, found.high) == pytest.approx((-3, -3, -3), abs=1e-9)
+    assert found.baseline == pytest.approx(9, abs=1e-9)
+    assert [p.estimate for p in found.paths] == pytest.approx([-4.5, 1.5], abs=1e-9)
+    quartiles = cg.effect(LINEAR, "x", "y").estimate
+    assert quartiles == pytest.approx(-2 * 0.6744897501960817 * 1.64**0.5, abs=1e-9)
+    assert cg.effect(LINEAR, "y", "x").estimate == 0
+
+
+def test_discrete_network_is_exact():
+    found = cg.effect(VACCINE, "shot", "ill", by="age")
+    assert (found.values, found.level, found.method) == (("no", "yes"), "yes", "exact")
+    assert found.estimate == pytest.approx(-0.6 * (0.07 + 0.15), abs=1e-12)
+    assert [g.estimate for g in found.subgroups] == pytest.approx([-0.06, -0.3], abs=1e-12)
+    treated = cg.effect(VACCINE, "shot", "ill", population="treated").estimate
+    assert treated == pytest.approx(-(0.14 * 0.06 + 0.27 * 0.3) / 0.41, abs=1e-12)
+
+
+def test_structural_model_is_simulated_and_its_noise_recovered():
+    model = cg.StructuralModel({"y": lambda x, noise: x**2 * np.exp(noise / 2)}, {"x": None})
+    found = cg.effect(model, "x", "y", values=(1, 2))
+    assert found.estimate == pytest.approx(3 * np.exp(1 / 8), abs=0.02)
+    rows = pd.DataFrame({"x": [1.0, -2.0], "y": [0.5, 9.0]})
+    assert cg.what_if(model, rows, {"x": 3})["y"].tolist() == pytest.approx([4.5, 81 / 4], abs=1e-9)
+    with pytest.raises(cg.InputError, match="do not fix the noise of 'y'"):
+        cg.what_if(cg.StructuralModel({"y": lambda x, rng: rng.poisson(x**2)}, {"x": None}), rows, {"x": 3})
+
+
+def test_what_if_keeps_each_rows_noise_and_all_else():
+    rows = LINEAR.sample(20).assign(name="row").set_axis(range(100, 120))
+    rows.loc[100, "z"] = np.nan
+    new = cg.what_if(LINEAR, rows, {"X": 3})
+    assert new["y"].tolist()[1:] == pytest.approx((rows.y - (3 - rows.x)).tolist()[1:], abs=1e-9)
+    assert np.isnan(new.loc[100, "y"]) and (new.x == 3).all()
+    assert new[["z", "name"]].equals(rows[["z", "name"]])
+    with pytest.raises(cg.InputError, match="lack 'z'"):
+        cg.what_if(LINEAR, rows.drop(columns="z"), {"x": 3})
+
+
+def test_what_if_moves_states_as_little_as_the_new_chances_allow():
+    rows = VACCINE.sample(20_000)
+    new = cg.what_if(VACCINE, rows, {"shot": "yes"})
+    assert (new.ill == "yes").mean() == pytest.approx(0.4 * 0.22, abs=0.006)
+    assert not ((new.ill == "yes") & (rows.ill == "no")).any()
+    tables = {"x": [0.5, 0.5], "y": [[0.5, 0.3, 0.2], [0.2, 0.3, 0.5]]}
+    model = cg.DiscreteNetwork(tables, parents={"y": ["x"]}, states={"y": ["u", "v", "w"]})
+    rows = model.do({"x": 0}).sample(5000)
+    new = cg.what_if(model, rows, {"x": 1})
+    assert (new.y[rows.y != "u"] == rows.y[rows.y != "u"]).all()
+    assert (new.y == "w").mean() == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.fixture(scope="module")
+def analysis():
+    data = LINEAR.sample(2000)
+    rng = np.random.default_rng(1)
+    data["sign"], data["echo"] = (data[c] + rng.normal(size=2000) for c in "my")
+    data["far"], data["other"] = data.pop("z"), rng.normal(size=2000)
+    data["first"] = data.far + rng.normal(size=2000)
+    arrows = [("first", "far"), ("far", "x"), ("x", "m"), ("m", "y"), ("x", "y"), ("far", "y")]
+    return cg.analyze(data, graph=[*arrows, ("m", "sign"), ("y", "echo")])
+
+
+def test_fitted_rows_are_near_the_true_counterfactuals(analysis):
+    rows = analysis.model.table.to_frame()[:200]
+    new = cg.what_if(analysis, rows, {"x": 1})
+    assert np.abs(new.y - (rows.y - (1 - rows.x))).mean() < 0.05
+    assert cg.what_if(analysis, rows, {"x": rows.x}).y.equals(rows.y)
+
+
+def test_drivers_rank_total_effects_and_name_the_rest(analysis):
+    rows = {row["column"]: row for row in drivers(analysis, "y")}
+    roles = {"x": "direct", "first": "indirect", "sign": "associated", "echo": "consequence"}
+    assert {name: rows[name]["role"] for name in roles} == roles
+    assert next(iter(rows)) == "x" and rows["other"]["role"] == "unrelated"
+    span = float(rows["x"]["to_value"]) - float(rows["x"]["from_value"])
+    assert rows["x"]["low"] < -span < rows["x"]["high"] < rows["x"]["low"] + 0.3
+    # x set at random has variance 1.64, and the rest of y has 2.0625.
+    assert rows["x"]["total_bits"] == pytest.approx(np.log2(1 + 1.64 / 2.0625) / 2, abs=0.06)
+    quick = total_effects(analysis.model, "x")
+    assert set(quick) == {"m", "y", "sign", "echo"}
+    assert quick["echo"].estimate == pytest.approx(-span, abs=0.15)
