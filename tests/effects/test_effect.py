@@ -185,7 +185,9 @@ def test_poor_overlap_and_extrapolation_are_said():
     assert "Extrapolation" in cg.effect(data, "x", "y", values=(0, 50), adjust="z").notes[0]
     found = cg.effect(data.assign(x=data.z + 0.4 * data.i > 0), "x", "y", adjust="z")
     assert found.overlap < 0.8 and "Poor overlap" in found.notes[0]
-    fixed = cg.effect(data.assign(x=data.z > 0, s=np.sign(data.z).astype(str)), "x", "y", adjust="s")
+    fixed = cg.effect(
+        data.assign(x=data.z > 0, s=np.sign(data.z).astype(str)), "x", "y", adjust="s"
+    )
     assert fixed.estimate is None
 
 

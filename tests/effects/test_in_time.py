@@ -71,6 +71,8 @@ def test_one_switching_unit_gets_an_honest_interval():
 
 
 def test_seat_belt_law(public):
-    front, rear = (cg.effect(public / "data/tables/Seatbelts.csv", "law", y) for y in ("front", "rear"))
+    front, rear = (
+        cg.effect(public / "data/tables/Seatbelts.csv", "law", y) for y in ("front", "rear")
+    )
     assert -0.30 < front.estimate / front.baseline < -0.15 and front.high < 0
     assert rear.estimate > 0

@@ -50,7 +50,9 @@ def test_structural_model_is_simulated_and_its_noise_recovered():
     rows = pd.DataFrame({"x": [1.0, -2.0], "y": [0.5, 9.0]})
     assert cg.what_if(model, rows, {"x": 3})["y"].tolist() == pytest.approx([4.5, 81 / 4], abs=1e-9)
     with pytest.raises(cg.InputError, match="do not fix the noise of 'y'"):
-        cg.what_if(cg.StructuralModel({"y": lambda x, rng: rng.poisson(x**2)}, {"x": None}), rows, {"x": 3})
+        cg.what_if(
+            cg.StructuralModel({"y": lambda x, rng: rng.poisson(x**2)}, {"x": None}), rows, {"x": 3}
+        )
 
 
 def test_what_if_keeps_each_rows_noise_and_all_else():

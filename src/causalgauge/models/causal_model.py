@@ -39,6 +39,11 @@ class CausalModel:
     source: str = ""
     # How many candidates the arrows were chosen among, if the graph came from the same data.
     tests: int = 0
+    # What the graph says of unmeasured causes: its traits, the pairs that share such a cause, and
+    # the arrows whose strength that leaves unknown.
+    hidden: tuple[dict[str, Any], ...] = ()
+    bidirected: tuple[Pair, ...] = ()
+    unidentified: tuple[Pair, ...] = ()
 
     def __init__(
         self,
