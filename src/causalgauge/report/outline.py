@@ -12,7 +12,9 @@ from causalgauge.data.errors import InputError
 from causalgauge.data.grid import Grid
 from causalgauge.parallel.workers import Workers
 from causalgauge.report.drawing.chart import Chart
-from causalgauge.report.prose.sentence import Finding, Sentence
+from causalgauge.report.prose.sentence import Finding, Sentence, joined, listed
+
+_MOST_NAMED = 8
 
 Drawing: TypeAlias = Callable[[], list[list[Chart]]]
 
@@ -21,6 +23,7 @@ Drawing: TypeAlias = Callable[[], list[list[Chart]]]
 class Outline:
     """The parts of a result's report.
 
+    `leading` tables come before the findings. `rows` is the note on how the rows are related.
     `records` are the rows of its CSV file. Each of `charts` makes its rows of charts when called,
     and its key is a `kind` of `plot`. A page that needs more than these parts names a `template`
     that extends page.html, and `context` makes that template's variables.
@@ -37,6 +40,8 @@ class Outline:
     columns: Sequence[dict[str, Any]] = ()
     notes: Sequence[str] = ()
     source: str = ""
+    rows: str = ""
+    leading: dict[str, Grid] = field(default_factory=dict)
     template: str = "page.html"
     context: Callable[[Workers], dict[str, Any]] = lambda workers: {}
 
@@ -48,6 +53,20 @@ class Outline:
             if "missing" in column:
                 by_type.setdefault(column["type"], []).append(column)
         return by_type
+
+    @property
+    def decisions(self) -> list[Sentence]:
+        """What was decided for the user about the table: how rows relate, and what was set aside."""
+        by_reason: dict[str, list[str]] = {}
+        for column in self.columns:
+            if "set_aside" in column:
+                by_reason.setdefault(column["set_aside"], []).append(column["name"])
+        aside = (
+            listed(names, _MOST_NAMED) + Sentence(" ({})", (why,))
+            for why, names in by_reason.items()
+        )
+        said = [Sentence("Set aside: ") + joined(aside, "; ") + "."] if by_reason else []
+        return [Sentence(self.rows), *said] if self.rows else said
 
     @property
     def title(self) -> str:

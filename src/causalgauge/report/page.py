@@ -14,7 +14,10 @@ from causalgauge.parallel.workers import Workers
 from causalgauge.report.charts import style
 from causalgauge.report.drawing.svg import chart_svg, key_svg
 from causalgauge.report.outline import outline_of
-from causalgauge.results.display import fields_of
+from causalgauge.results import display, wording
+from causalgauge.report.drawing.chart import ON_DARK
+from causalgauge.report.prose.glossary import glossary
+from causalgauge.report.interactive.corrections import FILE_NAME, rerun_command
 from causalgauge.results.wording import CAUTIONS, rounded_bits
 
 
@@ -46,13 +49,16 @@ def _environment() -> Environment:
         ),
     )
     environment.filters |= {
-        "chart_svg": lambda chart: Markup(chart_svg(chart)),
+        "chart_svg": lambda drawn: Markup(chart_svg(drawn)),
         "key_svg": lambda key: Markup(key_svg(key)),
         "percent_of": lambda value, whole: round(100 * min(value / whole, 1), 1),
         "rounded_bits": rounded_bits,
         "sort_key": _sort_key,
+        "glossary": glossary,
+        "rerun_command": rerun_command,
     }
-    environment.globals |= {"CAUTIONS": CAUTIONS, "fields_of": fields_of, "style": style}
+    environment.globals |= {"display": display, "wording": wording, "style": style, "ON_DARK": ON_DARK}
+    environment.globals["CORRECTIONS_FILE"] = FILE_NAME
     return environment
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from causalgauge.data.errors import InputError, check_choice, match_name
 from causalgauge.data.graph import Pair, as_pairs
-from causalgauge.queries.cuttable import cuts_of
+from causalgauge.report.links import link_of
 from causalgauge.report.charts.mechanism import dependence_charts
 from causalgauge.report.drawing.chart import Chart
 from causalgauge.report.drawing.figure import charts_figure
@@ -29,7 +29,7 @@ def plot(
     outline = outline_of(result, show_rows)
     parts = outline.charts
     if arrow is not None:
-        return charts_figure([_arrow_charts(result, arrow, show_rows)])
+        return charts_figure(_arrow_charts(result, arrow, show_rows))
     if not parts:
         raise InputError("This result has nothing to draw. Write it as .html or .json instead.")
     check_choice("kind", kind, ("all", *parts))
@@ -49,16 +49,17 @@ def _joined(above: list[list[Chart]], below: list[list[Chart]]) -> list[list[Cha
     return above + below
 
 
-def _arrow_charts(result: Any, arrow: Pair, show_rows: bool) -> list[Chart]:
+def _arrow_charts(result: Any, arrow: Pair, show_rows: bool) -> list[list[Chart]]:
     if not isinstance(result, ArrowResult):
         raise InputError("arrow= is for a result with arrows, such as that of analyze().")
     cause, effect = (match_name(name, result.nodes) for name in as_pairs([arrow], "[arrow]")[0])
-    if not any((row.cause, row.effect) == (cause, effect) for row in result.arrows):
+    pairs = [(row.cause, row.effect) for row in result.arrows]
+    if (cause, effect) not in pairs:
         raise InputError(f"The result has no arrow {cause} -> {effect}. Check the order.")
-    dependence = cuts_of(result.model).partial_dependence(cause, effect) if result.model else None
-    if dependence is None:
+    link = link_of(result, pairs.index((cause, effect)))
+    if link.forward is None:
         raise InputError(
             f"There are no data to draw for {cause} -> {effect}. Plot a result of analyze(), "
             "or the strengths of a model from fit()."
         )
-    return dependence_charts(dependence, show_rows)
+    return [dependence_charts(way, show_rows) for way in (link.forward, link.backward) if way]

@@ -1,6 +1,6 @@
 """A result as text for a terminal or a pipe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
 from rich import box
@@ -11,6 +11,7 @@ from rich.text import Text
 from causalgauge.data.grid import Grid, grid_text
 from causalgauge.data.text import cell_width, printable
 from causalgauge.report.outline import outline_of
+from causalgauge.report.prose.sentence import joined
 
 _GAP = 2
 _WIDEST_PROSE = 100
@@ -23,16 +24,24 @@ def terminal_text(result: Any, stream: IO[str]) -> str:
     if not console.is_terminal:
         console.width = 80
     blocks = [_rendered(console, Text(printable(str(outline.headline)), style="bold"))]
-    for heading, grid in outline.tables.items():
-        title = (
-            _rendered(console, Text(printable(heading), style="bold"))
-            if heading != "Arrows"
-            else ""
-        )
-        blocks.append(title + _grid(console, grid))
-    if outline.notes:
-        blocks.append(_hanging(console, [("-", note) for note in outline.notes]))
+    if outline.decisions:
+        blocks[0] += "".join(_rendered(console, Text(printable(str(d)))) for d in outline.decisions)
+    blocks += _tables(console, outline.leading)
+    said = [joined([found.claim, found.amount, *[found.support] * (found.position is None)]) for found in outline.findings]
+    if said or outline.caveats:
+        marked = [("*", str(s)) for s in said] + [("!", str(s)) for s in outline.caveats]
+        blocks.append(_hanging(console, marked))
+    blocks += _tables(console, outline.tables)
+    if notes := [note for note in outline.notes if note != outline.rows]:
+        blocks.append(_hanging(console, [("-", note) for note in notes]))
     return "\n".join(blocks)
+
+
+def _tables(console: Console, tables: Mapping[str, Grid]) -> list[str]:
+    return [
+        _rendered(console, Text(printable(heading), style="bold")) * (heading != "Arrows") + _grid(console, grid)
+        for heading, grid in tables.items()
+    ]
 
 
 def _grid(console: Console, grid: Grid) -> str:

@@ -1,21 +1,26 @@
 """Results as grids of text, which plain text, notebooks, the terminal and the page all show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+from causalgauge.data.errors import quoted
 
 from causalgauge.data.grid import Grid, grid_html, grid_text, text_html
 from causalgauge.data.text import printable
-from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow import Arrow, strict
 from causalgauge.results.wording import (
     CAUTIONS,
     NO_ARROWS,
     bits_text,
     interval_text,
     link_text,
-    sign_text,
+    sign_text, HIDDEN, UNDECIDED, REASONS, change_text, percent_text, standing_of,
 )
+
+if TYPE_CHECKING:
+    from causalgauge.results.arrow_results import ArrowResult
 
 # A repr stops here, as a data frame's does.
 _MOST_ROWS = 60
@@ -35,6 +40,8 @@ class Field:
         """Return this field of an arrow, or nothing where it does not apply."""
         if self.name in ("low", "sign"):
             return (interval_text if self.name == "low" else sign_text)(arrow)
+        if self.name in ("reason", "probability") and standing_of(arrow) is HIDDEN:
+            return HIDDEN.label if self.name == "reason" else ""
         value = getattr(arrow, self.name)
         return "" if value is None else self.write(value)
 
@@ -50,11 +57,18 @@ _FIELDS = (
     Field("directed_information", "directed information"),
     Field("sign", "sign", numeric=False),
     Field("reason", "direction", str, numeric=False),
-    Field("present", "present", "{:.0%}".format),
-    Field("same_direction", "same way", "{:.0%}".format),
+    Field("probability", "probability", percent_text),
+    Field("present", "present", percent_text),
+    Field("same_direction", "same way", percent_text),
     Field("rows", "rows", "{:,}".format),
 )
-_SPARE = ("rows", "granger_ratio", "reverse_bits", "reason")
+_SPARE = ("rows", "granger_ratio", "reverse_bits", "present", "same_direction", "transfer_entropy")
+_MOST_DRIVERS, _MOST_NAMED = 15, 12
+_BYSTANDERS = {
+    "associated": "Only go along with it:",
+    "consequence": "Follow from it:",
+    "unrelated": "No link found:",
+}
 
 
 def fields_of(arrows: Sequence[Arrow]) -> list[Field]:
@@ -64,6 +78,56 @@ def fields_of(arrows: Sequence[Arrow]) -> list[Field]:
         return fields
     exact = partial(bits_text, decimals=_EXACT_DECIMALS)
     return [replace(field, write=exact) if field.write is bits_text else field for field in fields]
+
+
+def reasons_of(arrows: Sequence[Arrow]) -> dict[str, str]:
+    """Return the reasons that these arrows give for their directions, with their meanings."""
+    used = {arrow.reason for arrow in arrows if standing_of(arrow) is not HIDDEN}
+    return {reason: meaning for reason, meaning in REASONS.items() if reason in used}
+
+
+def driver_records(result: "ArrowResult") -> list[dict[str, Any]]:
+    """Return the rows of a result's `drivers`, with None for what is missing."""
+    return [] if result.drivers is None else strict(result.drivers.to_dict("records"))
+
+
+def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
+    """Return the causes of an outcome, with the other columns named beneath."""
+    causes = [row for row in drivers if row["role"] not in _BYSTANDERS]
+    rows = [
+        [
+            row["column"],
+            "" if row["effect"] is None else f"{row['from_value']} to {row['to_value']}",
+            change_text(row),
+            "" if row["total_bits"] is None else bits_text(row["total_bits"]),
+            row["role"] + ("" if row["decided"] else " --"),
+        ]
+        for row in causes[:_MOST_DRIVERS]
+    ]
+    legend = [] if causes else [("", "No column was found to cause it.")]
+    if not all(row["decided"] for row in causes[:_MOST_DRIVERS]):
+        legend.append(("--", "only if undecided links point their likelier way"))
+    others = {"Weaker drivers:": causes[_MOST_DRIVERS:]}
+    others |= {words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()}
+    for words, some in others.items():
+        legend += [("", f"{words} {quoted([r['column'] for r in some], _MOST_NAMED)}.")] * bool(some)
+    headings = ["driver", "going from", "changes it by (95% interval)", "bits", "path"]
+    return Grid(headings, rows, numeric=(3,), legend=legend)
+
+
+def hidden_grid(hidden: Sequence[Mapping[str, Any]]) -> Grid:
+    """Return each unmeasured cause with the columns in which it shows."""
+
+    def shown_in(cause: Mapping[str, Any]) -> str:
+        pairs = zip_longest(cause["columns"], cause.get("loadings") or ())
+        return ", ".join(name + ("" if x is None else f" ({x:.2f})") for name, x in pairs)
+
+    loaded = any(cause.get("loadings") for cause in hidden)
+    return Grid(
+        ["unmeasured cause", "kind", "shows in (loading)" if loaded else "shows in"],
+        [[cause["name"], cause["kind"], shown_in(cause)] for cause in hidden],
+        legend=[("", "loading: how closely a column follows the cause, from -1 to 1")] * loaded,
+    )
 
 
 def arrows_grid(arrows: Sequence[Arrow]) -> Grid:
@@ -81,10 +145,9 @@ def arrows_grid(arrows: Sequence[Arrow]) -> Grid:
         for arrow in arrows
     ]
     legend = [(caution.mark, f"{caution.label}: {caution.meaning}") for caution in cautions]
-    if any(arrow.directed is False for arrow in arrows):
-        legend.insert(
-            0, ("--", "undecided: the data cannot say which way; shown in its likelier order")
-        )
+    standings = [s for s in (UNDECIDED, HIDDEN) if s in map(standing_of, arrows)]
+    legend[:0] = [(s.mark, f"{s.label}: {s.meaning}") for s in standings]
+    legend += [("", f"{reason}: {meaning}") for reason, meaning in reasons_of(arrows).items()]
     place = {field.name: index for index, field in enumerate(fields, start=2)}
     return Grid(
         ["cause", "   effect", *(field.heading for field in fields), *([""] if cautions else [])],
@@ -95,27 +158,28 @@ def arrows_grid(arrows: Sequence[Arrow]) -> Grid:
     )
 
 
-def arrows_text(
-    arrows: Sequence[Arrow], lagged: Sequence[Arrow] | None, notes: Sequence[str]
-) -> str:
-    """Return arrows, their rows by lag and notes as plain text."""
-    parts = [grid_text(p) if isinstance(p, Grid) else p for p in _parts(arrows, lagged)]
+def result_text(result: "ArrowResult", notes: Sequence[str]) -> str:
+    """Return a result's tables and these notes as plain text."""
+    parts = [grid_text(p) if isinstance(p, Grid) else printable(p) for p in _parts(result)]
     listed = "\n".join(f"- {printable(note)}" for note in notes)
     return "\n\n".join([*parts, listed] if notes else parts)
 
 
-def arrows_html(
-    arrows: Sequence[Arrow], lagged: Sequence[Arrow] | None, notes: Sequence[str]
-) -> str:
-    """Return arrows, their rows by lag and notes as HTML."""
-    parts = [grid_html(p) if isinstance(p, Grid) else f"<p>{p}</p>" for p in _parts(arrows, lagged)]
+def result_html(result: "ArrowResult", notes: Sequence[str]) -> str:
+    """Return a result's tables and these notes as HTML."""
+    parts = [grid_html(p) if isinstance(p, Grid) else f"<p>{text_html(p)}</p>" for p in _parts(result)]
     listed = "".join(f"<li>{text_html(note)}</li>" for note in notes)
     return f"<div>{''.join(parts)}<ul>{listed}</ul></div>"
 
 
-def _parts(arrows: Sequence[Arrow], lagged: Sequence[Arrow] | None) -> list[Grid | str]:
-    by_lag = ["By lag:", *_first_rows(lagged, "by_lag")] if lagged else []
-    return [*(_first_rows(arrows, "to_frame()") if arrows else [NO_ARROWS]), *by_lag]
+def _parts(result: "ArrowResult") -> Iterator[Grid | str]:
+    if drivers := driver_records(result):
+        yield from (f"What drives {result.outcome}:", drivers_grid(drivers))
+    yield from _first_rows(result.arrows, "to_frame()") if result.arrows else [NO_ARROWS]
+    if result.lagged:
+        yield from ("By lag:", *_first_rows(result.lagged, "by_lag"))
+    if result.hidden:
+        yield hidden_grid(result.hidden)
 
 
 def _first_rows(arrows: Sequence[Arrow], home: str) -> list[Grid | str]:

@@ -1,14 +1,57 @@
 """The words for numbers, signs, reasons and cautions that every view of a result shares."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from causalgauge.results.arrow import Arrow, Strength
 
 NO_ARROWS = "No arrows: no link between two variables was found."
 
 SIGNS = {1: "raises", -1: "lowers", 0: "mixed"}
+
+# What settled a direction, for each `reason`.
+REASONS = {
+    "knowledge": "you supplied it",
+    "time": "the cause comes earlier",
+    "experiment": "an experiment set the cause",
+    "formula": "the effect is computed from the cause",
+    "collider": "two otherwise unrelated causes meet at the effect",
+    "propagation": "the arrows around it leave only this way",
+    "shape": "the relation fits better this way round",
+    "marginals": "in real tables, columns distributed like these mostly point this way",
+    "name": "the columns' names suggest it; the data alone do not settle it",
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What a link's direction rests on, with the `mark` that joins its two names in plain text."""
+
+    label: str
+    mark: str
+    glyph: str
+    meaning: str = ""
+
+
+FIRM = Standing("firm", "->", "→")
+BY_NAME = Standing("rests on a name", "->", "→")
+SUPPLIED = Standing("supplied", "->", "→")
+UNDECIDED = Standing(
+    "undecided", "--", "—", "the data cannot say which way; shown in its likelier order"
+)
+HIDDEN = Standing(
+    "hidden cause", "<->", "↔", "something unmeasured drives both, so changing one need not move the other"
+)
+STANDINGS = (FIRM, BY_NAME, SUPPLIED, UNDECIDED, HIDDEN)
+
+
+def standing_of(arrow: Arrow) -> Standing:
+    """Return what an arrow's direction rests on. One without a reason is from a given model."""
+    if arrow.directed is False:
+        return HIDDEN if arrow.maybe_confounded else UNDECIDED
+    return {"name": BY_NAME, "knowledge": SUPPLIED}.get(arrow.reason or "knowledge", FIRM)
 
 
 @dataclass(frozen=True)
@@ -43,7 +86,7 @@ CAUTIONS = (
         "maybe confounded",
         "neither direction leaves independent noise, as when a hidden cause drives both",
         "A hidden common cause may be at work.",
-        lambda arrow: bool(arrow.maybe_confounded),
+        lambda arrow: bool(arrow.maybe_confounded) and arrow.directed is not False,
     ),
 )
 
@@ -80,13 +123,33 @@ def amount_text(measured: Arrow | Strength) -> str:
     return "1 bit" if round(bits, 4) == 1 else f"{bits:.4g} bits"
 
 
-def reading_aid(measured: Arrow | Strength) -> str:
-    """Return a phrase that puts a strength on the familiar scale of a correlation."""
-    if math.isinf(measured.bits or 0.0):
-        return "as the effect follows from its causes without noise"
-    correlation = measured.correlation or 0.0
-    size = "over 0.99" if correlation >= 0.995 else f"{correlation:.2f}"
-    return f"as much information as a correlation of {size}"
+def percent_text(share: float) -> str:
+    """Return a probability, without rounding it to a certainty."""
+    return ">99%" if 0.995 <= share < 1 else "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def number_text(value: float, step: float = 0.0, sign: str = "") -> str:
+    """Return a number down to the second digit of `step`, which by default is the number itself."""
+    if not (step := abs(step or value)) or not math.isfinite(step):
+        return f"{value:g}"
+    decimals = 1 - math.floor(math.log10(step))
+    value = round(value, decimals) + 0.0
+    if decimals > 6 or abs(value) >= 1e15:
+        return f"{value:{sign}.6g}"
+    text = f"{value:{sign},.{max(decimals, 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def change_text(driver: Mapping[str, Any]) -> str:
+    """Return how far a driver moves its outcome, in the outcome's units or in percentage points."""
+    if driver.get("effect") is None:
+        return ""
+    scale = 1 if driver.get("level") is None else 100
+    effect, *ends = (scale * driver[k] for k in ("effect", "low", "high") if driver.get(k) is not None)
+    step = max(map(abs, (effect, *ends)))
+    interval = " to ".join(number_text(end, step) for end in ends)
+    unit = "" if scale == 1 else f" points of P({driver['level']})"
+    return number_text(effect, step, "+") + (interval and f" ({interval})") + unit
 
 
 def sign_text(arrow: Arrow) -> str:
@@ -97,8 +160,8 @@ def sign_text(arrow: Arrow) -> str:
 
 
 def link_text(arrow: Arrow) -> str:
-    """Return "->", or "--" for an undecided edge."""
-    return "--" if arrow.directed is False else "->"
+    """Return "->", "--" for an undecided edge, or "<->" for one through a hidden cause."""
+    return standing_of(arrow).mark
 
 
 def _decimals(bits: float) -> int:

@@ -76,7 +76,7 @@ def _contrast(effect: Column, values: Floats, drawn: Floats) -> Contrast | None:
         hits = (np.equal if effect.kind == "category" else np.greater_equal)(
             drawn[..., None], common
         )
-        # Two levels move alike, and the later, which comes first here, is the one that a sign names.
+        # Two levels move alike. The later, which is first here, is the one that a sign names.
         moved = np.argmax(np.ptp(hits.mean(axis=1), axis=0)) if len(common) > 2 else 0
         level, drawn = int(common[moved]), hits[..., moved]
     means = drawn.mean(axis=1)

@@ -16,8 +16,10 @@ from causalgauge.report.drawing.chart import (
     Label,
     Line,
     Mark,
+    short_labels,
 )
 
+_LABEL_CELLS = 70
 _PLOT_WIDTH, _ROW_HEIGHT, _SURROUND = 300.0, 22.0, 66.0
 
 
@@ -42,7 +44,8 @@ def estimates_chart(
     finite = [0.0, *filter(math.isfinite, reached)]
     low, high = min(finite), max(finite) if any(finite) else 1.0
     x = range_axis(unit, low - 0.04 * (high - low), high + 0.08 * (high - low))
-    y = level_axis("", [row.label for row in rows], downward=True)
+    labels = short_labels((row.label for row in rows), _LABEL_CELLS)
+    y = level_axis("", [labels[row.label] for row in rows], downward=True)
     marks = [mark for place, row in enumerate(rows) for mark in _marks(row, place, x)]
     marks += [Line([0, 0], [y.low, y.high], GREY, 1)] if low < 0 else []
     size = y.widest(FONT_SIZE) + _PLOT_WIDTH, _SURROUND + _ROW_HEIGHT * len(rows)

@@ -1,4 +1,4 @@
-"""The picture of a graph: width by bits, colour by sign, dashed where undecided."""
+"""The picture of a graph: width by bits, colour by sign, shape by standing."""
 
 import math
 import re
@@ -38,33 +38,19 @@ from causalgauge.report.drawing.chart import (
     Mark,
 )
 from causalgauge.results.arrow import Arrow
-from causalgauge.results.wording import bits_text
+from causalgauge.results.wording import FIRM, HIDDEN, STANDINGS, bits_text, standing_of
+from causalgauge.report.charts.edges import PLAIN_WIDTH, Stroke
 
 _NAME_SIZE, _LINE_HEIGHT, _LINE_LETTERS = 13.0, 15.0, 24
-_THINNEST, _PLAIN, _MARKED, _THICKEST = 1.0, 1.8, 3.5, 7.0
+_THINNEST, _MARKED, _THICKEST = 1.3, 3.5, 6.0
 _MARKING_COLOURS = PALETTE[1:]
 _MARGIN, _NARROWEST = 20.0, 360.0
 
 _MOST_LABELLED = 30
-_MOST_LONE_NODES = 40
+_MOST_LONE_NODES = 200
 # More arrows than this, in all or for each node, cannot be followed by eye.
 _MOST_ARROWS, _MOST_ARROWS_PER_NODE, _ALWAYS_DRAWN = 1200, 3, 60
 _OVERVIEW_ARROWS = 20
-
-
-@dataclass(frozen=True)
-class _Stroke:
-    """An arrow as it is drawn. `link` is the id of its panel on a page."""
-
-    arrow: Arrow
-    colour: str
-    width: float
-    link: str = ""
-
-    @property
-    def head(self) -> float:
-        """The length of the arrowhead, which an undecided edge lacks."""
-        return 0 if self.arrow.directed is False else 7 + 1.1 * self.width
 
 
 def overview_chart(arrows: Sequence[Arrow]) -> Chart | None:
@@ -74,13 +60,15 @@ def overview_chart(arrows: Sequence[Arrow]) -> Chart | None:
     return graph_chart(arrows, (), most=_OVERVIEW_ARROWS)
 
 
-def graph_chart(arrows: Sequence[Arrow], nodes: Sequence[str], most: int = _MOST_ARROWS) -> Chart:
+def graph_chart(
+    arrows: Sequence[Arrow], nodes: Sequence[str], unmeasured: Collection[str] = (), most: int = _MOST_ARROWS
+) -> Chart:
     """Return the graph, with the nodes that have no arrow in rows beneath it."""
     drawn = {position: arrows[position] for position in _drawable(arrows, most)}
     strongest = largest(arrows, "bits")
     strokes = [
-        _Stroke(arrow, colour_of(arrow), _width(arrow.bits, strongest), anchor_of(position))
-        for position, arrow in drawn.items()
+        Stroke(standing_of(a), colour_of(a), _width(a.bits, strongest), opacity_of(a))
+        for a in drawn.values()
     ]
     linked = set(_ends(arrows))
     lone = [node for node in nodes if node not in linked]
@@ -89,10 +77,11 @@ def graph_chart(arrows: Sequence[Arrow], nodes: Sequence[str], most: int = _MOST
     said = (
         _caption(len(drawn), len(arrows), len(lone)),
         levels_caption(list(drawn.values())),
-        marked,
+        marked and f"{marked}.",
+        "A box with round ends is unmeasured." if unmeasured else "",
     )
     return replace(
-        _diagram(strokes, lone[:_MOST_LONE_NODES]),
+        _diagram(list(drawn.values()), strokes, [*map(anchor_of, drawn)], lone[:_MOST_LONE_NODES], unmeasured),
         keys=_keys(list(drawn.values())),
         caption=" ".join(filter(None, said)),
     )
@@ -105,33 +94,41 @@ def marked_graph_chart(
     colours = dict(zip(marked, _MARKING_COLOURS, strict=False))
     marking = {pair: name for name, pairs in marked.items() for pair in pairs}
     keys: dict[Key, None] = {}
-    strokes = []
-    for arrow in (arrows[position] for position in _drawable(arrows)):
+    drawn, strokes = [arrows[position] for position in _drawable(arrows)], []
+    for arrow in drawn:
         name = marking.get((arrow.cause, arrow.effect))
-        key = Key(name, colours[name], width=_MARKED) if name else Key(others, GREY, width=_PLAIN)
+        key = Key(name, colours[name], width=_MARKED) if name else Key(others, GREY, width=PLAIN_WIDTH)
         keys[key] = None
-        strokes.append(_Stroke(arrow, key.colour, key.width))
+        standing = standing_of(arrow) if arrow.directed is False else FIRM
+        strokes.append(Stroke(standing, key.colour, key.width))
     caption = _caption(len(strokes), len(arrows), 0)
-    return replace(_diagram(strokes, ()), keys=tuple(keys), caption=caption)
+    return replace(_diagram(drawn, strokes, [""] * len(drawn)), keys=tuple(keys), caption=caption)
 
 
-def _diagram(strokes: Sequence[_Stroke], lone: Sequence[str]) -> Chart:
-    arrows = [stroke.arrow for stroke in strokes]
+def _diagram(
+    arrows: Sequence[Arrow],
+    strokes: Sequence[Stroke],
+    links: Sequence[str],
+    lone: Sequence[str] = (),
+    unmeasured: Collection[str] = (),
+) -> Chart:
+    """Return the arrows in these strokes. `links` are the ids of their panels on a page."""
     number = {name: index for index, name in enumerate(_ends(arrows))}
     edges = [
-        Edge(number[s.arrow.cause], number[s.arrow.effect], s.head, round(s.width)) for s in strokes
+        Edge(number[a.cause], number[a.effect], s.head, s.standing is HIDDEN, round(s.width))
+        for a, s in zip(arrows, strokes, strict=True)
     ]
     labelled = len(arrows) <= _MOST_LABELLED
     layout = lay_out([_box_size(name) for name in number], edges, roomy=labelled)
 
     groups = [
-        Group(_edge_marks(stroke, curve, tip), tip_of(stroke.arrow), stroke.link, (e.start, e.end))
-        for stroke, e, curve, tip in zip(strokes, edges, layout.curves, layout.tips, strict=True)
+        Group(strokes[i].marks(layout.curves[i], layout.tips[i]), tip_of(a), links[i], (a.cause, a.effect))
+        for i, a in enumerate(arrows)
     ]
     labels = _bits_labels(arrows, layout) if labelled else {}
     # The strongest arrows come first, and are drawn last, on top.
     groups = groups[::-1] + [replace(groups[i], marks=(label,)) for i, label in labels.items()]
-    groups += [replace(_node(name, *layout.centres[n]), nodes=(n,)) for name, n in number.items()]
+    groups += [_node(name, *layout.centres[n], rounded=name in unmeasured) for name, n in number.items()]
     centre = layout.size[0] / 2
     width = max(layout.size[0], _NARROWEST, *(_box_size(name)[0] for name in lone))
     beneath, depth = _lone_nodes(lone, centre, width)
@@ -153,21 +150,8 @@ def _drawable(arrows: Sequence[Arrow], most: int = _MOST_ARROWS) -> list[int]:
 
 def _width(bits: float | None, strongest: float) -> float:
     if bits is None:
-        return _PLAIN
+        return PLAIN_WIDTH
     return _THINNEST + (_THICKEST - _THINNEST) * min(bits / strongest, 1.0)
-
-
-def _edge_marks(stroke: _Stroke, curve: Floats, tip: Floats) -> tuple[Mark, ...]:
-    colour, width = stroke.colour, stroke.width
-    opacity, undecided = opacity_of(stroke.arrow), stroke.arrow.directed is False
-    line = Line(curve[:, 0], curve[:, 1], colour, width, undecided, curved=True, opacity=opacity)
-    if undecided:
-        return (line,)
-    along = tip - curve[-1]
-    across = np.array([-along[1], along[0]]) * 0.45
-    base = curve[-1] - 0.04 * along
-    head = np.array([tip, base + across, base - across])
-    return line, Area(head[:, 0], head[:, 1], colour, opacity)
 
 
 def _bits_labels(arrows: Sequence[Arrow], layout: Layout) -> dict[int, Label]:
@@ -226,17 +210,18 @@ def _lines_of(name: str) -> list[str]:
 def _box_size(name: str) -> tuple[float, float]:
     lines = _lines_of(name)
     widest = max(text_width(line, _NAME_SIZE) for line in lines)
-    return max(widest + 16, 36.0), _LINE_HEIGHT * len(lines) + 12
+    return max(widest + 18, 40.0), _LINE_HEIGHT * len(lines) + 17
 
 
-def _node(name: str, x: float, y: float, *, lone: bool = False) -> Group:
+def _node(name: str, x: float, y: float, *, lone: bool = False, rounded: bool = False) -> Group:
     lines = _lines_of(name)
     first = y + _LINE_HEIGHT * (len(lines) - 1) / 2
     labels = (
         Label(x, first - _LINE_HEIGHT * row, line, GREY if lone else INK, _NAME_SIZE)
         for row, line in enumerate(lines)
     )
-    return Group((Box(x, y, *_box_size(name), RULE if lone else GREY), *labels), name)
+    box = Box(x, y, *_box_size(name), RULE if lone else GREY, 16 if rounded else 6)
+    return Group((box, *labels), name, nodes=(name,))
 
 
 def _lone_nodes(names: Sequence[str], centre: float, width: float) -> tuple[list[Group], float]:
@@ -258,9 +243,9 @@ def _lone_nodes(names: Sequence[str], centre: float, width: float) -> tuple[list
 
 
 def _keys(arrows: Sequence[Arrow]) -> tuple[Key, ...]:
-    keys = sign_keys(arrows)
-    if any(arrow.directed is False for arrow in arrows):
-        keys.append(Key("undecided", INK, "dashed", _PLAIN))
+    standings = {standing_of(arrow) for arrow in arrows}
+    keys = [Stroke(standing).key() for standing in STANDINGS if standing in standings]
+    keys += sign_keys(arrows)
     if any(arrow.bits for arrow in arrows):
         strongest = largest(arrows, "bits")
         power = 10.0 ** math.floor(math.log10(strongest))

@@ -25,12 +25,13 @@ _TIGHT = {"nodesep": 0.26, "ranksep": 0.56}
 class Edge:
     """An edge between two box numbers. `head` is the length of its arrowhead, or 0 for none.
 
-    The greater its `weight`, the shorter and straighter it is kept.
+    `tail` keeps as much room at its start. The greater its `weight`, the shorter and straighter it is kept.
     """
 
     start: int
     end: int
     head: float
+    tail: bool
     weight: int
 
 
@@ -38,8 +39,8 @@ class Edge:
 class Layout:
     """Positions in points, with y upward.
 
-    Each of `curves` holds a cubic Bézier path's control points; each of `tips` is where that
-    edge's arrowhead ends.
+    Each of `curves` holds a cubic Bézier path's control points; each of `tips` holds the two
+    points at which that edge meets its boxes, beyond its tail and its head.
     """
 
     size: Floats
@@ -68,15 +69,16 @@ def _run(
     for number, (width, height) in enumerate(boxes):
         graph.add_node(number, width=width / _POINTS_PER_INCH, height=height / _POINTS_PER_INCH)
     for number, edge in enumerate(edges):
-        head = {"arrowsize": edge.head / _GRAPHVIZ_HEAD_LENGTH} if edge.head else {"dir": "none"}
-        graph.add_edge(edge.start, edge.end, key=str(number), weight=edge.weight, **head)
+        ends = "both" if edge.tail else "forward" if edge.head else "none"
+        size = (edge.head or 1) / _GRAPHVIZ_HEAD_LENGTH
+        graph.add_edge(edge.start, edge.end, key=str(number), weight=edge.weight, dir=ends, arrowsize=size)
     graph.layout(engine)
 
     corner, far_corner = _numbers(graph.graph_attr["bb"]).reshape(2, 2)
 
     def placed(text: str) -> Floats:
         """Return points from the corner. Rightward ranks fill upward, so they are turned over."""
-        points = _numbers(text.removeprefix("e,")).reshape(-1, 2) - corner
+        points = _numbers(text).reshape(-1, 2) - corner
         if settings.get("rankdir") == "LR":
             points[:, 1] = far_corner[1] - corner[1] - points[:, 1]
         return points
@@ -84,9 +86,12 @@ def _run(
     centres = placed(" ".join(graph.get_node(number).attr["pos"] for number in range(len(boxes))))
     curves, tips = [], []
     for number, edge in enumerate(edges):
-        points = placed(graph.get_edge(edge.start, edge.end, key=str(number)).attr["pos"])
-        curves.append(points[1:] if edge.head else points)
-        tips.append(points[0] if edge.head else points[-1])
+        # The points of the curve follow those of any tips, which are marked "s," and "e,".
+        words = graph.get_edge(edge.start, edge.end, key=str(number)).attr["pos"].split()
+        marked = {word[0]: word[2:] for word in words if word[0] in "se"}
+        curve = words[len(marked) :]
+        curves.append(placed(" ".join(curve)))
+        tips.append(placed(f"{marked.get('s', curve[0])} {marked.get('e', curve[-1])}"))
     return Layout(far_corner - corner, centres, curves, tips)
 
 

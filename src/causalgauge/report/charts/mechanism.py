@@ -25,6 +25,7 @@ from causalgauge.report.drawing.chart import (
     Line,
     Mark,
     bars,
+    short_labels,
     shortened,
 )
 from causalgauge.results.direction import DirectedFit
@@ -37,19 +38,24 @@ _BAND, _BARS = 0.18, 0.4
 _CUT_COLOUR = PALETTE[1]
 # Not 0: the rows were often shuffled with that seed, and the shake would follow their values.
 _SHAKE_SEED = 2013
-_LABEL_CELLS = 32
+_LABEL_CELLS = 28
 _FIT_WIDTH, _FIT_HEIGHT = 420, 280
 
 
 def dependence_charts(dependence: PartialDependence, show_rows: bool = False) -> list[Chart]:
     """Return the data with the fitted mechanism, the same rows after the cut, and the outcome."""
+    cause, effect = _labelled(dependence.cause, dependence.effect)
+    dependence = replace(dependence, cause=cause, effect=effect)
     draw = _category_charts if dependence.effect.kind == "category" else _number_charts
     return [*draw(dependence, show_rows), _outcome_chart(dependence, show_rows)]
 
 
 def fit_charts(fit: DirectedFit, show_rows: bool = False) -> list[Chart]:
     """Return one direction's fit, and its residuals against its input."""
-    fitted = _joint_chart(shortened(fit.title, 52), fit.input, fit.response, show_rows)
+    x, y = _labelled(fit.input, fit.response)
+    title = fit.title.replace(fit.input.name, x.name).replace(fit.response.name, y.name)
+    fit = replace(fit, input=x, response=y)
+    fitted = _joint_chart(shortened(title, 2 * _LABEL_CELLS + 4), x, y, show_rows)
     if fit.response.kind != "category":
         grid, first = np.unique(fit.input.values, return_index=True)
         curve = fit.fitted[first, None] + fit.spread[first, None] * [-1, 0, 1]
@@ -59,6 +65,12 @@ def fit_charts(fit: DirectedFit, show_rows: bool = False) -> list[Chart]:
     left = _joint_chart("What that fit leaves", fit.input, residual, show_rows)
     left = replace(left, marks=(*left.marks, Line([left.x.low, left.x.high], [0, 0], BLUE)))
     return [replace(chart, width=_FIT_WIDTH, height=_FIT_HEIGHT) for chart in (fitted, left)]
+
+
+def _labelled(*columns: Column) -> list[Column]:
+    """Return columns under names that fit an axis and still differ."""
+    short = short_labels((column.name for column in columns), _LABEL_CELLS)
+    return [replace(column, name=short[column.name]) for column in columns]
 
 
 def _number_charts(dependence: PartialDependence, show_rows: bool) -> list[Chart]:
@@ -94,7 +106,7 @@ def _category_charts(dependence: PartialDependence, show_rows: bool) -> list[Cha
     cause, effect = dependence.cause, dependence.effect
     x, y = (
         _axis(cause, show_rows),
-        range_axis(f"share of {shortened(effect.name, 22)}", -0.04, 1.04),
+        range_axis(f"share of {effect.name}", -0.04, 1.04),
     )
     grid, curve = _supported(cause, dependence.grid, dependence.curve, show_rows)
     aim = 0 if in_steps(cause.values) else len(cause.values) / 12
@@ -102,14 +114,14 @@ def _category_charts(dependence: PartialDependence, show_rows: bool) -> list[Cha
     middles = [(left + right) / 2 for left, right, _ in groups]
     before: list[Mark] = []
     after: list[Mark] = []
-    keys = []
+    keys, short = [], short_labels(effect.levels, 20)
     for level, colour in zip(_commonest(effect, show_rows), PALETTE, strict=False):
         fitted = grid, curve[:, level]
         before.append(Line(*(_strips(*fitted) if cause.kind == "category" else fitted), colour, 2))
         for marks, outcome in ((before, effect.values), (after, dependence.after_cut)):
             shares = [np.mean(outcome[rows] == level) for *_, rows in groups]
             marks.append(Dots(middles, shares, colour, 6))
-        keys.append(Key(shortened(effect.levels[level], 20), colour, "dot"))
+        keys.append(Key(short[effect.levels[level]], colour, "dot"))
     return [
         Chart("The shares (dots) and the mechanism", x, y, tuple(before), tuple(keys)),
         Chart("With the arrow cut", x, y, tuple(after), tuple(keys)),
@@ -142,14 +154,14 @@ def _outcome_chart(dependence: PartialDependence, show_rows: bool) -> Chart:
 
 
 def _axis(column: Column, show_rows: bool) -> Axis:
-    label, values = shortened(column.name, _LABEL_CELLS), column.values
+    label, values = column.name, column.values
     if not column.levels and show_rows:
         return data_axis(label, values)
     if not column.levels:
         # The fewer the rows, the more of their range top-coding takes, which the margin restores.
         return data_axis(label, top_coded(values), margin=3 * FEWEST_SHOWN / len(values))
-    levels = column.levels if show_rows else map(shareable, with_rare_levels_private(column).levels)
-    axis = level_axis(label, [shortened(level, 14) for level in levels])
+    levels = column.levels if show_rows else [*map(shareable, with_rare_levels_private(column).levels)]
+    axis = level_axis(label, [*map(short_labels(levels, 16).__getitem__, levels)])
     return replace(axis, ticks=axis.ticks[:: -(-len(axis.ticks) // _MOST_LEVEL_LABELS)])
 
 

@@ -6,7 +6,6 @@ from causalgauge.queries.rivals.comparison import Measure
 from causalgauge.report.charts.estimates import Estimate, estimates_chart
 from causalgauge.report.charts.style import (
     colour_of,
-    glyph_of,
     largest,
     levels_caption,
     marks_caption,
@@ -25,9 +24,10 @@ from causalgauge.report.drawing.chart import (
     Line,
     Mark,
     bars,
-    shortened,
+    short_labels,
 )
 from causalgauge.results.arrow import Arrow
+from causalgauge.results.wording import standing_of
 
 _MOST_ROWS = 40
 _MOST_LAG_CHARTS = 12
@@ -38,7 +38,7 @@ def intervals_chart(arrows: Sequence[Arrow]) -> Chart:
     shown = sorted(arrows, key=lambda arrow: -(arrow.bits or 0.0))[:_MOST_ROWS]
     rows = [
         Estimate(
-            _short_name(arrow, 30) + marks_of(arrow),
+            name + marks_of(arrow),
             arrow.bits or 0.0,
             (arrow.low or 0.0, arrow.high or 0.0),
             colour_of(arrow),
@@ -46,7 +46,7 @@ def intervals_chart(arrows: Sequence[Arrow]) -> Chart:
             arrow.directed is False,
             arrow.true_bits,
         )
-        for arrow in shown
+        for arrow, name in zip(shown, _short_names(shown, 30), strict=True)
     ]
     truth = [Key("true strength", width=1.5)] if any(a.true_bits is not None for a in shown) else []
     whole = len(shown) == len(arrows)
@@ -72,7 +72,8 @@ def lag_charts(lagged: Sequence[Arrow]) -> list[Chart]:
     lags = [row.lag or 0 for row in lagged]
     x = range_axis("lag", min([1, *lags]) - 0.7, max([2, *lags]) + 0.7, whole=True)
     y = range_axis("bits", 0.0, 1.05 * largest(lagged, "bits", "high"))
-    return [_lag_chart(rows, x, y) for rows in pairs]
+    titles = _short_names([max(rows, key=lambda row: row.lag or 0) for rows in pairs], 18)
+    return [_lag_chart(title, rows, x, y) for title, rows in zip(titles, pairs, strict=True)]
 
 
 def votes_chart(votes: Mapping[str, float], forward: str, backward: str) -> Chart:
@@ -81,9 +82,10 @@ def votes_chart(votes: Mapping[str, float], forward: str, backward: str) -> Char
         Estimate(name.replace("_", " "), vote, colour=BLUE if vote > 0 else VERMILION)
         for name, vote in votes.items()
     ]
+    short = short_labels((forward, backward), 50)
     keys = (
-        Key(shortened(backward, 50), VERMILION, "area"),
-        Key(shortened(forward, 50), BLUE, "area"),
+        Key(short[backward], VERMILION, "area"),
+        Key(short[forward], BLUE, "area"),
     )
     return estimates_chart("How each score voted", "vote", rows, keys)
 
@@ -98,7 +100,7 @@ def measures_chart(measures: Sequence[Measure]) -> Chart:
     return estimates_chart("The measures that are in bits", "bits", rows)
 
 
-def _lag_chart(rows: Sequence[Arrow], x: Axis, y: Axis) -> Chart:
+def _lag_chart(title: str, rows: Sequence[Arrow], x: Axis, y: Axis) -> Chart:
     marks: list[Mark] = []
     for row in rows:
         lag = row.lag or 0
@@ -106,7 +108,7 @@ def _lag_chart(rows: Sequence[Arrow], x: Axis, y: Axis) -> Chart:
         marks.append(bars(lag - 0.3, lag + 0.3, bits, colour_of(row), opacity_of(row)))
         marks.append(Line([lag, lag], [low, high], INK, 1.2))
     return Chart(
-        _short_name(max(rows, key=lambda row: row.lag or 0), 18),
+        title,
         x,
         y,
         tuple(marks),
@@ -116,5 +118,6 @@ def _lag_chart(rows: Sequence[Arrow], x: Axis, y: Axis) -> Chart:
     )
 
 
-def _short_name(arrow: Arrow, most: int) -> str:
-    return f"{shortened(arrow.cause, most)} {glyph_of(arrow)} {shortened(arrow.effect, most)}"
+def _short_names(arrows: Sequence[Arrow], most: int) -> list[str]:
+    short = short_labels((name for a in arrows for name in (a.cause, a.effect)), most)
+    return [f"{short[a.cause]} {standing_of(a).glyph} {short[a.effect]}" for a in arrows]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from causalgauge.report.drawing.chart import BLUE, GREY, INK, VERMILION, Key
 from causalgauge.results.arrow import Arrow
-from causalgauge.results.wording import CAUTIONS, NOT_SIGNIFICANT, SIGNS, amount_text
+from causalgauge.results.wording import CAUTIONS, NOT_SIGNIFICANT, SIGNS, amount_text, standing_of
 
-_FADED = 0.35
+_FADED = 0.4
+_MOST_LEVELS_NAMED = 6
 # Fading already shows which arrows are not significant.
 _MARKED = [caution for caution in CAUTIONS if caution is not NOT_SIGNIFICANT]
 _SIGN_COLOURS = {1: BLUE, -1: VERMILION}
@@ -23,19 +24,15 @@ def opacity_of(arrow: Arrow) -> float:
     return _FADED if arrow.significant is False else 1.0
 
 
-def glyph_of(arrow: Arrow) -> str:
-    """Return the sign that joins an arrow's two names."""
-    return "—" if arrow.directed is False else "→"
-
-
 def name_of(arrow: Arrow) -> str:
     """Return "cause → effect"."""
-    return f"{arrow.cause} {glyph_of(arrow)} {arrow.effect}"
+    return f"{arrow.cause} {standing_of(arrow).glyph} {arrow.effect}"
 
 
 def tip_of(arrow: Arrow) -> str:
     """Return what pointing at an arrow shows."""
-    return name_of(arrow) + ("" if arrow.bits is None else f": {amount_text(arrow)}")
+    amount = "" if arrow.bits is None else f", {amount_text(arrow)}"
+    return f"{name_of(arrow)}: {standing_of(arrow).label}{amount}"
 
 
 def marks_of(arrow: Arrow) -> str:
@@ -53,8 +50,10 @@ def levels_caption(arrows: Sequence[Arrow]) -> str:
     """Return which levels the colours of these arrows speak of."""
     causes = (f"{a.cause} being {a.to_level}, not {a.from_level}" for a in arrows if a.to_level)
     effects = (f"the chance that {a.effect} is {a.effect_level}" for a in arrows if a.effect_level)
-    named = "; ".join(dict.fromkeys((*causes, *effects)))
-    return named and f"Signs are for {named}."
+    named = list(dict.fromkeys((*causes, *effects)))
+    if len(named) > _MOST_LEVELS_NAMED:
+        return "The table of links names the levels that each sign compares."
+    return f"Signs are for {'; '.join(named)}." if named else ""
 
 
 def anchor_of(position: int) -> str:

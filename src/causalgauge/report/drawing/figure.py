@@ -5,7 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 import numpy as np
@@ -14,8 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
+from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
+from matplotlib.legend_handler import HandlerBase
 
 from causalgauge.data.text import printable
 from causalgauge.report.drawing.axis import text_width
@@ -35,7 +38,7 @@ from causalgauge.report.drawing.chart import (
     Label,
     Line,
     Mark,
-    dash_pattern,
+    KEY_HEIGHT, KEY_WIDTH, PAPER,
 )
 
 _POINTS_PER_INCH = 72
@@ -97,7 +100,7 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
 def _draw(axes: Axes, chart: Chart) -> None:
     for mark in chart.marks:
         for part in mark.marks if isinstance(mark, Group) else (mark,):
-            _draw_mark(axes, part)
+            axes.add_artist(_artist(part))
     if chart.bare:
         axes.set_axis_off()
     else:
@@ -124,33 +127,33 @@ def _draw_axes(axes: Axes, chart: Chart) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _draw_mark(axes: Axes, mark: Mark) -> None:
+def _artist(mark: Mark) -> Artist:
     # One z-order for all, so that marks stack in the order given, as they do in SVG.
+    points = np.column_stack([mark.x, mark.y])
     match mark:
         case Line():
-            stroke = _stroke(mark.colour, mark.width, mark.dashed, mark.opacity)
-            if mark.curved:
-                points = np.column_stack([mark.x, mark.y])
-                path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
-                axes.add_artist(PathPatch(path, fill=False, zorder=2, **stroke))
-            else:
-                axes.plot(mark.x, mark.y, solid_capstyle="butt", zorder=2, **stroke)
+            dashes = mark.dashes and (0, tuple(length / mark.width for length in mark.dashes))
+            cap: Any = "round" if mark.dotted else "butt"
+            stroke: dict[str, Any] = {"color": mark.colour, "lw": mark.width, "ls": dashes or "-"}
+            stroke |= {"alpha": mark.opacity, "zorder": 2}
+            if not mark.curved:
+                return Line2D(points[:, 0], points[:, 1], solid_capstyle=cap, dash_capstyle=cap, **stroke)
+            path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
+            return PathPatch(path, fill=False, capstyle=cap, **stroke)
         case Area():
-            axes.fill(mark.x, mark.y, color=mark.colour, alpha=mark.opacity, lw=0, zorder=2)
+            fill, width = (PAPER, 1.5) if mark.hollow else (mark.colour, 0)
+            return Polygon(points, fc=fill, ec=mark.colour, lw=width, alpha=mark.opacity, zorder=2)
         case Dots():
-            axes.scatter(
-                mark.x, mark.y, mark.size**2, mark.colour, alpha=mark.opacity, lw=0, zorder=2
-            )
+            dot: dict[str, Any] = {"marker": "o", "ms": mark.size, "mew": 0, "ls": "", "zorder": 2}
+            return Line2D(points[:, 0], points[:, 1], color=mark.colour, alpha=mark.opacity, **dot)
         case Label():
-            ground = {"boxstyle": "round,pad=0.12", "fc": "white", "lw": 0}
-            style = _font(mark.colour, mark.size)
-            style.update(ha="center", va="center_baseline", bbox=ground if mark.grounded else None)
-            axes.text(mark.x, mark.y, printable(mark.text), **style)
+            ground = {"boxstyle": "round,pad=0.12", "fc": PAPER, "lw": 0} if mark.grounded else None
+            style = _font(mark.colour, mark.size) | {"ha": "center", "va": "center_baseline"}
+            return Text(mark.x, mark.y, printable(mark.text), bbox=ground, **style)
         case Box():
             corner = mark.x - mark.width / 2, mark.y - mark.height / 2
-            box = FancyBboxPatch(corner, mark.width, mark.height, "round,pad=0,rounding_size=6")
-            box.set(facecolor=WASH, edgecolor=mark.outline, zorder=2)
-            axes.add_artist(box)
+            rounded = f"round,pad=0,rounding_size={mark.radius}"
+            return FancyBboxPatch(corner, mark.width, mark.height, rounded, fc=WASH, ec=mark.outline, zorder=2)
 
 
 def _draw_footer(axes: Axes, chart: Chart) -> None:
@@ -163,7 +166,7 @@ def _draw_footer(axes: Axes, chart: Chart) -> None:
         y -= len(lines) * _KEY_ROW / height
     if chart.keys:
         legend = axes.legend(
-            [_swatch(key) for key in chart.keys],
+            cast(list[Artist], chart.keys),
             [printable(key.text) for key in chart.keys],
             loc="upper center",
             bbox_to_anchor=(x, y),
@@ -171,7 +174,8 @@ def _draw_footer(axes: Axes, chart: Chart) -> None:
             frameon=False,
             borderaxespad=0,
             columnspacing=1.2,
-            handlelength=1.8,
+            handlelength=KEY_WIDTH / _KEY_SIZE,
+            handler_map={Key: _KeyHandler()},
             handletextpad=0.6,
             fontsize=_KEY_SIZE,
         )
@@ -179,17 +183,19 @@ def _draw_footer(axes: Axes, chart: Chart) -> None:
             text.update(_font(INK, _KEY_SIZE))
 
 
-def _swatch(key: Key) -> Artist:
-    if key.shape == "area":
-        return Patch(color=key.colour, alpha=key.opacity, lw=0)
-    if key.shape == "dot":
-        return Line2D([], [], color=key.colour, alpha=key.opacity, marker="o", mew=0, ls="")
-    stroke = _stroke(key.colour, key.width, key.shape == "dashed", key.opacity)
-    return Line2D([], [], solid_capstyle="butt", **stroke)
+class _KeyHandler(HandlerBase):
+    """Draws a key's own marks in a legend."""
+
+    def create_artists(self, legend: Any, key: Any, *box: Any) -> list[Artist]:  # type: ignore[override]
+        centred = Affine2D().translate(0, (box[3] - KEY_HEIGHT) / 2) + box[-1]
+        artists = [_artist(mark) for mark in key.marks]
+        for artist in artists:
+            artist.set_transform(centred)
+        return artists
 
 
 def _key_columns(chart: Chart) -> int:
-    widths = [text_width(key.text, _KEY_SIZE) + 3.6 * _KEY_SIZE for key in chart.keys]
+    widths = [text_width(key.text, _KEY_SIZE) + KEY_WIDTH + 1.8 * _KEY_SIZE for key in chart.keys]
     return len(widths) if sum(widths) <= chart.width else max(1, int(chart.width // max(widths)))
 
 
@@ -200,11 +206,6 @@ def _footer_height(chart: Chart) -> float:
 
 def _wrapped(text: str, width: float, size: float) -> list[str]:
     return textwrap.wrap(printable(text), int(width / text_width("n", size)))
-
-
-def _stroke(colour: str, width: float, dashed: bool, opacity: float) -> dict[str, Any]:
-    dashes = (0, tuple(length / width for length in dash_pattern(width)))
-    return {"color": colour, "lw": width, "ls": dashes if dashed else "-", "alpha": opacity}
 
 
 def _font(colour: str, size: float = FONT_SIZE) -> dict[str, Any]:

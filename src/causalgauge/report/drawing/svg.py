@@ -1,5 +1,6 @@
 """Charts as SVG elements for the page, which is quicker and smaller than matplotlib's."""
 
+import json
 from collections.abc import Iterator
 from html import escape
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from causalgauge.data.text import printable
-from causalgauge.report.drawing.axis import text_width
+from causalgauge.report.drawing.axis import Axis, text_width
 from causalgauge.report.drawing.chart import (
     FONT_SIZE,
     GREY,
@@ -24,7 +25,7 @@ from causalgauge.report.drawing.chart import (
     Label,
     Line,
     Mark,
-    dash_pattern,
+    KEY_HEIGHT, KEY_WIDTH, PAPER,
 )
 
 
@@ -50,17 +51,9 @@ def chart_svg(chart: Chart) -> str:
 
 def key_svg(key: Key) -> str:
     """Return the small picture beside a legend's text."""
-    path = {"dot": "M13 6h0", "area": "M5 6h16"}.get(key.shape, "M0 6h26")
-    stroke = _element(
-        "path",
-        d=path,
-        stroke=key.colour,
-        stroke_width={"dot": 7, "area": 11}.get(key.shape, key.width),
-        stroke_linecap="round" if key.shape == "dot" else None,
-        stroke_dasharray=_dashes(key.width) if key.shape == "dashed" else None,
-        opacity=key.opacity,
-    )
-    return _element("svg", stroke, width=26, height=12, aria_hidden="true")
+    box = Chart("", Axis("", 0, KEY_WIDTH), Axis("", 0, KEY_HEIGHT), (), (), KEY_WIDTH, KEY_HEIGHT, True)
+    marks = "".join(_mark(box, mark) for mark in key.marks)
+    return _element("svg", marks, width=KEY_WIDTH, height=KEY_HEIGHT, aria_hidden="true")
 
 
 def _axes(chart: Chart) -> Iterator[str]:
@@ -83,7 +76,7 @@ def _axes(chart: Chart) -> Iterator[str]:
 
 def _group(chart: Chart, group: Group) -> str:
     inner = _element("title", _escaped(group.tip)) + "".join(_mark(chart, m) for m in group.marks)
-    nodes = " ".join(map(str, group.nodes)) or None
+    nodes = json.dumps(group.nodes) if group.nodes else None
     if group.link:
         return _element("a", inner, href=f"#{group.link}", tabindex=-1, data_nodes=nodes)
     return _element("g", inner, data_nodes=nodes)
@@ -98,11 +91,14 @@ def _mark(chart: Chart, mark: Mark) -> str:
                 d=f"M{_pairs(points[:1])}C{_pairs(points[1:])}" if mark.curved else _path(points),
                 stroke=mark.colour,
                 stroke_width=round(mark.width, 2),
-                stroke_dasharray=_dashes(mark.width) if mark.dashed else None,
+                stroke_dasharray=mark.dashes and "{:.2f} {:.1f}".format(*mark.dashes),
+                stroke_linecap="round" if mark.dotted else None,
                 opacity=mark.opacity,
             )
         case Area():
-            return _element("path", d=_path(points) + "z", fill=mark.colour, opacity=mark.opacity)
+            outline = {"fill": PAPER, "stroke": mark.colour, "stroke_width": 1.5}
+            paint = outline if mark.hollow else {"fill": mark.colour}
+            return _element("path", d=_path(points) + "z", opacity=mark.opacity, **paint)
         case Dots():
             return _dots(mark, points)
         case Label():
@@ -110,11 +106,11 @@ def _mark(chart: Chart, mark: Mark) -> str:
             text = _text(mark.text, x, y, mark.colour, font_size=mark.size)
             ground = text_width(mark.text, mark.size) + 3, mark.size + 2
             return (
-                _rectangle(points[0], ground, rx=3, fill="#fff") + text if mark.grounded else text
+                _rectangle(points[0], ground, rx=3, fill=PAPER) + text if mark.grounded else text
             )
         case Box():
             size = mark.width, mark.height
-            return _rectangle(points[0], size, rx=6, fill=WASH, stroke=mark.outline)
+            return _rectangle(points[0], size, rx=mark.radius, fill=WASH, stroke=mark.outline)
 
 
 def _rectangle(centre: np.ndarray, size: tuple[float, float], **looks: object) -> str:
@@ -157,10 +153,6 @@ def _path(points: np.ndarray) -> str:
 
 def _pairs(points: np.ndarray) -> str:
     return " ".join(f"{value:g}" for value in points.round(1).ravel())
-
-
-def _dashes(width: float) -> str:
-    return " ".join(f"{length:.1f}" for length in dash_pattern(width))
 
 
 def _text(text: str, x: float, y: float, colour: str, **more: object) -> str:

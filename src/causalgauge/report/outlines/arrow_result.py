@@ -1,6 +1,11 @@
-"""The outline of a result with arrows, and the panel that its page has for each."""
+"""The outline of a result with arrows."""
 
-from dataclasses import dataclass
+from functools import partial
+from causalgauge.results.wording import standing_of
+from typing import Any
+from causalgauge.report.interactive.panels import links_of, panels
+from causalgauge.report.interactive.outcomes import outcomes
+from causalgauge.report.interactive.corrections import known
 
 from causalgauge.data.graph import Pair
 from causalgauge.data.grid import Grid
@@ -28,26 +33,10 @@ from causalgauge.report.prose.findings import (
 from causalgauge.report.prose.glossary import glossary
 from causalgauge.report.prose.sentence import Finding, Sentence
 from causalgauge.results.arrow import Arrow, records
-from causalgauge.results.arrow_results import ArrowResult
-from causalgauge.results.display import arrows_grid
+from causalgauge.results.arrow_results import Analysis, ArrowResult, Discovery
+from causalgauge.results.display import arrows_grid, driver_records, drivers_grid, hidden_grid
 
 _CHARTS_IN_A_ROW = 3
-# Each arrow's pictures add about 20 kB to the page.
-_MOST_PICTURED = 100
-
-
-@dataclass(frozen=True)
-class _Panel:
-    """All that the page says about one arrow."""
-
-    arrow: Arrow
-    anchor: str
-    finding: Finding
-    evidence: list[Sentence]
-    facts: list[tuple[str, str]]
-    other_causes: list[Arrow]
-    charts: list[Chart]
-    measures: Grid | None
 
 
 def outline(result: ArrowResult, show_rows: bool) -> Outline:
@@ -55,7 +44,8 @@ def outline(result: ArrowResult, show_rows: bool) -> Outline:
     arrows, lagged, rows = result.arrows, result.lagged or (), records(result.arrows)
     measured = any(arrow.bits is not None for arrow in arrows)
     tables = {"Arrows": arrows_grid(arrows)} if arrows else {}
-    charts: dict[str, Drawing] = {"graph": lambda: [[graph_chart(arrows, result.nodes)]]}
+    unmeasured = [cause["name"] for cause in result.hidden if cause["name"] in result.nodes]
+    charts: dict[str, Drawing] = {"graph": lambda: [[graph_chart(arrows, result.nodes, unmeasured)]]}
     if measured:
         charts["strengths"] = lambda: [[intervals_chart(arrows)]]
     if lagged:
@@ -66,66 +56,38 @@ def outline(result: ArrowResult, show_rows: bool) -> Outline:
         for row, comparison in zip(rows, result.comparisons, strict=True):
             tables[f"Measures of {row['cause']} -> {row['effect']}"] = comparison.grid()
             row |= {measure.name: measure.value for measure in comparison.measures}
+    if result.hidden:
+        tables["Unmeasured causes"] = hidden_grid(result.hidden)
+    drivers = driver_records(result)
+    from_table = isinstance(result, Analysis | Discovery)
     return Outline(
         "Causes and their strengths" if measured else "Causes and effects",
         headline(result),
         rows,
         findings(result),
-        caveats(arrows),
-        tables,
-        charts,
-        glossary((*arrows, *lagged)),
-        result.columns,
-        result.notes,
-        result.source,
-        "arrows.html",
-        lambda workers: {
-            "result": result,
-            "overview": overview_chart(arrows),
-            "panels": _panels(result, show_rows, workers),
-        },
+        tables=tables,
+        charts=charts,
+        columns=result.columns,
+        notes=result.notes,
+        source=result.source,
+        rows=result.notes[0] if from_table and result.notes else "",
+        leading={f"What drives {result.outcome}": drivers_grid(drivers)} if drivers else {},
+        template="arrows.html",
+        context=partial(_page_context, result, show_rows),
     )
 
 
-def _panels(result: ArrowResult, show_rows: bool, workers: Workers) -> list[_Panel]:
-    dependences = _dependences(result, workers)
-    comparisons = result.comparisons if isinstance(result, ComparedStrengths) else ()
-    into: dict[str, list[Arrow]] = {}
-    for arrow in result.arrows:
-        into.setdefault(arrow.effect, []).append(arrow)
-    panels = []
-    for position, arrow in enumerate(result.arrows):
-        dependence = dependences.get((arrow.cause, arrow.effect))
-        panels.append(
-            _Panel(
-                arrow,
-                style.anchor_of(position),
-                finding(result, position),
-                list(direction_evidence(arrow)),
-                measurement_facts(arrow),
-                [rival for rival in into[arrow.effect] if rival is not arrow],
-                dependence_charts(dependence, show_rows) if dependence else [],
-                comparisons[position].grid() if comparisons else None,
-            )
-        )
-    return panels
-
-
-def _dependences(result: ArrowResult, workers: Workers) -> dict[Pair, PartialDependence | None]:
-    """Return pictures of the first arrows that came from data. Those of one effect share a fit."""
-    if result.model is None:
-        return {}
-    by_effect: dict[str, list[Pair]] = {}
-    for arrow in result.arrows[:_MOST_PICTURED]:
-        if arrow.rows is not None:
-            by_effect.setdefault(arrow.effect, []).append((arrow.cause, arrow.effect))
-    families = list(by_effect.values())
-    drawn = workers.map(_of_one_effect, cuts_of(result.model), families, step="Drawing arrows")
-    return {pair: dependence for family in drawn for pair, dependence in family.items()}
-
-
-def _of_one_effect(model: Cuts, pairs: list[Pair]) -> dict[Pair, PartialDependence | None]:
-    return {pair: model.partial_dependence(*pair) for pair in pairs}
+def _page_context(result: ArrowResult, show_rows: bool, workers: Workers) -> dict[str, Any]:
+    links = links_of(result, workers)
+    return {
+        "result": result,
+        "caveats": caveats(result.arrows),
+        "overview": overview_chart(result.arrows),
+        "panels": panels(result, links, show_rows),
+        "outcomes": outcomes(result, links, workers),
+        "standings": {standing_of(arrow) for arrow in result.arrows},
+        "known": known(result),
+    }
 
 
 def _in_rows(charts: list[Chart]) -> list[list[Chart]]:

@@ -4,7 +4,7 @@ from causalgauge.report.outline import Outline
 from causalgauge.report.prose.glossary import glossary
 from causalgauge.report.prose.sentence import Sentence
 from causalgauge.results.arrow import Arrow, Strength, records
-from causalgauge.results.wording import amount_text, reading_aid
+from causalgauge.results.wording import amount_text
 
 
 def outline(strength: Strength, show_rows: bool) -> Outline:
@@ -15,13 +15,12 @@ def outline(strength: Strength, show_rows: bool) -> Outline:
 def cost_outline(strength: Strength, cut: Sentence) -> Outline:
     """Return what the `cut` costs."""
     arrow = Arrow.measured("", "", strength)
-    words = f"{cut.words} costs {amount_text(strength)}, {reading_aid(strength)}."
+    words = f"{cut.words} costs {amount_text(strength)}."
     unsure = " It is not pinned down by the data." if strength.pinned_down is False else ""
     return Outline(
         "The strength of a cut",
         Sentence(words + unsure, cut.names),
         [{name: value for name, value in records((arrow,))[0].items() if value != ""}],
-        glossary=glossary((arrow,)),
         notes=strength.notes,
         source=strength.source,
     )

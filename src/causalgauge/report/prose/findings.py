@@ -1,12 +1,14 @@
 """What a result says, in plain sentences."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from causalgauge.data.text import counted
 from causalgauge.report.charts.style import name_of
-from causalgauge.report.prose.sentence import Finding, Sentence, listed
+from causalgauge.report.prose.sentence import Finding, Sentence, joined, listed
+from causalgauge.report.links import Link, link_of
+from causalgauge.report.prose.amounts import contrast_sentence
+from collections import Counter
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.display import Field
@@ -15,25 +17,34 @@ from causalgauge.results.wording import (
     SIGNS,
     amount_text,
     p_text,
-    reading_aid,
-    rounded_bits,
+    FIRM, BY_NAME, SUPPLIED, HIDDEN, UNDECIDED, REASONS, percent_text, standing_of,
+    rounded_bits, sign_text,
 )
 
-_MOST_FINDINGS = 5
+_MOST_ARROWS, _MOST_FINDINGS = 4, 6
 _MOST_NAMED = 4
 
-_REASONS = {
+_EVIDENCE = {
     "knowledge": "This direction was supplied, not found in the data.",
     "time": "Earlier values of {} help to predict later values of {}, and causes come first.",
+    "experiment": "An experiment set {}, and {} moved with it.",
+    "formula": "{} is part of the formula from which {} is computed.",
     "collider": "{} meets another cause at {}: the two causes are unrelated until their common "
     "effect is held fixed, a pattern that only arrows into it explain.",
     "propagation": "The arrows around it settle the direction: unless {} points to {}, they form "
     "a cycle or a pattern of dependence that the data do not show.",
     "shape": "The shape of the relation favours this direction: the data are likelier if "
     "{} produces {} than the other way round.",
-    "undecided": "The data fit about as well whether {} drives {} or the reverse. An experiment, "
-    "or knowledge of which comes first, would settle it.",
+    "marginals": "In real tables whose causes are known, a column distributed like {} is mostly "
+    "the cause of one distributed like {}.",
+    "name": "The data alone do not settle it. A column named like {} usually comes before one "
+    "named like {}; if these names mislead, so does the arrow.",
+    UNDECIDED.label: "The data do not settle whether {} drives {} or the reverse. An experiment, "
+    "or knowledge of which comes first, would.",
+    HIDDEN.label: "A cause of both {} and {} that is not in the table explains their link better "
+    "than an arrow either way. Measuring it, or an experiment, would settle this.",
 }
+_TOGETHER = {1: "rise and fall together", -1: "move in opposite directions"}
 
 _FACTS = (
     Field("true_bits", "True strength", rounded_bits),
@@ -41,7 +52,7 @@ _FACTS = (
     Field("model", "Model", str),
     Field("rows", "Rows used", "{:,}".format),
     Field("p_value", "p-value, uncorrected", p_text),
-    Field("off_support", "Cut rows unlike any observed", "{:.0%}".format),
+    Field("off_support", "Extrapolated", "{:.0%}".format),
 )
 
 
@@ -50,27 +61,35 @@ def headline(result: ArrowResult) -> Sentence:
     among = counted(len(result.nodes), "variable")
     if not result.arrows:
         return Sentence(f"No arrows among {among}.")
-    undecided = sum(arrow.directed is False for arrow in result.arrows)
-    directed = len(result.arrows) - undecided
-    counts = [counted(directed, "arrow")] if directed else []
-    counts += [f"{counted(undecided, 'link')} of undecided direction"] if undecided else []
+    count = Counter(map(standing_of, result.arrows))
+    directed, named = count[FIRM] + count[SUPPLIED] + count[BY_NAME], count[BY_NAME]
+    counts = {
+        counted(directed, "arrow") + f" ({named:,} by name)" * bool(named): directed,
+        f"{counted(count[UNDECIDED], 'link')} of undecided direction": count[UNDECIDED],
+        f"{counted(count[HIDDEN], 'link')} through a hidden cause": count[HIDDEN],
+    }
+    found = listed([words for words, number in counts.items() if number], len(counts))
     doubtful = sum(arrow.significant is False for arrow in result.arrows)
     doubt = f"; {doubtful:,} could be chance" if doubtful else ""
-    return Sentence(f"{' and '.join(counts)} among {among}{doubt}.")
+    return Sentence(f"{found} among {among}{doubt}.")
 
 
 def findings(result: ArrowResult) -> list[Finding]:
-    """Return the strongest arrows that differ from zero, or say that there are none."""
+    """Return the strongest arrows that differ from zero, then the strongest other links."""
     if not result.arrows:
         claim = Sentence("No variable was found to influence another.")
         return [
             Finding(claim, Sentence("A link too weak for these data to show is not ruled out."))
         ]
-    ranked = sorted(enumerate(result.arrows), key=lambda item: -(item[1].bits or 0.0))
+    # A formula's arrows are strong, and no news.
+    ranked = sorted(enumerate(result.arrows), key=lambda x: (x[1].reason == "formula", -(x[1].bits or 0.0)))
     found = [position for position, a in ranked if a.significant is not False and a.bits != 0]
     if not found:
         return [Finding(Sentence("No arrow has a strength that can be told from zero."))]
-    return [finding(result, position) for position in found[:_MOST_FINDINGS]]
+    directed = [position for position in found if result.arrows[position].directed is not False]
+    others = [position for position in found if result.arrows[position].directed is False]
+    arrows = directed[: max(_MOST_ARROWS, _MOST_FINDINGS - len(others))]
+    return [finding(link_of(result, position)) for position in [*arrows, *others][:_MOST_FINDINGS]]
 
 
 def caveats(arrows: Sequence[Arrow]) -> list[Sentence]:
@@ -94,32 +113,35 @@ def caveats(arrows: Sequence[Arrow]) -> list[Sentence]:
     return sentences
 
 
-def finding(result: ArrowResult, position: int) -> Finding:
-    """Return what one arrow says: its direction and sign, its strength, and any caution."""
-    arrow = result.arrows[position]
+def finding(link: Link) -> Finding:
+    """Return what one link says: its direction, its size in units and in bits, and any caution."""
+    arrow, standing = link.arrow, standing_of(link.arrow)
     names = arrow.cause, arrow.effect
-    warnings = "".join(f" {caution.warning}" for caution in CAUTIONS if caution.applies(arrow))
-    if arrow.directed is False:
-        linked = "may be linked" if arrow.significant is False else "are linked"
-        words = f"{{}} and {{}} {linked}, but the data cannot say which is the cause."
-        claim = Sentence(words, names)
-        if arrow.bits is None:
-            return Finding(claim, Sentence(warnings.strip()), position)
-        size = f"{amount_text(arrow)} if it is {{}}"
-        if arrow.reverse_bits is not None:
-            size += f", and {rounded_bits(arrow.reverse_bits)} if it is {{}}"
-        return Finding(claim, Sentence(f"{size}.{warnings}", names[: size.count("{}")]), position)
-    claim = _claim(arrow, result)
-    size = f"{amount_text(arrow)}, {reading_aid(arrow)}." if arrow.bits else ""
-    return Finding(claim, Sentence((size[:1].upper() + size[1:] + warnings).strip()), position)
+    sign = link.lags[0].sign if link.lags else arrow.sign
+    # Where the effect goes both ways, two points of it would mislead.
+    telling = arrow.significant is not False and sign != 0 and standing is not HIDDEN
+    amount = contrast_sentence(link.forward if telling else None, *names, link.lag)
+    size = amount_text(arrow) if arrow.bits else ""
+    if arrow.directed is not False:
+        claim, support = _claim(link), [_strength(size), _grounds(arrow)]
+    else:
+        linked = _TOGETHER.get(arrow.sign or 0) if not (arrow.to_level or arrow.effect_level) else None
+        linked = "may be linked" if arrow.significant is False else linked or "are linked"
+        why = "through a cause that is not in the table" if standing is HIDDEN else "but which is the cause is undecided"
+        claim = Sentence(f"{{}} and {{}} {linked}, {why}.", names)
+        support = [Sentence("Changing one need not move the other.")] if standing is HIDDEN else _either_way(arrow, size)
+    support += [Sentence(caution.warning) for caution in CAUTIONS if caution.applies(arrow)]
+    return Finding(claim, joined(support), link.position, amount)
 
 
 def direction_evidence(arrow: Arrow) -> Iterator[Sentence]:
-    """Yield why an arrow points the way it does, and how firmly."""
-    words = _REASONS[arrow.reason or "knowledge"]
-    yield Sentence(words, (arrow.cause, arrow.effect) if "{}" in words else ())
-    if arrow.firmness is not None and 0 < arrow.firmness < math.inf:
-        yield Sentence(f"Reversing it would lose {arrow.firmness:,.1f} nats of log-likelihood.")
+    """Yield why an arrow points the way it does, and how surely."""
+    names, standing = (arrow.cause, arrow.effect), standing_of(arrow)
+    words = _EVIDENCE[standing.label if arrow.directed is False else arrow.reason or "knowledge"]
+    yield Sentence(words, names if "{}" in words else ())
+    if arrow.probability is not None and standing is not SUPPLIED:
+        chance = percent_text(arrow.probability)
+        yield Sentence(f"If the link is real, the chance that {{}} causes {{}} is {chance}.", names)
     if arrow.present is not None and arrow.same_direction is not None:
         yield Sentence(
             f"In resampled tables, the link was present {arrow.present:.0%} of the time and "
@@ -127,25 +149,55 @@ def direction_evidence(arrow: Arrow) -> Iterator[Sentence]:
         )
 
 
-def measurement_facts(arrow: Arrow) -> list[tuple[str, str]]:
+def measurement_facts(link: Link) -> list[tuple[str, str]]:
     """Return how an arrow was measured, as (term, value) pairs."""
+    arrow = link.arrow
     facts = [(fact.heading, fact.text(arrow)) for fact in _FACTS if fact.text(arrow)]
     if arrow.reverse_bits is not None:
         reverse = Arrow(
             "", "", bits=arrow.reverse_bits, low=arrow.reverse_low, high=arrow.reverse_high
         )
         facts.insert(0, ("If reversed", amount_text(reverse)))
+    by_lag = sorted((row for row in link.lags if row.bits is not None), key=lambda row: row.lag or 0)
+    for row in reversed(by_lag if len(by_lag) > 1 else []):
+        pictured = ", pictured" if row.lag == link.lag and link.forward else ""
+        facts.insert(0, (f"Lag {row.lag} alone{pictured}", f"{amount_text(row)}; {sign_text(row)}".strip("; ")))
     return facts
 
 
-def _claim(arrow: Arrow, result: ArrowResult) -> Sentence:
+def _strength(size: str) -> Sentence:
+    return Sentence(size and f"Strength: {size}.")
+
+
+def _grounds(arrow: Arrow) -> Sentence:
+    if arrow.reason not in REASONS:
+        return Sentence("")
+    sure = arrow.probability is not None and arrow.probability < 1
+    chance = f" ({percent_text(arrow.probability or 0)} likely)" if sure else ""
+    return Sentence(f"Direction{chance}: {REASONS[arrow.reason]}.")
+
+
+def _either_way(arrow: Arrow, size: str) -> list[Sentence]:
+    said = []
+    if arrow.probability is not None:
+        chance = percent_text(arrow.probability)
+        said.append(Sentence(f"The chance that it is {{}} is {chance}.", (arrow.cause,)))
+    if size:
+        strength = Sentence(f"Strength: {size} if it is {{}}", (arrow.cause,))
+        if arrow.reverse_bits is not None:
+            strength += Sentence(f", and {rounded_bits(arrow.reverse_bits)} if it is {{}}", (arrow.effect,))
+        said.append(strength + ".")
+    return said
+
+
+def _claim(link: Link) -> Sentence:
+    arrow = link.arrow
     cause, effect = Sentence("{}", (arrow.cause,)), Sentence("{}", (arrow.effect,))
     if arrow.to_level and arrow.from_level and arrow.significant is not False:
         cause = Sentence("{} ({} rather than {})", (arrow.cause, arrow.to_level, arrow.from_level))
     if arrow.effect_level and arrow.significant is not False:
         effect = Sentence("the chance that {} is {}", (arrow.effect, arrow.effect_level))
-    words = f"{cause.words} {_verb(arrow)} {effect.words}{_lags_text(arrow, result.lagged or ())}."
-    return Sentence(words, cause.names + effect.names)
+    return cause + f" {_verb(arrow)} " + effect + f"{_lags_text(link.lags)}."
 
 
 def _verb(arrow: Arrow) -> str:
@@ -156,8 +208,7 @@ def _verb(arrow: Arrow) -> str:
     return SIGNS[arrow.sign] if arrow.sign else "influences"
 
 
-def _lags_text(arrow: Arrow, lagged: Sequence[Arrow]) -> str:
-    rows = (row for row in lagged if (row.cause, row.effect) == (arrow.cause, arrow.effect))
+def _lags_text(rows: Sequence[Arrow]) -> str:
     lags = sorted(row.lag or 0 for row in rows if row.significant is not False)
     if not lags:
         return ""

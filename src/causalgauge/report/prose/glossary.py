@@ -1,11 +1,8 @@
 """The terms that a page explains to a reader who has never used the tool."""
 
-from collections.abc import Sequence
+import re
 
-from causalgauge.numerics.bits import equivalent_correlation
-from causalgauge.results.arrow import Arrow
-
-_SCALE = ", ".join(f"{equivalent_correlation(b):.2f} at {b:g}" for b in (0.01, 0.1, 0.5, 1))
+from causalgauge.results.wording import REASONS
 
 READING_FITS = {
     "fits": "Each direction is fitted in turn. In the causal one, what the fit leaves over should "
@@ -14,46 +11,62 @@ READING_FITS = {
     "noise, and often where a third variable drives both.",
 }
 
+# Each term, by the start of its word, so that "bit" explains "bits" and "confound" "confounded".
+_TERMS = {
+    "bit": (
+        "bits",
+        "An arrow's strength: how much the world would change if its effect no longer saw the real "
+        "cause. Zero is no influence, and one bit is a perfect copy of a fair coin. Units play no "
+        "part, so any two arrows can be compared. It is not a correlation or a slope.",
+    ),
+    r"nats?\b": ("nats", "A unit of evidence, 1.44 bits. Each nat multiplies the odds by 2.7."),
+    "95% interval": (
+        "95% interval",
+        "The range that sampling error leaves, taking the graph as right. Where two intervals "
+        "overlap much, their ranks are a tie.",
+    ),
+    "mixed": (
+        "mixed",
+        "More of the cause neither steadily raises nor lowers the effect: it goes both ways, or "
+        "only the spread changes.",
+    ),
+    "p-value": ("p-value", "How often chance alone would give a link as strong as this."),
+    "collider": ("collider", f"A column at which arrows meet: {REASONS['collider']}."),
+    "confound": ("confounded", "Linked by a common cause, rather than by an arrow between them."),
+    "mediator": ("mediator", "A column through which a cause reaches its effect."),
+    "exogenous": ("exogenous", "Caused by nothing else in the table, as age or the weather is."),
+    r"tiers?\b": ("tiers", "Columns in order of time. None causes one in an earlier tier."),
+    "mechanism": ("mechanism", "The fitted rule by which a column follows from its causes."),
+    "parent": ("parents", "A column's direct causes."),
+    "residual": ("residual", "What is left of a value after its fit is taken away."),
+    "extrapolated": (
+        "extrapolated",
+        "The share of rows that, with the arrow cut, hold a mix of causes that the data never do.",
+    ),
+    "trait": ("trait", "An unmeasured quantity of which several columns are readings."),
+    r"lags?\b": ("lag", "The number of steps in time from a cause to its effect."),
+    "transfer entropy": (
+        "transfer entropy",
+        "What the cause's past adds, in bits, to a forecast of the effect from the past of all "
+        "the other series, the effect's own included. It understates an influence that those "
+        "already reflect.",
+    ),
+    "granger ratio": (
+        "Granger ratio",
+        "The squared error of that forecast without the cause's past, over the error with it.",
+    ),
+    "directed information": (
+        "directed information",
+        "Transfer entropy in which the cause's present value counts as well as its past.",
+    ),
+    "same way": (
+        "present, same way",
+        "The shares of resampled tables in which the link was found, and pointed this way.",
+    ),
+}
 
-def glossary(arrows: Sequence[Arrow]) -> dict[str, str]:
-    """Return the terms that apply to any of these arrows, with their meanings."""
-    terms = (
-        (
-            "bits",
-            any(a.bits is not None for a in arrows),
-            "How much the world would change if the arrow were cut, so that its effect no longer "
-            "saw the real cause. Zero is no influence, and units play no part. For scale, "
-            f"the correlation that carries as much information is {_SCALE} bit.",
-        ),
-        (
-            "95% interval",
-            any(a.low != a.high for a in arrows),
-            "The range that sampling error leaves, taking the graph as right. Where two intervals "
-            "overlap much, the ranks of their arrows are a tie.",
-        ),
-        (
-            "sign",
-            any(a.sign is not None for a in arrows),
-            "Whether more of the cause raises or lowers the effect. It is mixed where the effect "
-            "goes both ways, only the spread changes, or a variable has no order.",
-        ),
-        (
-            "direction",
-            any(a.reason for a in arrows),
-            "What settled which way the arrow points: supplied knowledge, the order in time, two "
-            "causes meeting (a collider), the arrows around it (propagation) or the shape of the "
-            "relation. An undecided link is listed in its likelier order and drawn dashed.",
-        ),
-        (
-            "transfer entropy",
-            any(a.transfer_entropy is not None for a in arrows),
-            "What the cause's past adds to a forecast from the effect's own past, in bits. It "
-            "understates an influence that the effect's own past already reflects.",
-        ),
-        (
-            "present, same way",
-            any(a.present is not None for a in arrows),
-            "The shares of resampled tables in which the link was found, and pointed this way.",
-        ),
-    )
-    return {term: meaning for term, applies, meaning in terms if applies}
+
+def glossary(html: str) -> dict[str, str]:
+    """Return the terms that a page uses, with their meanings."""
+    text = re.sub("<[^>]*>", " ", html).lower()
+    return dict(entry for start, entry in _TERMS.items() if re.search(rf"\b{start}", text))

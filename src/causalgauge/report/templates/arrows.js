@@ -1,7 +1,3 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-
 function makeSortable(table) {
   const body = table.tBodies[0];
   for (const heading of all("thead th", table)) {
@@ -21,85 +17,77 @@ function makeSortable(table) {
   }
 }
 
-// One arrow's panel shows at a time: the one that the address or the list names.
-function showOnePanel(choice) {
+// A list shows one of its panels at a time. If the address names a panel, it is the one shown.
+function showOnePanel(list) {
+  const ids = new Set(all("option", list).map((option) => option.value));
+  const first = list.value;
+  let shown = first;
   const show = (id) => {
-    document.querySelector("article.chosen")?.classList.remove("chosen");
+    byId(shown).classList.remove("chosen");
     byId(id).classList.add("chosen");
-    choice.value = id;
+    list.value = shown = id;
   };
   const follow = (hash) => {
-    const panel = byId(hash.slice(1));
-    if (!panel?.matches("article")) return;
-    show(panel.id);
-    panel.scrollIntoView();
+    const id = hash.slice(1);
+    if (!hash) show(first);
+    if (!ids.has(id)) return;
+    show(id);
+    byId(id).focus({ preventScroll: true });
+    byId(id).scrollIntoView();
   };
-  const step = (by) => show(choice[(choice.selectedIndex + by + choice.length) % choice.length].value);
-  choice.addEventListener("change", () => show(choice.value));
-  byId("previous").addEventListener("click", () => step(-1));
-  byId("next").addEventListener("click", () => step(1));
+  list.addEventListener("change", () => {
+    show(list.value);
+    history.replaceState(null, "", `#${shown}`);
+  });
+  // Following a link to the address that is already there raises no event.
   document.addEventListener("click", (event) => {
-    const link = event.target.closest("a[href^='#arrow-']");
-    if (link) show(link.getAttribute("href").slice(1));
+    const hash = event.target.closest("a[href^='#']")?.getAttribute("href");
+    if (hash && ids.has(hash.slice(1))) show(hash.slice(1));
   });
   window.addEventListener("hashchange", () => follow(location.hash));
-  show(choice.value);
   follow(location.hash);
+  show(shown);
 }
 
-// A chosen variable keeps its arrows and neighbours, and the rest of the graph fades.
-function exploreGraph(canvas) {
-  const ends = (element) => element.dataset.nodes.split(" ");
-  const [nodes, edges] = [all("g[data-nodes]", canvas), all("a[data-nodes]", canvas)];
-  // A thin arrow is hard to hit, so each gets a wide, invisible twin.
-  for (const line of all("a > path[stroke]", canvas)) {
-    const twin = line.cloneNode();
-    twin.style.cssText = "stroke: transparent; stroke-width: 10; stroke-dasharray: none";
-    line.before(twin);
+function stepThrough(list) {
+  for (const [id, by] of [["previous", -1], ["next", 1]]) {
+    byId(id).addEventListener("click", () => {
+      list.selectedIndex = (list.selectedIndex + by + list.length) % list.length;
+      list.dispatchEvent(new Event("change"));
+    });
   }
-  const light = (node) => {
-    const near = edges.filter((edge) => !node || ends(edge).includes(node.dataset.nodes));
-    const [kept, neighbours] = [new Set(near), new Set(near.flatMap(ends))];
-    for (const edge of edges) edge.classList.toggle("dim", !kept.has(edge));
-    for (const other of nodes) {
-      other.classList.toggle("dim", !neighbours.has(other.dataset.nodes));
-      other.classList.toggle("lit", other === node);
-    }
-  };
-  canvas.addEventListener("click", (event) => {
-    if (!event.target.closest("a")) light(event.target.closest("g[data-nodes]:not(.lit)"));
-  });
-  byId("find")?.addEventListener("input", (event) => {
-    const wanted = event.target.value.trim().toLowerCase();
-    const name = (node) => node.querySelector("title").textContent.toLowerCase();
-    const matches = nodes.filter((node) => wanted && name(node).includes(wanted));
-    const node = matches.find((match) => name(match) === wanted) ?? matches[0];
-    light(node);
-    if (!node) return;
-    const [box, view] = [node.getBoundingClientRect(), canvas.getBoundingClientRect()];
-    const visible = Math.min(view.height, window.innerHeight - view.top);
-    canvas.scrollBy(box.left - view.left - view.width / 2, box.top - view.top - visible / 2);
-  });
-
-  // A graph larger than its frame starts at its middle, and zooms about what is in view.
-  const lookAt = (x, y) =>
-    canvas.scrollTo(x * canvas.scrollWidth - canvas.clientWidth / 2, y * canvas.scrollHeight - canvas.clientHeight / 2);
-  lookAt(0.5, 0.5);
-  let zoom = 1;
-  const zoomBy = (factor) => {
-    const x = (canvas.scrollLeft + canvas.clientWidth / 2) / canvas.scrollWidth;
-    const y = (canvas.scrollTop + canvas.clientHeight / 2) / canvas.scrollHeight;
-    zoom = Math.min(Math.max(zoom * factor, 0.1), 5);
-    canvas.style.setProperty("--zoom", zoom);
-    lookAt(x, y);
-  };
-  byId("zoom-in").addEventListener("click", () => zoomBy(1.3));
-  byId("zoom-out").addEventListener("click", () => zoomBy(1 / 1.3));
 }
 
-document.body.classList.add("live");
-all("table.sortable").forEach(makeSortable);
-if (byId("choice")) {
-  showOnePanel(byId("choice"));
-  exploreGraph(document.querySelector("#graph .canvas"));
+// Two sliders hide the weaker and the less sure links, in the graphs and in the table.
+function filterLinks() {
+  const rows = all("#arrows tr[data-link]");
+  const [bits, probability] = [byId("least-bits"), byId("least-probability")];
+  const strongest = Math.max(...rows.map((row) => Number(row.dataset.bits)).filter(Number.isFinite));
+  const stops = [0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5];
+  if (bits) bits.max = Math.max(stops.filter((stop) => stop <= strongest).length - 1, 1);
+  const describe = (slider, text) => {
+    slider?.setAttribute("aria-valuetext", text);
+    if (slider) byId(`${slider.id}-text`).textContent = text;
+  };
+  const apply = () => {
+    const [least, sure] = [stops[bits?.value ?? 0], Number(probability?.value ?? 0)];
+    describe(bits, `${least} bits`);
+    describe(probability, `${sure}%`);
+    for (const row of rows) row.hidden = Number(row.dataset.bits) < least || 100 * row.dataset.probability < sure - 1e-9;
+    const gone = new Set(rows.filter((row) => row.hidden).map((row) => `#${row.dataset.link}`));
+    for (const edge of all(".canvas a")) edge.classList.toggle("gone", gone.has(edge.getAttribute("href")));
+    const limits = [least && `under ${least} bits`, sure && `less than ${sure}% likely`].filter(Boolean);
+    const text = `${gone.size} of ${rows.length} links are hidden, as ${limits.join(" or ")}.`;
+    for (const note of all(".filtered")) note.textContent = gone.size ? text : "";
+  };
+  for (const slider of [bits, probability]) slider?.addEventListener("input", apply);
+  apply();
 }
+
+whenReady(() => {
+  all("table.sortable").forEach(makeSortable);
+  if (!byId("choice")) return;
+  all("#choice, #outcome").forEach(showOnePanel);
+  stepThrough(byId("choice"));
+  filterLinks();
+});

@@ -1,0 +1,1 @@
+"""The parts of a page with arrows that the reader works in."""

@@ -1,0 +1,151 @@
+"""For each column taken as the outcome, what drives it and what only goes with it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from causalgauge.parallel.workers import Workers
+from causalgauge.report.interactive.panels import neighbours
+from causalgauge.report.links import Link
+from causalgauge.report.prose.amounts import contrast_sentence
+from causalgauge.report.prose.sentence import Sentence, listed
+from causalgauge.results.arrow_results import ArrowResult
+from causalgauge.results.display import driver_records
+from causalgauge.results.wording import (
+    BY_NAME,
+    HIDDEN,
+    UNDECIDED,
+    change_text,
+    percent_text,
+    standing_of,
+)
+
+_MOST_DRIVERS, _MOST_NAMED = 12, 12
+# Beyond this many columns, a page offers only those with the strongest causes.
+_MOST_OUTCOMES = 250
+
+Around = Mapping[str, Sequence[tuple[str, Link]]]
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A cause of an outcome. Its best `path` leads from it to the outcome, link by link.
+
+    `size` ranks it: its effect in the outcome's standard deviations, where that is known.
+    """
+
+    name: str
+    path: tuple[Link, ...]
+    amount: Sentence = Sentence("")
+    size: float | None = None
+
+    @property
+    def route(self) -> Sentence:
+        """Whether it acts directly, or through which columns."""
+        between = [link.arrow.effect for link in self.path[:-1]]
+        return Sentence("through ") + listed(between, 3) if between else Sentence("directly")
+
+    @property
+    def doubt(self) -> str:
+        """What makes its path less than sure, if anything does."""
+        standings = [standing_of(link.arrow) for link in self.path]
+        if UNDECIDED in standings:
+            return "direction undecided"
+        if any(link.arrow.significant is False for link in self.path):
+            return "could be chance"
+        return BY_NAME.label if BY_NAME in standings else ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A column's `drivers`, the `possible` ones that rest on an undecided link, and the rest."""
+
+    name: str
+    drivers: list[Driver]
+    possible: list[Driver]
+    remarks: list[Sentence]
+
+    @property
+    def largest(self) -> float:
+        """The size of the largest effect."""
+        return max(abs(driver.size or 0.0) for driver in (*self.drivers, *self.possible))
+
+
+def outcomes(result: ArrowResult, links: Sequence[Link], workers: Workers) -> list[Outcome]:
+    """Return each column as the outcome. The first is the one asked for, or the best explained."""
+    around = neighbours(links)
+
+    def explained(name: str) -> tuple[bool, bool, float]:
+        decided = [link.arrow for _, link in around.get(name, ()) if link.arrow.directed is not False]
+        into = [arrow.bits or 1e-9 for arrow in decided if arrow.effect == name and arrow.reason != "formula"]
+        return name == result.outcome, len(into) == len(decided) > 0, sum(into)
+
+    names = sorted(result.nodes, key=explained, reverse=True)[:_MOST_OUTCOMES] if links else []
+    totals = _total_effects(result, workers)
+    return [_outcome(name, around, totals) for name in names]
+
+
+def _total_effects(result: ArrowResult, workers: Workers) -> dict[tuple[str, str], dict[str, Any]]:
+    """Return each total effect that the fitted model gives, as a row of `drivers`."""
+    totals: dict[tuple[str, str], dict[str, Any]] = {}
+    for row in driver_records(result):
+        pair = row["column"], result.outcome or ""
+        totals[pair] = totals.get(pair, {}) | row
+    return totals
+
+
+def _outcome(name: str, around: Around, totals: Mapping[tuple[str, str], dict[str, Any]]) -> Outcome:
+    sure = _paths(name, around, undecided=False)
+    likely = {k: v for k, v in _paths(name, around, undecided=True).items() if k not in sure}
+    drivers, possible = (
+        sorted((_driver(k, path, totals.get((k, name))) for k, path in paths.items()), key=_rank)
+        for paths in (sure, likely)
+    )
+    near = [(other, link) for other, link in around.get(name, ()) if other not in sure | likely]
+    turned = [
+        Driver(other, (link,), contrast_sentence(link.backward, other, name, link.lag))
+        for other, link in near
+        if standing_of(link.arrow) is UNDECIDED
+    ]
+    # Its own undecided links come before those further up, whichever way they lean.
+    possible = sorted([*possible, *turned], key=lambda driver: len(driver.path) > 1)
+    groups = {
+        "Weaker drivers: ": [driver.name for driver in drivers[_MOST_DRIVERS:]],
+        "Further possible drivers: ": [driver.name for driver in possible[_MOST_DRIVERS:]],
+        "Linked to it only by a hidden cause: ": [other for other, link in near if standing_of(link.arrow) is HIDDEN],
+        "Its effects, not its causes: ": [other for other, link in near if link.arrow.directed is not False],
+        "Only go along with it: ": [
+            cause for (cause, effect), row in totals.items() if effect == name and row.get("role") == "associated" and cause not in dict(near)
+        ],
+    }
+    remarks = [Sentence(words) + listed(some, _MOST_NAMED) + "." for words, some in groups.items() if some]
+    return Outcome(name, drivers[:_MOST_DRIVERS], possible[:_MOST_DRIVERS], remarks)
+
+
+def _paths(outcome: str, around: Around, *, undecided: bool) -> dict[str, tuple[Link, ...]]:
+    """Return a shortest path from each ancestor, which may take `undecided` links as they lean."""
+    paths: dict[str, tuple[Link, ...]] = {outcome: ()}
+    for node in (reached := [outcome]):
+        for other, link in around.get(node, ()):
+            standing = standing_of(link.arrow)
+            usable = standing is not HIDDEN and (undecided or standing is not UNDECIDED)
+            if usable and link.arrow.effect == node and other not in paths:
+                paths[other] = (link, *paths[node])
+                reached.append(other)
+    del paths[outcome]
+    return paths
+
+
+def _driver(name: str, path: tuple[Link, ...], total: dict[str, Any] | None) -> Driver:
+    link, outcome = path[0], path[-1].arrow.effect
+    if total is None or total["effect"] is None:
+        direct = link.forward if len(path) == 1 else None
+        return Driver(name, path, contrast_sentence(direct, name, outcome, link.lag))
+    values = total["from_value"], total["to_value"]
+    amount = Sentence("From {} to {}: {}", (*values, change_text(total)))
+    return Driver(name, path, amount, total.get("size"))
+
+
+def _rank(driver: Driver) -> tuple[float, int, float]:
+    weakest = min(link.arrow.bits or 0.0 for link in driver.path)
+    return -abs(driver.size or 0.0), len(driver.path), -weakest
