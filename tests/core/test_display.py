@@ -5,7 +5,7 @@ import pytest
 from causalgauge.data.grid import Grid, grid_text
 from causalgauge.data.text import printable
 from causalgauge.results.arrow import Strength
-from causalgauge.results.wording import NO_ARROWS, amount_text, reading_aid
+from causalgauge.results.wording import NO_ARROWS, amount_text, number_text
 from tests.report import samples
 
 
@@ -77,15 +77,27 @@ def test_control_codes_are_spelled_out():
 
 
 @pytest.mark.parametrize(
-    ("strength", "amount", "aid"),
+    ("strength", "amount"),
     [
-        (Strength(0.5, 0.4, 0.62), "0.50 bits (95% interval 0.40 to 0.62)", "of 0.71"),
-        (Strength(0.02, 0, 0.05), "0.020 bits (95% interval 0.000 to 0.050)", "of 0.17"),
-        (Strength.exact(1), "1 bit", "of 0.87"),
-        (Strength.exact(6), "6 bits", "of over 0.99"),
-        (Strength.exact(float("inf")), "infinitely many bits", "without noise"),
+        (Strength(0.5, 0.4, 0.62), "0.50 bits (95% interval 0.40 to 0.62)"),
+        (Strength(0.02, 0, 0.05), "0.020 bits (95% interval 0.000 to 0.050)"),
+        (Strength.exact(1), "1 bit"),
+        (Strength.exact(6), "6 bits"),
+        (Strength.exact(float("inf")), "infinitely many bits"),
     ],
 )
-def test_strength_in_words(strength, amount, aid):
+def test_strength_in_words(strength, amount):
     assert amount_text(strength) == amount
-    assert reading_aid(strength).endswith(aid)
+
+
+@pytest.mark.parametrize(
+    ("value", "step", "text"),
+    [
+        (1977.43, 1.8, "1977.4"),
+        (23456.7, 9000, "23,500"),
+        (-0.0004, 0.5, "0"),
+        (0.0312, 0, "0.031"),
+    ],
+)
+def test_number_keeps_the_digits_that_a_difference_needs(value, step, text):
+    assert number_text(value, step) == text

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.table import Column
 from causalgauge.models.causal_model import CausalModel
-from causalgauge.queries.cuts import Cuts, PartialDependence
+from causalgauge.queries.cuts import Contrast, Cuts, PartialDependence
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Analysis, Strengths
 from causalgauge.results.direction import DirectedFit, Direction
@@ -22,20 +23,22 @@ AWKWARD_NAMES = (
     "$x^{$",
     "{} {{ 7*7 }}",
     ":smile: & \\N",
+    '"] = 1',
 )
 
 
 class Sketch(CausalModel, Cuts):
     """A model that only draws. The columns `region` and `churn` are categories."""
 
-    def __init__(self, parents=None):
-        super().__init__(parents or {}, {})
+    def __init__(self, arrows=()):
+        parents = {a.effect: tuple(b.cause for b in arrows if b.effect == a.effect) for a in arrows}
+        super().__init__(parents, {})
         self.model = self
 
     def cut_costs(self, target, cuts, rng):
         raise NotImplementedError
 
-    def partial_dependence(self, cause, effect):
+    def partial_dependence(self, cause, effect, lag=None):
         rng = np.random.default_rng(0)
         if cause == "region":
             x = Column(
@@ -52,7 +55,9 @@ class Sketch(CausalModel, Cuts):
             curve = np.column_stack([1 - share, share])
         else:
             outcome, curve = Column(effect, "continuous", y), grid[:, None] + [-1.28, 0, 1.28]
-        return PartialDependence(x, outcome, grid, curve, rng.permutation(outcome.values))
+        means, level = ((0.25, 0.6), 1) if effect == "churn" else ((10.0, 7.5 + (lag or 0)), None)
+        contrast = Contrast((0.0, 2.0), means, level)
+        return PartialDependence(x, outcome, grid, curve, rng.permutation(outcome.values), contrast)
 
 
 def arrow(cause, effect, bits, sign=1, **more):
@@ -81,14 +86,49 @@ def shop():
         {"name": "order_id", "set_aside": "an identifier"},
     )
     notes = ("No hidden common cause is assumed.",)
-    return Analysis(arrows, columns, notes, source="private/shop.csv", model=Sketch())
+    return Analysis(arrows, columns, notes, source="private/shop.csv", model=Sketch(arrows))
+
+
+def clinic():
+    """An analysis with one link of every standing, and a trait."""
+    undecided = {"directed": False, "reason": "undecided"}
+    arrows = (
+        arrow("dose", "pain", 0.9, -1, reason="knowledge", probability=1.0),
+        arrow("age", "frailty", 0.6, reason="name", probability=0.93),
+        arrow("frailty", "pain", 0.45, reason="collider", probability=0.98),
+        arrow("pain", "sleep", 0.3, -1, probability=0.7, reverse_bits=0.28, **undecided),
+        arrow("mood", "pain", 0.12, -1, probability=0.55, reverse_bits=0.1, **undecided),
+        arrow("sleep", "weight", 0.04, probability=0.1, maybe_confounded=True, **undecided),
+    )
+    names = ("dose", "age", "pain", "sleep", "mood", "weight", "height")
+    columns = (
+        *({"name": name, "type": "continuous", "missing": 0} for name in names),
+        {"name": "frailty", "type": "trait"},
+        *({"name": name, "set_aside": "a reading of 'frailty'"} for name in ("grip", "gait")),
+    )
+    trait = {
+        "name": "frailty",
+        "kind": "trait",
+        "columns": ["grip", "gait"],
+        "loadings": [-0.8, 0.7],
+    }
+    return Analysis(
+        arrows,
+        columns,
+        ("Rows: in 12 clusters of 'ward'.",),
+        model=Sketch(arrows),
+        hidden=(trait,),
+        knowledge=Knowledge(randomized=["dose"], tiers=[["age"], ["weight"]]),
+    )
 
 
 def awkward():
     pairs = pairwise(AWKWARD_NAMES)
     arrows = tuple(arrow(a, b, 1 / n, significant=n < 7) for n, (a, b) in enumerate(pairs, 1))
     columns = tuple({"name": name, "type": "continuous", "missing": 0} for name in AWKWARD_NAMES)
-    return Analysis(arrows, columns, tuple(f"Read {n}." for n in AWKWARD_NAMES), model=Sketch())
+    return Analysis(
+        arrows, columns, tuple(f"Read {n}." for n in AWKWARD_NAMES), model=Sketch(arrows)
+    )
 
 
 def penguins():
@@ -96,7 +136,7 @@ def penguins():
     levels = {"sex": ["female", "male"], "nest": ["empty", "full"], "ringed": ["No", "Yes"]}
     arrows = arrow("sex", "mass", 0.5), arrow("mass", "nest", 0.2), arrow("ringed", "mass", 0.1, -1)
     columns = tuple({"name": name, "levels": both} for name, both in levels.items())
-    return Analysis(arrows, columns, ("Weighed in spring.",))
+    return Analysis(arrows, columns, ("Rows: independent.", "Weighed in spring."))
 
 
 def empty():
@@ -122,7 +162,7 @@ def series():
         arrow("heart", "breath", 0.3, -1, lag=2, reason="time"),
         arrow("breath", "heart", 0.2, lag=3, reason="time"),
     )
-    return Analysis(pairs, lagged=lagged, model=Sketch())
+    return Analysis(pairs, lagged=lagged, model=Sketch(pairs))
 
 
 def network(nodes, arrows, reach=None):

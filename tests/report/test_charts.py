@@ -4,17 +4,28 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from causalgauge.data.table import Column
 from causalgauge.report.charts.graph import graph_chart
 from causalgauge.report.charts.mechanism import dependence_charts
-from causalgauge.report.charts.strengths import lag_charts
+from causalgauge.report.charts.strengths import intervals_chart, lag_charts
 from causalgauge.report.charts.style import name_of
 from causalgauge.report.drawing.axis import data_axis, range_axis
-from causalgauge.report.drawing.chart import BLUE, GREY, VERMILION, Area, Box, Chart, Dots, Line
+from causalgauge.report.drawing.chart import (
+    BLUE,
+    GREY,
+    VERMILION,
+    Area,
+    Box,
+    Chart,
+    Dots,
+    Line,
+    short_labels,
+)
 from causalgauge.report.drawing.svg import chart_svg
+from causalgauge.results.wording import standing_of
 from tests.report import samples
 
 
@@ -68,6 +79,30 @@ def test_every_variable_has_a_box_of_its_own_inside_the_picture(result):
     for box in boxes.values():
         assert chart.x.low < box.x - box.width / 2 < box.x + box.width / 2 < chart.x.high
         assert chart.y.low < box.y - box.height / 2 < box.y + box.height / 2 < chart.y.high
+
+
+def test_five_standings_differ_without_colour():
+    chart, looks = graph_of(samples.clinic()), {}
+    for arrow in samples.clinic().arrows:
+        line, *ends = next(g.marks for g in chart.marks if g.tip.startswith(name_of(arrow)))
+        shape = line.dashed, line.dotted, tuple((len(end.x), end.hollow) for end in ends)
+        looks[standing_of(arrow).label] = shape
+    assert len(set(looks.values())) == 5
+    assert set(looks) <= {key.text for key in chart.keys}
+
+
+@settings(derandomize=True, max_examples=50)
+@given(st.sets(st.text("ab _温", max_size=6), min_size=1), st.integers(0, 60), st.integers(0, 60))
+def test_long_names_never_share_a_label(middles, before, after):
+    labels = short_labels([f"{'x' * before}{middle}{'y' * after}" for middle in middles], 16)
+    assert len(set(labels.values())) == len(middles)
+    assert max(map(len, labels.values())) <= 20
+
+
+def test_label_keeps_the_word_in_which_names_differ():
+    names = [f"How satisfied are you with your {what} on a scale of ten" for what in ("job", "pay")]
+    chart = intervals_chart([samples.arrow(name, "y", 0.5) for name in names])
+    assert ["job" in chart.y.ticks[0][1], "pay" in chart.y.ticks[1][1]] == [True, True]
 
 
 def test_graph_too_dense_to_read_keeps_the_strongest_arrows_and_says_so():

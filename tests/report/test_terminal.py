@@ -39,7 +39,8 @@ def test_terminal_lines_fit_80_columns_and_rows_stay_whole(result):
 
 def test_long_names_fold_and_lose_no_letter():
     text = on_screen(Analysis((samples.arrow("Q" * 70, "Z" * 70, 0.5),)))
-    assert (text.count("Q"), text.count("Z")) == (70, 70)
+    # Each is named in the finding and in the table.
+    assert (text.count("Q"), text.count("Z")) == (140, 140)
     assert max(map(len, text.splitlines())) <= 80
     assert "0.400 to 0.625" in text
 
@@ -54,7 +55,7 @@ def test_pipe_gets_one_plain_line_per_arrow_however_long():
 def test_control_codes_in_names_never_reach_the_terminal(show):
     name = "a\x1b[2J\rb"
     text = show(Analysis((samples.arrow(name, "c", 0.5),), notes=(f"{name} was read.",)))
-    assert text.count("a\\x1b[2J\\rb") == 2
+    assert text.count("a\\x1b[2J\\rb") == 3
     assert not set("\x1b\r") & set(text)
 
 
@@ -62,3 +63,16 @@ def test_table_says_what_a_sign_means_for_a_category_and_notes_follow_it():
     text = terminal_text(samples.penguins(), io.StringIO())
     assert "raises (male vs female)" in text and "raises P(full)" in text
     assert text.splitlines()[-1] == "- Weighed in spring."
+
+
+def test_decisions_and_findings_come_before_the_table():
+    text = " ".join(terminal_text(samples.clinic(), io.StringIO()).split())
+    parts = (
+        "Rows: in 12 clusters",
+        "Set aside: grip and gait",
+        "pain averages 7.5",
+        "sleep <-> weight",
+        "grip (-0.80)",
+    )
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places) and text.count("Rows:") == 1

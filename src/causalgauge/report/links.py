@@ -44,7 +44,10 @@ def link_of(result: ArrowResult, position: int, *, pictured: bool = True) -> Lin
     backward = None
     mechanism = result.reversed_mechanisms.get((cause, effect))
     if mechanism and isinstance(model, FittedModel):
-        parents = [model.table[name] for name in dict.fromkeys([*(p.name for p in mechanism.parents), effect])]
+        parents = [
+            model.table[name]
+            for name in dict.fromkeys([*(p.name for p in mechanism.parents), effect])
+        ]
         turned = Estimator(mechanism, model.table[cause], parents, model.table.rows)
         with one_thread():
             backward = partial_dependence(turned, effect, np.random.default_rng(0))

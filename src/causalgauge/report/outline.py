@@ -56,7 +56,7 @@ class Outline:
 
     @property
     def decisions(self) -> list[Sentence]:
-        """What was decided for the user about the table: how rows relate, and what was set aside."""
+        """What was decided for the user: how the rows are related, and what was set aside."""
         by_reason: dict[str, list[str]] = {}
         for column in self.columns:
             if "set_aside" in column:

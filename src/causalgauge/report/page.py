@@ -1,24 +1,26 @@
 """A result as one HTML page that needs no network."""
 
 import math
+import re
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
 from markupsafe import Markup
 
 from causalgauge.data.privacy import Private, shareable
 from causalgauge.data.text import printable
 from causalgauge.parallel.workers import Workers
 from causalgauge.report.charts import style
-from causalgauge.report.drawing.svg import chart_svg, key_svg
-from causalgauge.report.outline import outline_of
-from causalgauge.results import display, wording
 from causalgauge.report.drawing.chart import ON_DARK
-from causalgauge.report.prose.glossary import glossary
+from causalgauge.report.drawing.svg import chart_svg, key_svg
 from causalgauge.report.interactive.corrections import FILE_NAME, rerun_command
-from causalgauge.results.wording import CAUTIONS, rounded_bits
+from causalgauge.report.outline import outline_of
+from causalgauge.report.prose.glossary import glossary
+from causalgauge.results import display, wording
+from causalgauge.results.wording import rounded_bits
 
 
 def page_html(result: Any, command: str | None, show_rows: bool, workers: Workers) -> str:
@@ -36,6 +38,13 @@ def page_html(result: Any, command: str | None, show_rows: bool, workers: Worker
     )
 
 
+class _Unindented(Extension):
+    """Drops the templates' indentation, which a page would repeat for each of its links."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"(?m)^ +", "", source)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -43,7 +52,7 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
-        lstrip_blocks=True,
+        extensions=[_Unindented],
         finalize=lambda value: (
             printable(shareable(value)) if type(value) in (str, Private) else value
         ),
@@ -57,7 +66,12 @@ def _environment() -> Environment:
         "glossary": glossary,
         "rerun_command": rerun_command,
     }
-    environment.globals |= {"display": display, "wording": wording, "style": style, "ON_DARK": ON_DARK}
+    environment.globals |= {
+        "display": display,
+        "wording": wording,
+        "style": style,
+        "ON_DARK": ON_DARK,
+    }
     environment.globals["CORRECTIONS_FILE"] = FILE_NAME
     return environment
 

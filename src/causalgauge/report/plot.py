@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 
 from causalgauge.data.errors import InputError, check_choice, match_name
 from causalgauge.data.graph import Pair, as_pairs
-from causalgauge.report.links import link_of
 from causalgauge.report.charts.mechanism import dependence_charts
 from causalgauge.report.drawing.chart import Chart
 from causalgauge.report.drawing.figure import charts_figure
+from causalgauge.report.links import link_of
 from causalgauge.report.outline import outline_of
 from causalgauge.results.arrow_results import ArrowResult
 

@@ -27,7 +27,10 @@ def terminal_text(result: Any, stream: IO[str]) -> str:
     if outline.decisions:
         blocks[0] += "".join(_rendered(console, Text(printable(str(d)))) for d in outline.decisions)
     blocks += _tables(console, outline.leading)
-    said = [joined([found.claim, found.amount, *[found.support] * (found.position is None)]) for found in outline.findings]
+    said = [
+        joined([found.claim, found.amount, *[found.support] * (found.position is None)])
+        for found in outline.findings
+    ]
     if said or outline.caveats:
         marked = [("*", str(s)) for s in said] + [("!", str(s)) for s in outline.caveats]
         blocks.append(_hanging(console, marked))
@@ -39,7 +42,8 @@ def terminal_text(result: Any, stream: IO[str]) -> str:
 
 def _tables(console: Console, tables: Mapping[str, Grid]) -> list[str]:
     return [
-        _rendered(console, Text(printable(heading), style="bold")) * (heading != "Arrows") + _grid(console, grid)
+        _rendered(console, Text(printable(heading), style="bold")) * (heading != "Arrows")
+        + _grid(console, grid)
         for heading, grid in tables.items()
     ]
 

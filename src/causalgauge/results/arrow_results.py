@@ -10,7 +10,7 @@ from causalgauge.data.privacy import shareable
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.results.arrow import Arrow, levels_by_name, records, strict, with_levels
-from causalgauge.results.display import arrows_html, arrows_text
+from causalgauge.results.display import result_html, result_text
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -102,14 +102,14 @@ class ArrowResult:
         return graph
 
     def __str__(self) -> str:
-        return arrows_text(self.arrows, self.lagged, self.notes)
+        return result_text(self, self.notes)
 
     def __repr__(self) -> str:
         # A notebook saves this text beside the HTML.
-        return arrows_text(self.arrows, self.lagged, [*map(shareable, self.notes)])
+        return result_text(self, [*map(shareable, self.notes)])
 
     def _repr_html_(self) -> str:
-        return arrows_html(self.arrows, self.lagged, [*map(shareable, self.notes)])
+        return result_html(self, [*map(shareable, self.notes)])
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,18 +5,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
-from causalgauge.data.errors import quoted
 
+from causalgauge.data.errors import quoted
 from causalgauge.data.grid import Grid, grid_html, grid_text, text_html
 from causalgauge.data.text import printable
 from causalgauge.results.arrow import Arrow, strict
 from causalgauge.results.wording import (
     CAUTIONS,
+    HIDDEN,
     NO_ARROWS,
+    REASONS,
+    UNDECIDED,
     bits_text,
+    change_text,
     interval_text,
     link_text,
-    sign_text, HIDDEN, UNDECIDED, REASONS, change_text, percent_text, standing_of,
+    percent_text,
+    sign_text,
+    standing_of,
 )
 
 if TYPE_CHECKING:
@@ -62,7 +68,7 @@ _FIELDS = (
     Field("same_direction", "same way", percent_text),
     Field("rows", "rows", "{:,}".format),
 )
-_SPARE = ("rows", "granger_ratio", "reverse_bits", "present", "same_direction", "transfer_entropy")
+_SPARE = ("rows", "granger_ratio", "reverse_bits", "present", "same_direction", "reason")
 _MOST_DRIVERS, _MOST_NAMED = 15, 12
 _BYSTANDERS = {
     "associated": "Only go along with it:",
@@ -108,9 +114,13 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
     if not all(row["decided"] for row in causes[:_MOST_DRIVERS]):
         legend.append(("--", "only if undecided links point their likelier way"))
     others = {"Weaker drivers:": causes[_MOST_DRIVERS:]}
-    others |= {words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()}
+    others |= {
+        words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()
+    }
     for words, some in others.items():
-        legend += [("", f"{words} {quoted([r['column'] for r in some], _MOST_NAMED)}.")] * bool(some)
+        legend += [("", f"{words} {quoted([r['column'] for r in some], _MOST_NAMED)}.")] * bool(
+            some
+        )
     headings = ["driver", "going from", "changes it by (95% interval)", "bits", "path"]
     return Grid(headings, rows, numeric=(3,), legend=legend)
 
@@ -167,7 +177,9 @@ def result_text(result: "ArrowResult", notes: Sequence[str]) -> str:
 
 def result_html(result: "ArrowResult", notes: Sequence[str]) -> str:
     """Return a result's tables and these notes as HTML."""
-    parts = [grid_html(p) if isinstance(p, Grid) else f"<p>{text_html(p)}</p>" for p in _parts(result)]
+    parts = [
+        grid_html(p) if isinstance(p, Grid) else f"<p>{text_html(p)}</p>" for p in _parts(result)
+    ]
     listed = "".join(f"<li>{text_html(note)}</li>" for note in notes)
     return f"<div>{''.join(parts)}<ul>{listed}</ul></div>"
 

@@ -10,6 +10,7 @@ from causalgauge.results.arrow import Arrow, Strength
 NO_ARROWS = "No arrows: no link between two variables was found."
 
 SIGNS = {1: "raises", -1: "lowers", 0: "mixed"}
+_ASSOCIATIONS = {1: "positive", -1: "negative", 0: "mixed"}
 
 # What settled a direction, for each `reason`.
 REASONS = {
@@ -42,7 +43,10 @@ UNDECIDED = Standing(
     "undecided", "--", "—", "the data cannot say which way; shown in its likelier order"
 )
 HIDDEN = Standing(
-    "hidden cause", "<->", "↔", "something unmeasured drives both, so changing one need not move the other"
+    "hidden cause",
+    "<->",
+    "↔",
+    "something unmeasured drives both, so changing one need not move the other",
 )
 STANDINGS = (FIRM, BY_NAME, SUPPLIED, UNDECIDED, HIDDEN)
 
@@ -133,10 +137,11 @@ def number_text(value: float, step: float = 0.0, sign: str = "") -> str:
     if not (step := abs(step or value)) or not math.isfinite(step):
         return f"{value:g}"
     decimals = 1 - math.floor(math.log10(step))
-    value = round(value, decimals) + 0.0
+    value = round(float(value), decimals) + 0.0
     if decimals > 6 or abs(value) >= 1e15:
         return f"{value:{sign}.6g}"
-    text = f"{value:{sign},.{max(decimals, 0)}f}"
+    # Four digits may be a year, and take no comma.
+    text = f"{value:{sign}{',' * (abs(value) >= 10_000)}.{max(decimals, 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
@@ -145,7 +150,9 @@ def change_text(driver: Mapping[str, Any]) -> str:
     if driver.get("effect") is None:
         return ""
     scale = 1 if driver.get("level") is None else 100
-    effect, *ends = (scale * driver[k] for k in ("effect", "low", "high") if driver.get(k) is not None)
+    effect, *ends = (
+        scale * driver[k] for k in ("effect", "low", "high") if driver.get(k) is not None
+    )
     step = max(map(abs, (effect, *ends)))
     interval = " to ".join(number_text(end, step) for end in ends)
     unit = "" if scale == 1 else f" points of P({driver['level']})"
@@ -156,7 +163,8 @@ def sign_text(arrow: Arrow) -> str:
     """Return a sign with the levels that it speaks of: "lowers P(ill) (drug vs placebo)"."""
     chance = f" P({arrow.effect_level})" if arrow.effect_level else ""
     contrast = f" ({arrow.to_level} vs {arrow.from_level})" if arrow.to_level else ""
-    return "" if arrow.sign is None else SIGNS[arrow.sign] + chance + contrast
+    signs = _ASSOCIATIONS if standing_of(arrow) is HIDDEN else SIGNS
+    return "" if arrow.sign is None else signs[arrow.sign] + chance + contrast
 
 
 def link_text(arrow: Arrow) -> str:

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from causalgauge.data.graph import Pair
 from causalgauge.data.text import cell_width, counted, printable
 from causalgauge.numerics.arrays import Floats
+from causalgauge.report.charts.edges import PLAIN_WIDTH, Stroke
 from causalgauge.report.charts.layout import MOST_EDGES_IN_RANKS, Edge, Layout, lay_out
 from causalgauge.report.charts.style import (
     anchor_of,
@@ -28,18 +29,14 @@ from causalgauge.report.drawing.chart import (
     INK,
     PALETTE,
     RULE,
-    Area,
     Box,
     Chart,
     Group,
     Key,
     Label,
-    Line,
-    Mark,
 )
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.wording import FIRM, HIDDEN, STANDINGS, bits_text, standing_of
-from causalgauge.report.charts.edges import PLAIN_WIDTH, Stroke
 
 _NAME_SIZE, _LINE_HEIGHT, _LINE_LETTERS = 13.0, 15.0, 24
 _THINNEST, _MARKED, _THICKEST = 1.3, 3.5, 6.0
@@ -61,7 +58,10 @@ def overview_chart(arrows: Sequence[Arrow]) -> Chart | None:
 
 
 def graph_chart(
-    arrows: Sequence[Arrow], nodes: Sequence[str], unmeasured: Collection[str] = (), most: int = _MOST_ARROWS
+    arrows: Sequence[Arrow],
+    nodes: Sequence[str],
+    unmeasured: Collection[str] = (),
+    most: int = _MOST_ARROWS,
 ) -> Chart:
     """Return the graph, with the nodes that have no arrow in rows beneath it."""
     drawn = {position: arrows[position] for position in _drawable(arrows, most)}
@@ -81,7 +81,13 @@ def graph_chart(
         "A box with round ends is unmeasured." if unmeasured else "",
     )
     return replace(
-        _diagram(list(drawn.values()), strokes, [*map(anchor_of, drawn)], lone[:_MOST_LONE_NODES], unmeasured),
+        _diagram(
+            list(drawn.values()),
+            strokes,
+            [*map(anchor_of, drawn)],
+            lone[:_MOST_LONE_NODES],
+            unmeasured,
+        ),
         keys=_keys(list(drawn.values())),
         caption=" ".join(filter(None, said)),
     )
@@ -97,7 +103,11 @@ def marked_graph_chart(
     drawn, strokes = [arrows[position] for position in _drawable(arrows)], []
     for arrow in drawn:
         name = marking.get((arrow.cause, arrow.effect))
-        key = Key(name, colours[name], width=_MARKED) if name else Key(others, GREY, width=PLAIN_WIDTH)
+        key = (
+            Key(name, colours[name], width=_MARKED)
+            if name
+            else Key(others, GREY, width=PLAIN_WIDTH)
+        )
         keys[key] = None
         standing = standing_of(arrow) if arrow.directed is False else FIRM
         strokes.append(Stroke(standing, key.colour, key.width))
@@ -122,13 +132,20 @@ def _diagram(
     layout = lay_out([_box_size(name) for name in number], edges, roomy=labelled)
 
     groups = [
-        Group(strokes[i].marks(layout.curves[i], layout.tips[i]), tip_of(a), links[i], (a.cause, a.effect))
+        Group(
+            strokes[i].marks(layout.curves[i], layout.tips[i]),
+            tip_of(a),
+            links[i],
+            (a.cause, a.effect),
+        )
         for i, a in enumerate(arrows)
     ]
     labels = _bits_labels(arrows, layout) if labelled else {}
     # The strongest arrows come first, and are drawn last, on top.
     groups = groups[::-1] + [replace(groups[i], marks=(label,)) for i, label in labels.items()]
-    groups += [_node(name, *layout.centres[n], rounded=name in unmeasured) for name, n in number.items()]
+    groups += [
+        _node(name, *layout.centres[n], rounded=name in unmeasured) for name, n in number.items()
+    ]
     centre = layout.size[0] / 2
     width = max(layout.size[0], _NARROWEST, *(_box_size(name)[0] for name in lone))
     beneath, depth = _lone_nodes(lone, centre, width)
@@ -161,7 +178,7 @@ def _bits_labels(arrows: Sequence[Arrow], layout: Layout) -> dict[int, Label]:
     for index, arrow in enumerate(arrows):
         if arrow.bits is None:
             continue
-        own = spots[index][9:-7]
+        own = spots[index][14:-9]
         lines = [layout.centres, *spots[:index], *spots[index + 1 :]]
         placed = [np.array([[label.x, label.y]]) for label in labels.values()]
         middling = 1 - np.abs(np.linspace(-1, 1, len(own))) ** 2

@@ -17,15 +17,16 @@ _SPRINGS = {"overlap": "vpsc", "sep": "+16", "maxiter": 25}
 # The page's width, and a height that takes little scrolling.
 _WINDOW = np.array([1000.0, 1000.0])
 # In inches. Edges that will carry a label need more room.
-_ROOMY = {"TB": {"nodesep": 0.48, "ranksep": 0.72}, "LR": {"nodesep": 0.42, "ranksep": 0.9}}
-_TIGHT = {"nodesep": 0.26, "ranksep": 0.56}
+_ROOMY = {"TB": {"nodesep": 0.48, "ranksep": 0.95}, "LR": {"nodesep": 0.42, "ranksep": 1.15}}
+_TIGHT = {"nodesep": 0.26, "ranksep": 0.62}
 
 
 @dataclass(frozen=True)
 class Edge:
     """An edge between two box numbers. `head` is the length of its arrowhead, or 0 for none.
 
-    `tail` keeps as much room at its start. The greater its `weight`, the shorter and straighter it is kept.
+    `tail` keeps as much room at its start. The greater its `weight`, the shorter and straighter
+    it is kept.
     """
 
     start: int
@@ -71,7 +72,9 @@ def _run(
     for number, edge in enumerate(edges):
         ends = "both" if edge.tail else "forward" if edge.head else "none"
         size = (edge.head or 1) / _GRAPHVIZ_HEAD_LENGTH
-        graph.add_edge(edge.start, edge.end, key=str(number), weight=edge.weight, dir=ends, arrowsize=size)
+        graph.add_edge(
+            edge.start, edge.end, key=str(number), weight=edge.weight, dir=ends, arrowsize=size
+        )
     graph.layout(engine)
 
     corner, far_corner = _numbers(graph.graph_attr["bb"]).reshape(2, 2)

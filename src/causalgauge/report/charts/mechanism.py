@@ -160,7 +160,9 @@ def _axis(column: Column, show_rows: bool) -> Axis:
     if not column.levels:
         # The fewer the rows, the more of their range top-coding takes, which the margin restores.
         return data_axis(label, top_coded(values), margin=3 * FEWEST_SHOWN / len(values))
-    levels = column.levels if show_rows else [*map(shareable, with_rare_levels_private(column).levels)]
+    levels = (
+        column.levels if show_rows else [*map(shareable, with_rare_levels_private(column).levels)]
+    )
     axis = level_axis(label, [*map(short_labels(levels, 16).__getitem__, levels)])
     return replace(axis, ticks=axis.ticks[:: -(-len(axis.ticks) // _MOST_LEVEL_LABELS)])
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os.path import commonprefix
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -192,7 +191,8 @@ def short_labels(names: Iterable[str], most: int) -> dict[str, str]:
     labels = {}
     for label, group in alike.items():
         # These differ in the part that was cut, so their labels resume at the word where they do.
-        shared = commonprefix(group)
+        same = [len(set(letters)) == 1 for letters in zip(*group, strict=False)]
+        shared = group[0][: [*same, False].index(False)]
         start = max(len(re.sub(r"[^\W_]*$", "", shared)), len(shared) - most // 4)
         for name in group:
             rest = name[start : start + most - most // 3 - 2]

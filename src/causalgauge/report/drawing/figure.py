@@ -11,14 +11,15 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import CircleCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.legend_handler import HandlerBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
-from matplotlib.legend_handler import HandlerBase
+from matplotlib.transforms import Affine2D, Transform
 
 from causalgauge.data.text import printable
 from causalgauge.report.drawing.axis import text_width
@@ -26,6 +27,9 @@ from causalgauge.report.drawing.chart import (
     FONT_SIZE,
     GREY,
     INK,
+    KEY_HEIGHT,
+    KEY_WIDTH,
+    PAPER,
     RULE,
     TITLE_SIZE,
     WASH,
@@ -38,7 +42,6 @@ from causalgauge.report.drawing.chart import (
     Label,
     Line,
     Mark,
-    KEY_HEIGHT, KEY_WIDTH, PAPER,
 )
 
 _POINTS_PER_INCH = 72
@@ -100,7 +103,7 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
 def _draw(axes: Axes, chart: Chart) -> None:
     for mark in chart.marks:
         for part in mark.marks if isinstance(mark, Group) else (mark,):
-            axes.add_artist(_artist(part))
+            axes.add_artist(_artist(part, axes.transData))
     if chart.bare:
         axes.set_axis_off()
     else:
@@ -127,33 +130,44 @@ def _draw_axes(axes: Axes, chart: Chart) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _artist(mark: Mark) -> Artist:
+def _artist(mark: Mark, to_page: Transform) -> Artist:
     # One z-order for all, so that marks stack in the order given, as they do in SVG.
+    placed: dict[str, Any] = {"zorder": 2, "transform": to_page}
     points = np.column_stack([mark.x, mark.y])
     match mark:
         case Line():
             dashes = mark.dashes and (0, tuple(length / mark.width for length in mark.dashes))
             cap: Any = "round" if mark.dotted else "butt"
             stroke: dict[str, Any] = {"color": mark.colour, "lw": mark.width, "ls": dashes or "-"}
-            stroke |= {"alpha": mark.opacity, "zorder": 2}
+            stroke |= {"alpha": mark.opacity, **placed}
             if not mark.curved:
-                return Line2D(points[:, 0], points[:, 1], solid_capstyle=cap, dash_capstyle=cap, **stroke)
+                return Line2D(
+                    points[:, 0], points[:, 1], solid_capstyle=cap, dash_capstyle=cap, **stroke
+                )
             path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
             return PathPatch(path, fill=False, capstyle=cap, **stroke)
         case Area():
             fill, width = (PAPER, 1.5) if mark.hollow else (mark.colour, 0)
-            return Polygon(points, fc=fill, ec=mark.colour, lw=width, alpha=mark.opacity, zorder=2)
+            return Polygon(points, fc=fill, ec=mark.colour, lw=width, alpha=mark.opacity, **placed)
         case Dots():
-            dot: dict[str, Any] = {"marker": "o", "ms": mark.size, "mew": 0, "ls": "", "zorder": 2}
-            return Line2D(points[:, 0], points[:, 1], color=mark.colour, alpha=mark.opacity, **dot)
+            dots = CircleCollection(
+                np.array([np.pi * mark.size**2 / 4]), offsets=points, offset_transform=to_page
+            )
+            dots.set(color=mark.colour, alpha=mark.opacity, lw=0, zorder=2)
+            return dots
         case Label():
             ground = {"boxstyle": "round,pad=0.12", "fc": PAPER, "lw": 0} if mark.grounded else None
-            style = _font(mark.colour, mark.size) | {"ha": "center", "va": "center_baseline"}
-            return Text(mark.x, mark.y, printable(mark.text), bbox=ground, **style)
+            style = _font(mark.colour, mark.size)
+            style.update(ha="center", va="center_baseline")
+            return Text(
+                mark.x, mark.y, printable(mark.text), bbox=ground, transform=to_page, **style
+            )
         case Box():
             corner = mark.x - mark.width / 2, mark.y - mark.height / 2
             rounded = f"round,pad=0,rounding_size={mark.radius}"
-            return FancyBboxPatch(corner, mark.width, mark.height, rounded, fc=WASH, ec=mark.outline, zorder=2)
+            return FancyBboxPatch(
+                corner, mark.width, mark.height, rounded, fc=WASH, ec=mark.outline, **placed
+            )
 
 
 def _draw_footer(axes: Axes, chart: Chart) -> None:
@@ -186,12 +200,9 @@ def _draw_footer(axes: Axes, chart: Chart) -> None:
 class _KeyHandler(HandlerBase):
     """Draws a key's own marks in a legend."""
 
-    def create_artists(self, legend: Any, key: Any, *box: Any) -> list[Artist]:  # type: ignore[override]
+    def create_artists(self, legend: Any, key: Any, *box: Any) -> list[Artist]:
         centred = Affine2D().translate(0, (box[3] - KEY_HEIGHT) / 2) + box[-1]
-        artists = [_artist(mark) for mark in key.marks]
-        for artist in artists:
-            artist.set_transform(centred)
-        return artists
+        return [_artist(mark, centred) for mark in key.marks]
 
 
 def _key_columns(chart: Chart) -> int:

@@ -13,6 +13,9 @@ from causalgauge.report.drawing.chart import (
     FONT_SIZE,
     GREY,
     INK,
+    KEY_HEIGHT,
+    KEY_WIDTH,
+    PAPER,
     RULE,
     TITLE_SIZE,
     WASH,
@@ -25,7 +28,6 @@ from causalgauge.report.drawing.chart import (
     Label,
     Line,
     Mark,
-    KEY_HEIGHT, KEY_WIDTH, PAPER,
 )
 
 
@@ -51,7 +53,9 @@ def chart_svg(chart: Chart) -> str:
 
 def key_svg(key: Key) -> str:
     """Return the small picture beside a legend's text."""
-    box = Chart("", Axis("", 0, KEY_WIDTH), Axis("", 0, KEY_HEIGHT), (), (), KEY_WIDTH, KEY_HEIGHT, True)
+    box = Chart(
+        "", Axis("", 0, KEY_WIDTH), Axis("", 0, KEY_HEIGHT), (), (), KEY_WIDTH, KEY_HEIGHT, True
+    )
     marks = "".join(_mark(box, mark) for mark in key.marks)
     return _element("svg", marks, width=KEY_WIDTH, height=KEY_HEIGHT, aria_hidden="true")
 
@@ -105,9 +109,7 @@ def _mark(chart: Chart, mark: Mark) -> str:
             x, y = points[0]
             text = _text(mark.text, x, y, mark.colour, font_size=mark.size)
             ground = text_width(mark.text, mark.size) + 3, mark.size + 2
-            return (
-                _rectangle(points[0], ground, rx=3, fill=PAPER) + text if mark.grounded else text
-            )
+            return _rectangle(points[0], ground, rx=3, fill=PAPER) + text if mark.grounded else text
         case Box():
             size = mark.width, mark.height
             return _rectangle(points[0], size, rx=mark.radius, fill=WASH, stroke=mark.outline)

@@ -1,6 +1,6 @@
 """For each column taken as the outcome, what drives it and what only goes with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,6 @@ from causalgauge.results.wording import (
     HIDDEN,
     UNDECIDED,
     change_text,
-    percent_text,
     standing_of,
 )
 
@@ -31,19 +30,23 @@ Around = Mapping[str, Sequence[tuple[str, Link]]]
 class Driver:
     """A cause of an outcome. Its best `path` leads from it to the outcome, link by link.
 
-    `size` ranks it: its effect in the outcome's standard deviations, where that is known.
+    It acts `through` these of its other effects. `size` ranks it: its effect in the outcome's
+    standard deviations, where that is known.
     """
 
     name: str
     path: tuple[Link, ...]
-    amount: Sentence = Sentence("")
+    amount: Sentence
     size: float | None = None
+    through: Sequence[str] = ()
 
     @property
     def route(self) -> Sentence:
         """Whether it acts directly, or through which columns."""
-        between = [link.arrow.effect for link in self.path[:-1]]
-        return Sentence("through ") + listed(between, 3) if between else Sentence("directly")
+        if not self.through:
+            return Sentence("directly")
+        both = "directly, and " * (len(self.path) == 1)
+        return Sentence(f"{both}through ") + listed(self.through, 3)
 
     @property
     def doubt(self) -> str:
@@ -76,8 +79,14 @@ def outcomes(result: ArrowResult, links: Sequence[Link], workers: Workers) -> li
     around = neighbours(links)
 
     def explained(name: str) -> tuple[bool, bool, float]:
-        decided = [link.arrow for _, link in around.get(name, ()) if link.arrow.directed is not False]
-        into = [arrow.bits or 1e-9 for arrow in decided if arrow.effect == name and arrow.reason != "formula"]
+        decided = [
+            link.arrow for _, link in around.get(name, ()) if link.arrow.directed is not False
+        ]
+        into = [
+            arrow.bits or 1e-9
+            for arrow in decided
+            if arrow.effect == name and arrow.reason != "formula"
+        ]
         return name == result.outcome, len(into) == len(decided) > 0, sum(into)
 
     names = sorted(result.nodes, key=explained, reverse=True)[:_MOST_OUTCOMES] if links else []
@@ -94,13 +103,23 @@ def _total_effects(result: ArrowResult, workers: Workers) -> dict[tuple[str, str
     return totals
 
 
-def _outcome(name: str, around: Around, totals: Mapping[tuple[str, str], dict[str, Any]]) -> Outcome:
+def _outcome(
+    name: str, around: Around, totals: Mapping[tuple[str, str], dict[str, Any]]
+) -> Outcome:
     sure = _paths(name, around, undecided=False)
     likely = {k: v for k, v in _paths(name, around, undecided=True).items() if k not in sure}
-    drivers, possible = (
-        sorted((_driver(k, path, totals.get((k, name))) for k, path in paths.items()), key=_rank)
-        for paths in (sure, likely)
-    )
+
+    def ranked(paths: Mapping[str, tuple[Link, ...]], causes: Collection[str]) -> list[Driver]:
+        found = []
+        for cause, path in paths.items():
+            onward = (
+                link.arrow for _, link in around[cause] if standing_of(link.arrow) is not HIDDEN
+            )
+            through = [a.effect for a in onward if a.cause == cause and a.effect in causes]
+            found.append(replace(_driver(cause, path, totals.get((cause, name))), through=through))
+        return sorted(found, key=_rank)
+
+    drivers, possible = ranked(sure, sure), ranked(likely, sure | likely)
     near = [(other, link) for other, link in around.get(name, ()) if other not in sure | likely]
     turned = [
         Driver(other, (link,), contrast_sentence(link.backward, other, name, link.lag))
@@ -112,13 +131,21 @@ def _outcome(name: str, around: Around, totals: Mapping[tuple[str, str], dict[st
     groups = {
         "Weaker drivers: ": [driver.name for driver in drivers[_MOST_DRIVERS:]],
         "Further possible drivers: ": [driver.name for driver in possible[_MOST_DRIVERS:]],
-        "Linked to it only by a hidden cause: ": [other for other, link in near if standing_of(link.arrow) is HIDDEN],
-        "Its effects, not its causes: ": [other for other, link in near if link.arrow.directed is not False],
+        "Linked to it only by a hidden cause: ": [
+            other for other, link in near if standing_of(link.arrow) is HIDDEN
+        ],
+        "Its effects, not its causes: ": [
+            other for other, link in near if link.arrow.directed is not False
+        ],
         "Only go along with it: ": [
-            cause for (cause, effect), row in totals.items() if effect == name and row.get("role") == "associated" and cause not in dict(near)
+            cause
+            for (cause, effect), row in totals.items()
+            if effect == name and row.get("role") == "associated" and cause not in dict(near)
         ],
     }
-    remarks = [Sentence(words) + listed(some, _MOST_NAMED) + "." for words, some in groups.items() if some]
+    remarks = [
+        Sentence(words) + listed(some, _MOST_NAMED) + "." for words, some in groups.items() if some
+    ]
     return Outcome(name, drivers[:_MOST_DRIVERS], possible[:_MOST_DRIVERS], remarks)
 
 

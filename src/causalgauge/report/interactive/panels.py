@@ -66,7 +66,9 @@ def neighbours(links: Sequence[Link]) -> dict[str, list[tuple[str, Link]]]:
     return around
 
 
-def _others(link: Link, around: list[tuple[str, Link]]) -> list[tuple[Sentence, list[tuple[str, Link]]]]:
+def _others(
+    link: Link, around: list[tuple[str, Link]]
+) -> list[tuple[Sentence, list[tuple[str, Link]]]]:
     """Return the effect's other neighbours. Only a decided arrow makes one of them a cause."""
     effect, groups = link.arrow.effect, dict[str, list[tuple[str, Link]]]()
     for name, other in around:

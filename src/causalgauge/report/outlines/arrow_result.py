@@ -1,40 +1,29 @@
 """The outline of a result with arrows."""
 
 from functools import partial
-from causalgauge.results.wording import standing_of
 from typing import Any
-from causalgauge.report.interactive.panels import links_of, panels
-from causalgauge.report.interactive.outcomes import outcomes
-from causalgauge.report.interactive.corrections import known
 
-from causalgauge.data.graph import Pair
-from causalgauge.data.grid import Grid
 from causalgauge.parallel.workers import Workers
-from causalgauge.queries.cuts import Cuts, PartialDependence
-from causalgauge.queries.cuttable import cuts_of
-from causalgauge.report.charts import style
 from causalgauge.report.charts.graph import graph_chart, overview_chart
-from causalgauge.report.charts.mechanism import dependence_charts
 from causalgauge.report.charts.strengths import (
     intervals_chart,
     lag_charts,
 )
 from causalgauge.report.cuts import ComparedStrengths
 from causalgauge.report.drawing.chart import Chart
+from causalgauge.report.interactive.corrections import known
+from causalgauge.report.interactive.outcomes import outcomes
+from causalgauge.report.interactive.panels import links_of, panels
 from causalgauge.report.outline import Drawing, Outline
 from causalgauge.report.prose.findings import (
     caveats,
-    direction_evidence,
-    finding,
     findings,
     headline,
-    measurement_facts,
 )
-from causalgauge.report.prose.glossary import glossary
-from causalgauge.report.prose.sentence import Finding, Sentence
-from causalgauge.results.arrow import Arrow, records
+from causalgauge.results.arrow import records
 from causalgauge.results.arrow_results import Analysis, ArrowResult, Discovery
 from causalgauge.results.display import arrows_grid, driver_records, drivers_grid, hidden_grid
+from causalgauge.results.wording import standing_of
 
 _CHARTS_IN_A_ROW = 3
 
@@ -45,7 +34,9 @@ def outline(result: ArrowResult, show_rows: bool) -> Outline:
     measured = any(arrow.bits is not None for arrow in arrows)
     tables = {"Arrows": arrows_grid(arrows)} if arrows else {}
     unmeasured = [cause["name"] for cause in result.hidden if cause["name"] in result.nodes]
-    charts: dict[str, Drawing] = {"graph": lambda: [[graph_chart(arrows, result.nodes, unmeasured)]]}
+    charts: dict[str, Drawing] = {
+        "graph": lambda: [[graph_chart(arrows, result.nodes, unmeasured)]]
+    }
     if measured:
         charts["strengths"] = lambda: [[intervals_chart(arrows)]]
     if lagged:

@@ -1,7 +1,6 @@
 """The outline of one strength."""
 
 from causalgauge.report.outline import Outline
-from causalgauge.report.prose.glossary import glossary
 from causalgauge.report.prose.sentence import Sentence
 from causalgauge.results.arrow import Arrow, Strength, records
 from causalgauge.results.wording import amount_text

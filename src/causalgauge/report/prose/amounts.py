@@ -24,13 +24,17 @@ def contrast_sentence(
         values = (_value(dependence.cause, value, high - low) for value in (high, low))
         given = Sentence("With {} at {} rather than {}, ", (cause, *values))
     else:
-        given = Sentence(f"When {{}} is {_difference(high - low, dependence.logged[0])}, ", (cause,))
+        given = Sentence(
+            f"When {{}} is {_difference(high - low, dependence.logged[0])}, ", (cause,)
+        )
     if contrast.level is not None:
         event = _value(dependence.effect, contrast.level, 1)
         ranked = dependence.effect.kind != "category"
         beyond = " or higher" * (ranked and contrast.level < len(dependence.effect.levels) - 1)
         words = f"the chance that {{}} is {{}}{beyond} is "
-        then = Sentence(words, (effect, event)) + " rather than ".join(map(percent_text, (after, before)))
+        then = Sentence(words, (effect, event)) + " rather than ".join(
+            map(percent_text, (after, before))
+        )
     elif lag is None:
         means = (number_text(mean, after - before) for mean in (after, before))
         then = Sentence("{} averages " + " rather than ".join(means), (effect,))
@@ -43,9 +47,7 @@ def contrast_sentence(
 def _value(column: Column, value: float, step: float) -> str:
     if column.levels:
         return shareable(with_rare_levels_private(column).levels[int(value)])
-    # A year is no amount, and takes no comma.
-    text = number_text(value, step)
-    return text.replace(",", "") if abs(value) < 10_000 else text
+    return number_text(value, step)
 
 
 def _difference(change: float, logged: bool) -> str:

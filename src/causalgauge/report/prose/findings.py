@@ -1,24 +1,32 @@
 """What a result says, in plain sentences."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from causalgauge.data.text import counted
 from causalgauge.report.charts.style import name_of
-from causalgauge.report.prose.sentence import Finding, Sentence, joined, listed
 from causalgauge.report.links import Link, link_of
 from causalgauge.report.prose.amounts import contrast_sentence
-from collections import Counter
+from causalgauge.report.prose.sentence import Finding, Sentence, joined, listed
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.display import Field
 from causalgauge.results.wording import (
+    BY_NAME,
     CAUTIONS,
+    FIRM,
+    HIDDEN,
+    REASONS,
     SIGNS,
+    SUPPLIED,
+    UNDECIDED,
     amount_text,
     p_text,
-    FIRM, BY_NAME, SUPPLIED, HIDDEN, UNDECIDED, REASONS, percent_text, standing_of,
-    rounded_bits, sign_text,
+    percent_text,
+    rounded_bits,
+    sign_text,
+    standing_of,
 )
 
 _MOST_ARROWS, _MOST_FINDINGS = 4, 6
@@ -82,7 +90,9 @@ def findings(result: ArrowResult) -> list[Finding]:
             Finding(claim, Sentence("A link too weak for these data to show is not ruled out."))
         ]
     # A formula's arrows are strong, and no news.
-    ranked = sorted(enumerate(result.arrows), key=lambda x: (x[1].reason == "formula", -(x[1].bits or 0.0)))
+    ranked = sorted(
+        enumerate(result.arrows), key=lambda x: (x[1].reason == "formula", -(x[1].bits or 0.0))
+    )
     found = [position for position, a in ranked if a.significant is not False and a.bits != 0]
     if not found:
         return [Finding(Sentence("No arrow has a strength that can be told from zero."))]
@@ -125,11 +135,21 @@ def finding(link: Link) -> Finding:
     if arrow.directed is not False:
         claim, support = _claim(link), [_strength(size), _grounds(arrow)]
     else:
-        linked = _TOGETHER.get(arrow.sign or 0) if not (arrow.to_level or arrow.effect_level) else None
+        linked = (
+            _TOGETHER.get(arrow.sign or 0) if not (arrow.to_level or arrow.effect_level) else None
+        )
         linked = "may be linked" if arrow.significant is False else linked or "are linked"
-        why = "through a cause that is not in the table" if standing is HIDDEN else "but which is the cause is undecided"
+        why = (
+            "through a cause that is not in the table"
+            if standing is HIDDEN
+            else "but which is the cause is undecided"
+        )
         claim = Sentence(f"{{}} and {{}} {linked}, {why}.", names)
-        support = [Sentence("Changing one need not move the other.")] if standing is HIDDEN else _either_way(arrow, size)
+        support = (
+            [Sentence("Changing one need not move the other.")]
+            if standing is HIDDEN
+            else _either_way(arrow, size)
+        )
     support += [Sentence(caution.warning) for caution in CAUTIONS if caution.applies(arrow)]
     return Finding(claim, joined(support), link.position, amount)
 
@@ -158,10 +178,15 @@ def measurement_facts(link: Link) -> list[tuple[str, str]]:
             "", "", bits=arrow.reverse_bits, low=arrow.reverse_low, high=arrow.reverse_high
         )
         facts.insert(0, ("If reversed", amount_text(reverse)))
-    by_lag = sorted((row for row in link.lags if row.bits is not None), key=lambda row: row.lag or 0)
+    by_lag = sorted(
+        (row for row in link.lags if row.bits is not None), key=lambda row: row.lag or 0
+    )
     for row in reversed(by_lag if len(by_lag) > 1 else []):
         pictured = ", pictured" if row.lag == link.lag and link.forward else ""
-        facts.insert(0, (f"Lag {row.lag} alone{pictured}", f"{amount_text(row)}; {sign_text(row)}".strip("; ")))
+        facts.insert(
+            0,
+            (f"Lag {row.lag} alone{pictured}", f"{amount_text(row)}; {sign_text(row)}".strip("; ")),
+        )
     return facts
 
 
@@ -181,11 +206,13 @@ def _either_way(arrow: Arrow, size: str) -> list[Sentence]:
     said = []
     if arrow.probability is not None:
         chance = percent_text(arrow.probability)
-        said.append(Sentence(f"The chance that it is {{}} is {chance}.", (arrow.cause,)))
+        said.append(Sentence(f"It is {chance} likely to be {{}}.", (arrow.cause,)))
     if size:
         strength = Sentence(f"Strength: {size} if it is {{}}", (arrow.cause,))
         if arrow.reverse_bits is not None:
-            strength += Sentence(f", and {rounded_bits(arrow.reverse_bits)} if it is {{}}", (arrow.effect,))
+            strength += Sentence(
+                f", and {rounded_bits(arrow.reverse_bits)} if it is {{}}", (arrow.effect,)
+            )
         said.append(strength + ".")
     return said
 
@@ -197,7 +224,8 @@ def _claim(link: Link) -> Sentence:
         cause = Sentence("{} ({} rather than {})", (arrow.cause, arrow.to_level, arrow.from_level))
     if arrow.effect_level and arrow.significant is not False:
         effect = Sentence("the chance that {} is {}", (arrow.effect, arrow.effect_level))
-    return cause + f" {_verb(arrow)} " + effect + f"{_lags_text(link.lags)}."
+    by_name = ", going by their names" if standing_of(arrow) is BY_NAME else ""
+    return cause + f" {_verb(arrow)} " + effect + f"{_lags_text(link.lags)}{by_name}."
 
 
 def _verb(arrow: Arrow) -> str:
