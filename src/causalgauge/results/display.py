@@ -129,14 +129,19 @@ def hidden_grid(hidden: Sequence[Mapping[str, Any]]) -> Grid:
     """Return each unmeasured cause with the columns in which it shows."""
 
     def shown_in(cause: Mapping[str, Any]) -> str:
+        if "mark" in cause:
+            return f" {cause['mark']} ".join(cause["columns"])
         pairs = zip_longest(cause["columns"], cause.get("loadings") or ())
         return ", ".join(name + ("" if x is None else f" ({x:.2f})") for name, x in pairs)
 
     loaded = any(cause.get("loadings") for cause in hidden)
+    legend = [("", "loading: how closely a column follows the cause, from -1 to 1")] * loaded
+    if any("mark" in cause for cause in hidden):
+        legend.append(("o", "this end may or may not be an arrowhead"))
     return Grid(
         ["unmeasured cause", "kind", "shows in (loading)" if loaded else "shows in"],
-        [[cause["name"], cause["kind"], shown_in(cause)] for cause in hidden],
-        legend=[("", "loading: how closely a column follows the cause, from -1 to 1")] * loaded,
+        [[cause.get("name", ""), cause["kind"], shown_in(cause)] for cause in hidden],
+        legend=legend,
     )
 
 

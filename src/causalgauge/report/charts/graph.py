@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from causalgauge.report.charts.style import (
     levels_caption,
     marks_caption,
     marks_of,
+    name_of,
     opacity_of,
     sign_keys,
     tip_of,
@@ -60,17 +62,27 @@ def overview_chart(arrows: Sequence[Arrow]) -> Chart | None:
 def graph_chart(
     arrows: Sequence[Arrow],
     nodes: Sequence[str],
-    unmeasured: Collection[str] = (),
+    hidden: Sequence[Mapping[str, Any]] = (),
     most: int = _MOST_ARROWS,
 ) -> Chart:
-    """Return the graph, with the nodes that have no arrow in rows beneath it."""
+    """Return the graph, with the nodes that have no arrow in rows beneath it.
+
+    A `hidden` cause that is not among the nodes is drawn with thin arrows to its columns.
+    """
     drawn = {position: arrows[position] for position in _drawable(arrows, most)}
-    strongest = largest(arrows, "bits")
+    strongest, unmeasured = largest(arrows, "bits"), [cause["name"] for cause in hidden]
+    outside = [cause for cause in hidden if cause["name"] not in nodes]
+    thin = [Arrow(cause["name"], column) for cause in outside for column in cause["columns"]]
+    thin += [
+        Arrow(column, cause["name"]) for cause in outside for column in cause.get("causes", ())
+    ]
     strokes = [
         Stroke(standing_of(a), colour_of(a), _width(a.bits, strongest), opacity_of(a))
         for a in drawn.values()
     ]
-    linked = set(_ends(arrows))
+    strokes += [Stroke(FIRM, GREY, _THINNEST)] * len(thin)
+    links = [*map(anchor_of, drawn), *[""] * len(thin)]
+    linked = set(_ends([*arrows, *thin]))
     lone = [node for node in nodes if node not in linked]
     labelled = len(drawn) <= _MOST_LABELLED and any(arrow.bits for arrow in arrows)
     marked = marks_caption(list(drawn.values())) if labelled else ""
@@ -81,13 +93,7 @@ def graph_chart(
         "A box with round ends is unmeasured." if unmeasured else "",
     )
     return replace(
-        _diagram(
-            list(drawn.values()),
-            strokes,
-            [*map(anchor_of, drawn)],
-            lone[:_MOST_LONE_NODES],
-            unmeasured,
-        ),
+        _diagram([*drawn.values(), *thin], strokes, links, lone[:_MOST_LONE_NODES], unmeasured),
         keys=_keys(list(drawn.values())),
         caption=" ".join(filter(None, said)),
     )
@@ -134,9 +140,9 @@ def _diagram(
     groups = [
         Group(
             strokes[i].marks(layout.curves[i], layout.tips[i]),
-            tip_of(a),
+            tip_of(a) if links[i] else name_of(a),
             links[i],
-            (a.cause, a.effect),
+            (a.cause, a.effect) if links[i] else (),
         )
         for i, a in enumerate(arrows)
     ]
@@ -147,8 +153,10 @@ def _diagram(
         _node(name, *layout.centres[n], rounded=name in unmeasured) for name, n in number.items()
     ]
     centre = layout.size[0] / 2
-    width = max(layout.size[0], _NARROWEST, *(_box_size(name)[0] for name in lone))
-    beneath, depth = _lone_nodes(lone, centre, width)
+    # Many lone nodes get a block about as wide as it is deep.
+    block = math.sqrt(sum(np.prod(np.add(_box_size(name), _MARGIN)) for name in lone))
+    width = max(layout.size[0], _NARROWEST, 1.5 * block, *(_box_size(name)[0] for name in lone))
+    beneath, depth = _lone_nodes(lone, unmeasured, centre, width)
     x = Axis("", centre - width / 2 - _MARGIN, centre + width / 2 + _MARGIN)
     y = Axis("", -depth - _MARGIN, layout.size[1] + _MARGIN)
     title = f"Graph of {counted(len(arrows), 'arrow')}"
@@ -241,7 +249,9 @@ def _node(name: str, x: float, y: float, *, lone: bool = False, rounded: bool = 
     return Group((box, *labels), name, nodes=(name,))
 
 
-def _lone_nodes(names: Sequence[str], centre: float, width: float) -> tuple[list[Group], float]:
+def _lone_nodes(
+    names: Sequence[str], unmeasured: Collection[str], centre: float, width: float
+) -> tuple[list[Group], float]:
     """Return nodes in centred rows below zero, and how far down they reach."""
     rows: list[list[str]] = []
     for name in names:
@@ -255,7 +265,10 @@ def _lone_nodes(names: Sequence[str], centre: float, width: float) -> tuple[list
         middles += centre - (widths + _MARGIN).sum() / 2
         depth += _MARGIN + heights.max()
         y = heights.max() / 2 - depth
-        marks += [_node(name, x, y, lone=True) for name, x in zip(row, middles, strict=True)]
+        marks += [
+            _node(name, x, y, lone=True, rounded=name in unmeasured)
+            for name, x in zip(row, middles, strict=True)
+        ]
     return marks, depth
 
 

@@ -29,7 +29,9 @@ def known(result: ArrowResult) -> dict[str, Any] | None:
     return {
         "lists": lists | {"required": list(dict.fromkeys((*knowledge.required, *given)))},
         "groups": {key: list(getattr(knowledge, key).items()) for key in GROUPS},
-        "found": [(h["name"], h["columns"]) for h in result.hidden if h["name"] in result.nodes],
+        "found": [
+            (h["name"], h["columns"]) for h in result.hidden if h.get("name") in result.nodes
+        ],
         "links": [(arrow.cause, arrow.effect) for arrow in result.arrows],
         "nodes": result.nodes,
     }

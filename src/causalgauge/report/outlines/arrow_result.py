@@ -33,7 +33,7 @@ def outline(result: ArrowResult, show_rows: bool) -> Outline:
     arrows, lagged, rows = result.arrows, result.lagged or (), records(result.arrows)
     measured = any(arrow.bits is not None for arrow in arrows)
     tables = {"Arrows": arrows_grid(arrows)} if arrows else {}
-    unmeasured = [cause["name"] for cause in result.hidden if cause["name"] in result.nodes]
+    unmeasured = [cause for cause in result.hidden if "name" in cause]
     charts: dict[str, Drawing] = {
         "graph": lambda: [[graph_chart(arrows, result.nodes, unmeasured)]]
     }

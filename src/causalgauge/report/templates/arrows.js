@@ -73,6 +73,7 @@ function filterLinks() {
     const [least, sure] = [stops[bits?.value ?? 0], Number(probability?.value ?? 0)];
     describe(bits, `${least} bits`);
     describe(probability, `${sure}%`);
+    // A link without a number is never below a limit.
     for (const row of rows) row.hidden = Number(row.dataset.bits) < least || 100 * row.dataset.probability < sure - 1e-9;
     const gone = new Set(rows.filter((row) => row.hidden).map((row) => `#${row.dataset.link}`));
     for (const edge of all(".canvas a")) edge.classList.toggle("gone", gone.has(edge.getAttribute("href")));
