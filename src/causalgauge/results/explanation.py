@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_SHOWN = 15
-CHANGES = {
-    "higher": "was higher than its causes explain",
-    "lower": "was lower than its causes explain",
-    "wider": "varied more than its causes explain",
-    "narrower": "varied less than is usual for its causes",
-    "shape": "was distributed otherwise than its causes explain",
-    "mix": "took other levels than its causes explain",
+_CHANGES = {
+    "higher": "was higher than usual",
+    "lower": "was lower than usual",
+    "wider": "varied more than usual",
+    "narrower": "varied less than usual",
+    "shape": "had an unusual distribution",
+    "mix": "had an unusual mix of levels",
 }
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class Cause:
     """One column's part in the outcome's change, in the outcome's units, with a 95% interval.
 
     `blame` ranks the causes and sums to 1. `changed` says that the column's own mechanism was not
-    as usual, allowing for the number tested; `p_value` does not allow for that, and `change` is one
-    of `CHANGES`. `spread` is the part in a shift of the outcome's standard deviation.
+    as usual, allowing for the number tested; `p_value` does not allow for that, and `change` names
+    its kind. `spread` is the part in a shift of the outcome's standard deviation. In a series the
+    trouble began `lag` steps before the rows in question.
     """
 
     cause: str
@@ -44,6 +46,7 @@ class Cause:
     change: str
     p_value: float
     spread: float | None = None
+    lag: int | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Reading:
     """A column's mean, or the share of one `level`, in the usual rows and in those in question.
 
     Nine in ten usual values lie from `low` to `high`. `observed` is NaN if nothing was recorded.
+    In a series it is taken `lag` steps before the rows in question.
     """
 
     usual: float
@@ -58,6 +62,7 @@ class Reading:
     low: float | None = None
     high: float | None = None
     level: str | None = None
+    lag: int = 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,15 +121,25 @@ class Explanation:
             words += "No root cause was found: nothing changed by more than chance allows."
             return words, tuple(names)
         first, *others = (cause for cause in self.causes if cause.changed)
-        words += f"The likeliest root cause is {{}}, which {CHANGES[first.change]}"
+        words += f"The likeliest root cause is {{}}, which {self.phrase(first)}"
         words += f" and accounts for {self.amount(first.contribution, '+')}."
-        if others:
-            words += f" {counted(len(others), 'other mechanism')} changed too."
-        return words, (*names, first.cause)
+        named, rest = [cause.cause for cause in others[:_MOST_NAMED]], len(others) - _MOST_NAMED
+        if named:
+            more = f" and {rest:,} more" * (rest > 0)
+            words += f" Also changed: {', '.join(['{}'] * len(named))}{more}."
+        return words, (*names, first.cause, *named)
+
+    def phrase(self, cause: Cause) -> str:
+        """Return what a root cause did, such as "was higher than usual for its causes"."""
+        words = _CHANGES[cause.change]
+        if cause.change == "mix" and self.rows == 1:
+            words = "had an unusual level"
+        words += " for its causes" * any(effect == cause.cause for _, effect in self.arrows)
+        return f"{words} {counted(cause.lag, 'step')} before" if cause.lag else words
 
     def amount(self, value: float, sign: str = "") -> str:
         """Return an amount of the outcome, with the digits that show the largest contribution."""
-        return amount_text(value, max(abs(cause.contribution) for cause in self.causes), sign)
+        return amount_text(value, max(max(-cause.low, cause.high) for cause in self.causes), sign)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row for each cause, with the likeliest root cause first."""
@@ -209,4 +224,5 @@ def reading_texts(reading: Reading) -> tuple[str, str]:
         width = (reading.high or 0.0) - (reading.low or 0.0)
         return amount_text(value, width or abs(reading.observed - reading.usual))
 
-    return text(reading.usual), text(reading.observed)
+    when = f" (t-{reading.lag})" if reading.lag else ""
+    return text(reading.usual), text(reading.observed) + when

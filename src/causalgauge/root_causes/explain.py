@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.data.graph import Parent
 from causalgauge.data.rows import Timeline, as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Column, Table
@@ -19,14 +20,14 @@ from causalgauge.queries.explanations.orientations import orientations
 from causalgauge.queries.explanations.ranking import rank
 from causalgauge.queries.explanations.readings import (
     measured,
-    path_between,
     reading_of,
     shown_level,
+    traced,
 )
 from causalgauge.read.asked import asked_sheet, joined, repeated
 from causalgauge.results.explanation import Explanation
 from causalgauge.root_causes.lagged import in_time, series_case
-from causalgauge.root_causes.usual import Usual, read_usual
+from causalgauge.root_causes.usual import Structure, Usual, read_usual
 
 # Independent rows are compared on at most so many of each kind.
 _MOST_ROWS = 20_000
@@ -65,7 +66,7 @@ def explain(
         usual = usual.without_lags()
     structure = usual.structure(outcome, knowledge, lags, work)
     if timed is None:
-        case = _independent_case(both, asked, usual.table, set(structure.parents))
+        case, structure = _independent_case(both, asked, usual.table, structure)
     else:
         case, structure = series_case(*timed, structure, outcome)
     compared = timed[0] if timed else both
@@ -81,7 +82,7 @@ def explain(
         generator,
         workers,
     )
-    readings = {cause.cause: reading_of(compared[cause.cause], marks) for cause in ranking.causes}
+    readings, path = traced(compared, marks, ranking.causes, ranking.arrows, outcome)
     notes = (*usual.notes, *compared.notes, *structure.notes, *ranking.notes)
     notes += _unlinked_notes(both, asked, usual)
     return Explanation(
@@ -93,7 +94,7 @@ def explain(
         ranking.causes,
         readings,
         ranking.arrows,
-        path_between(ranking.causes[0].cause, outcome, ranking.arrows, readings),
+        path,
         usual.read_from.describe(),
         tuple(dict.fromkeys(notes)),
         Source(usual.source, graph, knowledge, Source(sheet.source)),
@@ -120,17 +121,28 @@ def _side_by_side(usual: Usual, both: Table, outcome: str) -> tuple[Table, Bools
     return both, asked, usual
 
 
-def _independent_case(both: Table, asked: Bools, usual: Table, names: set[str]) -> Case:
-    """Return the rows in an order that their content fixes, unless they are in time order."""
-    columns = tuple(column for column in both.columns if column.name in names)
+def _independent_case(
+    both: Table, asked: Bools, usual: Table, structure: Structure
+) -> tuple[Case, Structure]:
+    """Return the rows in an order that their content fixes, unless they are in time order.
+
+    Rows of known units are compared with those units' own usual rows.
+    """
+    units = [g for g in both.groupings if np.isin(g.values[asked], g.values[~asked]).all()]
+    columns = (*(c for c in both.columns if c.name in structure.parents), *units)
     parts = [replace(both, columns=columns).take(rows) for rows in (~asked, asked)]
     parts[0] = replace(parts[0], related=usual.rows)
     old, new = (part.canonical() for part in parts)
     if isinstance(usual.rows, Timeline):
         new = parts[1]
     old, new = (part.take(part.rows.sample(_MOST_ROWS)) for part in (old, new))
-    stacked = {name: _stacked(old[name], new[name]) for name in sorted(names)}
-    return Case(stacked, np.arange(len(old) + len(new)) >= len(old), old.rows)
+    stacked = {name: _stacked(old[name], new[name]) for name in sorted(old.names)}
+    context = frozenset(unit.name for unit in units)
+    marks = np.arange(len(old) + len(new)) >= len(old)
+    parents = {n: tuple(sorted((*p, *map(Parent, context)))) for n, p in structure.parents.items()}
+    notes = [f"Each row was compared with the usual ones of its own '{u.name}'." for u in units]
+    structure = replace(structure, parents=parents, notes=(*structure.notes, *notes))
+    return Case(stacked, marks, old.rows, context=context, drifting=context), structure
 
 
 def _stacked(old: Column, new: Column) -> Column:

@@ -33,6 +33,8 @@ from causalgauge.series.fit import fit_series
 
 # Rows that stand for a model which has no table.
 _DRAWN_ROWS = 8_000
+# The rows in question may yet turn an arrow that is less sure than this.
+_SURE = 0.99
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Usual:
     def mechanisms_for(self, both: Table) -> dict[Family, Mechanism]:
         """Return the mechanisms whose columns mean the same beside the rows in question."""
         same = {c.name for c in both.columns if c.kind == self.table[c.name].kind}
+        same |= {grouping.name for grouping in both.groupings}
         return {
             (node, parents): mechanism
             for (node, parents), mechanism in self.mechanisms.items()
@@ -118,7 +121,7 @@ class Usual:
         doubts = {
             (a.cause, a.effect): a.probability or 0.5
             for a in arrows
-            if a.directed is False and not a.lag
+            if not a.lag and (a.directed is False or (a.probability or 1.0) < _SURE)
         }
         names = {node: tuple(parent.name for parent in read) for node, read in parents.items()}
         causes = set(with_ancestors(names, [outcome]))
@@ -207,7 +210,7 @@ def _of_model(data: ArrowResult | CausalModel) -> Usual:
         lagged = data.lagged if isinstance(data, ArrowResult) else strengths(model).lagged
         return Usual(table, table, True, graph, lagged, notes=notes)
     mechanisms = {
-        (node, tuple(sorted(map(Parent, model.parents[node])))): mechanism
+        (node, tuple(sorted({*map(Parent, model.parents[node]), *mechanism.parents}))): mechanism
         for node, mechanism in getattr(model, "mechanisms", {}).items()
     }
     arrows = data.arrows if isinstance(data, ArrowResult) else ()

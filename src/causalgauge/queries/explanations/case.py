@@ -21,8 +21,9 @@ class Case:
     """Columns over all rows, of which some are `asked` about. `related` is for the usual ones.
 
     A series has a `timeline`, equations that `reach` so many steps back, and causes that are
-    sought from `lead` steps before the asked rows. `calendar` names the columns that time alone
-    fixes, and `drifting` those for which it is usual to leave their past range.
+    sought from `lead` steps before the asked rows. `context` names the columns, such as a season or
+    a unit, that are taken as they are and never blamed, and `drifting` those for which it is usual
+    to leave their past range.
     """
 
     columns: Mapping[str, Column]
@@ -31,13 +32,18 @@ class Case:
     timeline: Timeline | None = None
     reach: int = 0
     lead: int = 0
-    calendar: frozenset[str] = field(default_factory=frozenset)
+    context: frozenset[str] = field(default_factory=frozenset)
     drifting: frozenset[str] = field(default_factory=frozenset)
 
     @property
     def is_shift(self) -> bool:
         """Whether the asked rows are enough to be a sample of something that has changed."""
         return bool(self.asked.sum() >= FEWEST_ROWS)
+
+    @property
+    def has_forecast(self) -> bool:
+        """Whether the past or the context makes the expected outcome differ from the usual mean."""
+        return self.timeline is not None or bool(self.context)
 
     @cached_property
     def usual(self) -> Ints:

@@ -81,12 +81,12 @@ class Attribution:
             [self._adjusted(g, e, runs) for g, e in zip(gains, evidence.values(), strict=True)]
         )
         expected, observed = means
-        if case.timeline is None or runs.weights.sum(axis=0).std():
+        if case.has_forecast:
+            expected = observed - float(mean.sum())
+        else:
             # What the runs miss of the whole goes to the parts that they measure least well.
-            whole = observed - expected if case.timeline is None else gains.sum(axis=0).mean()
             doubt = chance + sampling + 1e-300
-            mean += (whole - mean.sum()) * doubt / doubt.sum()
-        expected = expected if case.timeline is None else observed - float(mean.sum())
+            mean += (observed - expected - mean.sum()) * doubt / doubt.sum()
         refit = self._redrawn(noises, runs.start(case.reach + _REDRAWN_STEPS, _REDRAWN_RUNS), rng)
         variance = sampling + chance + refit
         freedom = (_REDRAWS - 1) / np.maximum(refit / (variance + 1e-300), 0.01) ** 2
@@ -135,7 +135,7 @@ class Attribution:
     ) -> tuple[Floats, Floats]:
         """Return the measure around each turn. `usual` and `asked` are positions in the noises."""
         pair = (usual + 1j * asked, asked + 1j * asked)
-        held = {name: self.values[name][runs.asked] for name in self.case.calendar}
+        held = {name: self.values[name][runs.asked] for name in self.case.context}
         if runs.held.any():
             held |= {n: np.where(runs.held, self.values[n][runs.asked], np.nan) for n in noises}
         before, after = swapped(noises, dict.fromkeys(noises, pair), held, runs.turns, self.outcome)

@@ -20,6 +20,8 @@ _MOST_STRAIN = 0.5
 _FILLING_ERROR = 0.25
 # Each usual row is matched about this often.
 _MATCHES = 4
+# A change is named by the plainest test that shows it at this level.
+_PLAIN = 1e-4
 _BIN_EDGES = np.array([-2.3, -1.3, -0.4, 0.4, 1.3, 2.3])
 
 
@@ -27,13 +29,15 @@ _BIN_EDGES = np.array([-2.3, -1.3, -0.4, 0.4, 1.3, 2.3])
 class Evidence:
     """A node's noise, the p-value of no change in it, and the kind of change that shows most.
 
-    `complete` marks the rows in which it and its parents were all recorded.
+    `complete` marks the rows in which it and its parents were all recorded. In a series, its
+    worst row came `lag` steps before a row in question.
     """
 
     noise: OwnNoise
     p_value: float
     change: str
     complete: Bools
+    lag: int = 0
 
 
 def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evidence:
@@ -50,19 +54,18 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     worst = rows[each.argmin()]
     tests = [(each.min() * len(rows), "higher" if noise.surprise[worst] > 0 else "lower")]
     readable = complete & (np.linalg.norm(noise.strain, axis=0) < _MOST_STRAIN)
-    if (readable & case.asked).sum() > 1:
-        tests += _two_sample_tests(case, name, noise, inputs, readable)
-    p_value, change = min(tests)
-    change = "mix" if extension.has_levels else change
-    return Evidence(noise, float(min(p_value * len(tests), 1.0)), change, complete)
+    if min((readable & case.asked).sum(), readable[case.usual].sum()) > 1:
+        tests = _two_sample_tests(case, name, noise, inputs, readable) + tests
+    p_value = min(min(tests)[0] * len(tests), 1.0)
+    change = next(word for p, word in tests if p <= max(min(tests)[0], _PLAIN))
+    change = "mix" if extension.has_levels else change if case.is_shift else tests[-1][1]
+    lag = 0 if case.is_shift else int(case.asked[worst:].argmax())
+    return Evidence(noise, float(p_value), change, complete, lag)
 
 
 def _rarity(case: Case, name: str, noise: OwnNoise, inputs: Floats, rows: Ints) -> Floats:
     """Return a bound on the chance of a level as rare as each row's, whatever the levels' order."""
-    extension = noise.extension
-    chance = extension.mechanism.log_density(
-        noise.observed[rows], extension.inside(inputs[:, rows])
-    )
+    chance = noise.extension.log_density(noise.observed[rows], inputs[:, rows])
     levels = len(case.columns[name].levels)
     return (levels - 1) * np.exp(chance) + 1 / len(case.usual) + noise.failure[rows]
 
@@ -72,7 +75,9 @@ def _two_sample_tests(
 ) -> list[tuple[float, str]]:
     """Compare the asked rows' noise with that of usual rows whose parents are like theirs.
 
-    Matching keeps the errors of the fit from passing for a change when the parents have moved.
+    Matching keeps the errors of the fit from passing for a change when the parents have moved. The
+    tests come with the larger of the changes in mean and spread first, and that in shape last. A few
+    rows are tested for their mean alone.
     """
     asked, kept = np.flatnonzero(readable & case.asked), readable[case.usual]
     usual, related = case.usual[kept], case.related.take(kept)
@@ -92,15 +97,19 @@ def _two_sample_tests(
     # Anscombe's transform gives a share the same variance whatever its size.
     now, then = (np.arcsin(np.sqrt((s.clip(0, 1) * n + 0.375) / (n + 0.75))) for s, n in shares)
     p_values = tail(2 * (now - then) / np.sqrt(variance(residual)))
-    tests = [(float(p_values.min() * len(p_values)), "shape")]
+    shape = float(p_values.min() * len(p_values)), "shape"
     if noise.extension.has_levels:
-        return tests
-    moments = (noise.score, "lower", "higher"), (np.abs(noise.score), "narrower", "wider")
+        return [shape]
+    centres = np.where(case.asked, noise.score[asked].mean(), noise.score[usual] @ weights)
+    moments = (noise.score, "lower", "higher"), (np.abs(noise.score - centres), "narrower", "wider")
+    tests = []
     for feature, *words in moments:
         difference = feature[asked].mean() - feature[usual] @ weights
-        error = feature[usual].std() * np.sqrt(variance(feature)) + 1e-300
-        tests.append((float(tail(difference / error)), words[int(difference > 0)]))
-    return tests
+        error = feature[usual].std() * np.sqrt(variance(feature)) + 1e-100
+        tests.append((difference, error, words[int(difference > 0)]))
+    found_in = sorted(tests if case.is_shift else tests[:1], key=lambda test: -abs(test[0]))
+    plain = [(float(tail(np.array(d / error))), word) for d, error, word in found_in]
+    return [*plain, shape] if case.is_shift else plain
 
 
 def _classes(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> tuple[Floats, Floats]:
@@ -110,8 +119,8 @@ def _classes(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> tuple[Fl
         found = np.searchsorted(_BIN_EDGES, noise.score) == np.arange(len(_BIN_EDGES) + 1)[:, None]
         return 1.0 * found, np.zeros(found.shape)
     levels, counts = np.unique(noise.observed, return_counts=True)
-    levels, given = levels[np.argsort(-counts)[:DENSE_LEVELS]], extension.inside(inputs)
-    chances = [extension.mechanism.log_density(np.full(size, level), given) for level in levels]
+    levels = levels[np.argsort(-counts)[:DENSE_LEVELS]]
+    chances = [extension.log_density(np.full(size, level), inputs) for level in levels]
     return 1.0 * (noise.observed == levels[:, None]), np.exp(chances)
 
 

@@ -8,7 +8,6 @@ they leave unexplained may be the parents' trouble passed on, and not a fault of
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -40,7 +39,7 @@ class Extension:
     `scale` the node's own. Past an edge that is not `doubted`, the slope is taken on trust.
     """
 
-    mechanism: Any
+    mechanism: Mechanism
     parents: tuple[Parent, ...]
     reads: tuple[int, ...]
     edges: Floats
@@ -51,7 +50,7 @@ class Extension:
     has_levels: bool
 
     @classmethod
-    def of(cls, case: Case, family: Family, mechanism: Any) -> "Extension":
+    def of(cls, case: Case, family: Family, mechanism: Mechanism) -> "Extension":
         """Return a family's mechanism, continued past the case's usual rows."""
         name, parents = family
         target, columns = case.columns[name], [case.columns[p.name] for p in parents]
@@ -100,6 +99,13 @@ class Extension:
     def value(self, noise: Floats, inputs: Floats) -> Floats:
         """Return the values that have this noise, with nothing passed on."""
         return self.mechanism.value(noise, self.inside(inputs)) + self.line(inputs)
+
+    def log_density(self, y: Floats, inputs: Floats) -> Floats:
+        """Return the log density of these values, or the log chance of levels, seen or not."""
+        if self.has_levels:
+            below, up_to = self.mechanism.cdf(y, self.inside(inputs))
+            return np.log(np.maximum(up_to - below, 1e-300))
+        return self.mechanism.log_density(y - self.line(inputs), self.inside(inputs)).clip(-1e300)
 
     def _secants(self, marks: Floats, probes: Floats) -> Floats:
         """Return the slopes of the mean between each edge and the inner mark on its side."""

@@ -27,9 +27,8 @@ def filled(
     holed = [name for name in extensions if gaps[name].any()]
     for name in holed:
         inputs = inputs_of(case, values, extensions[name].parents)[:, gaps[name]]
-        values[name][gaps[name]] = extensions[name].value(
-            rng.standard_normal(inputs.shape[1]), inputs
-        )
+        noise = rng.standard_normal(int(gaps[name].sum()))
+        values[name][gaps[name]] = extensions[name].value(noise, inputs)
     for name in holed:
         rows = np.flatnonzero(gaps[name])
         shares = (np.arange(_CANDIDATES)[:, None] + rng.uniform(size=len(rows))) / _CANDIDATES
@@ -43,9 +42,8 @@ def filled(
                     continue
                 given = np.tile(inputs_of(case, values, extension.parents)[:, later], _CANDIDATES)
                 given[k] = drawn
-                y = np.tile(values[child][later], _CANDIDATES) - extension.line(given)
-                fit = extension.mechanism.log_density(y, extension.inside(given))
-                fit = fit.clip(-1e300).reshape(shares.shape)
+                y = np.tile(values[child][later], _CANDIDATES)
+                fit = extension.log_density(y, given).reshape(shares.shape)
                 read = ~gaps[child][later] & (case.back(parent.lag)[later] == rows)
                 nats += np.maximum(fit - fit.max(axis=0), -_MOST_NATS) * read
         values[name][rows] = candidates[nats.argmax(axis=0), np.arange(len(rows))]

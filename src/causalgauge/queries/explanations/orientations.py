@@ -14,8 +14,8 @@ Parents = dict[str, tuple[Parent, ...]]
 _SWEEPS, _MOST_GRAPHS = 200, 32
 # The odds for each collider that is made or unmade: unlike a direction, it changes the fit.
 _COLLIDER_ODDS = 0.05
-# No undecided edge is surer than this.
-_SUREST = 0.95
+# No edge that is in doubt is surer than this.
+_SUREST = 0.98
 
 
 def orientations(
@@ -26,12 +26,12 @@ def orientations(
     `doubts` has the probability that each undecided edge within a row points as in `parents`. The
     graphs come from a Gibbs sampler over those edges that may bear on the outcome.
     """
-    either = {node: [p.name for p in reads] for node, reads in parents.items()}
+    either = {node: [p.name for p in reads if p.name in parents] for node, reads in parents.items()}
     for cause, effect in doubts:
         either[cause].append(effect)
     near = set(with_ancestors({node: tuple(names) for node, names in either.items()}, [outcome]))
     edges = sorted(edge for edge in doubts if edge[0] in near)
-    now = {node: tuple(p.name for p in reads if not p.lag) for node, reads in parents.items()}
+    now = {n: tuple(p.name for p in parents[n] if p.name in parents and not p.lag) for n in parents}
     first = {node: _colliders(now, node) for node in now}
     turned, visits = frozenset[Pair](), Counter[frozenset[Pair]]()
     for _ in range(_SWEEPS if edges else 0):

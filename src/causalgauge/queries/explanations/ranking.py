@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import quoted
 from causalgauge.data.graph import Pair, causal_order
+from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
 from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.queries.explanations.case import Case
@@ -46,7 +46,7 @@ def rank(
     outcome: str,
     measure: Callable[[Floats], Floats],
     means: tuple[float, float],
-    mechanisms: Mapping[Family, Any],
+    mechanisms: Mapping[Family, Mechanism],
     rng: np.random.Generator,
     workers: Workers,
 ) -> Ranking:
@@ -97,7 +97,7 @@ def rank(
 
 
 def _ancestry(case: Case, parents: Parents, nodes: Sequence[str]) -> list[str]:
-    """Return the nodes and their ancestors in causal order, without the calendar."""
+    """Return the nodes and their ancestors in causal order, without the context."""
     reads = {n: tuple(p.name for p in ps if p.name in parents) for n, ps in parents.items()}
     among = sorted(with_ancestors(reads, nodes))
     now = {n: [p.name for p in parents[n] if not p.lag and p.name in parents] for n in among}
@@ -132,6 +132,7 @@ def _causes(
             found.change,
             found.p_value,
             float(parts.spread[k]) if case.is_shift else None,
+            found.lag * (tested * found.p_value < LEVEL) if case.timeline else None,
         )
         for k, (name, found) in enumerate(evidence.items())
     }
@@ -178,7 +179,8 @@ def _notes(
         f"{parent.name} -> {name}"
         for name, noise in noises.items()
         for k, parent in enumerate(noise.parents)
-        if k not in noise.extension.reads and noise.extension.scale * noise.extension.scales[k]
+        if k not in noise.extension.reads and parent.name in noises
+        if noise.extension.scale * noise.extension.scales[k]
     ]
     if unread:
         yield (

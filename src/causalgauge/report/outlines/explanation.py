@@ -27,7 +27,7 @@ from causalgauge.report.drawing.chart import (
 )
 from causalgauge.report.outline import Outline
 from causalgauge.report.prose.sentence import Finding, Sentence
-from causalgauge.results.explanation import CHANGES, Cause, Explanation, Reading, reading_texts
+from causalgauge.results.explanation import Cause, Explanation, Reading, reading_texts
 
 _MOST_FINDINGS, _MOST_DRAWN, _LONGEST_NAME = 5, 15, 44
 _STEP, _BOX_HEIGHT, _SCALE_WIDTH, _MARGIN = 62.0, 30.0, 240.0, 50.0
@@ -75,7 +75,7 @@ def _finding(result: Explanation, cause: Cause) -> Finding:
     between = result.path[1:-1] if cause.cause == result.path[0] else ()
     words += f", by way of {' → '.join(['{}'] * len(between))}." if between else "."
     return Finding(
-        Sentence(f"{{}} {CHANGES[cause.change]}.", (cause.cause,)),
+        Sentence(f"{{}} {result.phrase(cause)}.", (cause.cause,)),
         Sentence(words, (observed, usual, result.outcome, *between)),
     )
 
