@@ -64,28 +64,34 @@ def series_case(
     """Return the series in their own units, and the parents that they need there.
 
     Each reads its last value. Its seasons, its trend and its recordings' levels are parents too.
-    With a unit root its lags were found among changes, which span one more step.
+    One with a unit root is fitted in changes, unless it follows another that drifts; its lags were
+    found among changes, and then span one more step.
     """
     columns = {name: table[name] for name in structure.parents}
-    related, parents, drifting = timeline.take(~asked), {}, set[str]()
-    calendar: dict[str, Column] = {}
-    ticks = timeline.ticks.astype(float)
+    related, ticks = timeline.take(~asked), timeline.ticks.astype(float)
+    usual = {name: c.values[~asked] for name, c in columns.items() if not c.levels}
+    patterns = {
+        name: make_stationary(values, related)
+        for name, values in usual.items()
+        if np.nanmax(values) > np.nanmin(values)
+    }
+    drifting = {name for name, found in patterns.items() if found.differenced or found.trend.degree}
+    parents, calendar, integrated = {}, dict[str, Column](), set[str]()
     for name, found in structure.parents.items():
-        reads, values = {*found, Parent(name, 1)}, columns[name].values[~asked]
-        if not columns[name].levels and np.nanmax(values) > np.nanmin(values):
-            adjusted = make_stationary(values, related)
-            terms = [_phase(ticks, period) for period in main_periods(adjusted.cycles)]
-            if adjusted.trend.degree > 0 and not adjusted.differenced:
-                terms.append(Column(_TIME, "continuous", ticks))
-            if adjusted.centred:
-                terms.append(_category(_RECORDING, timeline.recording))
-            if adjusted.differenced:
+        reads, pattern, terms = {*found, Parent(name, 1)}, patterns.get(name), list[Column]()
+        if pattern:
+            terms += [_phase(ticks, period) for period in main_periods(pattern.cycles)]
+            terms += [_category(_RECORDING, timeline.recording)] * pattern.centred
+        if pattern and pattern.differenced:
+            if drifting.intersection(parent.name for parent in found) - {name}:
                 reads |= {Parent(parent.name, parent.lag + 1) for parent in found}
-            if adjusted.differenced or adjusted.trend.degree > 0:
-                drifting.add(name)
-            calendar |= {term.name: term for term in terms}
-            reads |= {Parent(term.name) for term in terms}
-        parents[name] = tuple(sorted(reads))
+            else:
+                reads = {Parent(name, 1), *(parent for parent in found if parent.name != name)}
+                integrated.add(name)
+        elif name in drifting:
+            terms.append(Column(_TIME, "continuous", ticks))
+        calendar |= {term.name: term for term in terms}
+        parents[name] = tuple(sorted(reads | {Parent(term.name) for term in terms}))
     names = {node: tuple(p.name for p in reads) for node, reads in structure.parents.items()}
     delays = sum(
         max((parent.lag for parent in structure.parents[node] if parent.name != node), default=0)
@@ -100,6 +106,7 @@ def series_case(
         min(2 * delays + _LEAD, _LONGEST_LEAD),
         frozenset(calendar),
         frozenset({*drifting, *calendar}),
+        frozenset(integrated),
     )
     return case, replace(structure, parents=parents)
 

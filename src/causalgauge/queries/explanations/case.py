@@ -1,7 +1,7 @@
 """The usual rows and the rows in question, side by side, and the stretches of them to replay."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,22 +18,23 @@ _LONGEST_EPISODE = 1000
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """Columns over all rows, of which some are `asked` about. `related` is for the usual ones.
+    """Columns over all rows, of which some are `asked` about. `rows` relates the others.
 
     A series has a `timeline`, equations that `reach` so many steps back, and causes that are
     sought from `lead` steps before the asked rows. `context` names the columns, such as a season or
     a unit, that are taken as they are and never blamed, and `drifting` those for which it is usual
-    to leave their past range.
+    to leave their past range. The mechanism of an `integrated` series gives its next change.
     """
 
     columns: Mapping[str, Column]
     asked: Bools
-    related: Rows
+    rows: Rows
     timeline: Timeline | None = None
     reach: int = 0
     lead: int = 0
-    context: frozenset[str] = field(default_factory=frozenset)
-    drifting: frozenset[str] = field(default_factory=frozenset)
+    context: frozenset[str] = frozenset()
+    drifting: frozenset[str] = frozenset()
+    integrated: frozenset[str] = frozenset()
 
     @property
     def is_shift(self) -> bool:
@@ -47,8 +48,14 @@ class Case:
 
     @cached_property
     def usual(self) -> Ints:
-        """The rows that are not asked about."""
-        return np.flatnonzero(~self.asked)
+        """The rows that are not asked about, nor suspect unless that leaves too few."""
+        clear = ~self.suspect
+        return np.flatnonzero(clear if 2 * clear.sum() > (~self.asked).sum() else ~self.asked)
+
+    @cached_property
+    def related(self) -> Rows:
+        """How the usual rows are related."""
+        return self.rows if self.timeline is None else self.timeline.take(self.usual)
 
     @cached_property
     def suspect(self) -> Bools:

@@ -126,9 +126,8 @@ class Attribution:
     def _pool(self) -> Ints:
         """The rows whose noise is the usual one."""
         case = self.case
-        whole = case.back(case.reach) == np.arange(len(case.asked)) - case.reach
-        pool = np.flatnonzero(~case.suspect & whole)
-        return pool if len(pool) else case.usual
+        whole = case.back(case.reach)[case.usual] == case.usual - case.reach
+        return case.usual[whole] if whole.any() else case.usual
 
     def _swapped(
         self, noises: Mapping[str, OwnNoise], runs: _Runs, usual: Ints, asked: Ints

@@ -44,7 +44,8 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     """Test a node's noise for one far row, and for another mean, spread, shape or mix."""
     extension = noise.extension
     gaps = np.isnan([case.recorded(parent) for parent in (Parent(name), *extension.parents)])
-    known, complete = ~gaps[0], gaps[[0, *(k + 1 for k in extension.reads)]].sum(axis=0) == 0
+    used = [k in extension.reads or p.name == name for k, p in enumerate(extension.parents)]
+    known, complete = ~gaps[0], gaps[[True, *used]].sum(axis=0) == 0
     if not len(rows := np.flatnonzero(case.suspect & known)):
         return Evidence(noise, 1.0, "", complete)
     blur = _FILLING_ERROR * (np.abs(extension.slopes).mean(axis=0) * extension.scales) @ gaps[1:]
@@ -76,8 +77,8 @@ def _two_sample_tests(
     """Compare the asked rows' noise with that of usual rows whose parents are like theirs.
 
     Matching keeps the errors of the fit from passing for a change when the parents have moved. The
-    tests come with the larger of the changes in mean and spread first, and that in shape last. A few
-    rows are tested for their mean alone.
+    tests come with the larger of the changes in mean and spread first, and that in shape last.
+    A few rows are tested for their mean alone.
     """
     asked, kept = np.flatnonzero(readable & case.asked), readable[case.usual]
     usual, related = case.usual[kept], case.related.take(kept)

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from causalgauge.data.graph import Parent
+from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
@@ -68,14 +69,21 @@ class Extension:
             _spread(_present(target.values[case.usual])),
             bool(target.levels),
         )
-        if flat.has_levels or not flat.reads:
+        if flat.has_levels or not parents:
             return flat
         rows = case.usual[np.linspace(0, len(case.usual) - 1, _PROBES).astype(int)]
         probes = [
             np.nan_to_num(case.recorded(parent)[rows], nan=values[len(values) // 2])
             for parent, values in zip(parents, seen, strict=True)
         ]
-        return replace(flat, slopes=flat._secants(marks, np.array(probes)) * trimmed)
+        slopes = flat._secants(marks, np.array(probes)) * trimmed
+        own = np.array([parent.name == name for parent in parents])
+        # A series must not run away on its own past.
+        slopes[:, own] /= np.maximum(slopes[:, own].sum(axis=1, keepdims=True), 1)
+        if name in case.integrated:
+            # With its edges at zero, the last value is carried over whole.
+            marks[:, own], slopes[:, own] = 0.0, 1.0
+        return replace(flat, edges=marks[:2], slopes=slopes)
 
     def excess(self, inputs: Floats) -> Floats:
         """Return how far each of the (parents, rows) inputs lies beyond its edges."""
@@ -122,6 +130,10 @@ def fit_family(case: Case, family: Family) -> Mechanism:
     """Return a node's mechanism on the usual rows, without parents that are too often missing."""
     name, parents = family
     target = case.columns[name].take(case.usual)
+    if name in case.integrated:
+        changes = target.values - case.recorded(Parent(name, 1))[case.usual]
+        target = Column(name, "continuous", changes)
+        parents = tuple(parent for parent in parents if parent.name != name)
     known = ~np.isnan(target.values)
     given = {parent: case.recorded(parent)[case.usual] for parent in parents}
     kept = sorted(parents, key=lambda parent: np.isnan(given[parent][known]).sum())

@@ -80,6 +80,8 @@ def _path(
         if path[-1] not in reached:
             reached.add(path[-1])
             for effect in (effect for cause, effect in arrows if cause == path[-1]):
-                further = weakest if effect == outcome else min(weakest, _departure(readings[effect]))
+                further = (
+                    weakest if effect == outcome else min(weakest, _departure(readings[effect]))
+                )
                 waiting.append((further, (*path, effect)))  # type: ignore[arg-type]
     return root, outcome
