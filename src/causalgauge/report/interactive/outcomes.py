@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from causalgauge.parallel.workers import Workers
+from causalgauge.queries.effects.drivers import total_effects
 from causalgauge.report.interactive.panels import neighbours
 from causalgauge.report.links import Link
 from causalgauge.report.prose.amounts import contrast_sentence
@@ -97,9 +98,19 @@ def outcomes(result: ArrowResult, links: Sequence[Link], workers: Workers) -> li
 def _total_effects(result: ArrowResult, workers: Workers) -> dict[tuple[str, str], dict[str, Any]]:
     """Return each total effect that the fitted model gives, as a row of `drivers`."""
     totals: dict[tuple[str, str], dict[str, Any]] = {}
+    causes = list(dict.fromkeys(a.cause for a in result.arrows if a.rows is not None))
+    if result.model is not None and len(result.nodes) <= _MOST_OUTCOMES:
+        found = workers.map(total_effects, result.model, causes, step="Following effects")
+        for cause, effects in zip(causes, found, strict=True):
+            for outcome, total in effects.items():
+                size = total.estimate / (total.spread or 1.0)
+                totals[cause, outcome] = vars(total) | {"effect": total.estimate, "size": size}
     for row in driver_records(result):
         pair = row["column"], result.outcome or ""
-        totals[pair] = totals.get(pair, {}) | row
+        rough = totals.get(pair, {})
+        # These are the finer estimates, and a category's may be of another level.
+        size = rough.get("spread") and row["effect"] and row["effect"] / rough["spread"]
+        totals[pair] = row | {"size": size}
     return totals
 
 
