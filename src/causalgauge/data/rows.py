@@ -167,6 +167,11 @@ class Timeline(Rows):
         edges = [0, *(np.flatnonzero(np.diff(self.recording)) + 1), len(self)]
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
+    @property
+    def steps_each(self) -> float:
+        """The mean number of rows in a recording."""
+        return len(self) / (int(np.count_nonzero(np.diff(self.recording))) + 1)
+
     def take(self, rows: Selection) -> "Timeline":
         """Return the timeline of these rows, given in order; the others become gaps."""
         return Timeline(self.ticks[rows], self.recording[rows])

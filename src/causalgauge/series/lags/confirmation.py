@@ -12,7 +12,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from causalgauge.data.rows import Clusters, Independent
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.scope import Scope
@@ -28,8 +28,8 @@ _WINDOW, _SEASONS = 20, 8
 _LENIENCE = 10
 # A link that is so many standard errors weaker among nearby rows must keep this share there.
 _KEPT, _SURELY = 0.5, 2.0
-# A value is far out at this many median absolute deviations, which is 3.4 normal ones.
-_FAR_OUT = 5.0
+# A value is far out at this many median absolute deviations, which is 2.7 normal ones.
+_FAR_OUT = 4.0
 
 
 def confirmed(
@@ -56,7 +56,7 @@ def is_artefact(screen: Screen, link: Link, others: Sequence[Link], scope: Scope
     if len(rows) <= full.inputs.shape[1] + 4:
         return True
     given = screen.regressors(others, rows)
-    count = min(_OWN_LAGS, len(rows) // 25)
+    count = min(_OWN_LAGS, len(rows) // 25, int(equation.timeline.steps_each / 4))
     own = [screen.lagged(Link(equation.target, lag), rows)[:, :1] for lag in range(1, count + 1)]
     signals = [(mean, own) for mean in screen.responses(rows).T if mean.any()]
     discrete = full.errors.shape[1] > 1
@@ -65,7 +65,8 @@ def is_artefact(screen: Screen, link: Link, others: Sequence[Link], scope: Scope
         sizes[rows] = normal_scores(np.abs(full.errors[:, 0] - np.median(full.errors)))
         past = [sizes[equation.timeline.earlier(lag)[rows], None] for lag in range(1, count + 1)]
         signals.append((sizes[rows], past))
-    if not link.lag and _rests_on_outliers(signals[0][0], features, given):
+    alongside = screen.lagged(Link(equation.target, link.lag), rows)[:, 0]
+    if _rests_on_outliers(signals[0][0], features, given, alongside):
         return True
     windows = _windows(equation, rows)
     shown = False
@@ -79,11 +80,18 @@ def is_artefact(screen: Screen, link: Link, others: Sequence[Link], scope: Scope
     return shown
 
 
-def _rests_on_outliers(signal: Floats, features: Floats, given: Floats) -> bool:
-    """Return whether a slope surely fades, and leaves no curve, without the cause's outliers."""
-    distance = np.abs(features[:, 0] - np.median(features[:, 0]))
-    usual = distance < _FAR_OUT * np.median(distance)
-    if usual.all() or usual.mean() < 0.9:
+def _is_usual(values: Floats) -> Bools:
+    distance = np.abs(values - np.median(values))
+    return distance < _FAR_OUT * np.median(distance)
+
+
+def _rests_on_outliers(signal: Floats, features: Floats, given: Floats, alongside: Floats) -> bool:
+    """Return whether a link fades without the steps on which both series are far out.
+
+    `alongside` holds the target's values at the times of the cause's.
+    """
+    usual = _is_usual(features[:, 0])
+    if usual.all() or usual.mean() < 0.85 or _is_usual(alongside)[~usual].mean() > 0.5:
         return False
     slope = _slope(signal, features[:, 0], given)[0]
     calm, error = _slope(signal[usual], features[usual, 0], given[usual])

@@ -10,7 +10,7 @@ import numpy as np
 from causalgauge.data.kinds import Support
 from causalgauge.data.rows import Independent, Timeline
 from causalgauge.data.table import Column
-from causalgauge.discovery.prior import GraphPrior
+from causalgauge.discovery.prior import FAMILY_LEVEL, GraphPrior
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.form import Form
@@ -47,7 +47,8 @@ class LagPrior(GraphPrior):
 
     @property
     def choices(self) -> int:
-        return self.scope.tests
+        lenience = self.scope.lenience
+        return math.ceil(FAMILY_LEVEL / lenience) if lenience else self.scope.tests
 
     def cost(self, cause: int, effect: int, rows: int) -> float:
         source, lag = self.terms[cause]

@@ -126,8 +126,7 @@ def floor(lag: int) -> float:
 
 def centring_bias(timeline: Timeline) -> float:
     """Return a bound on the false correlation of a lag once means are removed (Nickell 1981)."""
-    steps = len(timeline) / len(timeline.recordings)
-    return min(2 / max(steps - 1, 1), 0.7)
+    return min(2 / max(timeline.steps_each - 1, 1), 0.7)
 
 
 def check_lags(lags: Any) -> int | None:

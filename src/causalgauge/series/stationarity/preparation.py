@@ -14,7 +14,7 @@ from causalgauge.parallel.workers import Workers
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.stationarity.adjust import Adjusted, make_stationary, remove_calendar
 from causalgauge.series.stationarity.cointegration import find_cointegrated
-from causalgauge.series.stationarity.own_past import OwnPast
+from causalgauge.series.stationarity.own_past import FEWEST_ROWS, OwnPast
 from causalgauge.series.stationarity.smoothing import unsmoothed
 from causalgauge.series.stationarity.trends import Trend
 
@@ -75,9 +75,9 @@ def _adjust(timeline: Timeline, column: Column) -> _Series:
     slow = adjusted.differenced or (
         not adjusted.trend and _is_persistent(adjusted.values, timeline)
     )
-    spread = (
-        _calendar(f"{column.name}: spread", _surprises(past), timeline)[0] if past.usable else ()
-    )
+    # In a short recording, the mean size of the surprises would give each of them away.
+    judged = past.usable and timeline.steps_each >= FEWEST_ROWS
+    spread = _calendar(f"{column.name}: spread", _surprises(past), timeline)[0] if judged else ()
     levels = stationary if adjusted.levels is adjusted.values else levels
     return _Series(adjusted, stationary, levels, spread, slow, window=window)
 

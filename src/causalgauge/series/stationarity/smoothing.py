@@ -9,7 +9,8 @@ from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.autocorrelation import autocorrelations
 from causalgauge.series.stationarity.own_past import OwnPast, price
 
-_LONGEST_WINDOW, _FEWEST_WINDOWS = 31, 8
+# A mean of two values is too like ordinary memory to be told from it.
+_SHORTEST_WINDOW, _LONGEST_WINDOW, _FEWEST_WINDOWS = 3, 31, 8
 # The changes of a moving mean have a correlation of -1/2 with those one window before.
 _ECHO = -0.3
 
@@ -22,10 +23,10 @@ def unsmoothed(values: Floats, timeline: Timeline) -> tuple[Floats, int]:
     known = np.flatnonzero(~np.isnan(values))
     changes = timeline.changes(values)[known][1:]
     longest = min(_LONGEST_WINDOW, len(known) // _FEWEST_WINDOWS)
-    if longest < 2 or np.isnan(changes).any():
+    if longest < _SHORTEST_WINDOW or np.isnan(changes).any():
         return values, 0
     echoes = autocorrelations(changes)[: longest + 1]
-    window = 2 + int(echoes[2:].argmin())
+    window = _SHORTEST_WINDOW + int(echoes[_SHORTEST_WINDOW:].argmin())
     if echoes[window] > _ECHO:
         return values, 0
     # A change is the value that enters the window less the one that leaves it, over its length.
