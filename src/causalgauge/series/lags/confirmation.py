@@ -93,9 +93,8 @@ def _rests_on_outliers(signal: Floats, features: Floats, given: Floats, alongsid
     usual = _is_usual(features[:, 0])
     if usual.all() or usual.mean() < 0.85 or _is_usual(alongside)[~usual].mean() > 0.5:
         return False
-    slope = _slope(signal, features[:, 0], given)[0]
-    calm, error = _slope(signal[usual], features[usual, 0], given[usual])
-    if abs(slope - calm) < _SURELY * error or abs(calm) > _KEPT * abs(slope):
+    # A cause that does little but spike has no other steps to be judged on.
+    if features[usual, 0].var() < _KEPT**2 * features[:, 0].var():
         return False
     _, freedom, nats = _plainest(signal[usual], features[usual], given[usual], 1e-3)
     return nats < price(freedom, 1e-3)
