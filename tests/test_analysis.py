@@ -41,7 +41,7 @@ def test_collider_gets_its_arrows_signs_and_half_a_bit_each(found):
 def test_json_is_strict_and_reads_back_as_the_graph(found, tmp_path):
     path = tmp_path / "result.json"
     path.write_text(json.dumps(found.to_dict(), allow_nan=False))
-    assert set(found.to_dict()) == {"format", "arrows", "columns", "notes"}
+    assert set(found.to_dict()) == {"format", "arrows", "hidden", "columns", "notes"}
     assert list(found.to_frame()) == list(found.to_dict()["arrows"][0])
     assert cg.read_graph(path) == found.graph
 

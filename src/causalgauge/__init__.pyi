@@ -4,11 +4,11 @@ from .data.errors import InputError
 from .data.graph import Graph
 from .data.knowledge import Knowledge
 from .data.table import Table
+from .discovery.direction import direction
 from .models.causal_model import CausalModel
 from .models.exact.discrete_network import DiscreteNetwork
 from .models.exact.linear_gaussian import LinearGaussian
 from .models.exact.structural_model import StructuralModel
-from .pairwise.direction import direction
 from .pairwise.kcdc.deviance import kernel_deviance
 from .queries.rivals.measures import compare_measures
 from .queries.strength import strength, strengths

@@ -1,6 +1,6 @@
 """The main job: from a table to its graph, and on to each arrow's strength."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError, check_choice, quoted
 from causalgauge.data.graph import Pair
+from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
@@ -22,6 +23,7 @@ from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers
 from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.fit import METHODS, fit_rows
+from causalgauge.queries.sensitivity import with_sensitivity
 from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
@@ -43,7 +45,11 @@ def analyze(
     types: Mapping[str, Any] | None = None,
     lags: int | str = "auto",
     time: str | None = None,
-    group: str | None = None,
+    group: Any = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    condition: str | None = None,
+    use_names: bool = True,
     resamples: int = 0,
     directed_information: bool = False,
     rng: Seed = 0,
@@ -54,24 +60,27 @@ def analyze(
 
     The graph is discovered under `knowledge`, unless `graph` gives it. With `lags="auto"`, rows
     that depend on the rows before them are analysed as a series; 0 forces independent rows.
+    `group` names the units of clustered rows, `counts` frequencies, `weights` survey weights, and
+    `condition` the experiment that each row is from. `use_names=False` gives names no say.
     `resamples` is for independent rows, and `directed_information` for series.
     """
     work: dict[str, Any] = {"rng": rng, "n_jobs": n_jobs, "progress": progress}
-    graph = preloaded(graph)
+    graph, known = preloaded(graph), as_knowledge(knowledge)
     named = () if graph is None else as_graph(graph, over_time=True).nodes
-    table = as_table(data, types=types, time=time, group=group, keep=named)
-    table, in_time = with_order_settled(table, lags)
+    reading = {"time": time, "group": group, "counts": counts, "weights": weights}
+    table, in_time = _read(data, known, named, types, condition, lags, reading)
     if in_time:
-        series = _series(table, lags, graph, knowledge, directed_information, work)
+        series = _series(table, lags, graph, known, directed_information, work)
         return Analysis(**vars(_unused(series, "a series", resamples=resamples)))
+    workers = Workers(n_jobs, progress)
     if graph is None:
-        found = independent.discover(table, knowledge=knowledge, resamples=resamples, **work)
+        options: dict[str, Any] = {"condition": condition, "use_names": use_names, "rng": rng}
+        found = independent.discover(table, known, workers, resamples=resamples, **options)
     else:
-        found = _unused(
-            _supplied(table, graph, knowledge, work), "a given graph", resamples=resamples
-        )
+        found = _supplied(table, graph, known, use_names, work)
+        found = _unused(found, "a given graph", resamples=resamples)
     found = _unused(found, "independent rows", directed_information=directed_information)
-    return _measured(table, found, Source(table.source, graph, knowledge), work)
+    return _measured(table, found, Source(table.source, graph, known), work)
 
 
 def discover(
@@ -84,7 +93,11 @@ def discover(
     resamples: int = 0,
     lags: int | str = "auto",
     time: str | None = None,
-    group: str | None = None,
+    group: Any = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    condition: str | None = None,
+    use_names: bool = True,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -98,18 +111,24 @@ def discover(
     """
     work: dict[str, Any] = {"rng": rng, "n_jobs": n_jobs, "progress": progress}
     check_choice("method", method, independent.METHODS)
-    table, in_time = with_order_settled(as_table(data, types=types, time=time, group=group), lags)
+    known = as_knowledge(knowledge)
+    reading = {"time": time, "group": group, "counts": counts, "weights": weights}
+    table, in_time = _read(data, known, (), types, condition, lags, reading)
     if not in_time:
         found = independent.discover(
             table,
+            known,
+            Workers(n_jobs, progress),
             method=method,
-            knowledge=knowledge,
             pairwise=pairwise,
             resamples=resamples,
-            **work,
+            condition=condition,
+            use_names=use_names,
+            rng=rng,
         )
-        return replace(found, source=Source(table.source, knowledge))
-    series = _series(table, lags, None, knowledge, False, work)
+        arrows = with_sensitivity(found.arrows, table)
+        return replace(found, arrows=arrows, source=Source(table.source, known))
+    series = _series(table, lags, None, known, False, work)
     return Discovery(
         **vars(_unused(series, "a series", method=method != "auto", resamples=resamples))
     )
@@ -122,6 +141,9 @@ def fit(
     method: str = "auto",
     types: Mapping[str, Any] | None = None,
     lags: int | str = "auto",
+    group: Any = None,
+    counts: str | None = None,
+    weights: str | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -138,7 +160,9 @@ def fit(
     if lags != 0 and check_lags(lags):
         raise InputError("`fit` has no lagged arrows. Use fit_series, or lags='auto' or 0.")
     graph = preloaded(graph)
-    table = as_table(data, types=types, keep=as_graph(graph).nodes)
+    table = as_table(
+        data, types=types, group=group, counts=counts, weights=weights, keep=as_graph(graph).nodes
+    )
     table = for_same_row_arrows(table, lags, method)
     table = replace(table, source=Source(table.source, graph))
     return fit_rows(table, graph, Workers(n_jobs, progress), method)
@@ -150,6 +174,9 @@ def check_graph(
     *,
     types: Mapping[str, Any] | None = None,
     lags: int | str = "auto",
+    group: Any = None,
+    counts: str | None = None,
+    weights: str | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -159,7 +186,10 @@ def check_graph(
     The tests need independent rows, so a series is refused unless `lags` is 0.
     """
     supplied = as_graph(graph)
-    table, in_time = with_order_settled(as_table(data, types=types, keep=supplied.nodes), lags)
+    table = as_table(
+        data, types=types, group=group, counts=counts, weights=weights, keep=supplied.nodes
+    )
+    table, in_time = with_order_settled(table, lags)
     if in_time:
         raise InputError(
             f"{table.source}: the rows are a series, in which this check would find false arrows. "
@@ -167,6 +197,23 @@ def check_graph(
         )
     found = check.check_graph(table, supplied, rng=rng, n_jobs=n_jobs, progress=progress)
     return replace(found, source=Source(table.source, graph))
+
+
+def _read(
+    data: Any,
+    knowledge: Knowledge,
+    named: Sequence[str],
+    types: Mapping[str, Any] | None,
+    condition: str | None,
+    lags: int | str,
+    reading: Mapping[str, Any],
+) -> tuple[Table, bool]:
+    """Return the table, in which the columns that the user spoke of are variables."""
+    keep = (*named, *knowledge.randomized, *knowledge.exogenous, *knowledge.outcomes)
+    if condition is not None:
+        # Experiments are listed one after another, which is no series.
+        types, lags = {**(types or {}), condition: "category"}, 0 if lags == "auto" else lags
+    return with_order_settled(as_table(data, types=types, keep=keep, **reading), lags)
 
 
 def _noted(holder: Noted, note: str) -> Noted:
@@ -181,7 +228,7 @@ def _series(
     model = fit_series(
         table, lags=lags, graph=graph, knowledge=knowledge, directed_information=directed, **work
     )
-    return replace(strengths(model, **work), knowledge=as_knowledge(knowledge))
+    return replace(strengths(model, **work), knowledge=knowledge)
 
 
 def _unused(result: Noted, case: str, **options: object) -> Noted:
@@ -191,14 +238,16 @@ def _unused(result: Noted, case: str, **options: object) -> Noted:
     return _noted(result, f"Not used for {case}: {quoted(asked)}.")
 
 
-def _supplied(table: Table, graph: Any, knowledge: Any, work: dict[str, Any]) -> Discovery:
+def _supplied(
+    table: Table, graph: Any, knowledge: Knowledge, use_names: bool, work: dict[str, Any]
+) -> Discovery:
     """Return the user's graph with its lines oriented, and what the data hold against it."""
-    if isinstance(graph, Discovery) and graph.lagged is None and knowledge is None:
+    if isinstance(graph, Discovery) and graph.lagged is None and knowledge == Knowledge():
         return replace(graph, notes=(*table.notes, *graph.notes))
     given = as_graph(graph)
     linked = matched(given, table).nodes
     workers = Workers(work["n_jobs"], work["progress"])
-    found = independent.orient(table, given, as_knowledge(knowledge), workers)
+    found = independent.orient(table, given, knowledge, workers, use_names)
     lacking = [a for a in check.check_graph(table, given, **work).missing if a.effect in linked]
     if not lacking:
         return found
@@ -218,7 +267,10 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
     assert isinstance(model, FittedModel)
     model.source = source
     measured = strengths(model, **work)
-    rows = {(table[a.cause].name, table[a.effect].name): a for a in found.arrows}
+    rows = {
+        (table[a.cause].name, table[a.effect].name): a
+        for a in with_sensitivity(found.arrows, table)
+    }
     undecided = [pair for pair, arrow in rows.items() if arrow.directed is False]
     seed = int(as_generator(work["rng"]).integers(2**63))
     reverse = workers.map(_reversed, (model, seed), undecided, step="Measuring reversed edges")
@@ -234,6 +286,7 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
         source=source,
         model=model,
         hidden=found.hidden,
+        targets=found.targets,
         knowledge=found.knowledge,
         reversed_mechanisms={pair: mechanism for pair, (_, mechanism) in turned.items()},
     )

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import causalgauge as cg
-from causalgauge.pairwise.direction import METHODS
+from causalgauge.discovery.direction import METHODS
 
 CHAIN = {frozenset("ab"), frozenset("bc")}
 COMMANDS = ("analyze", "discover", "direction", "strength", "check", "arrow-of-time")

@@ -13,8 +13,8 @@ from causalgauge.data.table import Kind
 from causalgauge.discovery import notes
 from causalgauge.discovery.implications import Implications
 from causalgauge.discovery.problem import Problem
-from causalgauge.discovery.search.order_search import order_search
-from causalgauge.discovery.search.orientation import parents_in
+from causalgauge.discovery.survey import find_graph
+from causalgauge.discovery.orientation.decision import parents_in
 from causalgauge.discovery.unmeasured import Measured
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.arrays import Seed
@@ -112,7 +112,7 @@ def check_graph(
 def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
     problem, whole = task
     score, design, names = problem.score, problem.score.design, problem.table.names
-    findings = order_search(problem).findings
+    findings = find_graph(problem).findings
     own = [f for f in findings if problem.prior.linked[f.cause, f.effect]]
     arrows = (*whole.arrows, *((names[f.cause], names[f.effect]) for f in own))
     implied = Implications(design, replace(whole, arrows=arrows, nodes=names))

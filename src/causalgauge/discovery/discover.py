@@ -1,8 +1,10 @@
 """From a table of independent rows to its causal graph."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from graphlib import TopologicalSorter
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -10,17 +12,15 @@ from causalgauge.data.errors import InputError, check_choice
 from causalgauge.data.graph import Graph
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import as_generator
-from causalgauge.data.table import Kind, Table
+from causalgauge.data.table import Table
 from causalgauge.discovery import notes
+from causalgauge.discovery.orientation.decision import Finding, Outcome, parents_in
+from causalgauge.discovery.orientation.experiments import Targets
 from causalgauge.discovery.problem import Problem
-from causalgauge.discovery.search.confounding import maybe_confounded
-from causalgauge.discovery.search.order_search import order_search
-from causalgauge.discovery.search.orientation import Finding, Outcome, parents_in
 from causalgauge.discovery.supplied import matched, reconciled
+from causalgauge.discovery.survey import find_graph
 from causalgauge.numerics.arrays import Seed
-from causalgauge.parallel.workers import Progress, Workers, one_thread
-from causalgauge.read.knowledge import as_knowledge
-from causalgauge.read.table import as_table, require_enough
+from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import Discovery
 
@@ -34,43 +34,36 @@ _Method: TypeAlias = Callable[[Problem, Workers], Outcome]
 
 
 def discover(
-    data: Any,
+    table: Table,
+    knowledge: Knowledge,
+    workers: Workers,
     *,
     method: str = "auto",
-    knowledge: Any = None,
-    types: Mapping[str, Kind] | None = None,
     pairwise: str | None = None,
     resamples: int = 0,
+    condition: str | None = None,
+    use_names: bool = True,
     rng: Seed = 0,
-    n_jobs: int | None = None,
-    progress: Progress = False,
 ) -> Discovery:
-    """Find the causal graph of a table whose rows are independent.
-
-    `method="auto"` searches over orders of the columns. `method="pc"` runs PC-stable and leaves the
-    remaining edges to `pairwise`, a method of `direction`. With `resamples`, the graph is found
-    again on that many samples of the rows, and each edge says how often it came back.
-    """
+    """Find the causal graph of a table whose rows are independent or clustered."""
     _check_options(method, pairwise, resamples)
-    workers = Workers(n_jobs, progress)
-    table = as_table(data, types=types)
-    require_enough(table)
     seeds = as_generator(rng).integers(2**32, size=1 + resamples).tolist()
-    problem = Problem.of(table, as_knowledge(knowledge), seeds[0])
+    problem = Problem.of(table, knowledge, seeds[0], use_names).pooling(condition)
     find: _Method = _search
     if method == "pc":
         from causalgauge.discovery.pc.orientation import run_pc
 
         find = partial(run_pc, pairwise=pairwise or "auto", seed=seeds[0])
     with one_thread():
-        findings, contradicted = find(problem, workers)
-        arrows = _arrows(problem, findings)
+        findings, contradicted, found_targets = find(problem, workers)
+        arrows, targets = _arrows(problem, findings), _named_targets(problem, found_targets)
         remarks = (
             *table.notes,
             *notes.data_notes(problem, empty=not findings),
             *notes.direction_notes(problem, findings),
+            *notes.target_notes(targets, given=bool(knowledge.targets)),
             *notes.knowledge_notes(problem, findings),
-            *notes.conflict_notes(problem, contradicted),
+            *notes.conflict_notes(problem, findings, contradicted),
             notes.HIDDEN_CAUSES,
         )
     if resamples:
@@ -87,24 +80,30 @@ def discover(
         table.describe(),
         remarks,
         source=table.source,
+        hidden=_common_causes(arrows),
         knowledge=problem.knowledge,
+        targets=targets,
         tests=tests,
     )
 
 
-def orient(table: Table, graph: Graph, knowledge: Knowledge, workers: Workers) -> Discovery:
+def orient(
+    table: Table, graph: Graph, knowledge: Knowledge, workers: Workers, use_names: bool = True
+) -> Discovery:
     """Return a supplied graph with its arrows kept, and its lines oriented or left undecided.
 
     Arrows that the knowledge requires are added to it.
     """
     given = knowledge
     graph, knowledge = reconciled(matched(graph, table), knowledge, table)
-    arrows = tuple(Arrow(*pair, directed=True, reason="knowledge") for pair in graph.arrows)
+    arrows = tuple(
+        Arrow(*pair, directed=True, reason="knowledge", probability=1.0) for pair in graph.arrows
+    )
     if graph.undirected:
         used = tuple(column for column in table.columns if column.name in graph.nodes)
         unused = dict.fromkeys(set(table.names) - set(graph.nodes), "not in the graph")
         narrow = replace(table, columns=used, set_aside=table.set_aside | unused)
-        problem = Problem.of(narrow, knowledge)
+        problem = Problem.of(narrow, knowledge, use_names=use_names)
         problem = problem.joining(graph.undirected, only=True)
         with one_thread():
             arrows = _arrows(problem, _search(problem, workers).findings)
@@ -115,7 +114,7 @@ def orient(table: Table, graph: Graph, knowledge: Knowledge, workers: Workers) -
 def _check_options(method: str, pairwise: str | None, resamples: int) -> None:
     check_choice("method", method, METHODS)
     if pairwise is not None:
-        from causalgauge.pairwise.direction import METHODS as PAIRWISE_METHODS
+        from causalgauge.discovery.direction import METHODS as PAIRWISE_METHODS
 
         check_choice("pairwise", pairwise, PAIRWISE_METHODS)
         if method != "pc":
@@ -130,22 +129,49 @@ def _search(problem: Problem, workers: Workers) -> Outcome:
 
 
 def _search_task(_shared: None, problem: Problem) -> Outcome:
-    return order_search(problem)
+    return find_graph(problem)
 
 
 def _arrows(problem: Problem, findings: Sequence[Finding]) -> tuple[Arrow, ...]:
-    design, flags = problem.score.design, maybe_confounded(problem.score, findings)
+    design = problem.score.design
+    parents = {k: sorted(parents_in(findings, k)) for k in range(len(design))}
+    order = list(TopologicalSorter(parents).static_order()).index
     return tuple(
         problem.arrow(
             cause,
             effect,
             directed=reason != "undecided",
-            rows=design.count(design.complete([effect, *parents_in(findings, effect)])),
-            reason=reason,
+            rows=design.count(design.complete([effect, *parents[effect]])),
+            reason="experiment" if _is_set(problem, cause) and reason == "knowledge" else reason,
             firmness=None if firmness is None else round(float(firmness), 1),
-            maybe_confounded=flag,
+            # Rounding down keeps an undecided edge below the threshold.
+            probability=None if chance is None else math.floor(chance * 1000) / 1000,
+            maybe_confounded=confounded,
         )
-        for (cause, effect, reason, firmness, _), flag in zip(findings, flags, strict=True)
+        for cause, effect, reason, firmness, chance, confounded in sorted(
+            findings, key=lambda finding: (order(finding.effect), order(finding.cause))
+        )
+    )
+
+
+def _is_set(problem: Problem, column: int) -> bool:
+    return (
+        column == problem.condition or problem.table.names[column] in problem.knowledge.randomized
+    )
+
+
+def _named_targets(problem: Problem, targets: Targets) -> dict[str, list[str]]:
+    if problem.condition is None:
+        return {}
+    levels, names = problem.table.columns[problem.condition].levels, problem.table.names
+    return {levels[level]: [names[k] for k in own] for level, own in targets.items()}
+
+
+def _common_causes(arrows: Sequence[Arrow]) -> tuple[dict[str, Any], ...]:
+    shared = (sorted((a.cause, a.effect)) for a in arrows if a.maybe_confounded)
+    return tuple(
+        {"name": f"hidden cause {number}", "kind": "common cause", "columns": columns}
+        for number, columns in enumerate(sorted(shared), 1)
     )
 
 

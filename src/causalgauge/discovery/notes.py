@@ -1,23 +1,25 @@
 """What a discovery tells its reader besides the arrows."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from causalgauge.data.errors import quoted
+from causalgauge.data.privacy import Private, shareable
+from causalgauge.data.text import counted
+from causalgauge.discovery.orientation.decision import Finding, parents_in
 from causalgauge.discovery.prior import FLOOR, chance_cost
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.dag import Edge
-from causalgauge.discovery.search.orientation import Finding, parents_in
 from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.bits import BITS_PER_NAT
 
 HIDDEN_CAUSES = (
-    "The graph assumes no hidden common causes. If something unmeasured drives two columns, "
-    "they may be joined by an arrow that is not there."
+    "The data show only some hidden common causes. If something unmeasured drives two columns, "
+    "they may still be joined by an arrow that is not there."
 )
 # Where a correlation this strong could be missed, the notes say so.
 _WORTH_A_WARNING = 0.3
@@ -46,7 +48,9 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
         yield f"The graph was judged on a random {rows:,} of the {problem.all_rows:,} rows."
     weakest = weakest_link(rows, choices)
     reach = f"With {rows:,} rows, a link weaker than a correlation of about {weakest:.2f}"
-    if empty and choices:
+    if empty and choices and _sparse_pairs(problem):
+        yield "No column was seen to depend on another."
+    elif empty and choices:
         yield f"No column depends on another by more than chance allows. {reach} would be missed."
     elif weakest > _WORTH_A_WARNING:
         yield f"{reach} is usually missed, so a missing arrow says little."
@@ -56,23 +60,47 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
             f"Links that add less than about {floor * BITS_PER_NAT:.2g} bits are left out, unless "
             "little else explains their effect."
         )
-    present = problem.score.design.present.sum(axis=1)
-    sparse = np.flatnonzero(present < rows / 2)
-    if sparse.size and weakest_link(fewest := max(present.min(), FEWEST_ROWS), choices) > 0.1:
-        names = quoted(sorted(problem.table.names[k] for k in sparse))
+    if sparse := _sparse_pairs(problem):
+        fewest, names = sparse
+        reach = weakest_link(max(fewest, FEWEST_ROWS), choices)
         yield (
-            f"Most cells of {names} are missing, so links there weaker than a correlation of "
-            f"about {weakest_link(fewest, choices):.2f} may be missed."
+            f"Most cells of {quoted(names)} are missing. Some pairs share only "
+            f"{counted(fewest, 'row')}, "
+            + (
+                f"so links there weaker than a correlation of about {reach:.2f} may be missed."
+                if fewest >= FEWEST_ROWS
+                else "too few rows to show any link between them."
+            )
         )
+
+
+def _sparse_pairs(problem: Problem) -> tuple[int, list[str]] | None:
+    """Return the fewest rows that two columns share and the emptiest columns, if that matters."""
+    present = problem.score.design.present
+    sparse = np.flatnonzero(present.mean(axis=1) < 0.5)
+    fewest = int((present[sparse].astype(np.float32) @ present.T).min(initial=present.shape[1]))
+    if not sparse.size or weakest_link(max(fewest, FEWEST_ROWS), problem.prior.choices) <= 0.1:
+        return None
+    return fewest, sorted(problem.table.names[k] for k in sparse)
 
 
 def direction_notes(problem: Problem, findings: Sequence[Finding]) -> Iterator[str]:
-    """Yield a note on the arrows whose direction another sample could well overturn."""
-    if shaky := [(f.cause, f.effect) for f in findings if f.shaky and f.reason != "undecided"]:
+    """Yield a note on the arrows that the columns' names decided."""
+    if named := [finding[:2] for finding in findings if finding.reason == "name"]:
         yield (
-            f"These directions fit better, but by less than the margin of error: "
-            f"{_named(problem, shaky)}. Use --resamples to see how often they recur."
+            f"The columns' names decided these directions: {_named(problem, named)}. "
+            "To do without names, give --ignore-names."
         )
+
+
+def target_notes(targets: Mapping[str, Sequence[str]], given: bool) -> Iterator[str]:
+    """Yield a note on what each condition was found to act on."""
+    if targets and not given:
+        told = (
+            "; ".join(f"'{show(level)}' on {quoted(own)}" for level, own in targets.items())
+            for show in (str, shareable)
+        )
+        yield Private(*(f"The conditions act most directly as follows: {each}." for each in told))
 
 
 def knowledge_notes(problem: Problem, findings: Sequence[Finding]) -> Iterator[str]:
@@ -92,18 +120,40 @@ def knowledge_notes(problem: Problem, findings: Sequence[Finding]) -> Iterator[s
         yield f"Required, and so kept, but the data show nothing for it: {_named(problem, idle)}."
 
 
-def conflict_notes(problem: Problem, contradicted: Sequence[Edge]) -> Iterator[str]:
-    """Yield a note on arrows that knowledge points one way and the data clearly the other."""
+def conflict_notes(
+    problem: Problem, findings: Sequence[Finding], contradicted: Sequence[Edge]
+) -> Iterator[str]:
+    """Yield notes on arrows that knowledge points against the data, and on links that it causes."""
     if contradicted:
         yield (
             "Drawn as the knowledge demands, though the data fit the opposite direction better: "
             f"{_named(problem, contradicted)}."
         )
+    known = [finding[:2] for finding in findings if finding.reason == "knowledge"]
+    if induced := [
+        (a, b)
+        for a, b, *_ in findings
+        if any((c, b) in known for c in parents_in(findings, b) - {a})
+        and not problem.prior.linked[a, b]
+        and _is_induced(problem.score, a, b, parents_in(findings, b))
+    ]:
+        yield (
+            "The data conflict with the knowledge: these columns are unrelated, and are linked only "
+            f"because it puts a common effect of theirs first: {_named(problem, induced, '--')}."
+        )
 
 
-def _named(problem: Problem, arrows: Iterable[Edge]) -> str:
+def _is_induced(score: Score, cause: int, effect: int, parents: ParentSet) -> bool:
+    """Return whether two columns are independent until another of the parents is held fixed."""
+    design, others = score.design, parents - {cause}
+    return p_value(design, cause, effect) > _IDLE_LEVEL and any(
+        p_value(design, cause, effect, [other]) < _IDLE_LEVEL**4 for other in others
+    )
+
+
+def _named(problem: Problem, arrows: Iterable[Edge], mark: str = "->") -> str:
     names = problem.table.names
-    return _listed(sorted(f"{names[cause]} -> {names[effect]}" for cause, effect in arrows))
+    return _listed(sorted(f"{names[cause]} {mark} {names[effect]}" for cause, effect in arrows))
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -25,13 +25,15 @@ class GraphPrior:
 
     `allowed` arrows may be added at a `cost`. `linked` pairs are always joined, in whichever
     direction the order of the columns gives, and `before` binds that order. An edge must earn
-    `floor` nats a row, however many rows there are.
+    `floor` nats a row, however many rows there are. With `use_names`, the columns' names have a say in
+    the directions.
     """
 
     allowed: Bools
     linked: Bools
     before: Bools
     floor: float = FLOOR
+    use_names: bool = True
 
     @classmethod
     def allowing(cls, allowed: Bools) -> Self:
@@ -50,6 +52,12 @@ class GraphPrior:
                 a, b = position[cause], position[effect]
                 linked[a, b] = linked[b, a] = before[a, b] = True
         return cls(allowed, linked, before)
+
+    def among(self, places: Sequence[int]) -> Self:
+        """Return the prior on only these columns."""
+        part = np.ix_(places, places)
+        matrices = self.allowed[part], self.linked[part], self.before[part]
+        return replace(self, allowed=matrices[0], linked=matrices[1], before=matrices[2])
 
     @cached_property
     def choices(self) -> int:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from causalgauge.data.errors import InputError, match_name
 from causalgauge.data.graph import Pair
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Column, Table
+from causalgauge.discovery.levels import Level, levels
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.mechanisms.design import Design
@@ -31,15 +33,21 @@ class Problem:
     knowledge: Knowledge
     prior: GraphPrior
     all_rows: int
+    # The position of the column that says which experiment each row is from.
+    condition: int | None = None
 
     @classmethod
-    def of(cls, table: Table, knowledge: Knowledge, rng: Seed = 0) -> "Problem":
+    def of(
+        cls, table: Table, knowledge: Knowledge, rng: Seed = 0, use_names: bool = True
+    ) -> "Problem":
         """Return the problem of finding the table's graph."""
         rng = as_generator(rng)
         knowledge = knowledge.matched_to((*table.names, *table.set_aside), table.source)
         canonical = table.canonical()
         most = int(np.clip(_MOST_CELLS / sum(map(_width, table.columns)), *_ROWS))
         prior = GraphPrior.of(knowledge, canonical.names)
+        caused = np.array([name not in table.exogenous for name in canonical.names])
+        prior = replace(prior, allowed=prior.allowed & caused, use_names=use_names)
         whole = cls(canonical, knowledge, prior, len(table))
         return whole.sampled(most, rng) if len(table) > most else whole
 
@@ -47,6 +55,36 @@ class Problem:
         """Return the same problem on a random sample of the rows."""
         rows = self.table.rows.sample(count, np.random.default_rng(rng))
         return replace(self, table=self.table.take(rows))
+
+    def pooling(self, condition: str | None) -> "Problem":
+        """Return the problem in which a column names experiments, with any known targets."""
+        if condition is None:
+            if self.knowledge.targets:
+                raise InputError("The knowledge has targets. Name their column with --condition.")
+            return self
+        pooled = replace(self, condition=self.table.names.index(self.table[condition].name))
+        allowed, linked, before = (
+            m.copy() for m in (self.prior.allowed, self.prior.linked, self.prior.before)
+        )
+        own, targets = pooled.condition, [t for ts in pooled.given_targets.values() for t in ts]
+        allowed[:, own] = False
+        linked[own, targets] = linked[targets, own] = before[own, targets] = True
+        return replace(
+            pooled, prior=replace(self.prior, allowed=allowed, linked=linked, before=before)
+        )
+
+    @property
+    def given_targets(self) -> dict[int, list[int]]:
+        """The knowledge's targets by level and by position."""
+        assert self.condition is not None
+        column, place = self.table.columns[self.condition], self.table.names.index
+        return {
+            column.levels.index(match_name(level, column.levels, "level", f"'{column.name}'")): [
+                place(self.table[name].name) for name in names
+            ]
+            for level, names in self.knowledge.targets.items()
+            if names
+        }
 
     def joining(self, lines: Iterable[Pair], *, only: bool) -> "Problem":
         """Return the problem in which these pairs are joined one way or the other.
@@ -65,12 +103,23 @@ class Problem:
         """The score of graphs on this table."""
         return Score(Design(self.table.columns, self.table.rows), self.prior)
 
+    @cached_property
+    def levels(self) -> list[tuple[Level, Score]]:
+        """The levels at which links are sought, each with its score."""
+        if not self.table.groupings:
+            places = list(range(len(self.table.columns)))
+            return [(Level(self.score.design, places, frozenset(places)), self.score)]
+        found = levels(self.table.columns, self.table.rows, self.table.groupings)
+        return [(level, Score(level.design, self.prior.among(level.places))) for level in found]
+
     def arrow(self, cause: int, effect: int, **fields: Any) -> Arrow:
         """Return the row of an edge between two column positions."""
         return Arrow(self.table.columns[cause].name, self.table.columns[effect].name, **fields)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "score"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("score", "levels")
+        }
 
 
 def _width(column: Column) -> int:

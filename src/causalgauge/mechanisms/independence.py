@@ -39,7 +39,7 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     others = [design.variables[column] for column in columns]
     if count < 2 * len(columns) + 8 or not (len(first.smooth) and len(second.smooth)):
         return 1.0
-    if all(not variable.ordered for variable in (first, second, *others)):
+    if design.is_tabular and not any(variable.ordered for variable in (first, second, *others)):
         return _stratified(design, x, y, columns, rows)
     held = held_features(others, count)
     most = max((count - len(held)) // ROWS_PER_FEATURE, 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.kinds import is_nominal
-from causalgauge.data.table import Column, Table
+from causalgauge.data.table import Column, Table, as_units
 from causalgauge.kernels.gram import Gram
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.read.table import as_column
@@ -63,6 +63,7 @@ class Observations:
     y: Variable
     given: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
+    units: Column | None = None
 
     @property
     def columns(self) -> tuple[Column, Column]:
@@ -72,16 +73,18 @@ class Observations:
     def take(self, rows: Ints) -> "Observations":
         """Return only these rows."""
         given = tuple(column.take(rows) for column in self.given)
-        return Observations(self.x.take(rows), self.y.take(rows), given, self.notes)
+        units = self.units and self.units.take(rows)
+        return Observations(self.x.take(rows), self.y.take(rows), given, self.notes, units)
 
 
-def observe(x: Any, y: Any, given: Any = None) -> Observations:
+def observe(x: Any, y: Any, given: Any = None, group: Any = None) -> Observations:
     """Return the complete rows, or refuse unequal lengths, too few rows or a constant."""
     first, second = _variable(x, "x"), _variable(y, "y")
     if first.name == second.name:
         first, second = replace(first, name="x"), replace(second, name="y")
     others = _given(given, len(first))
-    lengths = [(second.name, len(second)), *((c.name, len(c.values)) for c in others)]
+    units = [] if group is None else [as_units(columns_of(group, "group")[0])]
+    lengths = [(second.name, len(second)), *((c.name, len(c.values)) for c in (*others, *units))]
     for name, length in lengths:
         if length != len(first):
             raise InputError(
@@ -105,7 +108,11 @@ def observe(x: Any, y: Any, given: Any = None) -> Observations:
             raise InputError(f"A given column is the same as '{side.name}'. Leave it out of given.")
     varying = tuple(c for c in (c.take(complete) for c in others) if np.ptp(c.values) > 0)
     return Observations(
-        _varying(first.take(complete)), _varying(second.take(complete)), varying, tuple(notes)
+        _varying(first.take(complete)),
+        _varying(second.take(complete)),
+        varying,
+        tuple(notes),
+        units[0].take(complete) if units else None,
     )
 
 

@@ -70,7 +70,9 @@ def _from_mapping(content: Mapping[str, Any]) -> Knowledge:
     for key in _LISTS:
         if not isinstance(value := given.get(key, ()), list | tuple | set):
             raise InputError(f"{key} must be a list, not {value!r}. Put it in square brackets.")
-    arrows = {key: [_arrow(item) for item in given.get(key, ())] for key in _LISTS[1:]}
+    arrows: dict[str, Any] = {
+        key: [_arrow(item) for item in given.get(key, ())] for key in _LISTS[1:]
+    }
     return Knowledge(**given | arrows)
 
 

@@ -105,6 +105,14 @@ class Arrow:
     present: float | None = None
     same_direction: float | None = None
     true_bits: float | None = None
+    # The share of both ends' remaining variance that a hidden cause must explain to explain this
+    # away, and the shares that the effect's strongest other cause explains.
+    robustness: float | None = None
+    benchmark: str | None = None
+    benchmark_cause: float | None = None
+    benchmark_effect: float | None = None
+    # False where the graph's hidden causes leave the strength unknown.
+    identified: bool | None = None
     # What `sign` says of columns with levels: as the cause goes from one level to another, the
     # chance of the effect's level rises or falls.
     from_level: str | None = None

@@ -24,8 +24,8 @@ class ArrowResult:
     """Arrows, the columns they join, and every decision made on the way.
 
     Each of `columns` has a `name`, then a `type` or the reason it was `set_aside`. For series,
-    `arrows` has one row per ordered pair and `lagged` one per lag. Each of `hidden` is an unmeasured
-    cause, with its `name`, `kind` and `columns`. `drivers` ranks the causes of the `outcome`.
+    `arrows` has one row per ordered pair and `lagged` one per lag. Each of `hidden` is an
+    unmeasured cause, with its `name`, `kind` and `columns`. `drivers` bear on the `outcome`.
     """
 
     arrows: tuple[Arrow, ...]
@@ -35,6 +35,8 @@ class ArrowResult:
     source: str = field(default="", compare=False)
     model: CausalModel | None = field(default=None, compare=False)
     hidden: tuple[dict[str, Any], ...] = ()
+    # The columns that each experimental condition acted on.
+    targets: Mapping[str, list[str]] = field(default_factory=dict, hash=False)
     outcome: str | None = None
     drivers: "pd.DataFrame | None" = field(default=None, compare=False)
     knowledge: Knowledge | None = field(default=None, compare=False)
@@ -81,6 +83,8 @@ class ArrowResult:
         content: dict[str, Any] = {"format": JSON_FORMAT, "arrows": records(self.arrows)}
         if self.lagged is not None:
             content["by_lag"] = records(self.lagged)
+        if self.targets:
+            content["targets"] = {shareable(level): own for level, own in self.targets.items()}
         if self.drivers is not None:
             content |= {"outcome": self.outcome, "drivers": self.drivers.to_dict("records")}
         return strict(

@@ -11,15 +11,15 @@ from itertools import combinations
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.table import Column
+from causalgauge.discovery.direction import direction
+from causalgauge.discovery.orientation.decision import Finding, Outcome
 from causalgauge.discovery.pc.skeleton import LEVEL, Skeleton, find_skeleton
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
-from causalgauge.discovery.search.orientation import Finding, Outcome
 from causalgauge.discovery.search.pattern import Pattern
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
-from causalgauge.pairwise.direction import direction
 from causalgauge.parallel.workers import Workers
 from causalgauge.results.arrow import Reason
 from causalgauge.results.direction import Direction
@@ -67,7 +67,7 @@ def run_pc(problem: Problem, workers: Workers, pairwise: str, seed: int) -> Outc
             drawing.draw(a, middle, "collider", firmness)
             drawing.draw(b, middle, "collider", firmness)
     drawing.propagate()
-    _orient_pairwise(drawing, problem.table.columns, pairwise, seed)
+    _orient_pairwise(drawing, problem.table.columns, pairwise, seed, prior.use_names)
     place = list(TopologicalSorter(dict(enumerate(drawing.bounds.parents))).static_order()).index
     findings = sorted(drawing.findings, key=lambda f: (place(f.effect), place(f.cause)))
     return Outcome(findings, [(f.cause, f.effect) for f in findings if f[:2] in contradicted])
@@ -91,7 +91,9 @@ def _colliders(
     return sorted((collider for collider in found if collider[0] > 0), reverse=True)
 
 
-def _orient_pairwise(drawing: _Drawing, columns: Sequence[Column], method: str, seed: int) -> None:
+def _orient_pairwise(
+    drawing: _Drawing, columns: Sequence[Column], method: str, seed: int, use_names: bool
+) -> None:
     """Draw the most confident line first, given the parents known so far, until none is left."""
     pattern = drawing.pattern
 
@@ -99,7 +101,14 @@ def _orient_pairwise(drawing: _Drawing, columns: Sequence[Column], method: str, 
     def judge(a: int, b: int, given: frozenset[int]) -> Direction | None:
         others = [columns[k] for k in sorted(given)]
         try:
-            return direction(columns[a], columns[b], given=others or None, method=method, rng=seed)
+            return direction(
+                columns[a],
+                columns[b],
+                given=others or None,
+                method=method,
+                rng=seed,
+                use_names=use_names,
+            )
         except InputError:  # The method cannot take these columns, or too few rows are complete.
             return None
 

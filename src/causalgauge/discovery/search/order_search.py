@@ -1,14 +1,13 @@
-"""The default method: search the orders, explain the arrows, then look for links it missed."""
+"""The default method: search the orders, weigh the arrows, then look for links that it missed."""
 
 from collections.abc import Iterator
-from itertools import chain
+from typing import NamedTuple
 
 from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR, chance_cost
-from causalgauge.discovery.problem import Problem
-from causalgauge.discovery.score import TableScore
-from causalgauge.discovery.search.dag import Dag
+from causalgauge.discovery.score import NONE, Score, TableScore
+from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.discovery.search.moves import Search
-from causalgauge.discovery.search.orientation import Finding, Outcome, data_prefer_reverse, explain
+from causalgauge.discovery.search.rivals import Link, data_prefer_reverse, weigh
 from causalgauge.discovery.search.selection import Selection
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import best_product
@@ -20,47 +19,51 @@ _MOST_FAINT_PARENTS = 3
 _PAIR_COST = 2
 
 
-def order_search(problem: Problem) -> Outcome:
+class Skeleton(NamedTuple):
+    """The links that a search found, and the arrows that knowledge points against the data."""
+
+    links: list[Link]
+    contradicted: list[Edge]
+
+
+def order_search(score: Score) -> Skeleton:
     """Return the edges of the best graph found."""
-    search = Search(problem.score)
-    dag = search.run(_first_guess(problem))
-    findings = explain(search, dag)
-    contradicted = [
-        (cause, effect)
-        for cause, effect, reason, *_ in findings
-        if reason == "knowledge" and data_prefer_reverse(search, dag, cause, effect)
-    ]
-    # A link that both looks find is listed once.
-    looks = [look(problem, dag, t) for look in (_joint_links, _faint_links) for t in dag.order]
-    missed = {found[:2]: found for found in chain(*looks)}
-    return Outcome([*findings, *missed.values()], contradicted)
+    search = Search(score)
+    dag = search.run(_first_guess(score))
+    links = weigh(search, dag)
+    known = (link[:2] for link in links if link.basis == "knowledge")
+    contradicted = [arrow for arrow in known if data_prefer_reverse(search, dag, *arrow)]
+    looks = (_joint_links, _faint_links)
+    missed = {(c, t): None for look in looks for t in dag.order for c in look(score, dag, t)}
+    links += [Link(*e, "knowledge" if score.prior.settles(*e) else "shape") for e in missed]
+    return Skeleton(links, contradicted)
 
 
-def _first_guess(problem: Problem) -> Dag | None:
+def _first_guess(score: Score) -> Dag | None:
     """Return the best graph of tables, if every column is discrete."""
-    design = problem.score.design
-    if not all(variable.is_coded for variable in design.variables):
+    if not (score.design.is_tabular and all(v.is_coded for v in score.design.variables)):
         return None
-    return Search(TableScore(design, problem.score.prior)).run()
+    return Search(TableScore(score.design, score.prior)).run()
 
 
-def _faint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
-    """Yield the links that are beyond chance but fell under the search's floor on an edge.
+def _earlier(score: Score, dag: Dag, target: int) -> list[int]:
+    others = (c for c in dag.order[: dag.position[target]] if c not in dag.parents[target])
+    return [other for other in others if score.prior.allowed[other, target]]
+
+
+def _faint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:
+    """Yield the causes that are beyond chance but fell under the search's floor on an edge.
 
     The floor keeps columns from patching an inexact model. What there is to patch grows with what
     the other parents explain, so beside weak parents or none, a fainter link is real.
     """
-    score, prior = problem.score, problem.score.prior
-    rows, selection = score.design.size, Selection(score)
-    chance = chance_cost(rows, prior.choices)
-    if chance >= prior.floor * rows:
+    prior, rows, parents = score.prior, score.design.size, dag.parents[target]
+    if (chance := chance_cost(rows, prior.choices) / rows) >= prior.floor:
         return
-    parents = dag.parents[target]
     share = _LEAST_SHARE if prior.floor == FLOOR else _LEAST_SHARE_IF_CROWDED
-    least = max(chance / rows, share * score.earned(target, frozenset(), parents))
-    earlier = [other for other in dag.order[: dag.position[target]] if prior.allowed[other, target]]
+    least, selection = max(chance, share * score.earned(target, NONE, parents)), Selection(score)
     for _ in range(_MOST_FAINT_PARENTS):
-        cause = next(iter(selection.promising(target, parents, earlier)), None)
+        cause = next(iter(selection.promising(target, parents, _earlier(score, dag, target))), None)
         if (
             cause is None
             or p_value(score.design, cause, target, parents) > FAMILY_LEVEL / max(prior.choices, 1)
@@ -68,26 +71,17 @@ def _faint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
         ):
             break
         parents |= {cause}
-        yield _unoriented(problem, cause, target)
+        yield cause
 
 
-def _joint_links(problem: Problem, dag: Dag, target: int) -> Iterator[Finding]:
+def _joint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:
     """Yield pairs of causes that show only together, as the inputs of an exclusive or do.
 
     The search adds one parent at a time and so passes them by. Any of the three columns could be
     the effect of the other two.
     """
-    score, allowed = problem.score, problem.prior.allowed
     least = _PAIR_COST * score.prior.cost(target, target, score.design.size)
     parents = dag.parents[target]
-    earlier = [
-        c for c in dag.order[: dag.position[target]] if allowed[c, target] and c not in parents
-    ]
-    pair, promise = best_product(score.design, target, parents, earlier)
+    pair, promise = best_product(score.design, target, parents, _earlier(score, dag, target))
     if promise > least and score.change({target: parents}, {target: parents | pair}) > least:
-        yield from (_unoriented(problem, cause, target) for cause in sorted(pair))
-
-
-def _unoriented(problem: Problem, cause: int, effect: int) -> Finding:
-    known = problem.prior.settles(cause, effect)
-    return Finding(cause, effect, "knowledge" if known else "undecided")
+        yield from sorted(pair)

@@ -1,8 +1,10 @@
 """Features of a list of columns, computed once and shared by every test and score."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -84,6 +86,8 @@ class FeatureMatrix:
         self.rows = Independent(self.size) if rows is None else rows
         self.present = np.array([~np.isnan(column.values) for column in columns])
         self._gappy = frozenset(np.flatnonzero(~self.present.all(axis=1)).tolist())
+        # Whether discrete columns may be cross-tabulated as they stand.
+        self.is_tabular = True
         self._expansions: dict[int, ColumnFeatures] = {}
 
     def __len__(self) -> int:
@@ -107,9 +111,21 @@ class FeatureMatrix:
 
     @cached_property
     def _built(self) -> tuple[list[Variable], Floats]:
-        variables, blocks, start = [], [np.ones((1, self.size))], 1
-        for position, column in enumerate(self.columns):
-            variable, block = _describe(column, start, np.random.default_rng(position))
+        return self._appended([], np.ones((1, self.size)))
+
+    def extended(self, columns: Sequence[Column]) -> Self:
+        """Return the design with further columns, sharing the features that it has."""
+        wider = copy.copy(self)
+        vars(wider).clear()
+        FeatureMatrix.__init__(wider, [*self.columns, *columns], self.rows)
+        wider.is_tabular, wider._built = self.is_tabular, wider._appended(*self._built)
+        return wider
+
+    def _appended(self, known: list[Variable], features: Floats) -> tuple[list[Variable], Floats]:
+        variables, blocks, start = list(known), [features], len(features)
+        for position in range(len(known), len(self)):
+            rng = np.random.default_rng(position)
+            variable, block = _describe(self.columns[position], start, rng)
             variables.append(variable)
             blocks.append(block)
             start += len(block)

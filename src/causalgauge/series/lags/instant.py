@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from causalgauge.discovery.orientation.decision import Finding, explain
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.search.moves import Search
-from causalgauge.discovery.search.orientation import Finding, explain
 from causalgauge.numerics.arrays import Bools
 from causalgauge.series.lags.equation import Link
 from causalgauge.series.lags.links import Forecast, Problem
@@ -18,9 +18,6 @@ from causalgauge.series.lags.local_score import LocalScore, Term, is_costly, ter
 _MOST_CELLS = 60_000
 _FEWEST_ROWS = 1_000
 _MOST_LINKS_EACH = 3.5
-# In a short record a lagged link is easily missed, which looks like a collider. So a direction
-# within a step needs more nats than one among independent rows.
-_LEAST_FIRMNESS = 2.0
 
 
 def tied_groups(forecasts: Sequence[Forecast]) -> list[list[int]]:
@@ -39,15 +36,10 @@ def orient_group(shared: tuple[Problem, Sequence[Forecast]], group: list[int]) -
     search = _among_shocks if is_tangled(problem, forecasts, group) else _beside_the_past
     found = search(problem, forecasts, group)
     return [
-        _if_firm(finding)._replace(cause=group[finding.cause], effect=group[finding.effect])
+        finding._replace(cause=group[finding.cause], effect=group[finding.effect])
         for finding in explain(found, found.run())
         if finding.cause < len(group)
     ]
-
-
-def _if_firm(finding: Finding) -> Finding:
-    weak = finding.firmness is not None and finding.firmness < _LEAST_FIRMNESS
-    return finding._replace(reason="undecided") if weak else finding
 
 
 def is_tangled(problem: Problem, forecasts: Sequence[Forecast], group: Sequence[int]) -> bool:

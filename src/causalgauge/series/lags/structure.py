@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalgauge.data.kinds import Support
-from causalgauge.discovery.search.orientation import Finding
+from causalgauge.discovery.orientation.decision import Finding
 from causalgauge.parallel.workers import Workers
 from causalgauge.series.lags.driver import hidden_lead
 from causalgauge.series.lags.equation import Link

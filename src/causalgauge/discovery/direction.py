@@ -7,6 +7,7 @@ from typing import Any
 
 from causalgauge.data.errors import InputError, check_choice, quoted
 from causalgauge.data.rows import as_generator
+from causalgauge.discovery import known_link
 from causalgauge.kernels.radial import Radial
 from causalgauge.numerics.arrays import Seed
 from causalgauge.pairwise import classical, default
@@ -44,7 +45,9 @@ def direction(
     y: Any,
     *,
     given: Any = None,
+    group: Any = None,
     method: str = "auto",
+    use_names: bool = True,
     rng: Seed = 0,
     input_kernel: Kernel | None = None,
     response_kernel: Kernel | None = None,
@@ -56,7 +59,8 @@ def direction(
 
     x and y hold one number, category or vector a row, or are `kernels.Gram`s. `given` holds other
     causes of either: a column, a list of columns, a matrix, a dict or a frame. Rows with a missing
-    value are left out. `rng` breaks ties between equal values.
+    value are left out. `group` holds the unit that each row is from, and links are then judged
+    within units. `rng` breaks ties between equal values.
 
     The last five options belong to `method="kcdc"`: four as in `kernel_deviance`, and the
     `threshold` on its confidence T below which it is undecided, which "kcdc-vote" takes too.
@@ -72,13 +76,15 @@ def direction(
     chosen = _check_options(method, options)
     threshold = chosen.pop("threshold", kcdc.THRESHOLD)
     function = _kernel_function(input_kernel, response_kernel)
-    seen = observe(under(x, function), under(y, function), given)
+    seen = observe(under(x, function), under(y, function), given, group)
     seed = int(as_generator(rng).integers(2**32))
     with one_thread():
         drift = changes_p_value(seen) if both_drift(seen) else None
         sample = _sampled(seen, seed)
         seen, pairs = seen if method.startswith("kcdc") else sample, closest_pairs(sample, seed)
-        judgement = _judge(seen, pairs, method, checked_setting(**chosen), threshold)
+        scalar = method == "auto" and seen.x.scalar and seen.y.scalar
+        judgement = known_link.judge(seen, seed, use_names) if scalar else None
+        judgement = judgement or _judge(seen, pairs, method, checked_setting(**chosen), threshold)
         judgement = _with_independence(judgement, sample, pairs, decisive=method == "auto")
         if drift is not None and not judgement.independent:
             judgement = _with_drift(judgement, drift, decisive=method == "auto")
@@ -148,7 +154,8 @@ def _with_independence(
     judgement: Judgement, seen: Observations, pairs: list[Pair], decisive: bool
 ) -> Judgement:
     """Overrule the judgement, or add a note to it, where the variables show no dependence."""
-    p_value = independence_p_value(seen, pairs)
+    clustered = seen.units is not None and seen.x.scalar and seen.y.scalar
+    p_value = known_link.clustered_p_value(seen) if clustered else independence_p_value(seen, pairs)
     if p_value < _INDEPENDENCE_LEVEL:
         return judgement
     rest = f" given {quoted(column.name for column in seen.given)}" if seen.given else ""

@@ -1,0 +1,74 @@
+"""The levels at which a clustered table is searched: within its units, and between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.rows import Clusters, Independent, Rows
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.within import WithinDesign
+from causalgauge.numerics.arrays import Floats, Ints
+
+
+class Level(NamedTuple):
+    """The design of the columns at some `places`. Links count here if an end is among `own`."""
+
+    design: Design
+    places: list[int]
+    own: frozenset[int]
+
+
+def levels(columns: Sequence[Column], rows: Rows, groupings: Sequence[Column]) -> Iterator[Level]:
+    """Yield the level within the units, then one for each grouping in which a column is constant.
+
+    There the rows are the units, and columns that vary in them stand by their means.
+    """
+    everything = list(range(len(columns)))
+    units = [Clusters.of(grouping.values).cluster for grouping in groupings]
+    constant = [{k for k in everything if is_constant_in(columns[k].values, u)} for u in units]
+    varying = [k for k in everything if not any(k in fixed for fixed in constant)]
+    if len(varying) > 1 and len(rows) - units[0].max() > FEWEST_ROWS:
+        codes = [grouping.values for grouping in groupings]
+        within = WithinDesign([columns[k] for k in varying], rows, codes)
+        yield Level(within, varying, frozenset(varying))
+    for depth, unit in enumerate(units):
+        coarser = set().union(*constant[depth + 1 :])
+        if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_ROWS:
+            continue
+        nested = [u for u in units[depth + 1 :] if is_constant_in(u.astype(float), unit)]
+        places = [
+            k for k in everything if k in own or (k not in coarser and not is_nominal(columns[k]))
+        ]
+        means, count = [_unit_means(columns[k], unit) for k in places], Independent(unit.max() + 1)
+        if len(places) > 1 and nested:
+            outer = [_means(nested[0].astype(float), unit)]
+            yield Level(WithinDesign(means, count, outer), places, frozenset(own))
+        elif len(places) > 1:
+            yield Level(Design(means, count), places, frozenset(own))
+
+
+def is_constant_in(values: Floats, unit: Ints) -> bool:
+    """Return whether the values that are present are the same within each unit."""
+    present, example = ~np.isnan(values), np.zeros(unit.max() + 1)
+    example[unit[present]] = values[present]
+    return bool((example[unit] == values)[present].all())
+
+
+def _unit_means(column: Column, unit: Ints) -> Column:
+    if is_constant_in(column.values, unit):
+        values, present = np.full(unit.max() + 1, np.nan), ~np.isnan(column.values)
+        values[unit[present]] = column.values[present]
+        return replace(column, values=values, censored=None)
+    means = _means(column.values, unit)
+    # Equal means, as of a balanced design's times, must not differ by rounding error.
+    step = 1e-9 * np.nanstd(column.values)
+    return Column(column.name, "continuous", np.round((means - np.nanmean(means)) / step))
+
+
+def _means(values: Floats, unit: Ints) -> Floats:
+    counts = np.bincount(unit, ~np.isnan(values))
+    return np.bincount(unit, np.nan_to_num(values)) / np.where(counts, counts, np.nan)

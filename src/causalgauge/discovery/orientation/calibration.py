@@ -1,0 +1,81 @@
+"""From a link's evidence to the odds of its direction, with weights learned from labelled tables.
+
+A likelihood ratio between two inexact models is no probability. So there are two sets of weights,
+one for tables that the model could have made and one for the rest, mixed by a `trust` that rises
+with the fit. No term has an intercept, so reversing the link exactly flips the odds.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import TypeAlias
+
+from scipy.special import expit
+
+from causalgauge.discovery.orientation.evidence import Evidence, Measures
+
+Weights: TypeAlias = dict[str, Measures]
+
+# An edge is decided from this probability on.
+DECIDED = 0.9
+
+
+@dataclass(frozen=True)
+class Odds:
+    """The log odds of a link's direction by source, and the chance that a hidden cause made it."""
+
+    graph: float = 0.0
+    marginals: float = 0.0
+    name: float = 0.0
+    experiment: float = 0.0
+    propagation: float = 0.0
+    trust: float = 0.0
+    hidden: float = 0.0
+
+    @property
+    def total(self) -> float:
+        """The log odds of the link's direction against its reverse."""
+        return self.graph + self.marginals + self.name + self.experiment + self.propagation
+
+    def probability(self, log_odds: float) -> float:
+        """Return the probability of a direction with these odds, less the doubt of any arrow."""
+        # A trace is kept, so that a confounded link still has a likelier order.
+        return float(0.5 + (expit(log_odds) - 0.5) * max(1 - 2 * self.hidden, 0.01))
+
+
+def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
+    """Return the odds that the evidence gives, by default under the shipped weights."""
+    known = weights or shipped()
+    trust = trust_of(evidence, known["trust"])
+    sums = {part: _summed(own, known[part]) for part, own in terms(evidence, trust).items()}
+    # Where no model fits, every link looks confounded, so the signs count only as far as it does.
+    hidden = trust * float(expit(_summed(evidence.hidden, known["hidden"])))
+    graph = sums["exact"] + sums["inexact"]
+    return Odds(graph, sums["marginals"], sums["names"], trust=trust, hidden=hidden)
+
+
+def trust_of(evidence: Evidence, weights: Measures) -> float:
+    """Return the probability that the table is one that the model could have made."""
+    return float(expit(_summed(evidence.fit, weights)))
+
+
+def terms(evidence: Evidence, trust: float) -> dict[str, Measures]:
+    """Return the measures that each set of weights multiplies."""
+    parts = {
+        "exact": (evidence.graph, trust),
+        "inexact": (evidence.graph, 1 - trust),
+        "marginals": (evidence.marginals, 1 - trust),
+        "names": (evidence.names, 1.0),
+    }
+    return {part: {k: share * x for k, x in own.items()} for part, (own, share) in parts.items()}
+
+
+def _summed(measures: Measures, weights: Measures) -> float:
+    return sum(weights.get(name, 0.0) * value for name, value in measures.items())
+
+
+@cache
+def shipped() -> Weights:
+    """Return the weights that `python -m training edges` wrote."""
+    return json.loads(files(__package__).joinpath("weights.json").read_text("utf-8"))

@@ -1,0 +1,174 @@
+"""Everything that is measured of a link in order to orient it."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from causalgauge.data.table import Column
+from causalgauge.discovery.orientation.hidden import Signs, hidden_signs
+from causalgauge.discovery.prior import FLOOR
+from causalgauge.discovery.score import NONE, ParentSet, Score
+from causalgauge.discovery.search.rivals import Link
+from causalgauge.pairwise.default import vote_on
+from causalgauge.pairwise.names import STAGES, sequence_order, stage_of
+from causalgauge.pairwise.vote import Tally
+
+Measures: TypeAlias = dict[str, float]
+
+# A column is recorded finely if the log of its distinct values is this share of that of its rows.
+_FINE = 0.85
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A link's measures. Those of the `graph`, `marginals` and `names` change sign with it.
+
+    `fit` says how well the model fits, and `hidden` holds the signs of a hidden cause. `spared` are
+    the effect's parents that such a cause would make needless. `votes` are the pair methods'.
+    """
+
+    link: Link
+    graph: Measures = field(default_factory=dict)
+    marginals: Measures = field(default_factory=dict)
+    names: Measures = field(default_factory=dict)
+    fit: Measures = field(default_factory=dict)
+    hidden: Measures = field(default_factory=dict)
+    spared: ParentSet = NONE
+    votes: Measures = field(default_factory=dict)
+
+
+def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -> list[Evidence]:
+    """Return the evidence on each link of one search, given each column's marginal measures."""
+    if all(link.basis == "knowledge" for link in links):
+        return [Evidence(link) for link in links]
+    design, arrows = score.design, [link[:2] for link in links]
+    parents = [frozenset(a for a, b in arrows if b == target) for target in range(len(design))]
+    signs = hidden_signs(score, parents, arrows)
+    degree = Counter(end for link in links if link.basis != "knowledge" for end in link[:2])
+    fine = [own["distinct"] > _FINE for own in marginals]
+    table_fit, table_signs = _table_fit(score, links, parents, signs, fine), _table_signs(signs)
+    found = []
+    for link, own in zip(links, signs, strict=True):
+        if link.basis == "knowledge":
+            found.append(Evidence(link))
+            continue
+        a, b = link[:2]
+        # A link that touches no other has no graph to go by, and is a case for the pair methods.
+        alone = degree[a] == degree[b] == 1 and parents[b] - {a} == parents[a]
+        tally = _vote(score, a, b, parents[a]) if alone else None
+        measured = sum(design.variables[end].warps is not None for end in (a, b))
+        differences = {name: marginals[a][name] - marginals[b][name] for name in marginals[a]}
+        differences["degree"] = math.log(degree[a] / degree[b])
+        fit = {"fine_ends": (fine[a] + fine[b]) / 2, "measured_ends": measured / 2}
+        found.append(
+            Evidence(
+                link,
+                _graph(link, tally, measured, any(design.variables[e].ordered for e in (a, b))),
+                differences,
+                _names(design.columns[a], design.columns[b]) if score.prior.use_names else {},
+                table_fit | fit | {"alone": float(alone), "alone_fine": alone * fit["fine_ends"]},
+                table_signs | _link_signs(score, link, own, parents, tally),
+                own.spared,
+                tally.votes if tally else {},
+            )
+        )
+    return found
+
+
+def _vote(score: Score, a: int, b: int, given: ParentSet) -> Tally | None:
+    rows = score.design.complete([a, b, *given])
+    x, y, *others = (score.design.columns[k].take(rows) for k in (a, b, *sorted(given)))
+    varying = tuple(column for column in others if np.ptp(column.values))
+    return (
+        vote_on(x, y, varying) if len(x.values) and np.ptp(x.values) and np.ptp(y.values) else None
+    )
+
+
+def _graph(link: Link, tally: Tally | None, measured: int, ordered: bool) -> Measures:
+    """Return the score's evidence, apart for each case in which it is worth another weight."""
+    loss, margin = math.asinh(link.loss), math.asinh(link.margin)
+    if link.basis != "shape":
+        return {"structure": loss, "structure_margin": margin}
+    if not ordered:
+        return {}  # A table of categories fits either way.
+    # Equivalent graphs differ by a few nats through the choice of forms alone.
+    loss = math.asinh(link.loss * abs(link.loss) / 16)
+    case = ("steps", "mixed", "shape")[measured]
+    if tally is None:
+        return {case: loss, f"{case}_margin": margin}
+    return {f"pair_{case}": loss, f"vote_{case}": 2 * math.asinh(tally.score / 2)}
+
+
+def _names(cause: Column, effect: Column) -> Measures:
+    found: Counter[str] = Counter(sequence=sequence_order(cause.name, effect.name))
+    first, second = stage_of(cause.name), stage_of(effect.name)
+    for stage, sign in ((first, 1), (second, -1)):
+        if stage:
+            found[STAGES[stage.stage] + ("" if stage.sure else "_hint")] += sign
+    if first and second:
+        found["earlier"] = int(np.sign(second.stage - first.stage))
+    return {name: float(value) for name, value in found.items()}
+
+
+def _table_fit(
+    score: Score,
+    links: Sequence[Link],
+    parents: Sequence[ParentSet],
+    signs: Sequence[Signs],
+    fine: Sequence[bool],
+) -> Measures:
+    """Return how far the whole table is like one that the model could have made."""
+    design = score.design
+    linked = sorted({end for link in links for end in link[:2]})
+    nodes = [
+        score.node(t, own) for t, own in enumerate(parents) if own and design.variables[t].warps
+    ]
+    left = [sign.dependence for sign in signs if sign.dependence is not None]
+    return {
+        "constant": 1.0,
+        "rows": math.log(min(design.size, 2000) / 500),
+        "fine": float(np.mean([fine[k] for k in linked])),
+        "any_fine": float(any(fine[k] for k in linked)),
+        "uneven": float(np.mean([node.uneven for node in nodes] or [0.5])),
+        "dependent": float(np.mean(np.tanh(np.maximum(left or [0], 0) / 8))),
+        "crowded": float(score.prior.floor > FLOOR),
+        "firm": float(np.mean([math.tanh(link.margin / 3) for link in links])),
+    }
+
+
+def _table_signs(signs: Sequence[Signs]) -> Measures:
+    gains = [sign.stand_in for sign in signs if sign.stand_in is not None]
+    left = [sign.dependence for sign in signs if sign.dependence is not None]
+    return {
+        "constant": 1.0,
+        "best_stand_in": math.tanh(max(gains, default=0.0) / 8),
+        "most_dependence": math.tanh(max(left, default=0.0) / 15),
+    }
+
+
+def _link_signs(
+    score: Score, link: Link, signs: Signs, parents: Sequence[ParentSet], tally: Tally | None
+) -> Measures:
+    cause, effect = link[:2]
+    others, rows = parents[effect] - {cause}, score.design.size
+    earned = max(score.earned(effect, others, parents[effect]), 0.0)
+    found = {
+        "earned": math.log(earned + 0.01) + 2,
+        "significance": math.log(earned * rows + 5) - 4,
+        "dependence": math.asinh((signs.dependence or 0.0) / 4),
+        "loss": math.asinh(link.loss / 4),
+        "line": float(link.basis == "shape"),
+        "shielded": float(any(o in parents[cause] or cause in parents[o] for o in others)),
+    }
+    if tally is not None:
+        return found | {"alone": 1.0, "arrow": math.asinh(tally.arrow)}
+    if signs.stand_in is None:
+        return found | {"root": 1.0}
+    return found | {
+        "stand_in": math.asinh(signs.stand_in / 2),
+        "wins": math.tanh(signs.stand_in / 3),
+    }

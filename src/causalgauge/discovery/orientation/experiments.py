@@ -1,0 +1,75 @@
+"""Pooled experiments: which columns each condition acted on, and what moved with them."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from causalgauge.data.table import Column
+from causalgauge.discovery.prior import GraphPrior
+from causalgauge.discovery.score import ParentSet, Score
+from causalgauge.discovery.search.dag import Edge
+from causalgauge.mechanisms.design import Design
+
+# For each level of the condition, the columns whose mechanisms it changes.
+Targets: TypeAlias = Mapping[int, Sequence[int]]
+
+# A level's other targets gain at least this share of what its first one does.
+_LESSER_TARGET = 0.5
+# Side effects and hidden causes can mimic any shift, so no experiment gives higher log odds.
+_SUREST = 5.0
+
+
+def find_targets(score: Score, condition: int, arrows: Sequence[Edge]) -> dict[int, list[int]]:
+    """Return the condition's children whose fit gains most from telling each level apart."""
+    design = score.design
+    values, size = design.columns[condition].values, len(design)
+    levels = np.unique(values[~np.isnan(values)]).astype(int).tolist()
+    marks = [
+        Column("", "category", np.where(np.isnan(values), np.nan, values == k)) for k in levels
+    ]
+    wider = design.extended(marks)
+    marked = Score(wider, GraphPrior.allowing(np.ones((len(wider),) * 2, dtype=bool)))
+    gains = np.zeros((len(levels), size))
+    for child in (effect for cause, effect in arrows if cause == condition):
+        parents: ParentSet = frozenset(a for a, b in arrows if b == child and a != condition)
+        # Of two levels the first is the reference, since either would tell them apart.
+        left = set(range(size + (len(levels) == 2), len(wider)))
+        while left and (best := max((marked.gain(child, parents, k), k) for k in left))[0] > 0:
+            gains[best[1] - size, child], parents = best[0], parents | {best[1]}
+            left.remove(best[1])
+    return {
+        level: [k for k in np.argsort(-own).tolist() if own[k] > _LESSER_TARGET * own.max()]
+        for level, own in zip(levels, gains, strict=True)
+        if own.any()
+    }
+
+
+def shift_odds(
+    design: Design, condition: int, targets: Targets, edges: Sequence[Edge]
+) -> list[float]:
+    """Return the log odds of each edge's direction from the conditions that acted on one end.
+
+    An effect moves with its cause, and a cause does not move with its effect. Shifts are taken from
+    the untargeted levels, and judged against those that a level gives columns in general.
+    """
+    values = design.columns[condition].values
+    lines = design.features[[variable.smooth.start for variable in design.variables]]
+    correlation, usual = lines @ lines.T / design.size, ~np.isin(values, list(targets))
+    odds = np.zeros(len(edges))
+    for level, acted_on in targets.items():
+        rows = values == level
+        others = usual if usual.any() else ~rows
+        if not (rows.any() and others.any()):
+            continue
+        shifts = lines[:, rows].mean(axis=1) - lines[:, others].mean(axis=1)
+        bystanders = np.delete(shifts, [condition, *acted_on])
+        noise = 1 / rows.sum() + 1 / others.sum()
+        noise += np.quantile(bystanders**2, 0.25) if len(bystanders) > 2 else 0.0
+        for place, (a, b) in enumerate(edges):
+            if condition not in (a, b) and (a in acted_on) != (b in acted_on):
+                target, other = (a, b) if a in acted_on else (b, a)
+                spread = noise + (correlation[a, b] * shifts[target]) ** 2
+                moved = (shifts[other] ** 2 * (1 / noise - 1 / spread) - np.log(spread / noise)) / 2
+                odds[place] += moved if target == a else -moved
+    return np.clip(odds, -_SUREST, _SUREST).tolist()

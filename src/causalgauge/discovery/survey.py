@@ -1,0 +1,56 @@
+"""A problem's links at every level of its rows, with the evidence on their directions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from causalgauge.discovery.orientation.calibration import odds_of
+from causalgauge.discovery.orientation.decision import Outcome, decide
+from causalgauge.discovery.orientation.evidence import Evidence, gather
+from causalgauge.discovery.orientation.experiments import find_targets, shift_odds
+from causalgauge.discovery.orientation.marginals import column_measures
+from causalgauge.discovery.problem import Problem
+from causalgauge.discovery.search.dag import Edge
+from causalgauge.discovery.search.order_search import Skeleton, order_search
+
+
+class Survey(NamedTuple):
+    """The evidence on each link, and the arrows that knowledge points against the data."""
+
+    evidence: list[Evidence]
+    contradicted: list[Edge]
+
+
+def skeletons(problem: Problem) -> list[Skeleton]:
+    """Return what the search finds at each level."""
+    return [order_search(score) for _, score in problem.levels]
+
+
+def survey(problem: Problem, found: Sequence[Skeleton]) -> Survey:
+    """Return the links of these skeletons by their places in the table, each at its own level."""
+    marginals = column_measures(problem.score.design, problem.table.groupings)
+    evidence, contradicted = [], []
+    for ((_, places, own), score), skeleton in zip(problem.levels, found, strict=True):
+        for each in gather(score, skeleton.links, [marginals[place] for place in places]):
+            cause, effect = places[each.link.cause], places[each.link.effect]
+            if own & {cause, effect}:
+                link, spared = each.link._replace(cause=cause, effect=effect), each.spared
+                evidence.append(
+                    replace(each, link=link, spared=frozenset(places[k] for k in spared))
+                )
+                contradicted += [(cause, effect)] * (each.link[:2] in skeleton.contradicted)
+    # Two crossed groupings can each find the same link.
+    distinct = {frozenset(each.link[:2]): each for each in evidence}
+    return Survey(list(distinct.values()), contradicted)
+
+
+def find_graph(problem: Problem) -> Outcome:
+    """Return the problem's links, each in its likelier order with its probability."""
+    evidence, contradicted = survey(problem, skeletons(problem))
+    odds, targets = list(map(odds_of, evidence)), dict[int, list[int]]()
+    if (condition := problem.condition) is not None:
+        edges = [each.link[:2] for each in evidence]
+        targets = problem.given_targets or find_targets(problem.score, condition, edges)
+        shifts = shift_odds(problem.score.design, condition, targets, edges)
+        odds = [replace(own, experiment=shift) for own, shift in zip(odds, shifts, strict=True)]
+    return Outcome(decide(problem.prior, evidence, odds), contradicted, targets)

@@ -1,0 +1,63 @@
+"""A design whose links are those within units: the fixed-effects transform of every feature."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from causalgauge.data.rows import Clusters, Rows
+from causalgauge.data.table import Column
+from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable, Warps
+from causalgauge.numerics.arrays import Bools, Floats, Ints
+
+# Alternating between two crossed groupings converges within this many turns, unless they nest.
+_TURNS = 8
+
+
+class WithinDesign(Design):
+    """Columns less their units' means, for each of some groupings' codes, finest first.
+
+    A measurement is centred after any warp, and a curve after it is taken, so mechanisms keep their
+    form. A discrete target stays as it is, which costs power but makes no link, as its causes are
+    centred. One row of each unit is left out, since the others then determine it.
+    """
+
+    def __init__(self, columns: Sequence[Column], rows: Rows, groupings: Sequence[Floats]) -> None:
+        self._whole = FeatureMatrix(columns, rows)
+        self._units = [Clusters.of(codes).cluster for codes in groupings]
+        self._kept = np.ones(len(rows), dtype=bool)
+        self._kept[np.unique(self._units[0], return_index=True)[1]] = False
+        super().__init__([column.take(self._kept) for column in columns], rows.take(self._kept))
+        self.is_tabular = False
+
+    @cached_property
+    def _built(self) -> tuple[list[Variable], Floats]:
+        variables, features = [], self._whole.features[:, self._kept]
+        for variable, present in zip(self._whole.variables, self._whole.present, strict=True):
+            own = [*variable.smooth, *variable.lines[1:]]
+            features[own] = self._centred(self._whole.features[own], present)
+            if warps := variable.warps:
+                values = self._centred(warps.values, present)
+                warps = Warps(values, warps.slopes[:, self._kept], warps.raw)
+            codes = variable.codes if warps else variable.codes[self._kept]
+            shares = None if variable.shares is None else variable.shares[:, self._kept]
+            variables.append(
+                replace(variable, codes=codes, warps=warps, shares=shares, counts=None)
+            )
+        return variables, features
+
+    def _centred(self, values: Floats, present: Bools) -> Floats:
+        for units in self._units * (_TURNS if len(self._units) > 1 else 1):
+            values = values - _means(values, units, present) * present
+        # Centring takes more of the variance in a small unit.
+        sizes = np.bincount(self._units[0], present)[self._units[0]]
+        return (values * np.sqrt(sizes / np.maximum(sizes - 1, 1)))[:, self._kept]
+
+
+def _means(values: Floats, units: Ints, present: Bools) -> Floats:
+    sizes = np.maximum(np.bincount(units, present), 1)
+    return np.array([(np.bincount(units, row) / sizes)[units] for row in values]).reshape(
+        values.shape
+    )

@@ -1,0 +1,67 @@
+"""Fits the weights that turn a link's evidence into a probability: three logistic regressions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from causalgauge.discovery.orientation.calibration import Weights, terms, trust_of
+from causalgauge.discovery.orientation.evidence import Measures
+from training.edge_cases import Case
+
+# Precisions of the Gaussian priors on the weights, chosen by cross-validation over packages.
+_TRUST, _DIRECTION, _HIDDEN = 0.3, 1.0, 1.0
+
+
+def logistic(
+    rows: Sequence[dict], targets: Sequence[float], weights: Sequence[float], precision: float
+) -> dict:
+    """Return the weight of each measure in a penalised logistic regression with no intercept."""
+    names = sorted({name for row in rows for name in row})
+    x = np.array([[row.get(name, 0.0) for name in names] for row in rows])
+    y, w = np.array(targets, float), np.array(weights, float)
+
+    def loss(beta):
+        odds = x @ beta
+        total = w @ (np.logaddexp(0, odds) - y * odds) + precision * beta @ beta / 2
+        return total, (w * (expit(odds) - y)) @ x + precision * beta
+
+    best = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return dict(zip(names, best.round(3).tolist(), strict=True))
+
+
+def fit(cases: Sequence[Case]) -> Weights:
+    """Return the weights for these cases."""
+    # The links of one table share their faults, so each counts for less in a large one.
+    sizes = Counter(case.table for case in cases)
+    shares = [sizes[case.table] ** -0.5 for case in cases]
+    simulated = [not case.source for case in cases]
+    balance = np.where(
+        simulated, 1, np.dot(shares, simulated) / np.dot(shares, np.logical_not(simulated))
+    )
+    trust = logistic([c.evidence.fit for c in cases], simulated, shares * balance, _TRUST)
+    known = [case for case in cases if not case.source]
+    hidden = logistic(
+        [c.evidence.hidden for c in known], [not c.truth for c in known], [1] * len(known), _HIDDEN
+    )
+    return {"trust": trust, **_directions(cases, trust), "hidden": hidden}
+
+
+def _directions(cases: Sequence[Case], trust: Measures) -> Weights:
+    judged = [case for case in cases if case.truth]
+    sizes = Counter(case.table for case in judged)
+    rows, targets, shares = [], [], []
+    for case in judged:
+        # A real table is seen with its names and without, as users bring both.
+        for evidence in (case.evidence, replace(case.evidence, names={}))[: 1 + bool(case.source)]:
+            parts = terms(evidence, trust_of(evidence, trust))
+            rows.append({(part, name): x for part, own in parts.items() for name, x in own.items()})
+            targets.append(case.truth > 0)
+            shares.append(sizes[case.table] ** -0.25 if case.source else 1.0)
+    weights: Weights = {}
+    for (part, name), weight in logistic(rows, targets, shares, _DIRECTION).items():
+        weights.setdefault(part, {})[name] = weight
+    return weights
