@@ -1,4 +1,4 @@
-"""The links that discovery finds in labelled real tables and in simulated ones, with their truth."""
+"""The links that discovery finds in labelled real tables and simulated ones, with their truth."""
 
 import json
 from collections.abc import Iterator

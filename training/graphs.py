@@ -1,4 +1,4 @@
-"""Simulated tables with a known graph, some of them with hidden causes, batches or selected rows."""
+"""Simulated tables with a known graph, some with hidden causes, batches or selected rows."""
 
 from typing import NamedTuple
 

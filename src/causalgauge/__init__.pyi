@@ -21,6 +21,8 @@ from .report.write import write_report
 from .results.arrow import Strength
 from .results.arrow_results import Analysis, Discovery, Strengths
 from .results.direction import Direction
+from .results.explanation import Explanation
+from .root_causes.explain import explain
 from .series.arrow.arrow_of_time import arrow_of_time
 from .series.autoregression import VectorAutoregression
 from .series.fit import fit_series
@@ -31,6 +33,7 @@ __all__ = [
     "Direction",
     "Discovery",
     "DiscreteNetwork",
+    "Explanation",
     "Graph",
     "InputError",
     "Knowledge",
@@ -47,6 +50,7 @@ __all__ = [
     "direction",
     "discover",
     "examples",
+    "explain",
     "fit",
     "fit_series",
     "kernel_deviance",

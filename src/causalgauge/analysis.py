@@ -16,6 +16,7 @@ from causalgauge.discovery import check
 from causalgauge.discovery import discover as independent
 from causalgauge.discovery.supplied import matched
 from causalgauge.mechanisms.design import FEWEST_ROWS
+from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.fitted import FittedModel
@@ -301,6 +302,5 @@ def _reversed(shared: tuple[FittedModel, int], edge: Pair) -> tuple[Strength, Me
     parents = (*model.parents[cause], effect)
     if model.table.complete((cause, *parents)).sum() < FEWEST_ROWS:
         return None
-    columns = [column for column in model.table.columns if column.name in parents]
-    turned = Estimator.fitted(model.table[cause], columns, model.table.rows)
+    turned = Estimator.on(Observations.of(model.table, cause, parents))
     return turned.strength([effect], np.random.default_rng(seed)), turned.mechanism

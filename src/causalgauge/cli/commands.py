@@ -8,11 +8,24 @@ from typing import Annotated, Literal
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from causalgauge.cli import tasks
+from causalgauge.cli.explain import explain
 from causalgauge.cli.job import Job
-from causalgauge.cli.options import Columns, Count, Flag, Ordering, Reading, Running, Timing, Words
+from causalgauge.cli.options import (
+    Columns,
+    Count,
+    Flag,
+    Knowing,
+    OneColumn,
+    Ordering,
+    Reading,
+    Running,
+    Timing,
+    Words,
+)
 from causalgauge.data.errors import InputError, quoted
 
 _READING, _ORDERING, _TIMING, _RUNNING = Reading(), Ordering(), Timing(), Running()
+_KNOWING = Knowing()
 
 _HELP = """Which way the causal arrows point, and how strong each is, in bits.
 
@@ -50,9 +63,9 @@ def analyze(
     *,
     example: Literal["cars", "simulated"] | None = None,
     graph: Path | None = None,
-    knowledge: Path | None = None,
     resamples: Count = 0,
     directed_information: Flag = False,
+    knowing: Knowing = _KNOWING,
     reading: Reading = _READING,
     timing: Timing = _TIMING,
     running: Running = _RUNNING,
@@ -73,17 +86,20 @@ def analyze(
         Analyse a built-in table instead.
     graph
         Measure this graph's arrows instead of finding them.
-    knowledge
-        A file of tiers, required arrows and forbidden arrows.
     resamples
         Repeat the search on this many resampled tables, to show how stable each arrow is.
     directed_information
         For series, also give each pair's directed information.
     """
-    options = {"graph": graph, "knowledge": knowledge, "resamples": resamples}
+    options = {"graph": graph, "resamples": resamples}
     options["directed_information"] = directed_information
-    work = partial(tasks.analyze, table, example, reading, timing, **options, **running.long_work)
-    return Job(work, running, (table, graph, knowledge), gives_graph=True)
+    work = partial(
+        tasks.analyze, table, example, knowing, reading, timing, **options, **running.long_work
+    )
+    return Job(work, running, (table, graph, knowing.knowledge), gives_graph=True)
+
+
+app.command(explain, sort_key=1.3)
 
 
 @app.command(sort_key=2)
@@ -91,10 +107,10 @@ def discover(
     table: Path,
     /,
     *,
-    knowledge: Path | None = None,
     method: Literal["auto", "pc"] = "auto",
     pairwise: str | None = None,
     resamples: Count = 0,
+    knowing: Knowing = _KNOWING,
     reading: Reading = _READING,
     timing: Timing = _TIMING,
     running: Running = _RUNNING,
@@ -110,8 +126,6 @@ def discover(
     ----------
     table
         A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
-    knowledge
-        A file of tiers, required arrows and forbidden arrows.
     method
         A search over causal orders, or PC followed by a pairwise method.
     pairwise
@@ -120,13 +134,12 @@ def discover(
         Repeat the search on this many resampled tables, to show how stable each arrow is.
     """
     options = {
-        "knowledge": knowledge,
         "method": method,
         "pairwise": pairwise,
         "resamples": resamples,
     }
-    work = partial(tasks.discover, table, reading, timing, **options, **running.long_work)
-    return Job(work, running, (table, knowledge), gives_graph=True)
+    work = partial(tasks.discover, table, knowing, reading, timing, **options, **running.long_work)
+    return Job(work, running, (table, knowing.knowledge), gives_graph=True)
 
 
 @app.command(sort_key=3)
@@ -137,7 +150,9 @@ def direction(
     /,
     *,
     given: Columns = None,
+    group: OneColumn = None,
     method: str = "auto",
+    ignore_names: Flag = False,
     reading: Reading = _READING,
     running: Running = _RUNNING,
 ) -> Job:
@@ -158,10 +173,15 @@ def direction(
         The other column.
     given
         Columns to hold fixed, such as known common causes.
+    group
+        The unit that each row is from, or "none". By default units are found as in `analyze`.
     method
         auto, kcdc, kcdc-vote, kcdc-classifier, anm, pnl, igci, lingam, reci or location-scale.
+    ignore_names
+        Give the columns' names no say.
     """
-    work = partial(tasks.direction, table, x, y, given or [], reading, method, running.seed)
+    options = {"method": method, "use_names": not ignore_names, "rng": running.seed}
+    work = partial(tasks.direction, table, [x, y, *(given or ())], group, reading, **options)
     return Job(work, running, (table,))
 
 
@@ -211,6 +231,7 @@ def check(
     graph: Path,
     lags: Literal["auto", "0"] = "auto",
     reading: Reading = _READING,
+    ordering: Ordering = _ORDERING,
     running: Running = _RUNNING,
 ) -> Job:
     """Test a graph against a table: which arrows are missing, and which carry nothing.
@@ -227,7 +248,7 @@ def check(
     lags
         The tests need independent rows: "auto" refuses a series, and 0 goes ahead regardless.
     """
-    work = partial(tasks.check, table, graph, reading, lags == "0", **running.long_work)
+    work = partial(tasks.check, table, graph, reading, ordering, lags == "0", **running.long_work)
     return Job(work, running, (table, graph))
 
 

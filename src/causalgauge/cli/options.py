@@ -1,6 +1,6 @@
 """The groups of options that commands share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -65,24 +65,35 @@ class Reading:
         return options
 
 
-@Parameter(name="*", group=Group("Time series", sort_key=3))
+@Parameter(name="*", group=Group("How rows are related", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
 class Ordering:
-    """How rows are ordered in time.
+    """How rows belong together.
 
     Parameters
     ----------
     time
         The column that says when each row was recorded.
     group
-        The column that tells separate recordings apart.
+        The unit that each row is from, such as a school: one column, two, or "none".
+    counts
+        The column that says how many times each row occurred.
+    weights
+        The column of survey weights.
     """
 
     time: OneColumn = None
-    group: OneColumn = None
+    group: Columns = None
+    counts: OneColumn = None
+    weights: OneColumn = None
+
+    @property
+    def roles(self) -> dict[str, Any]:
+        """The options as `read_table` takes them."""
+        return {name: getattr(self, name) for name in ("time", "group", "counts", "weights")}
 
 
-@Parameter(name="*", group=Group("Time series", sort_key=3))
+@Parameter(name="*", group=Group("How rows are related", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
 class Timing(Ordering):
     """Whether rows are a series, and how far back to look.
@@ -99,6 +110,48 @@ class Timing(Ordering):
     def steps(self) -> Any:
         """The `lags` of the library's calls: a number, or "auto"."""
         return "auto" if self.lags == "auto" else _whole_number("--lags", self.lags, "auto")
+
+
+@Parameter(name="*", group=Group("What you know", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Knowing:
+    """What is known of the graph beforehand.
+
+    Parameters
+    ----------
+    knowledge
+        A file of tiers, required and forbidden arrows, and columns' roles.
+    exogenous
+        Columns that nothing in the table causes, such as age.
+    randomized
+        Columns that were assigned at random.
+    condition
+        The column that says which experiment each row is from.
+    ignore_names
+        Give the columns' names no say in the directions.
+    """
+
+    knowledge: Path | None = None
+    exogenous: Columns = None
+    randomized: Columns = None
+    condition: OneColumn = None
+    ignore_names: Flag = False
+
+    def given(self) -> dict[str, Any]:
+        """Return the options as `analyze` takes them, with the roles added to the file's."""
+        from causalgauge.read.knowledge import as_knowledge
+
+        knowledge: Any = self.knowledge
+        if self.exogenous or self.randomized:
+            known = as_knowledge(knowledge)
+            exogenous = [*known.exogenous, *(self.exogenous or ())]
+            randomized = [*known.randomized, *(self.randomized or ())]
+            knowledge = replace(known, exogenous=exogenous, randomized=randomized)
+        return {
+            "knowledge": knowledge,
+            "condition": self.condition,
+            "use_names": not self.ignore_names,
+        }
 
 
 @Parameter(name="*", group=Group("Output and running", sort_key=4))

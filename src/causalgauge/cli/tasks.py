@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import causalgauge as cg
-from causalgauge.cli.options import Ordering, Reading, Timing
+from causalgauge.cli.options import Knowing, Ordering, Reading, Timing
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.graph import Pair
 
@@ -18,9 +18,15 @@ _SERIAL_ROWS = (
 
 
 def analyze(
-    path: Path | None, example: str | None, reading: Reading, timing: Timing, **options: Any
+    path: Path | None,
+    example: str | None,
+    knowing: Knowing,
+    reading: Reading,
+    timing: Timing,
+    **options: Any,
 ) -> Any:
     """Return the analysis of a table or of a built-in example."""
+    options |= knowing.given()
     if path is not None and example is None:
         _start_workers_for(path, options["n_jobs"])
         return cg.analyze(_read(path, reading, timing), lags=timing.steps, **options)
@@ -29,33 +35,39 @@ def analyze(
     _refuse_for("an example", reading.given())
     from causalgauge.examples import analyze_example
 
-    return analyze_example(
-        example, lags=timing.steps, time=timing.time, group=timing.group, **options
-    )
+    return analyze_example(example, lags=timing.steps, **timing.roles, **options)
 
 
-def discover(path: Path, reading: Reading, timing: Timing, **options: Any) -> Any:
+def discover(path: Path, knowing: Knowing, reading: Reading, timing: Timing, **options: Any) -> Any:
     """Return a table's graph."""
     if options["pairwise"] and options["method"] != "pc":
         raise InputError("--pairwise orients what PC leaves open. Add --method pc.")
-    return cg.discover(_read(path, reading, timing), lags=timing.steps, **options)
+    return cg.discover(
+        _read(path, reading, timing), lags=timing.steps, **knowing.given(), **options
+    )
 
 
 def direction(
-    path: Path, x: str, y: str, given: Sequence[str], reading: Reading, method: str, seed: int
+    path: Path, names: Sequence[str], group: str | None, reading: Reading, **options: Any
 ) -> Any:
-    """Return the direction between two columns, with what reading them decided."""
+    """Return the direction between the first two columns given the rest, with what was decided."""
     from causalgauge.read.table import as_table
+    from causalgauge.series.clock.structure import for_same_row_arrows
 
-    names = [x, y, *given]
     if len(set(names)) < len(names):
         raise InputError(f"{quoted(names)} name a column twice. Give different columns.")
-    options: dict[str, Any] = reading.given() | {"columns": names}
-    table = as_table(cg.read_table(path, **options), keep=names)
-    first, second, *fixed = (table[name] for name in names)
-    result = cg.direction(first, second, given=fixed or None, method=method, rng=seed)
-    serial = [_SERIAL_ROWS] if _is_series(table) else []
-    return replace(result, notes=(*serial, *table.notes, *result.notes), source=table.source)
+    whole = as_table(cg.read_table(path, group=group, **reading.given()), keep=names)
+    whole = for_same_row_arrows(whole, "auto", "auto")
+    first, second, *fixed = (whole[name] for name in names)
+    units = None if whole.serial else whole.group
+    result = cg.direction(first, second, given=fixed or None, group=units, **options)
+    told = [_SERIAL_ROWS] if whole.serial else whole.notes[:1] if units else []
+    own = [
+        note
+        for note in whole.notes[1:]
+        if any(f"'{c.name}'" in note for c in (first, second, *fixed))
+    ]
+    return replace(result, notes=(*told, *own, *result.notes), source=whole.source)
 
 
 def arrow_of_time(path: Path, reading: Reading, ordering: Ordering, method: str, seed: int) -> Any:
@@ -63,10 +75,12 @@ def arrow_of_time(path: Path, reading: Reading, ordering: Ordering, method: str,
     return cg.arrow_of_time(_read(path, reading, ordering), method=method, rng=seed)
 
 
-def check(path: Path, graph: Path, reading: Reading, independent: bool, **work: Any) -> Any:
+def check(
+    path: Path, graph: Path, reading: Reading, ordering: Ordering, independent: bool, **work: Any
+) -> Any:
     """Return the check of a graph against a table."""
     return cg.check_graph(
-        _read(path, reading, Ordering()), graph, lags=0 if independent else "auto", **work
+        _read(path, reading, ordering), graph, lags=0 if independent else "auto", **work
     )
 
 
@@ -116,7 +130,7 @@ def strength(load: Callable[[], Any], cut: Sequence[Pair], compare: bool, **work
 
 
 def _read(path: Path, reading: Reading, ordering: Ordering) -> Any:
-    return cg.read_table(path, time=ordering.time, group=ordering.group, **reading.given())
+    return cg.read_table(path, **ordering.roles, **reading.given())
 
 
 def _start_workers_for(path: Path, n_jobs: int) -> None:
@@ -125,12 +139,6 @@ def _start_workers_for(path: Path, n_jobs: int) -> None:
 
     if path.is_file() and path.stat().st_size > _BYTES_WORTH_WORKERS:
         Workers(n_jobs).start("causalgauge.queries.fit")
-
-
-def _is_series(table: Any) -> bool:
-    from causalgauge.series.clock.structure import with_order_settled
-
-    return with_order_settled(table, "auto")[1]
 
 
 def _fitted(table: Any, path: Path, method: str, timing: Timing, work: dict[str, Any]) -> Any:

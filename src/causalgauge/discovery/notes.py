@@ -62,12 +62,12 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
         )
     if sparse := _sparse_pairs(problem):
         fewest, names = sparse
-        reach = weakest_link(max(fewest, FEWEST_ROWS), choices)
+        least = weakest_link(max(fewest, FEWEST_ROWS), choices)
         yield (
             f"Most cells of {quoted(names)} are missing. Some pairs share only "
             f"{counted(fewest, 'row')}, "
             + (
-                f"so links there weaker than a correlation of about {reach:.2f} may be missed."
+                f"so links there weaker than a correlation of about {least:.2f} may be missed."
                 if fewest >= FEWEST_ROWS
                 else "too few rows to show any link between them."
             )
@@ -138,7 +138,7 @@ def conflict_notes(
         and _is_induced(problem.score, a, b, parents_in(findings, b))
     ]:
         yield (
-            "The data conflict with the knowledge: these columns are unrelated, and are linked only "
+            "The data conflict with the knowledge. These columns are unrelated, and linked only "
             f"because it puts a common effect of theirs first: {_named(problem, induced, '--')}."
         )
 

@@ -25,8 +25,8 @@ class GraphPrior:
 
     `allowed` arrows may be added at a `cost`. `linked` pairs are always joined, in whichever
     direction the order of the columns gives, and `before` binds that order. An edge must earn
-    `floor` nats a row, however many rows there are. With `use_names`, the columns' names have a say in
-    the directions.
+    `floor` nats a row, however many rows there are. With `use_names`, the columns' names have a
+    say in the directions.
     """
 
     allowed: Bools

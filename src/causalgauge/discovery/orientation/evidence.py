@@ -133,7 +133,7 @@ def _table_fit(
         "rows": math.log(min(design.size, 2000) / 500),
         "fine": float(np.mean([fine[k] for k in linked])),
         "any_fine": float(any(fine[k] for k in linked)),
-        "uneven": float(np.mean([node.uneven for node in nodes] or [0.5])),
+        "uneven": float(np.mean([1.0 * node.uneven for node in nodes] or [0.5])),
         "dependent": float(np.mean(np.tanh(np.maximum(left or [0], 0) / 8))),
         "crowded": float(score.prior.floor > FLOOR),
         "firm": float(np.mean([math.tanh(link.margin / 3) for link in links])),

@@ -1,7 +1,7 @@
 """What a column's own distribution, and its relation to the others, say of its place in a graph.
 
 Causes are more often set than measured: they have few, evenly used levels, sharp edges, and nothing
-to do with most other columns. No measure here depends on units, on the order of rows or on one cell.
+to do with most other columns. No measure depends on units, on the order of rows or on one cell.
 """
 
 from collections.abc import Sequence
