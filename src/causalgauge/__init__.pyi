@@ -5,6 +5,8 @@ from .data.graph import Graph
 from .data.knowledge import Knowledge
 from .data.table import Table
 from .discovery.direction import direction
+from .effects.counterfactuals import what_if
+from .effects.effect import effect
 from .models.causal_model import CausalModel
 from .models.exact.discrete_network import DiscreteNetwork
 from .models.exact.linear_gaussian import LinearGaussian
@@ -21,6 +23,7 @@ from .report.write import write_report
 from .results.arrow import Strength
 from .results.arrow_results import Analysis, Discovery, Strengths
 from .results.direction import Direction
+from .results.effect import Effect
 from .results.explanation import Explanation
 from .root_causes.explain import explain
 from .series.arrow.arrow_of_time import arrow_of_time
@@ -33,6 +36,7 @@ __all__ = [
     "Direction",
     "Discovery",
     "DiscreteNetwork",
+    "Effect",
     "Explanation",
     "Graph",
     "InputError",
@@ -49,6 +53,7 @@ __all__ = [
     "compare_measures",
     "direction",
     "discover",
+    "effect",
     "examples",
     "explain",
     "fit",
@@ -62,5 +67,6 @@ __all__ = [
     "read_table",
     "strength",
     "strengths",
+    "what_if",
     "write_report",
 ]

@@ -14,7 +14,7 @@ from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery import check
 from causalgauge.discovery import discover as independent
-from causalgauge.discovery.supplied import matched
+from causalgauge.discovery.unmeasured import Measured, withheld
 from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.mechanisms.mechanism import Mechanism
@@ -43,6 +43,7 @@ def analyze(
     *,
     graph: Any = None,
     knowledge: Any = None,
+    outcome: str | None = None,
     types: Mapping[str, Any] | None = None,
     lags: int | str = "auto",
     time: str | None = None,
@@ -63,25 +64,34 @@ def analyze(
     that depend on the rows before them are analysed as a series; 0 forces independent rows.
     `group` names the units of clustered rows, `counts` frequencies, `weights` survey weights, and
     `condition` the experiment that each row is from. `use_names=False` gives names no say.
+    With an `outcome`, the result has its `drivers`.
     `resamples` is for independent rows, and `directed_information` for series.
     """
     work: dict[str, Any] = {"rng": rng, "n_jobs": n_jobs, "progress": progress}
     graph, known = preloaded(graph), as_knowledge(knowledge)
     named = () if graph is None else as_graph(graph, over_time=True).nodes
+    named = named if outcome is None else (*named, outcome)
     reading = {"time": time, "group": group, "counts": counts, "weights": weights}
     table, in_time = _read(data, known, named, types, condition, lags, reading)
+    outcome = None if outcome is None else table[outcome].name
     if in_time:
-        series = _series(table, lags, graph, known, directed_information, work)
-        return Analysis(**vars(_unused(series, "a series", resamples=resamples)))
+        series = _series(table, lags, graph, known, directed_information, use_names, work)
+        return _with_drivers(
+            Analysis(**vars(_unused(series, "a series", resamples=resamples))), outcome
+        )
     workers = Workers(n_jobs, progress)
     if graph is None:
-        options: dict[str, Any] = {"condition": condition, "use_names": use_names, "rng": rng}
-        found = independent.discover(table, known, workers, resamples=resamples, **options)
+        options: dict[str, Any] = {
+            "condition": condition,
+            "outcome": outcome,
+            "use_names": use_names,
+        }
+        found = independent.discover(table, known, workers, resamples=resamples, rng=rng, **options)
     else:
         found = _supplied(table, graph, known, use_names, work)
         found = _unused(found, "a given graph", resamples=resamples)
     found = _unused(found, "independent rows", directed_information=directed_information)
-    return _measured(table, found, Source(table.source, graph, known), work)
+    return _with_drivers(_measured(table, found, Source(table.source, graph, known), work), outcome)
 
 
 def discover(
@@ -110,7 +120,7 @@ def discover(
     often it came back in that many samples of the rows. Series are recognised as in `analyze`, and
     get the search over lags.
     """
-    work: dict[str, Any] = {"rng": rng, "n_jobs": n_jobs, "progress": progress}
+    as_generator(rng)
     check_choice("method", method, independent.METHODS)
     known = as_knowledge(knowledge)
     reading = {"time": time, "group": group, "counts": counts, "weights": weights}
@@ -127,12 +137,11 @@ def discover(
             use_names=use_names,
             rng=rng,
         )
-        arrows = with_sensitivity(found.arrows, table)
-        return replace(found, arrows=arrows, source=Source(table.source, known))
-    series = _series(table, lags, None, known, False, work)
-    return Discovery(
-        **vars(_unused(series, "a series", method=method != "auto", resamples=resamples))
-    )
+        return replace(found, source=Source(table.source, known))
+    from causalgauge.series.fit import discover_series
+
+    series = discover_series(table, lags, known, Workers(n_jobs, progress))
+    return _unused(series, "a series", method=method != "auto", resamples=resamples)
 
 
 def fit(
@@ -222,14 +231,33 @@ def _noted(holder: Noted, note: str) -> Noted:
 
 
 def _series(
-    table: Table, lags: int | str, graph: Any, knowledge: Any, directed: bool, work: dict[str, Any]
+    table: Table,
+    lags: int | str,
+    graph: Any,
+    knowledge: Knowledge,
+    directed: bool,
+    use_names: bool,
+    work: dict[str, Any],
 ) -> Strengths:
     from causalgauge.series.fit import fit_series
 
+    seen = None if graph is None else Measured.of(table, as_graph(graph, over_time=True))
+    options: dict[str, Any] = {"directed_information": directed}
     model = fit_series(
-        table, lags=lags, graph=graph, knowledge=knowledge, directed_information=directed, **work
+        table, lags=lags, graph=seen and seen.graph, knowledge=knowledge, **options, **work
     )
-    return replace(strengths(model, **work), knowledge=knowledge)
+    result = replace(strengths(model, **work), knowledge=knowledge)
+    return seen.restored(withheld(result, seen.unidentified)) if seen else result
+
+
+def _with_drivers(result: Analysis, outcome: str | None) -> Analysis:
+    if outcome is None:
+        return result
+    import pandas as pd
+
+    from causalgauge.queries.effects.drivers import drivers
+
+    return replace(result, outcome=outcome, drivers=pd.DataFrame(drivers(result, outcome)))
 
 
 def _unused(result: Noted, case: str, **options: object) -> Noted:
@@ -246,9 +274,10 @@ def _supplied(
     if isinstance(graph, Discovery) and graph.lagged is None and knowledge == Knowledge():
         return replace(graph, notes=(*table.notes, *graph.notes))
     given = as_graph(graph)
-    linked = matched(given, table).nodes
+    seen = Measured.of(table, given)
+    linked = seen.graph.nodes
     workers = Workers(work["n_jobs"], work["progress"])
-    found = independent.orient(table, given, knowledge, workers, use_names)
+    found = seen.restored(independent.orient(seen.table, seen.graph, knowledge, workers, use_names))
     lacking = [a for a in check.check_graph(table, given, **work).missing if a.effect in linked]
     if not lacking:
         return found
@@ -262,17 +291,24 @@ def _supplied(
 
 def _measured(table: Table, found: Discovery, source: Source, work: dict[str, Any]) -> Analysis:
     # The rows themselves say which edges are undecided, so the fit need not make a note of it.
-    settled = tuple(replace(arrow, directed=True) for arrow in found.arrows)
+    # A link that only seems confounded stays in the fit; one that is known to be has no strength.
+    shared = tuple(a for a in found.arrows if a.maybe_confounded and a.reason == "knowledge")
+    settled = tuple(a if a in shared else replace(a, directed=True) for a in found.arrows)
+    known = tuple(entry for entry in found.hidden if entry["kind"] != "common cause")
     workers = Workers(work["n_jobs"], work["progress"])
-    model = fit_rows(table, replace(found, arrows=settled), workers)
+    model = fit_rows(table, replace(found, arrows=settled, hidden=known), workers)
     assert isinstance(model, FittedModel)
-    model.source = source
+    model.source, table = source, model.table
     measured = strengths(model, **work)
     rows = {
         (table[a.cause].name, table[a.effect].name): a
         for a in with_sensitivity(found.arrows, table)
     }
-    undecided = [pair for pair, arrow in rows.items() if arrow.directed is False]
+    undecided = [
+        pair
+        for pair, arrow in rows.items()
+        if arrow.directed is False and arrow not in shared and pair not in model.unidentified
+    ]
     seed = int(as_generator(work["rng"]).integers(2**63))
     reverse = workers.map(_reversed, (model, seed), undecided, step="Measuring reversed edges")
     turned = {pair: found for pair, found in zip(undecided, reverse, strict=True) if found}
@@ -280,8 +316,9 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
         rows[pair] = replace(
             rows[pair], reverse_bits=cost.bits, reverse_low=cost.low, reverse_high=cost.high
         )
+    arrows = tuple(arrow.merged(rows[arrow.cause, arrow.effect]) for arrow in measured.arrows)
     return Analysis(
-        tuple(arrow.merged(rows[arrow.cause, arrow.effect]) for arrow in measured.arrows),
+        (*with_sensitivity(arrows, table), *shared),
         measured.columns,
         tuple(dict.fromkeys((*found.notes, *measured.notes))),
         source=source,

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import causalgauge as cg
+from causalgauge.discovery import direction as module
 from causalgauge.discovery.direction import METHODS
 from causalgauge.kernels import RBF, Gram
-from causalgauge.pairwise import direction as module
 from training import pairs
 
 simulated = st.builds(

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from causalgauge.cli import tasks
+from causalgauge.cli import effects, tasks
 from causalgauge.cli.explain import explain
 from causalgauge.cli.job import Job
 from causalgauge.cli.options import (
@@ -62,6 +62,7 @@ def analyze(
     /,
     *,
     example: Literal["cars", "simulated"] | None = None,
+    outcome: OneColumn = None,
     graph: Path | None = None,
     resamples: Count = 0,
     directed_information: Flag = False,
@@ -84,6 +85,8 @@ def analyze(
         A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
     example
         Analyse a built-in table instead.
+    outcome
+        Rank what drives this column.
     graph
         Measure this graph's arrows instead of finding them.
     resamples
@@ -91,7 +94,7 @@ def analyze(
     directed_information
         For series, also give each pair's directed information.
     """
-    options = {"graph": graph, "resamples": resamples}
+    options = {"graph": graph, "outcome": outcome, "resamples": resamples}
     options["directed_information"] = directed_information
     work = partial(
         tasks.analyze, table, example, knowing, reading, timing, **options, **running.long_work
@@ -99,6 +102,8 @@ def analyze(
     return Job(work, running, (table, graph, knowing.knowledge), gives_graph=True)
 
 
+app.command(effects.effect, sort_key=1.1)
+app.command(effects.what_if, sort_key=1.2)
 app.command(explain, sort_key=1.3)
 
 

@@ -12,9 +12,9 @@ from causalgauge.data.rows import Independent
 from causalgauge.data.table import Kind
 from causalgauge.discovery import notes
 from causalgauge.discovery.implications import Implications
+from causalgauge.discovery.orientation.decision import parents_in
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.survey import find_graph
-from causalgauge.discovery.orientation.decision import parents_in
 from causalgauge.discovery.unmeasured import Measured
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.arrays import Seed

@@ -14,11 +14,13 @@ from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Table
 from causalgauge.discovery import notes
+from causalgauge.discovery.computed import Computed
 from causalgauge.discovery.orientation.decision import Finding, Outcome, parents_in
 from causalgauge.discovery.orientation.experiments import Targets
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.supplied import matched, reconciled
 from causalgauge.discovery.survey import find_graph
+from causalgauge.discovery.traits.nodes import with_traits
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.results.arrow import Arrow
@@ -42,13 +44,26 @@ def discover(
     pairwise: str | None = None,
     resamples: int = 0,
     condition: str | None = None,
+    outcome: str | None = None,
     use_names: bool = True,
     rng: Seed = 0,
 ) -> Discovery:
-    """Find the causal graph of a table whose rows are independent or clustered."""
+    """Find the causal graph of a table whose rows are independent or clustered.
+
+    Formulas' results are left out of the search, and readings of a trait stand as one node. The
+    `outcome` joins no trait, and is more likely an effect than a cause.
+    """
     _check_options(method, pairwise, resamples)
     seeds = as_generator(rng).integers(2**32, size=1 + resamples).tolist()
-    problem = Problem.of(table, knowledge, seeds[0], use_names).pooling(condition)
+    given = knowledge.matched_to((*table.names, *table.set_aside), table.source)
+    keep = [] if condition is None else [table[condition].name]
+    computed = Computed.of(table, given, keep, use_names)
+    keep += [] if outcome is None else [outcome]
+    searched, knowledge, traits = with_traits(computed.searched, given, keep, use_names)
+    problem = Problem.of(searched, knowledge, seeds[0], use_names).pooling(condition)
+    readings = {trait["name"]: table[trait["columns"][0]] for trait in traits}
+    problem = replace(problem, readings=readings, outcome=outcome)
+    table, formulas = computed.restored(searched)
     find: _Method = _search
     if method == "pc":
         from causalgauge.discovery.pc.orientation import run_pc
@@ -59,7 +74,8 @@ def discover(
         arrows, targets = _arrows(problem, findings), _named_targets(problem, found_targets)
         remarks = (
             *table.notes,
-            *notes.data_notes(problem, empty=not findings),
+            *computed.notes,
+            *notes.data_notes(problem, empty=not (findings or formulas or traits)),
             *notes.direction_notes(problem, findings),
             *notes.target_notes(targets, given=bool(knowledge.targets)),
             *notes.knowledge_notes(problem, findings),
@@ -76,12 +92,12 @@ def discover(
         arrows = tuple(_with_shares(arrow, repeats) for arrow in arrows)
     tests = problem.prior.choices
     return Discovery(
-        arrows,
+        (*arrows, *formulas),
         table.describe(),
         remarks,
         source=table.source,
-        hidden=_common_causes(arrows),
-        knowledge=problem.knowledge,
+        hidden=(*traits, *_common_causes(arrows)),
+        knowledge=given,
         targets=targets,
         tests=tests,
     )

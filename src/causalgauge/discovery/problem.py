@@ -1,7 +1,7 @@
 """A table and its knowledge, made ready for a search."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,9 @@ class Problem:
     all_rows: int
     # The position of the column that says which experiment each row is from.
     condition: int | None = None
+    outcome: str | None = None
+    # For each trait, a reading whose distribution stands for its own, which was drawn.
+    readings: Mapping[str, Column] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -13,6 +13,9 @@ from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
 
+# The log odds that a link of the outcome points into it: enough to decide, unless the data object.
+_OUTCOME = 2.7
+
 
 class Survey(NamedTuple):
     """The evidence on each link, and the arrows that knowledge points against the data."""
@@ -28,7 +31,7 @@ def skeletons(problem: Problem) -> list[Skeleton]:
 
 def survey(problem: Problem, found: Sequence[Skeleton]) -> Survey:
     """Return the links of these skeletons by their places in the table, each at its own level."""
-    marginals = column_measures(problem.score.design, problem.table.groupings)
+    marginals = column_measures(problem.score.design, problem.table.groupings, problem.readings)
     evidence, contradicted = [], []
     for ((_, places, own), score), skeleton in zip(problem.levels, found, strict=True):
         for each in gather(score, skeleton.links, [marginals[place] for place in places]):
@@ -53,4 +56,10 @@ def find_graph(problem: Problem) -> Outcome:
         targets = problem.given_targets or find_targets(problem.score, condition, edges)
         shifts = shift_odds(problem.score.design, condition, targets, edges)
         odds = [replace(own, experiment=shift) for own, shift in zip(odds, shifts, strict=True)]
+    if problem.outcome in problem.table.names:
+        last = problem.table.names.index(problem.outcome)
+        sides = ((each.link.effect == last) - (each.link.cause == last) for each in evidence)
+        odds = [
+            replace(own, outcome=side * _OUTCOME) for own, side in zip(odds, sides, strict=True)
+        ]
     return Outcome(decide(problem.prior, evidence, odds), contradicted, targets)

@@ -14,6 +14,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, xlogy
 
+from causalgauge.data.rows import Independent, Rows
+from causalgauge.mechanisms.dependence import residual_dependence
 from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Floats, Ints
@@ -35,11 +37,17 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     columns = sorted(given)
     rows = design.complete([x, y, *columns])
     count = design.count(rows)
+    related = design.rows.take(rows)
+    plain = isinstance(related, Independent)
     first, second = design.variables[min(x, y)], design.variables[max(x, y)]
     others = [design.variables[column] for column in columns]
     if count < 2 * len(columns) + 8 or not (len(first.smooth) and len(second.smooth)):
         return 1.0
-    if design.is_tabular and not any(variable.ordered for variable in (first, second, *others)):
+    if (
+        plain
+        and design.is_tabular
+        and not any(variable.ordered for variable in (first, second, *others))
+    ):
         return _stratified(design, x, y, columns, rows)
     held = held_features(others, count)
     most = max((count - len(held)) // ROWS_PER_FEATURE, 1)
@@ -50,7 +58,7 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     left = gram[len(held) :, len(held) :] - explained.T @ explained
     corners = _corners(first, second, split, len(own) - split)
     quick = _by_corner(left, split, corners, count, count - len(held))
-    if quick.min() > _CONFIRM_BELOW or (first.warps and second.warps and not columns):
+    if quick.min() > _CONFIRM_BELOW or (plain and first.warps and second.warps and not columns):
         return float(min(quick.min(), 1.0))
     ends = np.array([v.lines[-1] if v.lines else v.smooth.start for v in (first, second)])
     residuals = _residuals(design, own, held, columns, ends, rows)
@@ -58,7 +66,7 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     for corner in np.argsort(quick):
         if quick[corner] < best:
             across, down, share = corners[corner]
-            robust = _sandwich(residuals[:across], residuals[split : split + down]) / share
+            robust = _sandwich(residuals[:across], residuals[split : split + down], related) / share
             best = min(best, max(quick[corner], robust))
     return float(best)
 
@@ -136,16 +144,13 @@ def _fitted(responses: Floats, inputs: Floats) -> Floats:
     return responses @ inputs.T @ white.T @ white @ inputs
 
 
-def _sandwich(first: Floats, second: Floats) -> float:
+def _sandwich(first: Floats, second: Floats, related: Rows) -> float:
     """Return the p-value of all products of two sets of residuals having mean zero."""
     rows = first.shape[1]
     first, second = (side[: max(math.isqrt(rows), 1)] for side in (first, second))
     if len(first) * len(second) > rows / 10:
         first, second = first[:3], second[:3]
-    products = (first[:, None] * second).reshape(-1, rows)
-    sums = products.sum(axis=1)
-    variance = products @ products.T - np.outer(sums, sums) / rows
-    return max(chdtrc(len(sums), ((whitener(variance) @ sums) ** 2).sum()), _SMALLEST)
+    return max(residual_dependence(first, second, related).p_value, _SMALLEST)
 
 
 def _stratified(

@@ -11,6 +11,7 @@ from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.results.arrow import Arrow, levels_by_name, records, strict, with_levels
 from causalgauge.results.display import result_html, result_text
+from causalgauge.results.hidden import graph_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -62,12 +63,7 @@ class ArrowResult:
     @property
     def graph(self) -> Graph:
         """The arrows as a graph that keeps undecided edges undirected."""
-        return Graph(
-            tuple((a.cause, a.effect) for a in self.arrows if a.directed is not False),
-            tuple((a.cause, a.effect) for a in self.arrows if a.directed is False),
-            self.nodes,
-            over_time=self.lagged is not None,
-        )
+        return graph_of(self.arrows, self.hidden, self.nodes, over_time=self.lagged is not None)
 
     @property
     def by_lag(self) -> "pd.DataFrame":

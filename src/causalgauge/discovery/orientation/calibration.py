@@ -29,6 +29,7 @@ class Odds:
     marginals: float = 0.0
     name: float = 0.0
     experiment: float = 0.0
+    outcome: float = 0.0
     propagation: float = 0.0
     trust: float = 0.0
     hidden: float = 0.0
@@ -36,7 +37,14 @@ class Odds:
     @property
     def total(self) -> float:
         """The log odds of the link's direction against its reverse."""
-        return self.graph + self.marginals + self.name + self.experiment + self.propagation
+        return (
+            self.graph
+            + self.marginals
+            + self.name
+            + self.experiment
+            + self.outcome
+            + self.propagation
+        )
 
     def probability(self, log_odds: float) -> float:
         """Return the probability of a direction with these odds, less the doubt of any arrow."""

@@ -115,6 +115,7 @@ def _finding(
         link.basis: sign * odds.graph,
         "marginals": sign * odds.marginals,
         "experiment": sign * odds.experiment,
+        "knowledge": sign * odds.outcome,
     }
     reason: Reason = max(sources, key=sources.__getitem__)
     if probability < DECIDED:

@@ -4,7 +4,7 @@ Causes are more often set than measured: they have few, evenly used levels, shar
 to do with most other columns. No measure depends on units, on the order of rows or on one cell.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -21,13 +21,15 @@ _MOST_CONTRASTS = 8
 
 
 def column_measures(
-    design: FeatureMatrix, groupings: Sequence[Column] = ()
+    design: FeatureMatrix,
+    groupings: Sequence[Column] = (),
+    readings: Mapping[str, Column] | None = None,
 ) -> list[dict[str, float]]:
-    """Return all measures of each column."""
+    """Return all measures of each column; a trait has the distribution of one of its readings."""
     relations = _relation_measures(design)
     units = [Clusters.of(grouping.values).cluster for grouping in groupings]
     return [
-        _marginal_measures(column)
+        _marginal_measures((readings or {}).get(column.name, column))
         | {name: float(values[place]) for name, values in relations.items()}
         | {"of_unit": float(any(is_constant_in(column.values, unit) for unit in units))}
         for place, column in enumerate(design.columns)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR, chance_cost
+from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
 from causalgauge.discovery.score import NONE, Score, TableScore
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.discovery.search.moves import Search
@@ -52,21 +52,21 @@ def _earlier(score: Score, dag: Dag, target: int) -> list[int]:
 
 
 def _faint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:
-    """Yield the causes that are beyond chance but fell under the search's floor on an edge.
+    """Yield the causes that a test shows, but that did not earn the cost of an edge.
 
-    The floor keeps columns from patching an inexact model. What there is to patch grows with what
+    That cost keeps columns from patching an inexact model. What there is to patch grows with what
     the other parents explain, so beside weak parents or none, a fainter link is real.
     """
-    prior, rows, parents = score.prior, score.design.size, dag.parents[target]
-    if (chance := chance_cost(rows, prior.choices) / rows) >= prior.floor:
-        return
+    prior, parents = score.prior, dag.parents[target]
+    # The search has had its own chance of a false link, so this look gets half of the level.
+    level = FAMILY_LEVEL / 2 / max(prior.choices, 1)
     share = _LEAST_SHARE if prior.floor == FLOOR else _LEAST_SHARE_IF_CROWDED
-    least, selection = max(chance, share * score.earned(target, NONE, parents)), Selection(score)
+    least, selection = share * score.earned(target, NONE, parents), Selection(score)
     for _ in range(_MOST_FAINT_PARENTS):
         cause = next(iter(selection.promising(target, parents, _earlier(score, dag, target))), None)
         if (
             cause is None
-            or p_value(score.design, cause, target, parents) > FAMILY_LEVEL / max(prior.choices, 1)
+            or p_value(score.design, cause, target, parents) > level
             or score.earned(target, parents, parents | {cause}) < least
         ):
             break
