@@ -166,8 +166,8 @@ def _search_notes(evidence: Evidence, asked: bool) -> Iterator[str]:
     sample = f", on {rows:,} of the {steps:,} steps" if rows < steps else ""
     yield (
         f"Links were sought at lags up to {scope.lags}{', as asked,' if asked else ''} and within "
-        f"one step{sample}. They assume no hidden common cause, and the intervals take them as "
-        "given."
+        f"one step{sample}. They assume no hidden common cause but those named, and intervals "
+        "take them as given."
     )
     weakest = math.sqrt(1 - math.exp(-2 * scope.cost(1, rows) / rows))
     reach = (

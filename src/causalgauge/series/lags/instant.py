@@ -81,6 +81,8 @@ def _beside_the_past(problem: Problem, forecasts: Sequence[Forecast], group: lis
         allowed[[judge.position[term] for term in past], effect] = True
         for control in judge.places(equation, equation.required):
             linked[control, effect] = linked[effect, control] = True
+    # No third series can explain the tie of a lone pair, so only its direction is open.
+    linked[0, 1] = linked[1, 0] = size == 2 and allowed[0, 1] and allowed[1, 0]
     seeds = allowed.copy()
     seeds[:size, :size] = ties[np.ix_(group, group)]
     return _seeded_search(judge, GraphPrior(allowed, linked, before), seeds)
