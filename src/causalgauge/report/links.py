@@ -42,6 +42,8 @@ def link_of(result: ArrowResult, position: int, *, pictured: bool = True) -> Lin
         return Link(position, arrow, lags)
     cuts, at = cuts_of(model), {"lag": lags[0].lag} if lags else {}
     backward = None
+    if lags and arrow.directed is False:
+        backward = cuts.partial_dependence(effect, cause, **at)
     mechanism = result.reversed_mechanisms.get((cause, effect))
     if mechanism and isinstance(model, FittedModel):
         parents = [

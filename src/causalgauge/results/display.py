@@ -104,7 +104,7 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
         [
             row["column"],
             "" if row["effect"] is None else f"{row['from_value']} to {row['to_value']}",
-            change_text(row),
+            _change(row),
             "" if row["total_bits"] is None else bits_text(row["total_bits"]),
             row["role"] + ("" if row["decided"] else " --"),
         ]
@@ -121,8 +121,17 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
         legend += [("", f"{words} {quoted([r['column'] for r in some], _MOST_NAMED)}.")] * bool(
             some
         )
-    headings = ["driver", "going from", "changes it by (95% interval)", "bits", "path"]
+    level = next((row["level"] for row in causes if row["level"] is not None), None)
+    moved = "change" if level is None else f"change in P({level})"
+    headings = ["driver", "going from", f"{moved}, 95% interval", "total bits", "path"]
     return Grid(headings, rows, numeric=(3,), legend=legend)
+
+
+def _change(driver: Mapping[str, Any]) -> str:
+    if driver["effect"] is None:
+        return ""
+    ends = [driver[end] for end in ("low", "high") if driver[end] is not None]
+    return change_text(driver["effect"], ends, chance=driver["level"] is not None, sign="+")
 
 
 def hidden_grid(hidden: Sequence[Mapping[str, Any]]) -> Grid:

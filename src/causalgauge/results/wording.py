@@ -1,9 +1,8 @@
 """The words for numbers, signs, reasons and cautions that every view of a result shares."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from causalgauge.results.arrow import Arrow, Strength
 
@@ -145,18 +144,16 @@ def number_text(value: float, step: float = 0.0, sign: str = "") -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def change_text(driver: Mapping[str, Any]) -> str:
-    """Return how far a driver moves its outcome, in the outcome's units or in percentage points."""
-    if driver.get("effect") is None:
-        return ""
-    scale = 1 if driver.get("level") is None else 100
-    effect, *ends = (
-        scale * driver[k] for k in ("effect", "low", "high") if driver.get(k) is not None
+def change_text(change: float, ends: Sequence[float], *, chance: bool, sign: str = "") -> str:
+    """Return a change with the ends of its interval, if any; that of a chance is in points."""
+    scale = 100 if chance else 1
+    step = scale * max(map(abs, (change, *ends)))
+    interval = " to ".join(number_text(scale * end, step) for end in ends)
+    return (
+        number_text(scale * change, step, sign)
+        + " points" * chance
+        + (interval and f" ({interval})")
     )
-    step = max(map(abs, (effect, *ends)))
-    interval = " to ".join(number_text(end, step) for end in ends)
-    unit = "" if scale == 1 else f" points of P({driver['level']})"
-    return number_text(effect, step, "+") + (interval and f" ({interval})") + unit
 
 
 def sign_text(arrow: Arrow) -> str:

@@ -1,13 +1,13 @@
 """The numbers behind the picture of one arrow, and behind its sentence."""
 
-import math
-
 import numpy as np
 
+from causalgauge.data.errors import InputError
 from causalgauge.data.privacy import FEWEST_SHOWN
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Floats
 from causalgauge.queries.cuts import Contrast, PartialDependence
+from causalgauge.queries.effects.question import Question
 from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.estimated.response_curve import responses
 
@@ -28,7 +28,7 @@ def partial_dependence(
         unmoved = np.tile(effect.values, (len(grid), 1))
         return PartialDependence(source, effect, grid, _summary(effect, unmoved), effect.values)
     position, mechanism = estimator.positions[cause], estimator.mechanism
-    compared = _compared(estimator.parents[cause])
+    compared = _compared(estimator.parents[cause], estimator.target)
     places = np.concatenate([grid, compared])
     drawn = responses(mechanism, inputs, position, places, _OTHER_ROWS, _DRAWS)
     on_grid, on_compared = np.split(drawn.reshape(len(places), -1), [len(grid)])
@@ -52,18 +52,14 @@ def _grid(cause: Column) -> Floats:
     return np.union1d(middle, np.linspace(middle[0], middle[-1], _GRID // 2))
 
 
-def _compared(cause: Column) -> Floats:
-    """Return a category's common levels, or a low and a high value that are round and usual."""
-    values, counts = np.unique(cause.values, return_counts=True)
-    if cause.kind == "category":
-        return values[counts >= max(FEWEST_SHOWN, counts.sum() / _GRID)]
-    ordered = np.sort(cause.values)
-    # Where one value holds the middle half of the rows, the quartiles give way to outer points.
-    for beyond in (len(ordered) // 4, len(ordered) // 20, FEWEST_SHOWN - 1):
-        ends = ordered[[beyond, -1 - beyond]] if beyond >= FEWEST_SHOWN - 1 else np.zeros(2)
-        if ends[0] < ends[1]:
-            return ends.round(1 - math.floor(math.log10(ends[1] - ends[0])))
-    return np.empty(0)
+def _compared(cause: Column, effect: Column) -> Floats:
+    """Return the two values that an effect compares by default, or a category's common levels."""
+    try:
+        values = Question.of(cause, effect).values
+    except InputError:
+        return np.empty(0)
+    common = values[(cause.values == values[:, None]).mean(axis=1) >= 1 / _GRID]
+    return common if cause.kind == "category" and len(common) > 2 else values[:2]
 
 
 def _contrast(effect: Column, values: Floats, drawn: Floats) -> Contrast | None:

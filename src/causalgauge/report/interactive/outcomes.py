@@ -8,7 +8,8 @@ from causalgauge.parallel.workers import Workers
 from causalgauge.queries.effects.drivers import total_effects
 from causalgauge.report.interactive.panels import neighbours
 from causalgauge.report.links import Link
-from causalgauge.report.prose.amounts import contrast_sentence
+from causalgauge.report.prose.amounts import contrast_sentence, total_sentence
+from causalgauge.report.prose.findings import finding
 from causalgauge.report.prose.sentence import Sentence, listed
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.display import driver_records
@@ -16,11 +17,10 @@ from causalgauge.results.wording import (
     BY_NAME,
     HIDDEN,
     UNDECIDED,
-    change_text,
     standing_of,
 )
 
-_MOST_DRIVERS, _MOST_NAMED = 12, 12
+_MOST_DRIVERS, _MOST_POSSIBLE, _MOST_NAMED = 12, 8, 12
 # Beyond this many columns, a page offers only those with the strongest causes.
 _MOST_OUTCOMES = 250
 
@@ -141,7 +141,7 @@ def _outcome(
     possible = sorted([*possible, *turned], key=lambda driver: len(driver.path) > 1)
     groups = {
         "Weaker drivers: ": [driver.name for driver in drivers[_MOST_DRIVERS:]],
-        "Further possible drivers: ": [driver.name for driver in possible[_MOST_DRIVERS:]],
+        "Further possible drivers: ": [driver.name for driver in possible[_MOST_POSSIBLE:]],
         "Linked to it only by a hidden cause: ": [
             other for other, link in near if standing_of(link.arrow) is HIDDEN
         ],
@@ -157,7 +157,7 @@ def _outcome(
     remarks = [
         Sentence(words) + listed(some, _MOST_NAMED) + "." for words, some in groups.items() if some
     ]
-    return Outcome(name, drivers[:_MOST_DRIVERS], possible[:_MOST_DRIVERS], remarks)
+    return Outcome(name, drivers[:_MOST_DRIVERS], possible[:_MOST_POSSIBLE], remarks)
 
 
 def _paths(outcome: str, around: Around, *, undecided: bool) -> dict[str, tuple[Link, ...]]:
@@ -175,13 +175,9 @@ def _paths(outcome: str, around: Around, *, undecided: bool) -> dict[str, tuple[
 
 
 def _driver(name: str, path: tuple[Link, ...], total: dict[str, Any] | None) -> Driver:
-    link, outcome = path[0], path[-1].arrow.effect
     if total is None or total["effect"] is None:
-        direct = link.forward if len(path) == 1 else None
-        return Driver(name, path, contrast_sentence(direct, name, outcome, link.lag))
-    values = total["from_value"], total["to_value"]
-    amount = Sentence("From {} to {}: {}", (*values, change_text(total)))
-    return Driver(name, path, amount, total.get("size"))
+        return Driver(name, path, finding(path[0]).amount if len(path) == 1 else Sentence(""))
+    return Driver(name, path, total_sentence(total, path[-1].arrow.effect), total.get("size"))
 
 
 def _rank(driver: Driver) -> tuple[float, int, float]:

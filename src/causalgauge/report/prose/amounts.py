@@ -1,13 +1,15 @@
 """What an arrow does, in its columns' own units and levels."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from causalgauge.data.privacy import shareable, with_rare_levels_private
 from causalgauge.data.table import Column
 from causalgauge.data.text import counted
 from causalgauge.queries.cuts import PartialDependence
 from causalgauge.report.prose.sentence import Sentence
-from causalgauge.results.wording import number_text, percent_text
+from causalgauge.results.wording import SIGNS, change_text, number_text, percent_text
 
 
 def contrast_sentence(
@@ -21,7 +23,7 @@ def contrast_sentence(
         return Sentence("")
     (low, high), (before, after) = contrast.values, contrast.means
     if lag is None or dependence.cause.levels or (low, high) == (0, 1):
-        values = (_value(dependence.cause, value, high - low) for value in (high, low))
+        values = (_value(dependence.cause, value, (high - low) / 10) for value in (high, low))
         given = Sentence("With {} at {} rather than {}, ", (cause, *values))
     else:
         given = Sentence(
@@ -42,6 +44,22 @@ def contrast_sentence(
         then = Sentence(f"{{}} is {_difference(after - before, dependence.logged[1])}", (effect,))
     later = "" if lag is None else f", {counted(lag, 'step')} later" if lag else " in the same step"
     return given + then + f"{later}."
+
+
+def total_sentence(driver: Mapping[str, Any], outcome: str) -> Sentence:
+    """Return "Going from 2 to 8 lowers pulse by 12 (10 to 14).", from a row of `drivers`."""
+    sign = -1 if driver["effect"] < 0 else 1
+    numbers = [
+        sign * driver[key] for key in ("effect", "low", "high") if driver.get(key) is not None
+    ]
+    size = change_text(numbers[0], sorted(numbers[1:]), chance=driver["level"] is not None)
+    moved = Sentence("{}", (outcome,))
+    if driver["level"] is not None:
+        moved = Sentence("the chance that {} is {}", (outcome, driver["level"]))
+    going = Sentence(
+        f"Going from {{}} to {{}} {SIGNS[sign]} ", (driver["from_value"], driver["to_value"])
+    )
+    return going + moved + f" by {size}."
 
 
 def _value(column: Column, value: float, step: float) -> str:

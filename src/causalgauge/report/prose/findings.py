@@ -132,6 +132,7 @@ def finding(link: Link) -> Finding:
     telling = arrow.significant is not False and sign != 0 and standing is not HIDDEN
     amount = contrast_sentence(link.forward if telling else None, *names, link.lag)
     size = amount_text(arrow) if arrow.bits else ""
+    size += ", with all lags cut together" * bool(size and len(link.lags) > 1)
     if arrow.directed is not False:
         claim, support = _claim(link), [_strength(size), _grounds(arrow)]
     else:
@@ -159,7 +160,7 @@ def direction_evidence(arrow: Arrow) -> Iterator[Sentence]:
     names, standing = (arrow.cause, arrow.effect), standing_of(arrow)
     words = _EVIDENCE[standing.label if arrow.directed is False else arrow.reason or "knowledge"]
     yield Sentence(words, names if "{}" in words else ())
-    if arrow.probability is not None and standing is not SUPPLIED:
+    if arrow.probability is not None and arrow.probability < 1:
         chance = percent_text(arrow.probability)
         yield Sentence(f"If the link is real, the chance that {{}} causes {{}} is {chance}.", names)
     if arrow.present is not None and arrow.same_direction is not None:

@@ -45,6 +45,10 @@ _TERMS = {
     ),
     "trait": ("trait", "An unmeasured quantity of which several columns are readings."),
     r"lags?\b": ("lag", "The number of steps in time from a cause to its effect."),
+    "unit root": ("unit root", "A series that wanders has one. Its changes are analysed instead."),
+    "cointegrat": ("cointegration", "Two series wander, but never far from each other."),
+    "gaussian": ("Gaussian", "Bell-shaped, as the normal distribution is."),
+    "additive": ("additive", "Each cause adds a curve of its own, whatever the others are."),
     "transfer entropy": (
         "transfer entropy",
         "What the cause's past adds, in bits, to a forecast of the effect from the past of all "
