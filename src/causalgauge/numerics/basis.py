@@ -1,6 +1,7 @@
 """Features of one column: normal scores, and orthonormal splines ordered by roughness."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -41,10 +42,14 @@ class Basis:
         """The number of functions."""
         return self.table.shape[1]
 
+    @cached_property
+    def _rises(self) -> Floats:
+        return np.diff(self.table, axis=0)
+
     def expand(self, values: Floats) -> Floats:
         """Return the (rows, size) features of these values."""
         left, share = _locate(self.points, values)
-        features = np.diff(self.table, axis=0).take(left, axis=0)
+        features = self._rises.take(left, axis=0)
         features *= share[:, None]
         features += self.table.take(left, axis=0)
         return features
@@ -52,7 +57,7 @@ class Basis:
     def slopes(self, values: Floats) -> Floats:
         """Return the (rows, size) derivatives of the features at these values."""
         left, _ = _locate(self.points, values)
-        return (np.diff(self.table, axis=0) / np.diff(self.points)[:, None])[left]
+        return (self._rises / np.diff(self.points)[:, None])[left]
 
 
 def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis:
@@ -109,5 +114,6 @@ def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis
 
 def _locate(points: Floats, values: Floats) -> tuple[np.ndarray, Floats]:
     """Return each value's interval among the points, and how far along it the value lies."""
-    left = np.clip(np.searchsorted(points, values) - 1, 0, len(points) - 2)
-    return left, (values - points.take(left)) / np.diff(points).take(left)
+    left = points[1:-1].searchsorted(values)
+    start = points.take(left)
+    return left, (values - start) / (points.take(left + 1) - start)

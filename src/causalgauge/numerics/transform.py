@@ -35,6 +35,8 @@ class Transform:
 
     def __call__(self, values: Floats) -> Floats:
         shifted = values - self.origin
+        if self.is_linear:
+            return self.offset + self.slope * shifted
         bends = _bends(shifted, self.centres, self.widths, self.bounded)
         return self.offset + self.slope * shifted + self.weights @ bends
 
@@ -94,7 +96,9 @@ def normaliser(values: Floats) -> Transform:
 
 def _bends(values: Floats, centres: Floats, widths: Floats, bounded: Floats) -> Floats:
     reach = (values - centres[:, None]) / widths[:, None]
-    return np.where(bounded[:, None] > 0, np.arctan(reach), np.arcsinh(reach))
+    flat = bounded > 0
+    reach[flat], reach[~flat] = np.arctan(reach[flat]), np.arcsinh(reach[~flat])
+    return reach
 
 
 def _bend_shapes(sample: Floats) -> Floats:

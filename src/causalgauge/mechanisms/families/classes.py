@@ -15,13 +15,17 @@ from causalgauge.mechanisms.families.regression import (
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 
+# Smaller numbers than this exponential change no sum, and are slow to compute with.
+LEAST_LOG = -100.0
+
 
 def log_sum_exp(values: Floats, axis: int = 0) -> Floats:
     """Return log(sum(exp(values))) along an axis."""
     if values.shape[axis] == 1:
         return values.squeeze(axis)
     top = values.max(axis=axis, keepdims=True)
-    return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
+    shifted = np.maximum(values - top, LEAST_LOG)
+    return np.log(np.exp(shifted, out=shifted).sum(axis=axis)) + top.squeeze(axis)
 
 
 def log_shares(logits: Floats) -> Floats:

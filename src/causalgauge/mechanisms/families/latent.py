@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
-from causalgauge.mechanisms.families.classes import log_shares, log_sum_exp, pick
+from causalgauge.mechanisms.families.classes import LEAST_LOG, log_shares, log_sum_exp, pick
 from causalgauge.mechanisms.families.regression import (
     SHARP,
     Derivatives,
@@ -26,8 +26,6 @@ from causalgauge.numerics.arrays import Floats, fixed_generator
 _BISECTIONS = 24
 # Far from the data a fitted log scale can reach any size, and its exponential must stay finite.
 _MOST_LOG_WIDTH = 50.0
-# Smaller numbers than this exponential change nothing, and their products are slow to compute.
-_LEAST_LOG = -100.0
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 # A row of a square root of the curvature: its parts in the log-width and in the two numbers.
 _Root: TypeAlias = tuple[Floats | float, Floats | float, Floats | float]
@@ -55,8 +53,16 @@ class Components:
         """Return the values that have these normal scores, by bisection among the components'."""
         each = self.means + np.sqrt(self.variances) * score
         low, high = each.min(axis=0), each.max(axis=0)
+        # Probabilities are taken in the nearer tail, where they keep their digits.
+        side = np.where(score > 0, -1.0, 1.0)
+        goal, weights, slopes = (
+            ndtr(side * score),
+            np.exp(self.log_weights),
+            side / self.variances**0.5,
+        )
         for _ in range(_BISECTIONS if len(each) > 1 else 0):
-            above = self.normal_score(middle := (low + high) / 2) > score
+            middle = (low + high) / 2
+            above = side * ((weights * ndtr((middle - self.means) * slopes)).sum(axis=0) - goal) > 0
             low, high = np.where(above, low, middle), np.where(above, middle, high)
         return (low + high) / 2
 
@@ -107,8 +113,9 @@ class LatentResponse:
         first, second = self.warped(parameters)
         offset = _by_row(self.offset, parameters)
         if self.exact:
-            joint = (first - mixture.means) ** 2
-            joint = joint * (-0.5 / variances) + (mixture.log_weights - 0.5 * np.log(variances))
+            joint = (first - mixture.means) ** 2 / variances
+            joint += np.log(variances) - 2 * mixture.log_weights
+            joint *= -0.5
             return log_sum_exp(joint) + (np.log(second) + offset - _LOG_ROOT_TWO_PI)
         widths = np.sqrt(variances)
         masses = _log_mass((first - mixture.means) / widths, (second - mixture.means) / widths)
@@ -139,7 +146,7 @@ class LatentResponse:
         if "shift" in parameters:
             joint = joint + mixture.log_weights
             level = log_sum_exp(joint)
-            belief = np.exp(np.maximum(joint - level, _LEAST_LOG))
+            belief = np.exp(np.maximum(joint - level, LEAST_LOG))
             by_first, by_second = (belief * by_first).sum(0), (belief * by_second).sum(0)
             scores, weights = _mixture_slopes(
                 parameters, belief, by_mean, by_width, firmness, variances
@@ -197,12 +204,8 @@ class LatentResponse:
     def _variances(
         self, mixture: Components, parameters: Parameters, smoothing: Smoothing
     ) -> Floats:
-        variances = mixture.variances + _by_row(self.floor, parameters)
-        return (
-            variances
-            if smoothing is SHARP
-            else np.maximum(variances + smoothing.added, smoothing.least)
-        )
+        variances = mixture.variances + (_by_row(self.floor, parameters) + smoothing.added)
+        return variances if smoothing is SHARP else np.maximum(variances, smoothing.least)
 
     def _root(
         self,
@@ -247,7 +250,7 @@ def _density_at(end: Floats, log_mass: Floats) -> Floats:
     """Return the normal density at one end of an interval, over the interval's mass."""
     # Very far out in a tail the difference of the logarithms is all rounding error.
     exponent = np.minimum(-0.5 * end**2 - _LOG_ROOT_TWO_PI - log_mass, _MOST_LOG_WIDTH / 2)
-    return np.exp(np.maximum(exponent, _LEAST_LOG))
+    return np.exp(np.maximum(exponent, LEAST_LOG))
 
 
 def _draw_within(low: Floats, high: Floats, mixture: Components) -> Floats:

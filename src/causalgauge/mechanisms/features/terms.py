@@ -186,7 +186,7 @@ class Predictor:
 
     def design(self, inputs: Inputs) -> Floats:
         """Return the (features, rows) values of all terms."""
-        return np.vstack([term.design(inputs) for term in self.priors])
+        return np.concatenate([term.design(inputs) for term in self.priors])
 
     def crossed(self, rows: Inputs, nodes: Inputs) -> Floats:
         """Return the (outputs, rows, nodes) values, where either of the last axes may be 1 long."""

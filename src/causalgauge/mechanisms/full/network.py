@@ -12,9 +12,11 @@ from causalgauge.numerics.linear import solve_positive
 
 _UNITS, _MOST_WEIGHTS = 12, 130
 _ROWS_PER_WEIGHT = 8
-_ROWS_FOR_TRAINING = 4000
+_ROWS_FOR_TRAINING = 2000
 _STEPS = 60
 _PENALTY = 10.0
+# Training stops after three steps that each save less than this many rows' squared errors.
+_IDLE_GAIN = 3.0
 _CACHED_CELLS = 2**15
 
 
@@ -66,16 +68,20 @@ def with_network(stage: Stepwise) -> Stepwise:
     room = min(_MOST_WEIGHTS, inputs.size // _ROWS_PER_WEIGHT)
     units, old = min(_UNITS, room // (len(places) + 1)), stage.predictors[role]
     trained = any(isinstance(term, Network) for term in old.priors)
-    if trained or min(units, len(lines)) < 2 or len(old.centre) > 1:
+    if trained or stage.is_exhausted or min(units, len(lines)) < 2 or len(old.centre) > 1:
         return stage
     slopes = stage.slopes
     firmness = slopes.weights[role][0] + 1e-3 * slopes.weights[role].mean()
     goal = stage.of_terms(role)[0] + slopes.scores[role][0] / firmness
     plain = old.with_terms({t: v for t, v in old.priors.items() if len(t.parents) < 2})
     rows = slice(_ROWS_FOR_TRAINING)
+    # A network for another start of the same target has found much the same bends.
+    known = [term for term in candidates.by_term if isinstance(term, Network)]
+    first = fixed_generator().normal(size=(units, len(places))) / np.sqrt(len(places))
+    first = known[-1].weights if known and known[-1].weights.shape == first.shape else first
     root = np.sqrt(firmness[rows])
     weights, heights, linear = _train(
-        places[:, rows], plain.design(inputs)[:, rows], plain.precision, goal[rows], root, units
+        places[:, rows], plain.design(inputs)[:, rows], plain.precision, goal[rows], root, first
     )
     network, shape = Network(lines, weights, heights), np.ones(units + weights.size)
     # The prior stays as wide as in training, or the freedom that was used would go uncounted.
@@ -98,17 +104,25 @@ def _stacked(
     return np.vstack(blocks)
 
 
-def _derivatives(weights: Floats, heights: Floats, places: Floats) -> Floats:
-    units = np.tanh(weights @ places)
-    by_weight = (heights[:, None] * (1 - units**2))[:, None] * places
-    return np.vstack([units, by_weight.reshape(-1, places.shape[1])])
+def _derivatives(
+    weights: Floats, heights: Floats, places: Floats, factors: Floats | float = 1.0
+) -> Floats:
+    units, found = (
+        np.tanh(weights @ places),
+        np.empty((len(heights) + weights.size, places.shape[1])),
+    )
+    found[: len(units)] = units * factors
+    by_weight = found[len(units) :].reshape(len(units), *places.shape)
+    np.multiply((heights[:, None] * factors * (1 - units**2))[:, None], places, out=by_weight)
+    return found
 
 
 def _train(
-    places: Floats, design: Floats, precision: Floats, goal: Floats, root: Floats, units: int
+    places: Floats, design: Floats, precision: Floats, goal: Floats, root: Floats, weights: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Return weights, heights and linear coefficients, by Levenberg-Marquardt with weight decay."""
-    weights = fixed_generator().normal(size=(units, len(places))) / np.sqrt(len(places))
+    units, design = len(weights), design * root
+    fixed = design @ design.T
     vector = np.concatenate([np.zeros(len(design)), np.full(units, 0.01), weights.ravel()])
     precision = np.append(precision, np.ones(units + weights.size))
 
@@ -118,14 +132,16 @@ def _train(
 
     def errors(vector: Floats) -> Floats:
         weights, heights, linear = parts(vector)
-        return root * (goal - linear @ design - heights @ np.tanh(weights @ places))
+        return root * (goal - heights @ np.tanh(weights @ places)) - linear @ design
 
     left, damping, idle = errors(vector), 0.01 * root @ root, 0
     for _ in range(_STEPS):
         # The prior weighs less as the noise turns out smaller.
         decay = precision * min(float(np.mean(left**2)), 1.0)
-        jacobian = np.vstack([design, _derivatives(*parts(vector)[:2], places)]) * root
-        gram, gradient = jacobian @ jacobian.T, jacobian @ left - decay * vector
+        jacobian = _derivatives(*parts(vector)[:2], places, root)
+        cross = design @ jacobian.T
+        gram = np.block([[fixed, cross], [cross.T, jacobian @ jacobian.T]])
+        gradient = np.append(design @ left, jacobian @ left) - decay * vector
         loss = left @ left + decay @ vector**2
         for _ in range(8):
             moved = vector + solve_positive(gram + np.diag(decay + damping), gradient)
@@ -134,7 +150,7 @@ def _train(
                 vector, left, damping = moved, after, damping / 4
                 break
             damping *= 4
-        idle = idle + 1 if gain < np.mean(left**2) else 0
-        if idle == 4:
+        idle = idle + 1 if gain < _IDLE_GAIN * np.mean(left**2) else 0
+        if idle == 3:
             break
     return parts(vector)

@@ -15,6 +15,8 @@ from causalgauge.mechanisms.full.network import with_network
 from causalgauge.mechanisms.full.stepwise import SETTLED, Stepwise, initial_fit
 
 _MOST_ROUNDS = 4
+# A model whose every fit would take this many multiplications keeps the terms that it has.
+_MOST_TO_RESUME = 1e9
 _ROWS_FOR_FALLBACK = 150
 # With fewer rows, a network cannot be told from a smooth surface of two parents.
 _ROWS_FOR_SUBTLETY = 800
@@ -95,11 +97,12 @@ def resumed(parts: list[Checked], sample: Sample) -> list[Checked]:
     """Return the parts of a model after their search has gone on with more rows."""
     found = []
     for old, lack in parts:
-        rows = sample.take(old.regression.family.covers(sample.target))
-        if old.is_exhausted:
+        if old.is_exhausted or old.effort * len(sample) / len(old.sample) > _MOST_TO_RESUME:
             found.append((old, lack))
         else:
-            found.append(_checked(_Runner(old.moved_to(rows)).settled().stage, []))
+            stage = old.moved_to(sample)
+            stage = stage if stage.regression.has_experts else stage.with_warp(needed=SETTLED)
+            found.append(_checked(_Runner(stage).settled().stage, []))
     return found
 
 

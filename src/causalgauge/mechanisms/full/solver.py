@@ -27,13 +27,13 @@ from causalgauge.numerics.arrays import Ints
 
 # The search starts on the first number of rows. It ends on the second, which show any effect of a
 # thousandth of a bit.
-_FIRST_ROWS = 4_000
+_FIRST_ROWS = 2_000
 SEARCH_ROWS = 16_000
 # At this size the sampling error is a few thousandths of a bit, as small as the model's own.
 MOST_ROWS = 250_000
-# A mechanism gets fewer rows if cutting its parents would take more densities than this at each
-# node. Its own error is then the larger one.
-_MOST_DENSITIES = 3_000_000
+# The more intricate a mechanism, the sooner its own error outweighs that of the sample. It is
+# fitted to this many rows over the square of its cost, and to no fewer than the second number.
+_INTRICATE_ROWS, _FEWEST_SAMPLED = 15_000_000, 8_000
 _STEPS_ON_ALL_ROWS = 4
 _FEW_PARENTS = 5
 _SURPRISE, _MOST_SURPRISES = 100.0, 100
@@ -74,9 +74,8 @@ def fit_observed(
     found = _searched(whole, seen.rows, kind != "category", used, trial_rows)
     stages = [stage for stage, _ in found]
     fits, count = tuple(stage.fit for stage in stages), len(seen)
-    if len(stages[0].sample) < count:
-        densities = len(read) * sum(_densities(stage) for stage in stages)
-        count = min(count, max(_MOST_DENSITIES // densities, 2 * _FIRST_ROWS))
+    if min(len(stage.sample) / _covered(stage, whole) for stage in stages) < 1:
+        count = min(count, max(_INTRICATE_ROWS // sum(map(_cost, stages)) ** 2, _FEWEST_SAMPLED))
         if trial_rows and _is_intricate([stage.regression for stage in stages], len(used)):
             count = trial_rows
         if count < len(seen):
@@ -106,7 +105,11 @@ def _searched(
     if len(first) < len(whole) and len(surprising := _surprises(found, whole)):
         # One wild row that the search never met could wreck the fit to all rows.
         first, last = np.union1d(first, surprising), np.union1d(last, surprising)
-        found = begun(first)
+        stage, lack = found[-1]
+        if "shift" in stage.predictors:
+            found[-1] = stage.moved_to(whole.take(first)).with_noise(), lack
+        else:
+            found = begun(first)
     return resumed(found, whole.take(last)) if len(first) < len(last) else found
 
 
@@ -128,11 +131,14 @@ def _with_level_means(
     )
 
 
-def _densities(stage: Stepwise) -> int:
+def _covered(stage: Stepwise, sample: Sample) -> int:
+    return np.count_nonzero(stage.regression.family.covers(sample.target))
+
+
+def _cost(stage: Stepwise) -> int:
     """Return the cost of one row's density, in that of a normal one. An interval has two ends."""
     exact = not isinstance(stage.response, LatentResponse) or stage.response.exact
-    networks = FittedForm.of([stage.regression]).network
-    return stage.regression.outputs * (1 if exact else 4) + 4 * networks
+    return stage.regression.outputs * (1 if exact else 4) + len(stage.fit.covariance) // 10
 
 
 def _is_intricate(regressions: list[Regression], parents: int) -> bool:

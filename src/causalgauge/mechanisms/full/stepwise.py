@@ -41,11 +41,10 @@ _LEVELS_FOR_NOISE = 8
 _WARP_CURVES, _ROWS_PER_WARP_CURVE = 12, 15
 # Residuals whose standard deviation exceeds their robust one this much would mislead a Gaussian.
 _HEAVY = 2.0
-# No term is added after about this many multiplications, which take a few seconds.
-_MOST_EFFORT = 1e11
-_EFFORT_OF_FEATURE, _EFFORT_OF_DENSITY = 30, 4000
+# No term is added after about this many multiplications. A step takes so many for each feature.
+_MOST_EFFORT, _EFFORT_OF_FEATURE = 3e9, 30
 _NOISELESS_SHARE = 0.1
-_MOST_COEFFICIENTS, _ROWS_PER_FEATURE = 700, 1.8
+_MOST_COEFFICIENTS, _ROWS_PER_FEATURE, _SMALL_TABLE = 700, 1.8, 400
 
 
 class Stepwise:
@@ -129,8 +128,11 @@ class Stepwise:
         return self._next(self.regression.with_predictors(**changed))
 
     def moved_to(self, sample: Sample) -> "Stepwise":
-        """Return the stage fitted to other rows."""
-        return Stepwise(self.regression, sample, self.candidates)
+        """Return the stage fitted to those of some other rows that its family covers."""
+        covered = sample.take(self.regression.family.covers(sample.target))
+        stage = Stepwise(self.regression, covered, self.candidates)
+        stage.spent = self.spent if len(covered) < 2 * len(self.sample) else stage.spent
+        return stage
 
     def with_terms(
         self,
@@ -207,7 +209,10 @@ class Stepwise:
         if self.leading == "logit" or len(self.sample) < _ROWS_FOR_SCALE:
             return stage
         if not self.regression.has_experts:
-            return stage.with_terms("scale").with_noise()
+            stage = stage.with_terms("scale")
+            return (
+                stage if stage.is_exhausted and "shift" in stage.predictors else stage.with_noise()
+            )
         for role in MIXTURE_ROLES:
             stage = stage.with_terms(role)
         return stage
@@ -215,9 +220,9 @@ class Stepwise:
     @property
     def effort(self) -> float:
         """The rough number of multiplications in this fit. A clock would not repeat."""
-        size, outputs = len(self.fit.covariance), self.regression.outputs
-        step = _EFFORT_OF_FEATURE * size + _EFFORT_OF_DENSITY * outputs
-        return len(self.sample.cells[0]) * (3 * size**2 + (self.fit.steps + 2) * step)
+        size, rows, steps = len(self.fit.covariance), len(self.sample.cells[0]), self.fit.steps
+        informations = 3 + steps * (1 if self.regression.levels else 0.2)
+        return size * (informations * size * (rows + size) + _EFFORT_OF_FEATURE * rows * steps)
 
     @property
     def is_exhausted(self) -> bool:
@@ -303,7 +308,9 @@ class Stepwise:
             extras = candidates.interactions(terms, leading)
             extras += candidates.refinements(terms, self.sample.cells[0].inputs, scores)
             room = (_MOST_COEFFICIENTS - len(self.fit.covariance)) / len(scores)
-            room = min(room, len(self.sample) / _ROWS_PER_FEATURE - self.freedom)
+            # Rows that are repeated must not be learned by heart, though a small table may be.
+            rows = min(len(self.sample), max(len(self.sample.cells[0]), _SMALL_TABLE))
+            room = min(room, rows / _ROWS_PER_FEATURE - self.freedom)
             pool += [candidate for candidate in extras if candidate.size <= room]
         return list(dict.fromkeys(pool + [candidates.by_term[term] for term in terms]))
 

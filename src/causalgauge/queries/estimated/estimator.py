@@ -22,12 +22,12 @@ from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats, fixed_generator
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.parallel.workers import one_thread
-from causalgauge.queries.estimated.integration import cut_cost
+from causalgauge.queries.estimated.integration import CutCosts
 from causalgauge.queries.estimated.interval import Estimate
 from causalgauge.queries.estimated.mixing import allowing_for_mixing
 from causalgauge.queries.estimated.overlap import Overlap
 from causalgauge.queries.estimated.response_curve import effect_sign
-from causalgauge.queries.estimated.significance import LEVEL, no_effect_p_value
+from causalgauge.queries.estimated.significance import BEYOND_DOUBT, LEVEL, no_effect_p_value
 from causalgauge.queries.estimated.units import UnitSpread, between_units, sign_between
 from causalgauge.results.arrow import Strength
 
@@ -35,8 +35,6 @@ from causalgauge.results.arrow import Strength
 _MOST_OFF_SUPPORT = 0.5
 # Past this many nats unexplained, a better mechanism could give quite another answer.
 _MOST_MISSED = 0.1
-# A cost whose own p-value is this small needs no finer test.
-_BEYOND_DOUBT = 1e-14
 _ROWS_FOR_OVERLAP = 1000
 
 
@@ -62,7 +60,7 @@ class Estimator:
         self.positions = {parent.name: k for k, parent in enumerate(self.varying[:count])}
         self._units = range(count, len(self.varying))
         self._random = [k for k, parent in enumerate(mechanism.features) if parent.random_levels]
-        self._between: dict[tuple[int, ...], Mechanism] = {(): mechanism}
+        self._between: dict[tuple[int, ...], CutCosts] = {}
 
     @classmethod
     def on(cls, observed: Observations, mechanism: Mechanism | None = None) -> "Estimator":
@@ -92,16 +90,15 @@ class Estimator:
             if any(is_constant_within(columns[k], columns[unit]) for k in cut)
         )
         within = [unit for unit in self._units if unit not in between]
-        if between not in self._between:
-            self._between[between] = between_units(self.mechanism, self.sample, between)
-        mechanism = self._between[between]
+        costs = self._costs(between)
+        mechanism = costs.mechanism
         spreads = [
             UnitSpread.of(mechanism, self.sample, self._imputed.inputs, self.rows, k, within)
             for k in cut
             if within
         ]
         estimate = Estimate(
-            cut_cost(mechanism, self._imputed, cut, rng, spreads),
+            costs.of(cut, rng, spreads),
             mechanism,
             [self._overlap.inflation(position) if joint else 1 for position in cut],
             sum(_most_nats(self.varying[position]) for position in cut),
@@ -139,6 +136,17 @@ class Estimator:
         with one_thread():
             return [self.strength(cut, np.random.default_rng(seed)) for cut in cuts]
 
+    def _costs(self, between: tuple[int, ...]) -> CutCosts:
+        if between not in self._between:
+            own = between_units(self.mechanism, self.sample, between) if between else self.mechanism
+            self._between[between] = CutCosts(own, self._imputed)
+        return self._between[between]
+
+    @cached_property
+    def _tested(self) -> tuple[Sample, Rows]:
+        rows = self.rows.sample(SEARCH_ROWS)
+        return self.sample.take(rows), self.rows.take(rows)
+
     @cached_property
     def _imputed(self) -> Sample:
         """The rows, each with its own draw of its levels' effects.
@@ -160,14 +168,10 @@ class Estimator:
         The latter sees any effect that the mechanism has, but follows the choice of terms, so it
         is charged a factor that grows with the rows, as a Bayes factor would charge it.
         """
-        p_value = estimate.p_value
-        if p_value < _BEYOND_DOUBT:
+        p_value = min(estimate.p_value * len(self.sample) ** 0.5, 1.0)
+        if p_value < BEYOND_DOUBT:
             return p_value
-        rows = self.rows.sample(SEARCH_ROWS)
-        tested = no_effect_p_value(
-            estimate.mechanism, self.sample.take(rows), self.rows.take(rows), cut
-        )
-        return min(tested, p_value * len(self.sample) ** 0.5, 1.0)
+        return min(no_effect_p_value(estimate.mechanism, *self._tested, cut), p_value)
 
     def _sign(self, cut: tuple[int, ...], p_value: float) -> int | None:
         if len(cut) > 1 or is_nominal(self.target) or not self.mechanism.features[cut[0]].ordered:

@@ -5,7 +5,7 @@ cut parents. The estimate is the mean of t_i, and a row moves it in three ways: 
 through the fitted coefficients, and by being one of the copies.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -29,8 +29,10 @@ from causalgauge.queries.estimated.units import UnitSpread
 _BLOCK_CELLS = 2**18
 _PILOT_ROWS = 300
 _IMPUTATIONS = 2
-_ROWS_FOR_OPTIMISM = 5000
 _BINS = 12
+# Past this many nats, the coefficients add so little to a cost's error that so many rows will do.
+_STRONG, _ROWS_FOR_PULL = 0.1, 4096
+_KEPT_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,12 @@ class _Piece:
         """Return the (coefficients, rows) derivatives of log p."""
         return self.fit.gradients(self.slopes.scores, self.designs)
 
+    @cached_property
+    def moves(self) -> Floats:
+        """The (coefficients, rows) change in the fit that each row makes."""
+        moves = self.fit.covariance @ self.gradients
+        return moves if self.sample.weights is None else moves * self.sample.weights
+
     def gradients_at(
         self, nodes: Quadrature, chosen: Ints, parameters: Parameters, smoothing: Smoothing
     ) -> Floats:
@@ -87,45 +95,95 @@ class _Piece:
         return self.fit.gradients(slopes.scores, self.regression.designs(inputs))
 
 
-def cut_cost(
-    mechanism: Mechanism,
-    sample: Sample,
-    cut: tuple[int, ...],
-    rng: np.random.Generator,
-    within: Sequence[UnitSpread] = (),
-) -> Cost:
-    """Return the cost of cutting the parents at these positions, perhaps `within` units."""
-    nodes, rows = _fine_enough(mechanism, sample, cut, within), len(sample)
-    costs, optimism, counted, uses = [], 0.0, 0.0, np.zeros(nodes.inputs.size)
-    pulls = {fit: np.zeros(len(fit.covariance)) for fit in mechanism.fits}
-    unit = 1.0 if sample.weights is None else sample.weights.mean()
-    for block in sample.blocks(_block_rows(mechanism, nodes)):
-        shares = np.ones(len(block)) if block.weights is None else block.weights / unit
-        pieces = _pieces(mechanism, block)
-        row_costs, posterior, spreads = _integrate(pieces, block, nodes)
-        ceiling = _ceiling(pieces, len(block)) + len(cut) * np.log(rows)
-        costs.append(np.minimum(row_costs, ceiling) + _own_share(block, nodes, posterior, rows))
-        uses += shares @ posterior
-        draws, counting = _draw_nodes(posterior, rng), counted < _ROWS_FOR_OPTIMISM
-        counted += counting * shares.sum()
-        for piece, spread in zip(pieces, spreads, strict=True):
-            # Fisher's identity: the gradient of log q is that of log p at a node drawn given y.
-            moved = sum(piece.gradients_at(nodes, draw, *spread) for draw in draws) / len(draws)
-            change = (piece.gradients - moved) * (shares * (row_costs < ceiling))[piece.rows]
-            pulls[piece.fit] += change.sum(axis=1)
-            if counting:
-                own = piece.gradients * (unit * shares[piece.rows])
-                optimism += float(np.vdot(piece.fit.covariance, change @ own.T))
-    row_costs, shares = np.concatenate(costs), sample.shares
-    nats, through = (
-        shares @ row_costs / rows,
-        unit * shares * _through_fit(mechanism, sample, pulls),
-    )
-    influence = shares * (row_costs - nats + _as_copies(sample, nodes, uses / rows)) + through
-    shrunk = [
-        fit.regression.precision @ (fit.covariance @ pull) ** 2 for fit, pull in pulls.items()
-    ]
-    return Cost(float(nats), optimism / counted, influence, float(sum(shrunk)) / rows**2, through)
+class CutCosts:
+    """The costs of cuts into one mechanism on some rows. What cuts share is computed once."""
+
+    def __init__(self, mechanism: Mechanism, sample: Sample) -> None:
+        self.mechanism, self.sample = mechanism, sample
+        self._kept: dict[int, list[tuple[Sample, list[_Piece]]]] = {}
+
+    def of(
+        self, cut: tuple[int, ...], rng: np.random.Generator, within: Sequence[UnitSpread] = ()
+    ) -> Cost:
+        """Return the cost of cutting the parents at these positions, perhaps `within` units."""
+        sample, rows, fits = self.sample, len(self.sample), self.mechanism.fits
+        nodes, all_shares = self._fine_enough(cut, within), sample.shares
+        size = _BLOCK_CELLS / (nodes.inputs.size * fits[-1].regression.outputs)
+        size = 4 ** int(np.clip(np.log2(size) / 2 + 0.5, 4, 6))
+        costs, uses, pulls = np.zeros(rows), np.zeros(nodes.inputs.size), dict[Fit, Floats]()
+        optimism, counted = 0.0, 0
+        for start, (block, pieces) in zip(range(0, rows, size), self._blocks(size), strict=True):
+            own, shares = costs[start : start + size], all_shares[start : start + size]
+            row_costs, posterior, spreads = _integrate(pieces, block, nodes)
+            ceiling = _ceiling(pieces, len(block)) + len(cut) * np.log(rows)
+            own += np.minimum(row_costs, ceiling) + _own_share(block, nodes, posterior, rows)
+            uses += shares @ posterior
+            if counted >= _ROWS_FOR_PULL and costs[:counted].mean() > _STRONG:
+                continue
+            draws, counted = _draw_nodes(posterior, rng), counted + len(block)
+            for piece, spread in zip(pieces, spreads, strict=True):
+                # Fisher's identity: the gradient of log q is that of log p at a node drawn given y.
+                moved = sum(piece.gradients_at(nodes, draw, *spread) for draw in draws) / len(draws)
+                change = (piece.gradients - moved) * (shares * (row_costs < ceiling))[piece.rows]
+                pulls[piece.fit] = pulls.get(piece.fit, 0.0) + change.sum(axis=1)
+                optimism += float(np.vdot(change, piece.moves))
+        pulls = {fit: pull * rows / counted for fit, pull in pulls.items()}
+        nats, through = float(all_shares @ costs) / rows, self._through_fit(pulls, size)
+        influence = all_shares * (costs - nats + _as_copies(sample, nodes, uses / rows)) + through
+        shrunk = sum(f.regression.precision @ (f.covariance @ p) ** 2 for f, p in pulls.items())
+        return Cost(nats, optimism / counted, influence, float(shrunk) / rows**2, through)
+
+    def _blocks(self, size: int) -> Iterable[tuple[Sample, list[_Piece]]]:
+        """Return the pieces of blocks of so many rows, which are kept if memory allows."""
+        if size in self._kept:
+            return self._kept[size]
+        blocks = ((block, _pieces(self.mechanism, block)) for block in self.sample.blocks(size))
+        if len(self.sample) * sum(len(f.covariance) for f in self.mechanism.fits) > _KEPT_CELLS:
+            return blocks
+        self._kept = {size: list(blocks)}
+        return self._kept[size]
+
+    @cached_property
+    def _pilot(self) -> tuple[Sample, list[_Piece]]:
+        size = len(self.sample)
+        rows = min(max(_PILOT_ROWS, size // 10), 10 * _PILOT_ROWS, size)
+        pilot = self.sample.take(np.linspace(0, size - 1, rows).astype(int))
+        return pilot, _pieces(self.mechanism, pilot)
+
+    def _fine_enough(self, cut: tuple[int, ...], within: Sequence[UnitSpread]) -> Quadrature:
+        """Return the coarsest nodes that agree with the next finer ones, on a few rows."""
+        mechanism, rows = self.mechanism, len(self.sample)
+        guide, narrow = mechanism.fits[-1].regression, any(spread.is_narrow for spread in within)
+        plain = quadratures(self.sample, cut, mechanism.features, guide, narrow)
+        ladder = (replace(nodes, spreads=within) for nodes in plain)
+
+        def pilot_costs(nodes: Quadrature) -> Floats:
+            pilot, pieces = self._pilot
+            costs, posterior, _ = _integrate(pieces, pilot, nodes)
+            return costs + _own_share(pilot, nodes, posterior, rows)
+
+        nodes, costs = next(ladder), None
+        for finer in ladder:
+            finer_costs = pilot_costs(finer)
+            changes = finer_costs - (pilot_costs(nodes) if costs is None else costs)
+            # The error of the quadrature should be lost in that of the sample and of the model.
+            error = abs(changes.mean()) - changes.std() / np.sqrt(len(changes))
+            sampling = max(finer_costs.std(), 0.1) / np.sqrt(rows)
+            if error < 0.1 * max(sampling, mechanism.lack_of_fit.missed):
+                break
+            nodes, costs = finer, finer_costs
+        return nodes
+
+    def _through_fit(self, pulls: dict[Fit, Floats], size: int) -> Floats:
+        """Return each row's influence through the coefficients, given the cost's gradient."""
+        influence = []
+        for block, pieces in self._blocks(size):
+            influence.append(np.zeros(len(block)))
+            for piece in (piece for piece in pieces if piece.fit in pulls):
+                steered = piece.fit.covariance @ pulls[piece.fit]
+                influence[-1][piece.rows] += steered @ piece.gradients
+        weights = self.sample.weights
+        return np.concatenate(influence) * (1.0 if weights is None else weights)
 
 
 def _draw_nodes(posterior: Floats, rng: np.random.Generator) -> list[Ints]:
@@ -138,11 +196,6 @@ def _draw_nodes(posterior: Floats, rng: np.random.Generator) -> list[Ints]:
 def _pieces(mechanism: Mechanism, block: Sample) -> list[_Piece]:
     fits = mechanism.fits
     return [_Piece(fit, block) for fit in fits if fit.regression.family.covers(block.target).any()]
-
-
-def _block_rows(mechanism: Mechanism, nodes: Quadrature) -> int:
-    outputs = mechanism.fits[-1].regression.outputs
-    return int(np.clip(_BLOCK_CELLS // (nodes.inputs.size * outputs), 128, 4096))
 
 
 def _integrate(
@@ -179,44 +232,6 @@ def _ceiling(pieces: list[_Piece], rows: int) -> Floats:
             wide = piece.response.log_density(piece.parameters, Smoothing(1.0))
             excess[piece.rows] += np.maximum(piece.slopes.log_density - wide, 0)
     return excess
-
-
-def _fine_enough(
-    mechanism: Mechanism, sample: Sample, cut: tuple[int, ...], within: Sequence[UnitSpread]
-) -> Quadrature:
-    """Return the coarsest nodes that agree with the next finer ones, on a few rows."""
-    rows = max(_PILOT_ROWS, min(len(sample) // 10, 10 * _PILOT_ROWS))
-    pilot = sample.take(np.linspace(0, len(sample) - 1, min(rows, len(sample))).astype(int))
-    pieces = _pieces(mechanism, pilot)
-    guide, narrow = mechanism.fits[-1].regression, any(spread.is_narrow for spread in within)
-    plain = quadratures(sample, cut, mechanism.features, guide, narrow)
-    ladder = (replace(nodes, spreads=within) for nodes in plain)
-    nodes = next(ladder)
-
-    def pilot_costs(nodes: Quadrature) -> Floats:
-        costs, posterior, _ = _integrate(pieces, pilot, nodes)
-        return costs + _own_share(pilot, nodes, posterior, len(sample))
-
-    costs = pilot_costs(nodes)
-    for finer in ladder:
-        finer_costs = pilot_costs(finer)
-        changes = finer_costs - costs
-        # The error of the quadrature should be lost in that of the sample.
-        error = abs(changes.mean()) - changes.std() / np.sqrt(len(pilot))
-        if error < 0.1 * max(finer_costs.std(), 0.1) / np.sqrt(len(sample)):
-            break
-        nodes, costs = finer, finer_costs
-    return nodes
-
-
-def _through_fit(mechanism: Mechanism, sample: Sample, pulls: dict[Fit, Floats]) -> Floats:
-    """Return each row's influence through the coefficients, given the cost's gradient in them."""
-    influence = []
-    for block in sample.blocks():
-        influence.append(np.zeros(len(block)))
-        for piece in _pieces(mechanism, block):
-            influence[-1][piece.rows] += piece.fit.covariance @ pulls[piece.fit] @ piece.gradients
-    return np.concatenate(influence)
 
 
 def _as_copies(sample: Sample, nodes: Quadrature, uses: Floats) -> Floats:

@@ -82,7 +82,10 @@ class Quadrature:
         parameters = {role: (below[role] + above[role]) / 2 for role in below}
         if not isinstance(response, LatentResponse):
             return parameters, SHARP
-        within = (component_means(above) - component_means(below)) ** 2 / 4
+        # Components that move together share their smoothing, which saves an axis.
+        apart = any(v.shape[2] > 1 for r, v in below.items() if r in ("scale", "shift"))
+        low, high = (component_means(p) if apart else p["location"] for p in (below, above))
+        within = (high - low) ** 2 / 4
         # Gaussians half a cell wide, which is three times its variance, sum to a level line.
         return parameters, Smoothing(within, 3 * within)
 

@@ -26,6 +26,8 @@ from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import orthonormal_rows, solve_sparse
 
 LEVEL = 0.05
+# A p-value this small passes any correction for multiple tests, and needs no finer test.
+BEYOND_DOUBT = 1e-9
 _KEPT_CURVES = 8
 _ROWS_PER_FEATURE = 6
 _MOST_PRODUCTS = 300
@@ -48,7 +50,8 @@ def no_effect_p_value(
     """Return the p-value of the cut parents having no effect on any part of a mechanism."""
     p_values = []
     for fit in mechanism.fits:
-        own = sample.take(covered := fit.regression.family.covers(sample.target))
+        covered = fit.regression.family.covers(sample.target)
+        own = sample if covered.all() else sample.take(covered)
         reduced = restricted(fit.regression, cut, own, Candidates(mechanism.features, own.inputs))
         p_values.append(_p_value(reduced, rows.take(covered), cut))
     return len(p_values) * min(p_values)
@@ -75,6 +78,8 @@ def _p_value(reduced: Stepwise, rows: Rows, cut: tuple[int, ...]) -> float:
             test = _ScoreTest(slopes.scores[role], slopes.weights[role], controls, rows, members)
             for share, factors in _probes(parents, cut, name):
                 p_value = min(p_value, test.p_value(inputs.product(factors)) / share)
+                if p_value < BEYOND_DOUBT:
+                    return p_value
             for k in (k for k in cut if parents[k].random_levels and name == "leading"):
                 likeness = test.of_levels(inputs.columns[k], parents[k].random_levels)
                 p_value = min(p_value, likeness * len(cut) / _SHARES[name, 1, 0])
