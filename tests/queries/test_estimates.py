@@ -11,7 +11,7 @@ from benchmarks.estimation.harder import HARDER, NULLS
 from causalgauge.data.rows import Timeline
 from causalgauge.numerics.autocorrelation import long_run_ratio
 from causalgauge.queries.estimated.estimator import Estimator
-from causalgauge.queries.estimated.integration import cut_cost
+from causalgauge.queries.estimated.integration import CutCosts
 from tests.mechanisms.samples import column
 
 CASES = ORDINARY | STRESS | HARDER | NULLS
@@ -67,7 +67,7 @@ def test_quadrature_agrees_with_averaging_over_every_row(name):
         np.mean(own - logsumexp(recombined, axis=1, b=weights))
         for weights in (1 / 250, (1 - np.eye(250)) / 249)
     )
-    fast = cut_cost(estimator.mechanism, sample, (0,), np.random.default_rng(0))
+    fast = CutCosts(estimator.mechanism, sample).of((0,), np.random.default_rng(0))
     assert with_own - 0.005 < fast.nats < without + 0.005 < with_own + 0.08
 
 

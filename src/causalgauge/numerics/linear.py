@@ -1,5 +1,7 @@
 """Linear algebra on features that may be nearly dependent."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
 from scipy.sparse import csr_array
@@ -30,7 +32,12 @@ def orthonormal_rows(features: Floats, least: float = 0.0) -> Floats:
 
 def solve_positive(matrix: Floats, right: Floats) -> Floats:
     """Solve a positive system whose rows differ vastly in size and may be nearly dependent."""
-    return dpotrs(cholesky(matrix), right, 1)[0]
+    return solve_factored(cholesky(matrix), right)
+
+
+def solve_factored(factor: Floats, right: Floats) -> Floats:
+    """Solve the system whose `cholesky` factor this is."""
+    return dpotrs(factor, right, 1)[0]
 
 
 def invert_positive(matrix: Floats) -> Floats:
@@ -52,11 +59,11 @@ def cholesky(matrix: Floats) -> Floats:
     return np.diag(np.sqrt(np.abs(matrix.diagonal()) + 1e-300))
 
 
-class PositiveInverse:
+class UpdatedInverse:
     """The inverse of a curvature, as a function, which the BFGS formula can bring up to date."""
 
-    def __init__(self, matrix: Floats) -> None:
-        self._factor, self._pairs = cholesky(matrix), list[tuple[Floats, Floats]]()
+    def __init__(self, first: Callable[[Floats], Floats]) -> None:
+        self._first, self._pairs = first, list[tuple[Floats, Floats]]()
 
     def update(self, step: Floats, change: Floats) -> None:
         """Take in that this step lowered the gradient by `change`."""
@@ -69,7 +76,7 @@ class PositiveInverse:
         for step, change in reversed(self._pairs):
             shares.append(step @ vector)
             vector = vector - shares[-1] * change
-        vector = dpotrs(self._factor, vector, 1)[0]
+        vector = self._first(vector)
         for (step, change), share in zip(self._pairs, reversed(shares), strict=True):
             vector += (share - change @ vector) * step
         return vector

@@ -5,6 +5,7 @@ from typing import Any
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.graph import Graph
 from causalgauge.data.table import Table
+from causalgauge.discovery.unmeasured import Measured
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.fitted import FittedModel
 from causalgauge.parallel.workers import Workers
@@ -29,32 +30,28 @@ SAME_DATA_NOTE = (
 
 def fit_rows(table: Table, graph: Any, workers: Workers, method: str = "auto") -> CausalModel:
     """Return the model of one of the `METHODS`, whose arrows join values within a row."""
-    directed, notes = _directed(graph)
+    given = as_graph(graph)
     require_enough(table)
-    lone = [name for name in table.names if name in directed.nodes]
-    directed = directed.matched_to((*table.names, *table.set_aside), table.source)
-    for name in directed.nodes:
-        table[name]  # Says why, if the column was set aside.
+    seen = Measured.of(table, given)
+    table, (directed, notes) = seen.table, _directed(seen.graph, isinstance(graph, ArrowResult))
     model: CausalModel
     if method in _CLASSICAL:
-        model = _CLASSICAL[method](table.canonical(), directed.parents)
+        model = _CLASSICAL[method](table.canonical(), directed.matched_to(table.names).parents)
     else:
-        model = FittedModel(
-            table.canonical(), {**dict.fromkeys(lone, ()), **directed.parents}, workers
-        )
-    model.columns = table.describe()
+        model = FittedModel(table.canonical(), directed.parents, workers)
+    model.columns, model.hidden = table.describe(), seen.traits
+    model.bidirected, model.unidentified = seen.whole.projected().bidirected, seen.unidentified
     if isinstance(graph, Discovery) and graph.tests:
         model.tests, notes = graph.tests, (*notes, SAME_DATA_NOTE)
     model.notes = (*model.notes, *notes)
     return model
 
 
-def _directed(graph: Any) -> tuple[Graph, tuple[str, ...]]:
+def _directed(given: Graph, ordered: bool) -> tuple[Graph, tuple[str, ...]]:
     """Return a graph of arrows only, and a note on the edges whose direction was not known."""
-    given = as_graph(graph)
     if not given.undirected:
         return given, ()
-    if not isinstance(graph, ArrowResult):
+    if not ordered:
         raise InputError(
             f"Strength needs a direction, and {quoted(f'{a} - {b}' for a, b in given.undirected)} "
             "has none. Give each edge one, or pass the graph to analyze, which orients edges."

@@ -10,6 +10,7 @@ import numpy as np
 from causalgauge.data.graph import Pair
 from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
+from causalgauge.discovery.unmeasured import unidentified_note, withheld
 from causalgauge.models.requests import cut_parents
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers
@@ -43,8 +44,10 @@ def strengths(
         tuple(dict.fromkeys(notes)),
         source=Source(model.source),
         model=model,
+        hidden=model.hidden,
     )
-    return cuttable.complete(result, as_generator(rng), Workers(n_jobs, progress))
+    result = cuttable.complete(result, as_generator(rng), Workers(n_jobs, progress))
+    return withheld(result, model.unidentified)
 
 
 def strength(
@@ -59,6 +62,9 @@ def strength(
     cuttable = cuts_of(model)
     model = cuttable.model
     cuts = {target: [cut] for target, cut in cut_parents(model.parents, arrows).items()}
+    if unknown := tuple((c, t) for c, t in model.unidentified if t in cuts and c in cuts[t][0]):
+        notes = (unidentified_note(unknown),)
+        return Strength(math.nan, math.nan, math.nan, notes=notes, source=Source(model.source))
     levels = levels_by_name(model.columns)
     measured = measure_cuts(cuttable, cuts, rng, Workers(n_jobs, progress))
     costs = [with_levels(cost, cut[0], target, levels) for (target, cut), cost in measured.items()]

@@ -53,8 +53,8 @@ class Components:
         """Return the values that have these normal scores, by bisection among the components'."""
         each = self.means + np.sqrt(self.variances) * score
         low, high = each.min(axis=0), each.max(axis=0)
-        # Probabilities are taken in the nearer tail, where they keep their digits.
-        side = np.where(score > 0, -1.0, 1.0)
+        # Probabilities are taken in the nearer tail, and as logarithms where they would vanish.
+        side, is_far = np.where(score > 0, -1.0, 1.0), (np.abs(score) > 30).any()
         goal, weights, slopes = (
             ndtr(side * score),
             np.exp(self.log_weights),
@@ -62,7 +62,10 @@ class Components:
         )
         for _ in range(_BISECTIONS if len(each) > 1 else 0):
             middle = (low + high) / 2
-            above = side * ((weights * ndtr((middle - self.means) * slopes)).sum(axis=0) - goal) > 0
+            if is_far:
+                above = self.normal_score(middle) > score
+            else:
+                above = side * ((weights * ndtr((middle - self.means) * slopes)).sum(0) - goal) > 0
             low, high = np.where(above, low, middle), np.where(above, middle, high)
         return (low + high) / 2
 

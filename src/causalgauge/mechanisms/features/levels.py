@@ -77,6 +77,10 @@ class LevelEffects:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @property
+    def _starts(self) -> Ints:
+        return np.array([[sum(self.sizes[:k])] for k in range(len(self.sizes))])
+
+    @property
     def precision(self) -> Floats:
         """The prior precision of each level's effect."""
         return 1 / self.priors[self.owners]
@@ -94,11 +98,16 @@ class LevelEffects:
 
     def places(self, values: Floats) -> Ints:
         """Return where the levels of (parents, rows) values stand among all levels."""
-        return np.rint(values).astype(np.intp) + np.cumsum([0, *self.sizes[:-1]])[:, None]
+        return np.rint(values).astype(np.intp) + self._starts
 
     def members(self, values: Floats) -> csr_array:
         """Return the (levels, rows) indicators of (parents, rows) values."""
         return membership(self.places(values), len(self.owners))
+
+    def sums(self, values: Floats, terms: Floats) -> Floats:
+        """Return the (outputs, levels) sums of (outputs, rows) terms."""
+        places, copies = self.places(values).ravel(), np.tile(terms, len(values))
+        return np.array([np.bincount(places, own, len(self.owners)) for own in copies])
 
     def of_parent(self, position: int, values: Floats) -> Floats:
         """Return the (outputs, rows) effects of the values of `parents[position]`."""

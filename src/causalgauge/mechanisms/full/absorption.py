@@ -19,7 +19,7 @@ from causalgauge.mechanisms.families.regression import (
 )
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import solve_sparse
+from causalgauge.numerics.linear import solve_factored, solve_sparse
 
 _TUNING_STEPS = 15
 # The prior variance stays above this share of a level's sampling variance, so that it can regrow.
@@ -30,32 +30,27 @@ _LARGEST_PRIOR = 100.0
 
 @dataclass(frozen=True, eq=False)
 class LevelSums:
-    """One output's scores, D and C, summed by level. C is in the coefficients of `span`."""
+    """One output's D and C, summed by level. C is in the coefficients of `span`."""
 
     span: slice
-    scores: Floats
     information: csr_array
     cross: Floats
 
     @classmethod
-    def of(
-        cls, span: slice, members: csr_array, scores: Floats, weights: Floats, cross: Floats
-    ) -> "LevelSums":
-        """Return the sums of each row's score, weight and (coefficients, rows) curvature."""
-        return cls(span, members @ scores, (members * weights) @ members.T, members @ cross.T)
+    def of(cls, span: slice, members: csr_array, weights: Floats, cross: Floats) -> "LevelSums":
+        """Return the sums of each row's weight and (coefficients, rows) curvature."""
+        return cls(span, (members * weights) @ members.T, members @ cross.T)
 
     def __add__(self, other: "LevelSums") -> "LevelSums":
         return LevelSums(
             self.span,
-            self.scores + other.scores,
             self.information + other.information,
             self.cross + other.cross,
         )
 
-    def solved(self, precision: Floats) -> tuple[Floats, Floats]:
-        """Return D^-1 C and D^-1 scores, under a prior of this precision."""
-        both = solve_sparse(self.information, precision, np.column_stack([self.cross, self.scores]))
-        return both[:, :-1], both[:, -1]
+    def solved(self, precision: Floats, right: Floats) -> Floats:
+        """Return D^-1 right, under a prior of this precision."""
+        return solve_sparse(self.information, precision, right)
 
 
 def level_sums(
@@ -72,46 +67,49 @@ def level_sums(
             for other in regression.predictors
         }
         cross = row_gradients(curvature, designs)
-        yield LevelSums.of(slice(None), members, slopes.scores[role][0], curvature[role][0], cross)
+        yield LevelSums.of(slice(None), members, curvature[role][0], cross)
         return
     design = designs[role]
     for k, weights in enumerate(slopes.weights[role]):
         span = slice(k * len(design), (k + 1) * len(design))
-        yield LevelSums.of(span, members, slopes.scores[role][k], weights, design * weights)
+        yield LevelSums.of(span, members, weights, design * weights)
 
 
 class Absorbed:
-    """The gradient and information in the coefficients, when the effects follow them.
+    """The `information` in the coefficients, when the effects follow them.
 
     `followers` holds, for each output, a span of coefficients and D^-1 C: how far each effect
-    falls as they rise. `promise` is twice the gain of the effects' own step.
+    falls as they rise.
     """
 
     def __init__(
-        self,
-        levels: LevelEffects | None,
-        sums: list[LevelSums],
-        gradient: Floats,
-        information: Floats,
+        self, levels: LevelEffects | None, sums: list[LevelSums], information: Floats
     ) -> None:
-        self.gradient, self.information, self.promise = gradient, information, 0.0
-        self._sums, self._steps = sums, []
-        self.followers: tuple[tuple[slice, Floats], ...] = ()
-        if levels is None:
-            return
-        for own, means in zip(sums, levels.means, strict=True):
-            pull = own.scores - levels.precision * means
-            follow, step = replace(own, scores=pull).solved(levels.precision)
-            gradient[own.span] -= pull @ follow
-            information[own.span, own.span] -= own.cross.T @ follow
-            self.followers += ((own.span, follow),)
-            self._steps.append(step)
-            self.promise += pull @ step
+        self.information, self._sums = information, sums
+        self._precision = levels.precision if levels else np.zeros(0)
+        self.followers = tuple((own.span, own.solved(self._precision, own.cross)) for own in sums)
+        for own, (span, follow) in zip(sums, self.followers, strict=True):
+            information[span, span] -= own.cross.T @ follow
 
-    def step(self, of_coefficients: Floats) -> Floats:
-        """Return the Newton step of the effects that goes with this one of the coefficients."""
-        pairs = zip(self._steps, self.followers, strict=True)
-        return np.array([step - follow @ of_coefficients[span] for step, (span, follow) in pairs])
+    def step(self, factor: Floats, gradient: Floats) -> Floats:
+        """Return the Newton step of the coefficients and then the effects, for their gradient.
+
+        `factor` is the Cholesky factor of the information with the coefficients' priors.
+        """
+        if not self._sums:
+            return solve_factored(factor, gradient)
+        pull, of_effects = gradient[: len(factor)].copy(), gradient[len(factor) :]
+        parts = list(
+            zip(self._sums, self.followers, np.split(of_effects, len(self._sums)), strict=True)
+        )
+        for _, (span, follow), own in parts:
+            pull[span] -= own @ follow
+        step = solve_factored(factor, pull)
+        effects = [
+            sums.solved(self._precision, own[:, None])[:, 0] - follow @ step[span]
+            for sums, (span, follow), own in parts
+        ]
+        return np.concatenate([step, *effects])
 
     def tuned(self, levels: LevelEffects, covariance: Floats) -> LevelEffects:
         """Return the effects with the prior variances of greatest restricted likelihood.

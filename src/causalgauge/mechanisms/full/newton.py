@@ -2,15 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import add
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import BLOCK_ROWS, Block, Fit, Regression, Sample
+from causalgauge.mechanisms.families.regression import (
+    BLOCK_ROWS,
+    LEVELS,
+    Block,
+    Fit,
+    Regression,
+    Sample,
+)
 from causalgauge.mechanisms.full.absorption import Absorbed, LevelSums, level_sums
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import PositiveInverse, invert_positive
+from causalgauge.numerics.linear import UpdatedInverse, cholesky, invert_positive
 
 _NATS_OF_CONVERGENCE = 0.02
 _MOST_STEPS, _PATIENCE = 30, 1.25
@@ -66,13 +73,15 @@ class Point:
     """A regression's log-likelihood on some `blocks`, which are read many times, and its slopes.
 
     With level effects it is the variational bound on the likelihood that integrates them out. It
-    is minus infinity where a trial step has gone too far.
+    is minus infinity where a trial step has gone too far. `pulls` is the gradient in those effects.
     """
 
     def __init__(self, regression: Regression, blocks: Iterable[Block]) -> None:
         self.regression, self.blocks, self.vector = regression, blocks, regression.coefficients
         self.gradient, self.slopes = np.zeros(len(self.vector)), []
-        level = -regression.levels.divergence if regression.levels else 0.0
+        levels = regression.levels
+        level = -levels.divergence if levels else 0.0
+        self.pulls = -levels.precision * levels.means if levels else np.zeros(0)
         with np.errstate(all="ignore"):
             for response, designs, weights in blocks:
                 self.slopes.append(slopes := regression.slopes(response, designs))
@@ -80,18 +89,20 @@ class Point:
                 level += slopes.log_density.sum()
                 for role, span in regression.spans():
                     self.gradient[span] += (slopes.scores[role] @ designs[role].T).ravel()
+                if levels:
+                    self.pulls += levels.sums(designs[LEVELS], slopes.scores[regression.leading])
             self.level = float(level) if np.isfinite(level + self.gradient.sum()) else -np.inf
 
     @cached_property
     def absorbed(self) -> Absorbed:
-        """The gradient and information, with any level effects following the coefficients."""
+        """The information, with any level effects following the coefficients."""
         information, sums = np.zeros((len(self.vector),) * 2), list[LevelSums]()
         for (response, designs, weights), slopes in zip(self.blocks, self.slopes, strict=True):
             slopes = slopes.weighted(weights)
             information += response.information(slopes, designs)
             more = list(level_sums(self.regression, slopes, designs))
             sums = list(map(add, sums, more)) if sums else more
-        return Absorbed(self.regression.levels, sums, self.gradient.copy(), information)
+        return Absorbed(self.regression.levels, sums, information)
 
 
 def maximise(start: Point, steps: int = _MOST_STEPS) -> tuple[Fit, Point]:
@@ -139,24 +150,26 @@ class Blocks:
 def _climb(point: Point, steps: int) -> tuple[Fit, Point]:
     """Return the fit under the priors as they stand."""
     penalty, length = _Penalty(point.regression), 1.0
-    exact = bool(point.regression.levels) or len(point.vector) <= _FEW_COEFFICIENTS
-    height, age = point.level - penalty(point.vector), 0
+    size, height, age = len(point.vector), point.level - penalty(point.vector), 0
+
+    def gradient_at(point: Point) -> Floats:
+        return np.append(point.gradient - penalty.gradient(point.vector), point.pulls)
+
+    gradient, exact = gradient_at(point), size <= _FEW_COEFFICIENTS and not point.regression.levels
     for count in range(steps):
         if not age:
-            curvature = point.absorbed.information + penalty.curvature(point.vector)
-            inverse = PositiveInverse(curvature)
-            gradient = point.absorbed.gradient - penalty.gradient(point.vector)
-        step = inverse(gradient)
-        promise = gradient @ step + (0.0 if age else point.absorbed.promise)
+            factor = cholesky(point.absorbed.information + penalty.curvature(point.vector))
+            inverse = UpdatedInverse(partial(point.absorbed.step, factor))
+        promise = gradient @ (step := inverse(gradient))
         # A slow crawl runs along a ridge on which nothing that matters changes.
         if not promise > 2 * _NATS_OF_CONVERGENCE * _PATIENCE**count:
             break
         while length > 1e-4:
-            if (cost := penalty(moved := point.vector + length * step)) < np.inf:
+            if (cost := penalty(moved := point.vector + length * step[:size])) < np.inf:
                 trial = point.regression.with_coefficients(moved)
-                if trial.levels:
-                    effects = trial.levels.moved(length * point.absorbed.step(step))
-                    trial = replace(trial, levels=effects)
+                if levels := trial.levels:
+                    change = length * step[size:].reshape(levels.means.shape)
+                    trial = replace(trial, levels=levels.moved(change))
                 reached = Point(trial, point.blocks)
                 if reached.level - cost > height + length * promise / 20:
                     break
@@ -164,9 +177,8 @@ def _climb(point: Point, steps: int) -> tuple[Fit, Point]:
         else:
             break
         age = 0 if exact or length < 0.3 else (age + 1) % _STEPS_PER_INFORMATION
-        if age:
-            before, gradient = gradient, reached.gradient - penalty.gradient(moved)
-            inverse.update(length * step, before - gradient)
+        before, gradient = gradient, gradient_at(reached)
+        inverse.update(length * step, before - gradient)
         point, height, length = reached, reached.level - cost, min(3 * length, 1.0)
     found = point.absorbed
     covariance = invert_positive(found.information + penalty.curvature(point.vector))

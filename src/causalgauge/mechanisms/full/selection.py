@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs, dtrtrs
+from scipy.linalg.lapack import dtrtrs
 
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import INTERCEPT, Inputs, Predictor, Term
 from causalgauge.mechanisms.full.absorption import LevelSums
 from causalgauge.mechanisms.full.candidates import Candidate
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.numerics.linear import cholesky
+from causalgauge.numerics.linear import cholesky, solve_factored
 
 _VARIANCES = np.geomspace(1e-14, 1e8, 67)
 # Screened candidates are weighed if this many standard deviations from noise, the likeliest first.
@@ -119,9 +119,9 @@ class _Pool:
             members = levels.members(np.array([inputs.columns[k] for k in levels.parents]))
             response += weights * (levels.means @ members)
             for k, own in enumerate(weights):
-                sums = LevelSums.of(slice(None), members, response[k], own, design * own)
-                follow, effects = sums.solved(levels.precision)
-                self.grams[k] -= sums.cross.T @ follow
+                sums = LevelSums.of(slice(None), members, own, design * own)
+                self.grams[k] -= sums.cross.T @ sums.solved(levels.precision, sums.cross)
+                effects = sums.solved(levels.precision, members @ response[k][:, None])[:, 0]
                 response[k] -= own * (effects @ members)
         self.moments = response @ design.T
         self.largest, self._factored = largest, (b"", list[Floats]())
@@ -155,7 +155,7 @@ class _Pool:
         """Return the posterior mean of these terms' coefficients."""
         places = self._places(priors)
         pairs = zip(self._factors(priors, places), self.moments[:, places], strict=True)
-        coefficients = np.array([dpotrs(factor, moments, 1)[0] for factor, moments in pairs])
+        coefficients = np.array([solve_factored(*pair) for pair in pairs])
         coefficients[:, 0] += self.centre
         return coefficients
 

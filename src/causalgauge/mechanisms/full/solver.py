@@ -132,7 +132,7 @@ def _with_level_means(
 
 
 def _covered(stage: Stepwise, sample: Sample) -> int:
-    return np.count_nonzero(stage.regression.family.covers(sample.target))
+    return int(stage.regression.family.covers(sample.target).sum())
 
 
 def _cost(stage: Stepwise) -> int:

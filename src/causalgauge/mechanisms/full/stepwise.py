@@ -221,7 +221,7 @@ class Stepwise:
     def effort(self) -> float:
         """The rough number of multiplications in this fit. A clock would not repeat."""
         size, rows, steps = len(self.fit.covariance), len(self.sample.cells[0]), self.fit.steps
-        informations = 3 + steps * (1 if self.regression.levels else 0.2)
+        informations = (3 + steps / 5) * (2 if self.regression.levels else 1)
         return size * (informations * size * (rows + size) + _EFFORT_OF_FEATURE * rows * steps)
 
     @property
