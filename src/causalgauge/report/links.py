@@ -38,7 +38,13 @@ def link_of(result: ArrowResult, position: int, *, pictured: bool = True) -> Lin
     lags = [row for row in result.lagged or () if (row.cause, row.effect) == (cause, effect)]
     # The most bits may be at a lag that only mirrors its neighbour, and is then less sure.
     lags.sort(key=lambda row: (row.significant is False, -(row.low or 0.0), -(row.bits or 0.0)))
-    if not pictured or model is None or arrow.rows is None or cause not in model.parents[effect]:
+    if (
+        not pictured
+        or model is None
+        or arrow.rows is None
+        or arrow.identified is False
+        or cause not in model.parents[effect]
+    ):
         return Link(position, arrow, lags)
     cuts, at = cuts_of(model), {"lag": lags[0].lag} if lags else {}
     backward = None

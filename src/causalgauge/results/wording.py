@@ -85,9 +85,16 @@ CAUTIONS = (
         lambda arrow: arrow.pinned_down is False,
     ),
     Caution(
+        "#",
+        "not identified",
+        "given the graph's hidden causes, no amount of these data can tell its strength",
+        "Its strength is not identified.",
+        lambda arrow: arrow.identified is False and standing_of(arrow) is not HIDDEN,
+    ),
+    Caution(
         "?",
         "maybe confounded",
-        "neither direction leaves independent noise, as when a hidden cause drives both",
+        "a hidden cause of both could also explain it",
         "A hidden common cause may be at work.",
         lambda arrow: bool(arrow.maybe_confounded) and arrow.directed is not False,
     ),

@@ -12,6 +12,7 @@ from causalgauge.report.prose.sentence import Finding, Sentence, joined, listed
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.display import Field
+from causalgauge.results.hidden import sensitivity_sentence
 from causalgauge.results.wording import (
     BY_NAME,
     CAUTIONS,
@@ -163,6 +164,8 @@ def direction_evidence(arrow: Arrow) -> Iterator[Sentence]:
     if arrow.probability is not None and arrow.probability < 1:
         chance = percent_text(arrow.probability)
         yield Sentence(f"If the link is real, the chance that {{}} causes {{}} is {chance}.", names)
+    if arrow.robustness is not None:
+        yield Sentence(sensitivity_sentence(arrow.cause, arrow.effect, arrow))
     if arrow.present is not None and arrow.same_direction is not None:
         yield Sentence(
             f"In resampled tables, the link was present {arrow.present:.0%} of the time and "
