@@ -1,5 +1,6 @@
 """The page, as a real browser shows it."""
 
+import re
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -181,6 +182,16 @@ def test_any_column_can_be_the_outcome(show):
     page.select_option("#outcome", label="weight")
     assert drivers() == []
     assert "only by a hidden cause: sleep." in page.inner_text(".outcome:visible")
+
+
+def test_driver_gets_its_total_effect_in_the_outcomes_units(show):
+    model = cg.LinearGaussian({("a", "b"): 2.0, ("b", "c"): -3.0}, noise=dict.fromkeys("abc", 1.0))
+    page = show(cg.strengths(cg.fit(model.sample(2000), [("a", "b"), ("b", "c")])))
+    row = page.locator(".outcome:visible tr", has_text="through b").inner_text()
+    low, high, fall = map(
+        float, re.search(r"from (\S+) to (\S+) lowers c by (\S+)\.", row).groups()
+    )
+    assert fall / (high - low) == pytest.approx(6, rel=0.06)
 
 
 def test_undecided_neighbour_is_not_called_a_cause(show):

@@ -2,10 +2,12 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import causalgauge as cg
+from causalgauge.mechanisms.mechanism import Mechanism
 from tests.report import samples
 
 
@@ -42,6 +44,19 @@ def test_direction_shows_both_fits_their_residuals_and_the_votes():
 def test_one_arrow_shows_its_mechanism_and_its_cut():
     figure = cg.plot(samples.shop(), arrow=("Price", "sales"))
     assert titles(figure)[:2] == ["The data and the mechanism", "With the arrow cut"]
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "unit"}, {"lags": 1}])
+def test_undecided_link_is_drawn_both_ways_without_a_fit(options, monkeypatch):
+    rng, unit = np.random.default_rng(0), np.arange(300) % 20
+    x = rng.normal(size=300) + (unit if "group" in options else 0)
+    table = {"x": x, "y": x + rng.normal(size=300)} | ({"unit": unit} if "group" in options else {})
+    result = cg.analyze(table, n_jobs=1, **options)
+    (link,) = result.arrows
+    assert not link.directed
+    monkeypatch.setattr(Mechanism, "__init__", lambda *_, **__: pytest.fail("The report fitted."))
+    axes = cg.plot(result, arrow=(link.cause, link.effect)).axes
+    assert [axes[first].get_xlabel()[0] for first in (0, 3)] == [link.cause, link.effect]
 
 
 @pytest.mark.parametrize(

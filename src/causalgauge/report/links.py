@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.models.fitted import FittedModel
 from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.cuts import PartialDependence
@@ -52,11 +53,8 @@ def link_of(result: ArrowResult, position: int, *, pictured: bool = True) -> Lin
         backward = cuts.partial_dependence(effect, cause, **at)
     mechanism = result.reversed_mechanisms.get((cause, effect))
     if mechanism and isinstance(model, FittedModel):
-        parents = [
-            model.table[name]
-            for name in dict.fromkeys([*(p.name for p in mechanism.parents), effect])
-        ]
-        turned = Estimator(mechanism, model.table[cause], parents, model.table.rows)
+        observed = Observations.of(model.table, cause, (*model.parents[cause], effect))
+        turned = Estimator.on(observed, mechanism)
         with one_thread():
             backward = partial_dependence(turned, effect, np.random.default_rng(0))
     return Link(position, arrow, lags, cuts.partial_dependence(cause, effect, **at), backward)

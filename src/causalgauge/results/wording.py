@@ -13,7 +13,7 @@ _ASSOCIATIONS = {1: "positive", -1: "negative", 0: "mixed"}
 
 # What settled a direction, for each `reason`.
 REASONS = {
-    "knowledge": "you supplied it",
+    "knowledge": "it follows from what you supplied",
     "time": "the cause comes earlier",
     "experiment": "an experiment set the cause",
     "formula": "the effect is computed from the cause",

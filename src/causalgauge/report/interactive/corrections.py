@@ -22,6 +22,7 @@ def known(result: ArrowResult) -> dict[str, Any] | None:
         (arrow.cause, arrow.effect)
         for arrow in result.arrows
         if standing_of(arrow) is SUPPLIED
+        and arrow.probability in (None, 1)
         and knowledge.allows(arrow.cause, arrow.effect)
         and knowledge.allows(arrow.effect, arrow.cause)
     ]

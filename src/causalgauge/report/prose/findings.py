@@ -34,7 +34,7 @@ _MOST_ARROWS, _MOST_FINDINGS = 4, 6
 _MOST_NAMED = 4
 
 _EVIDENCE = {
-    "knowledge": "This direction was supplied, not found in the data.",
+    "knowledge": "This direction follows from what you supplied: a graph, knowledge or an outcome.",
     "time": "Earlier values of {} help to predict later values of {}, and causes come first.",
     "experiment": "An experiment set {}, and {} moved with it.",
     "formula": "{} is part of the formula from which {} is computed.",
