@@ -59,10 +59,12 @@ def effect(
     check_choice("population", population, ("all", "treated"))
     treated, seed = population == "treated", int(as_generator(rng).integers(2**31))
     graph, model = preloaded(graph), None
+    adjust = None if adjust is None else listed(adjust)
+    instrument = () if instrument is None else listed(instrument)
     if isinstance(data, ArrowResult | CausalModel):
         model, own = model_of(data), data if isinstance(data, ArrowResult) else graph_of(data)
         if getattr(model, "table", None) is None:
-            _refuse(graph=graph, knowledge=knowledge, adjust=adjust, instrument=instrument)
+            _refuse(graph=graph, knowledge=knowledge, adjust=adjust, instrument=instrument or None)
             if model.reach:
                 _refuse(by=by, population=treated or None, paths=paths or None)
                 return lagged_model_effect(model, cause, outcome, values)
@@ -76,8 +78,9 @@ def effect(
         in_time = bool(model.reach)
         model, graph = (model, own) if graph is None else (None, graph)
     else:
-        named = (cause, outcome, by, *listed(adjust or ()), *listed(instrument or ()))
-        keep = [*filter(None, named), *(as_graph(graph, over_time=True).nodes if graph else ())]
+        named = (cause, outcome, by, *(adjust or ()), *instrument)
+        nodes = () if graph is None else as_graph(graph, over_time=True).nodes
+        keep = [str(name) for name in (*named, *nodes) if name is not None]
         roles: dict[str, Any] = {"time": time, "group": group, "counts": counts, "weights": weights}
         table, in_time = with_order_settled(as_table(data, types=types, keep=keep, **roles), lags)
         source = Source(table.source, graph, knowledge)
@@ -87,7 +90,7 @@ def effect(
         graph,
         as_knowledge(knowledge).matched_to((*table.names, *table.set_aside), table.source),
         None if adjust is None else _columns(table, adjust),
-        _columns(table, () if instrument is None else instrument),
+        _columns(table, instrument),
         None if by is None else table[by].name,
         model if isinstance(model, FittedModel) else None,
         seed,
@@ -99,8 +102,8 @@ def effect(
     return replace(result, notes=notes, columns=table.describe(), source=source)
 
 
-def _columns(table: Table, names: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(table[name].name for name in listed(names)))
+def _columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(table[name].name for name in names))
 
 
 def _refuse(**options: Any) -> None:

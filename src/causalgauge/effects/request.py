@@ -149,13 +149,19 @@ class Request:
     @cached_property
     def _given(self) -> Any:
         if self.graph is None:
-            return discover(self.table, knowledge=self.knowledge, lags=0, **self._work)
+            # A trait of one reading keeps a column out of any other.
+            own = {
+                n: [n] for n in self.ends if not any(n in t for t in self.knowledge.traits.values())
+            }
+            known = replace(self.knowledge, traits={**own, **self.knowledge.traits})
+            return discover(self.table, knowledge=known, lags=0, **self._work)
         return self.graph
 
     @cached_property
     def _readings(self) -> dict[str, list[str]]:
         """The traits that can be held fixed by way of their columns."""
         traits = (h for h in getattr(self._given, "hidden", ()) if h["kind"] == "trait")
+        traits = (h for h in traits if h["name"] not in self.table.names)
         return {h["name"]: h["columns"] for h in traits if not set(h["columns"]) & set(self.ends)}
 
     @cached_property

@@ -71,11 +71,11 @@ def drivers(result: ArrowResult, outcome: str, seed: int = 0) -> tuple[dict[str,
     Undecided links are taken in their likelier order; a row that rests on one is not `decided`.
     """
     model, graph = result.model, result.graph
+    graph = replace(graph, latent=tuple(n for n in graph.latent if n not in result.nodes))
+    graph = replace(graph.projected(), nodes=result.nodes)
     likelier = Graph((*graph.arrows, *graph.undirected), (), graph.nodes, graph.over_time)
     if model is not None and not graph.over_time:
-        likelier = replace(
-            likelier, arrows=tuple(a for a in likelier.arrows if a in graph_of(model).arrows)
-        )
+        likelier = replace(graph_of(model), nodes=graph.nodes)
     bits = {a.cause: a.bits for a in result.arrows if a.effect == outcome}
     rows = []
     for name, role in _roles(graph, likelier, outcome):
@@ -102,7 +102,7 @@ def _roles(graph: Graph, likelier: Graph, outcome: str) -> Iterator[tuple[str, s
     related = descendants(likelier, [*causes, *hidden])
     members = (parents[outcome], causes, related - later, later, graph.nodes)
     for name in graph.nodes:
-        if name != outcome:
+        if name not in (outcome, *graph.selection):
             yield name, next(r for r, own in zip(_ROLES, members, strict=True) if name in own)
 
 

@@ -31,7 +31,7 @@ _DRAWS = 100_000
 def graph_of(model: CausalModel) -> Graph:
     """Return a model's arrows."""
     arrows = tuple((cause, node) for node, causes in model.parents.items() for cause in causes)
-    return Graph(arrows, (), tuple(model.parents), over_time=bool(model.reach))
+    return Graph(arrows, (), tuple(model.parents), bool(model.reach), bidirected=model.bidirected)
 
 
 @dataclass(frozen=True, eq=False)
