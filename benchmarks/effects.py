@@ -152,9 +152,9 @@ def systems(settings: Settings) -> Section:
         rows.append([name, len(scores), effects**0.5, covered, changed**0.5, seconds])
     return Section(
         "Effects and counterfactual rows in simulated systems",
-        "Ten columns of unit variance, 15 arrows and 2,000 rows, with the graph given. Each of nine "
-        "causes goes from its lower quartile to its upper one, and 200 rows are rerun at the upper "
-        "one. The time is that of the fit and the nine effects, which for DoWhy have no intervals.",
+        "Ten columns of unit variance, 15 arrows and 2,000 rows, with the graph given. Each of "
+        "nine causes goes from its lower quartile to its upper one, and 200 rows are rerun at the "
+        "upper one. The time is that of the fit and the nine effects; DoWhy's have no intervals.",
         ["Method", "Systems", "Effects, RMSE", "Covered", "What-if, RMSE", "Seconds"],
         rows,
     )

@@ -8,7 +8,16 @@ from cyclopts import Parameter
 
 import causalgauge as cg
 from causalgauge.cli.job import Job
-from causalgauge.cli.options import Columns, Flag, OneColumn, Reading, Running, Timing, Words
+from causalgauge.cli.options import (
+    Columns,
+    Flag,
+    Knowing,
+    OneColumn,
+    Reading,
+    Running,
+    Timing,
+    Words,
+)
 from causalgauge.data.errors import InputError
 
 _READING, _TIMING, _RUNNING = Reading(), Timing(), Running()
@@ -84,7 +93,8 @@ def effect(
     options |= {"population": population, "by": by, "paths": paths, "lags": timing.steps}
 
     def work() -> Any:
-        known = _known(knowledge, randomized, exogenous)
+        roles = Knowing(knowledge=knowledge, exogenous=exogenous, randomized=randomized)
+        known = roles.given()["knowledge"]
         data = _loaded(table, reading, timing)
         return cg.effect(data, cause, outcome, knowledge=known, **options, **running.long_work)
 
@@ -127,19 +137,6 @@ def _loaded(path: Path, reading: Reading, timing: Timing) -> Any:
     from causalgauge.read.model import is_model_file
 
     return cg.read_model(path) if is_model_file(path) else _read(path, reading, timing)
-
-
-def _known(path: Path | None, randomized: list[str] | None, exogenous: list[str] | None) -> Any:
-    from dataclasses import replace
-
-    if not (randomized or exogenous):
-        return path
-    known = cg.read_knowledge(path) if path else cg.Knowledge()
-    return replace(
-        known,
-        randomized=(*known.randomized, *(randomized or ())),
-        exogenous=(*known.exogenous, *(exogenous or ())),
-    )
 
 
 def _what_if(

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from causalgauge.analysis import analyze, discover
+from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.graph import Graph
 from causalgauge.data.knowledge import Knowledge
@@ -81,7 +82,8 @@ class Request:
             )
         result = study.over(self._ways)
         if self._was_found:
-            result = replace(result, notes=(*result.notes, _FOUND_NOTE))
+            notes = (*self._if_turned(study, result, first.graph), *result.notes, _FOUND_NOTE)
+            result = replace(result, notes=notes)
         return self._with_paths(result, first.graph) if paths else result
 
     def found_over_time(self, lags: int | str) -> ArrowResult:
@@ -180,31 +182,51 @@ class Request:
         names = (*table.names, *self._readings)
         graph = graph.matched_to(names, table.source).projected()
         lines = (*graph.undirected, *(edge[::-1] for edge in graph.undirected))
-        known = [
-            (a, b) for a, b in lines if self.knowledge.allows(a, b) > self.knowledge.allows(b, a)
-        ]
+        allows = self.knowledge.allows
+        known = [(a, b) for a, b in lines if allows(a, b) > allows(b, a) or a in table.exogenous]
         return replace(graph, nodes=names, arrows=(*graph.arrows, *known))
 
     @cached_property
     def _ways(self) -> list[tuple[Scenario, Strategy]]:
         """Each way of the undecided links, with the strategy that it calls for."""
         (cause, outcome), ways = self.ends, []
-        also = self._earlier if self._was_found else [*filter(None, [self.by])]
         for way in scenarios(self.measured_graph, cause, outcome):
             graph = way.graph
             # A search misses weak arrows, so the one that is asked about is always measured.
             if self._in_doubt and cause not in descendants(graph, [outcome]):
                 graph = replace(graph, arrows=(*graph.arrows, self.ends))
-            if self.instruments:
-                strategy = instrumented(graph, cause, outcome, self.instruments, also)
-            else:
-                strategy = identify(graph, cause, outcome, also, self._in_doubt)
-            if not set(strategy.through) <= set(self.table.names):
-                strategy = Strategy("not identified", reason="its way leads through a hidden trait")
-            columns = (name for n in strategy.adjust for name in self._readings.get(n, [n]))
-            adjust = tuple(name for name in dict.fromkeys(columns) if name in self.table.names)
-            ways.append((replace(way, graph=graph), replace(strategy, adjust=adjust)))
+            ways.append((replace(way, graph=graph), self._strategy(graph)))
         return ways
+
+    def _strategy(self, graph: Graph) -> Strategy:
+        also = (
+            self._earlier if self._was_found else [*filter(None, [self.by]), *self.table.exogenous]
+        )
+        if self.instruments:
+            strategy = instrumented(graph, *self.ends, self.instruments, also)
+        else:
+            strategy = identify(graph, *self.ends, also, self._in_doubt)
+        if not set(strategy.through) <= set(self.table.names):
+            return Strategy("not identified", reason="its way leads through a hidden trait")
+        columns = (name for node in strategy.adjust for name in self._readings.get(node, [node]))
+        usable = set(self.table.names) - {*self.ends, *strategy.through}
+        return replace(strategy, adjust=tuple(n for n in dict.fromkeys(columns) if n in usable))
+
+    def _if_turned(self, study: Study, result: Effect, graph: Graph) -> list[str]:
+        """Say what the effect would be if a search was wrong to put the outcome first."""
+        if result.method != "no path":
+            return []
+        (cause, outcome), before = self.ends, with_ancestors(graph.parents, self.ends[:1])
+        arrows = (a[::-1] if a[0] == outcome and a[1] in before else a for a in graph.arrows)
+        turned = replace(graph, arrows=(*arrows, self.ends))
+        other = study.effect(self._strategy(turned))
+        if other.estimate is None:
+            return []
+        return [
+            f"That order was found in the data, and may be wrong. If '{cause}' does come first, "
+            f"the effect is {other.amount(other.estimate)} ({other.amount(other.low)} to "
+            f"{other.amount(other.high)}){' percentage points' * (other.level is not None)}."
+        ]
 
     def _with_conflicts(self, result: Effect) -> Effect:
         """Add a note on columns that were adjusted for though they come after the cause."""

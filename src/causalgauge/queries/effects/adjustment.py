@@ -59,6 +59,8 @@ class Sample:
         given = table.weights
         weights = np.ones(len(table)) if given is None else given / given.mean()
         y = question.counted(table[question.outcome.name].values)
+        # Each unit's own level is noise to a comparison within units.
+        y = y - within.means(y) + weights @ y / len(y) if within else y
         return cls(Design(columns, rows), y, weights, trees, within)
 
     @property
@@ -80,6 +82,21 @@ class Sample:
     def average(self, values: Floats) -> Floats:
         """Return the weighted means over the last axis, which stays."""
         return (values @ self.weights / len(self.weights))[..., None]
+
+
+def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...]]:
+    """Return the rows of the units in which a cause changes, if it is compared within units."""
+    if table.group is None or not len(table):
+        return table, ()
+    units, values = Clusters.of(table.group.values), table[cause].values
+    changing = units.means(np.abs(values - units.means(values))) > 1e-9 * np.ptp(values)
+    if changing.all() or not _varies_within(table[cause], units):
+        return table, ()
+    note = (
+        f"The effect is that in the {units.take(changing).units:,} of {units.units:,} groups of "
+        f"'{table.group.name}' in which '{cause}' changes. The others have nothing to compare."
+    )
+    return table.take(changing), (note,)
 
 
 def _varies_within(column: Column, clusters: Clusters) -> bool:

@@ -9,8 +9,14 @@ from scipy.special import chdtrc
 
 from causalgauge.data.errors import quoted
 from causalgauge.data.table import Table
+from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools
-from causalgauge.queries.effects.adjustment import POOR_OVERLAP, Sample, adjusted_curve
+from causalgauge.queries.effects.adjustment import (
+    POOR_OVERLAP,
+    Sample,
+    adjusted_curve,
+    with_changing_units,
+)
 from causalgauge.queries.effects.confounded import front_door_curve, instrumented_curve
 from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.identification import Scenario, Strategy
@@ -35,12 +41,15 @@ class Study:
 
     def curve(self, strategy: Strategy, trees: bool = True) -> Curve:
         """Return the means by one strategy, from the rows that are complete for it."""
-        question, sample, table = self.question, *self._sample(strategy, trees)
+        question, (sample, table, notes) = self.question, self._sample(strategy, trees)
+        through = [table[name] for name in strategy.through]
         if strategy.method == "instrument":
-            return instrumented_curve(sample, question, [table[n] for n in strategy.through])
-        if strategy.method == "front door":
-            return front_door_curve(sample, question, [table[n] for n in strategy.through])
-        return adjusted_curve(sample, question, strategy.method == "randomized")
+            curve = instrumented_curve(sample, question, through)
+        elif strategy.method == "front door":
+            curve = front_door_curve(sample, question, through)
+        else:
+            curve = adjusted_curve(sample, question, strategy.method == "randomized")
+        return replace(curve, notes=(*curve.notes, *notes))
 
     def effect(self, strategy: Strategy) -> Effect:
         """Return the result of one strategy."""
@@ -76,7 +85,8 @@ class Study:
         @cache
         def answer(strategy: Strategy) -> Contrast:
             if strategy.reason is not None:
-                return Contrast("", 0, 0, 0) if strategy.method == "no path" else Contrast("", None)
+                zero = 0.0 if strategy.method == "no path" else None
+                return Contrast("", zero, zero, zero)
             try:
                 return replace(rough.curve(strategy, trees=False).contrast(""), mean=None)
             except NotEstimable:
@@ -98,12 +108,18 @@ class Study:
             result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle
         )
 
-    def _sample(self, strategy: Strategy, trees: bool) -> tuple[Sample, Table]:
+    def _sample(self, strategy: Strategy, trees: bool) -> tuple[Sample, Table, tuple[str, ...]]:
         ends = (self.question.cause.name, self.question.outcome.name)
         names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through))
         table = replace(self.table, columns=tuple(self.table[name] for name in names))
         table = table if (whole := table.complete(names)).all() else table.take(whole)
-        return Sample.of(table, self.question, strategy.adjust, trees), table
+        if strategy.method == "randomized":
+            # Units need not be held fixed, though their rows still count as one.
+            table = replace(table, related=table.rows, groupings=())
+        table, notes = with_changing_units(table, ends[0])
+        if lost := int((~whole).sum()):
+            notes += (f"Left out {counted(lost, 'row')} with an empty cell in a column it needs.",)
+        return Sample.of(table, self.question, strategy.adjust, trees), table, notes
 
     def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
         few = replace(self, table=self.table.take(self.table.rows.sample(_MOST_ROWS // 2)))
@@ -111,8 +127,9 @@ class Study:
             found = few._sample(strategy, False)[0].sensitivity(strategy.adjust)
         except NotEstimable:
             return result
-        note = sensitivity_sentence(result.cause, result.outcome, found)
-        return replace(result, robustness=found.robustness, notes=(*result.notes, note))
+        clear = (result.low or 0) * (result.high or 0) > 0
+        notes = [sensitivity_sentence(result.cause, result.outcome, found)] * clear
+        return replace(result, robustness=found.robustness, notes=(*result.notes, *notes))
 
 
 def described(question: Question, strategy: Strategy) -> Effect:

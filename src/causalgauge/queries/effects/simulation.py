@@ -186,6 +186,6 @@ def path_effects(
     parts = steps(simulation)
     fitted = simulation.errors(lambda own: steps(own).mean(axis=1))
     errors = np.hypot(fitted, parts.std(axis=1) / np.sqrt(simulation.size))
-    reach = [margin(e, _DRAWS) * (e > 1e-12 * np.abs(parts).max()) for e in errors]
+    reach = [margin(e * (e > 1e-12 * np.abs(parts).max()), _DRAWS) for e in errors]
     rows = zip(labels, parts.mean(axis=1).tolist(), reach, strict=True)
     return tuple(Contrast(label, part, part - r, part + r) for label, part, r in rows)

@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse.linalg import splu
+from scipy.special import softmax
 
 from causalgauge.data.rows import Clusters
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats, Ints
-from causalgauge.numerics.autocorrelation import long_run_ratio
 from causalgauge.queries.effects.curve import Curve, NotEstimable, margin
 from causalgauge.results.effect import Contrast
 
 _MOST_STEPS = 24
-_FEWEST_BEFORE = 8
+# A longer series is averaged in blocks, to this many on either side of the switch.
+_MOST_POINTS, _FEWEST_SPARE = 250, 4
+# The guesses at an error's memory from step to step, and the share of it that has any.
+_ERRORS = tuple(product((0, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 0.999), (0.2, 0.5, 0.8, 0.95, 1)))
 # With fewer switching units than this, their noise is judged by that of the others.
 _FEW_UNITS = 5
 
@@ -63,46 +68,56 @@ class Switch:
 def interrupted_series(switch: Switch, y: Floats, controls: Floats) -> Curve:
     """Return the outcome after the switch, less its forecast from the time before.
 
-    The forecast is a line and the (features, rows) `controls`, with first-order autoregressive
-    errors (Prais-Winsten). Units that all switch together are averaged into one series.
+    The forecast is a line and the (features, rows) `controls`, with errors that are partly fresh
+    and partly a wandering level. It is averaged over how much wanders and how slowly, by each
+    guess's restricted likelihood. Units that all switch together are averaged into one series.
     """
-    times, at = np.unique(switch.time, return_inverse=True)
-    totals = np.bincount(at, switch.weights)
+    since = switch.time - switch.time[switch.on].min()
+    width = -(-int(np.abs(since).max()) // _MOST_POINTS) or 1
+    times, at = np.unique(since // width, return_inverse=True)
+    totals, on = np.bincount(at, switch.weights), times >= 0
     y, *columns = (np.bincount(at, switch.weights * x) / totals for x in (y, *controls))
-    on = times >= switch.time[switch.on].min()
-    features = np.array([np.ones(len(y)), (times - times.mean()) / np.ptp(times), *columns])
-    before, spare = int((~on).sum()), int((~on).sum()) - len(features)
-    if spare < _FEWEST_BEFORE - 2:
-        raise NotEstimable(f"only {counted(before, 'step')} come before the switch")
-    left = y[~on] - np.linalg.lstsq(features[:, ~on].T, y[~on])[0] @ features[:, ~on]
-    memory = (left[1:] @ left[:-1]) / (left[:-1] @ left[:-1] + 1e-300)
-    # Least squares finds too little memory, by about this much beside a trend (Shaman and Stine).
-    memory = float(np.clip(memory + (2 + 4 * abs(memory)) / before, 0, 0.999))
-    carried, last = memory ** np.diff(times, prepend=-np.inf), before - 1
-    spread = np.sqrt(1 - carried**2)
-    white, response = ((x - carried * np.roll(x, 1, axis=-1)) / spread for x in (features, y))
-    inverse = np.linalg.pinv(white[:, ~on].T)
-    slopes = inverse @ response[~on]
-    noise = response[~on] - slopes @ white[:, ~on]
-    variance = noise @ noise / spare * max(float(long_run_ratio(noise)), 1.0)
-    ahead, decay = times[on] - times[last], memory ** (times[on] - times[last])
-    gaps = y[on] - slopes @ features[:, on] - decay * (y[last] - slopes @ features[:, last])
-    steps, weights = Switch(0 * times, times, on, np.ones(len(y))).targets(on)
-    weights = weights[:, on]
-    fitted = weights @ (features[:, on] - np.outer(features[:, last], decay)).T @ inverse
-    # Each later shock reaches every step from its own on.
-    reach = weights.copy()
-    for step in reversed(range(len(ahead) - 1)):
-        reach[:, step] += carried[before + step + 1] * reach[:, step + 1]
-    errors = np.sqrt(variance * (np.vecdot(fitted, fitted) + reach**2 @ spread[on] ** 2))
+    features = np.array([np.ones(len(y)), times / np.ptp(times), *columns])
+    # Only what varied before the switch can have been learned there.
+    axes, sizes, _ = np.linalg.svd(features[:, ~on], full_matrices=False)
+    features = (axes.T @ features)[sizes > 1e-3 * sizes[0]]
+    if (spare := int((~on).sum()) - len(features)) < _FEWEST_SPARE:
+        raise NotEstimable(f"the time before the switch has only {counted((~on).sum(), 'step')}")
+    steps, targets = Switch(0 * times, times, on, 1.0 * totals).targets(on)
+    apart, guesses = np.abs(times[:, None] - times), []
+    for memory, share in _ERRORS:
+        covariance = share * memory**apart + (1 - share) * np.eye(len(y))
+        guesses.append(_forecast_gaps(y - y.mean(), features, covariance, ~on, targets))
+    evidence, gaps, variances = map(np.array, zip(*guesses, strict=True))
+    effects = (chances := softmax(evidence)) @ gaps
+    errors = np.sqrt(chances @ (variances + (gaps - effects) ** 2))
     note = (
-        f"The {counted(len(ahead), 'step')} after the switch were compared with a forecast from "
-        f"the {before:,} before it, by their trend and any season. This assumes that those would "
-        "have gone on, and that nothing else changed at that date."
+        f"The {counted(int(since.max()) + 1, 'step')} from the switch on were compared with a "
+        f"forecast from the {-since.min():,} before it, by their trend and any season. This "
+        "assumes that those would have gone on, and that nothing else changed at that date."
     )
-    freedom = max(spare * (1 - memory) / (1 + memory), 4)
-    found = _curve(weights[0] @ y[on], weights @ gaps, errors, freedom, steps)
+    found = _curve(targets[0] @ y, effects, errors, spare, steps * width)
     return replace(found, notes=(note,), rows=len(switch.on))
+
+
+def _forecast_gaps(
+    y: Floats, features: Floats, covariance: Floats, known: Bools, targets: Floats
+) -> tuple[float, Floats, Floats]:
+    """Return the restricted log-likelihood, and each target's gap from its kriging forecast.
+
+    The gaps come with their variances. The covariance is known up to its scale.
+    """
+    root = cholesky(covariance[np.ix_(known, known)], lower=True)
+    columns = (y[known, None], features[:, known].T, covariance[known] @ targets.T)
+    response, design, shared = (solve_triangular(root, x, lower=True) for x in columns)
+    basis, factor = np.linalg.qr(design)
+    left, spare = response[:, 0] - basis @ (basis.T @ response[:, 0]), len(design) - len(factor)
+    noise = left @ left / spare + 1e-300
+    beyond = solve_triangular(factor, features @ targets.T - design.T @ shared, trans="T")
+    gaps = targets @ y - (shared + basis @ beyond).T @ response[:, 0]
+    spread = np.vecdot(targets @ covariance, targets) - (shared**2).sum(0) + (beyond**2).sum(0)
+    sizes = np.log(np.abs(np.append(root.diagonal(), factor.diagonal()))).sum()
+    return -sizes - spare * np.log(noise) / 2, gaps, noise * spread
 
 
 def staggered_switch(switch: Switch, y: Floats, controls: Floats) -> Curve:

@@ -15,8 +15,6 @@ from causalgauge.results.effect import Contrast, Effect, value_text
 _GLOSSARY = {
     "effect": "The mean outcome if the cause were set to one value for everyone, less that if it "
     "were set to the other. It counts every path, direct or not.",
-    "95% interval": "The effects that these rows leave plausible, if the assumptions in the notes "
-    "hold. It covers chance, and not a cause that was never measured.",
 }
 
 
@@ -42,6 +40,7 @@ def outline(result: Effect, show_rows: bool) -> Outline:
     for part, title in titles.items():
         if rows := getattr(result, part):
             charts[part] = partial(_dots, result, title, rows)
+    rows_note = next((note for note in result.notes if note.startswith("Rows: ")), "")
     ends = {"cause": result.cause, "outcome": result.outcome}
     plain = [{"estimate": result.estimate, "low": result.low, "high": result.high}]
     return Outline(
@@ -52,7 +51,8 @@ def outline(result: Effect, show_rows: bool) -> Outline:
         charts={} if result.estimate is None else dict(charts),
         glossary=_GLOSSARY,
         columns=result.columns,
-        notes=result.notes,
+        notes=[note for note in result.notes if note != rows_note],
+        rows=rows_note,
         source=result.source,
     )
 
@@ -65,7 +65,7 @@ def _unit(result: Effect) -> str:
 def _dots(result: Effect, title: str, rows: Sequence[Contrast]) -> list[list[Chart]]:
     estimates = [
         Estimate(
-            shortened(row.label, 40),
+            row.label,
             row.estimate,
             (row.low or 0.0, row.high or 0.0) if row.low is not None else None,
         )
