@@ -58,6 +58,14 @@ def test_measurements_and_small_categories_are_no_units():
     assert settled(frame).notes[0].startswith("Rows: independent.")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_evenly_spread_months_with_mild_smooth_effects_are_no_units(seed):
+    rng = np.random.default_rng(seed)
+    tenure = rng.integers(73, size=1200)
+    effects = tenure[:, None] / 80 + rng.normal(size=(1200, 8))
+    assert units(pd.DataFrame(effects).assign(tenure=tenure)) == []
+
+
 def test_a_stated_type_keeps_units_as_a_column_and_a_stated_group_implies_no_time():
     unit, frame = clustered(count=5, each=60)
     assert units(frame.assign(who=unit), group="who") == [("who", 5)]

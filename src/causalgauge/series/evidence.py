@@ -47,10 +47,13 @@ class Evidence:
         if any(link.lag for link in links):
             return {"directed": True, "reason": "time", "probability": 1.0}
         edge = self.structure.instant[cause, effect]
-        decided = edge.reason != "undecided"
-        fields = {"directed": decided, "reason": edge.reason, "firmness": edge.firmness}
-        shocked = cause in self.structure.families[effect].shocked
-        return fields | ({"maybe_confounded": True} if shocked else {})
+        return {
+            "directed": edge.reason != "undecided",
+            "reason": edge.reason,
+            "firmness": edge.firmness,
+            "probability": edge.probability,
+            "maybe_confounded": edge.confounded,
+        }
 
     def hidden(self, names: Sequence[str]) -> tuple[dict[str, Any], ...]:
         """Return the hidden drivers, as a result lists them."""

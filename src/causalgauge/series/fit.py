@@ -56,6 +56,7 @@ def fit_series(
     graph: Any = None,
     types: Mapping[str, Any] | None = None,
     directed_information: bool = False,
+    use_names: bool = True,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -70,16 +71,18 @@ def fit_series(
     workers = Workers(n_jobs, progress)
     with one_thread():
         read, used, evidence = _search(
-            data, lags, knowledge, graph, workers, types=types, time=time, group=group
+            data, lags, knowledge, graph, workers, use_names, types=types, time=time, group=group
         )
         seed = int(as_generator(rng).integers(2**63))
         return FittedSeries(read, used, evidence, directed_information, seed, workers)
 
 
-def discover_series(table: Table, lags: int | str, knowledge: Any, workers: Workers) -> Discovery:
+def discover_series(
+    table: Table, lags: int | str, knowledge: Any, workers: Workers, use_names: bool = True
+) -> Discovery:
     """Return which series act on which and at what lags, without measuring them."""
     with one_thread():
-        _, used, evidence = _search(table, lags, knowledge, None, workers)
+        _, used, evidence = _search(table, lags, knowledge, None, workers, use_names)
     names, pairs, lagged = used.names, [], []
     for effect, name in enumerate(names):
         for cause, links in evidence.lags_by_cause(effect).items():
@@ -102,19 +105,30 @@ def discover_series(table: Table, lags: int | str, knowledge: Any, workers: Work
 
 
 def _search(
-    data: Any, lags: int | str, knowledge: Any, graph: Any, workers: Workers, **reading: Any
+    data: Any,
+    lags: int | str,
+    knowledge: Any,
+    graph: Any,
+    workers: Workers,
+    use_names: bool,
+    **reading: Any,
 ) -> tuple[Table, Table, Evidence]:
     """Return the table as it was read, the series that were used, and their lagged graph."""
     chosen, known = check_lags(lags), as_knowledge(knowledge)
     summary = None if graph is None else as_graph(graph, over_time=True)
     named = (*(summary.nodes if summary else ()), *(n for pair in known.required for n in pair))
     table = with_order_settled(as_table(data, keep=named, **reading), chosen or 1)[0]
-    used, evidence = find_links(table, chosen, known, summary, workers)
+    used, evidence = find_links(table, chosen, known, summary, workers, use_names)
     return table, replace(used, source=Source(table.source, graph, knowledge)), evidence
 
 
 def find_links(
-    table: Table, lags: int | None, knowledge: Knowledge, graph: Graph | None, workers: Workers
+    table: Table,
+    lags: int | None,
+    knowledge: Knowledge,
+    graph: Graph | None,
+    workers: Workers,
+    use_names: bool = True,
 ) -> tuple[Table, Evidence]:
     """Return the series that were used, with all notes so far, and their lagged graph."""
     unused = [] if table.weights is None else ["The weights are not used for a series."]
@@ -130,7 +144,7 @@ def find_links(
     knowledge = knowledge.matched_to(spelling, table.source)
     graph = graph and graph.matched_to(spelling, table.source)
     longest = lags or default_lags(timeline, len(table.columns))
-    scope = Scope.of(table.names, longest, knowledge, graph)
+    scope = replace(Scope.of(table.names, longest, knowledge, graph), use_names=use_names)
     equations, adjustments = prepare(table.columns, timeline, workers)
     if any(equation.centred for equation in equations):
         scope = replace(scope, bias=centring_bias(timeline))

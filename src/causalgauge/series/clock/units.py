@@ -158,6 +158,7 @@ def is_rough(values: Floats, clusters: Clusters) -> bool:
 
     They do if their numbers are labels, and not if the values follow a curve in those numbers.
     """
-    sizes, means, _ = _squares(values, clusters)
+    sizes, means, inside = _squares(values, clusters)
     steps = np.diff(means) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1])
-    return bool(steps.sum() > 0.5 * sizes @ means**2)
+    noise = inside * len(steps) / max(sizes.sum() - len(sizes), 1)
+    return bool(steps.sum() - noise > 0.5 * (sizes @ means**2 - noise))

@@ -10,6 +10,7 @@ from causalgauge.discovery.orientation.decision import Finding, explain
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.search.moves import Search
 from causalgauge.numerics.arrays import Bools
+from causalgauge.results.arrow import Reason
 from causalgauge.series.lags.equation import Link
 from causalgauge.series.lags.links import Forecast, Problem
 from causalgauge.series.lags.local_score import LocalScore, Term, is_costly, terms
@@ -33,13 +34,24 @@ def orient_group(shared: tuple[Problem, Sequence[Forecast]], group: list[int]) -
     The past helps: an arrow from it into one end of an edge and not the other makes a collider.
     """
     problem, forecasts = shared
-    search = _among_shocks if is_tangled(problem, forecasts, group) else _beside_the_past
-    found = search(problem, forecasts, group)
+    if is_tangled(problem, forecasts, group):
+        search = _among_shocks(problem, forecasts, group)
+        settles = search.score.prior.settles
+        findings = [unordered(*arrow, settles(*arrow)) for arrow in search.run().arrows]
+    else:
+        search = _beside_the_past(problem, forecasts, group)
+        findings = explain(search, search.run())
     return [
         finding._replace(cause=group[finding.cause], effect=group[finding.effect])
-        for finding in explain(found, found.run())
+        for finding in findings
         if finding.cause < len(group)
     ]
+
+
+def unordered(cause: int, effect: int, known: bool) -> Finding:
+    """Return an edge that joins only the noise of two series, to which the past gives no order."""
+    reason: Reason = "knowledge" if known else "undecided"
+    return Finding(cause, effect, reason, None, 1.0 if known else 0.5, True)
 
 
 def is_tangled(problem: Problem, forecasts: Sequence[Forecast], group: Sequence[int]) -> bool:
@@ -90,7 +102,9 @@ def _beside_the_past(problem: Problem, forecasts: Sequence[Forecast], group: lis
 
 def _seeded_search(judge: LocalScore, prior: GraphPrior, seeds: Bools) -> Search:
     """Return a search that starts with some (cause, effect) candidates, already known to matter."""
-    judge.prior = replace(judge.prior, **vars(prior))
+    judge.prior = replace(
+        judge.prior, allowed=prior.allowed, linked=prior.linked, before=prior.before
+    )
     search = Search(judge)
     search.add_candidates((cause, effect) for cause, effect in np.argwhere(seeds).tolist())
     return search

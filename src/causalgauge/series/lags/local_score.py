@@ -83,7 +83,9 @@ class LocalScore(Score):
             for (column, _), lagged in zip(self.position, values, strict=True)
         ]
         none = np.zeros((len(columns),) * 2, dtype=bool)
-        prior = LagPrior(none, none, none, scope=scope, terms=list(self.position))
+        prior = LagPrior(
+            none, none, none, use_names=scope.use_names, scope=scope, terms=list(self.position)
+        )
         super().__init__(Design(columns), prior)
 
     @classmethod

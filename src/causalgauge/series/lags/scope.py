@@ -46,6 +46,7 @@ class Scope:
     doubted: Bools
     lenience: float = 0.0
     bias: float = 0.0
+    use_names: bool = True
 
     @classmethod
     def of(

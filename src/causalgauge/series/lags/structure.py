@@ -10,7 +10,7 @@ from causalgauge.discovery.orientation.decision import Finding
 from causalgauge.parallel.workers import Workers
 from causalgauge.series.lags.driver import hidden_lead
 from causalgauge.series.lags.equation import Link
-from causalgauge.series.lags.instant import is_tangled, orient_group, tied_groups
+from causalgauge.series.lags.instant import is_tangled, orient_group, tied_groups, unordered
 from causalgauge.series.lags.links import (
     Family,
     Forecast,
@@ -72,7 +72,7 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
         families[effect] = family
     driven = _driven(problem, families)
     instant = {
-        (a, b): _shared_noise(edge) if a in families[b].shocked else edge
+        (a, b): unordered(a, b, edge.reason == "knowledge") if a in families[b].shocked else edge
         for (a, b), edge in instant.items()
         if Link(a, 0) in families[b].links
     }
@@ -103,11 +103,6 @@ def _driven(problem: Problem, families: list[Family]) -> list[tuple[int, int]]:
         families[early] = Family(kept, tuple(s for s in families[early].shocked if s != late))
         driven.append((early, late))
     return driven
-
-
-def _shared_noise(edge: Finding) -> Finding:
-    """Return an edge that joins only the noise of two series, to which the past gives no order."""
-    return edge if edge.reason == "knowledge" else Finding(edge.cause, edge.effect, "undecided")
 
 
 def _force(problem: Problem, families: list[Family]) -> list[tuple[int, int]]:
