@@ -66,6 +66,12 @@ def test_evenly_spread_months_with_mild_smooth_effects_are_no_units(seed):
     assert units(pd.DataFrame(effects).assign(tenure=tenure)) == []
 
 
+def test_a_cause_of_many_levels_that_acts_through_one_column_stays_a_column():
+    unit, frame = clustered(count=120)
+    frame = frame.assign(y=frame.x + np.random.default_rng(1).normal(size=960))
+    assert "kind" in settled(frame.assign(kind=[f"k{k}" for k in unit])).names
+
+
 def test_a_stated_type_keeps_units_as_a_column_and_a_stated_group_implies_no_time():
     unit, frame = clustered(count=5, each=60)
     assert units(frame.assign(who=unit), group="who") == [("who", 5)]

@@ -12,6 +12,7 @@ import numpy as np
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.linear import orthonormal_rows
 from causalgauge.read.tabular.categories import KEPT_LEVELS
 from causalgauge.read.tabular.clock import is_once_in_each
 from causalgauge.read.tabular.kinds import has_unit_name
@@ -22,7 +23,7 @@ from causalgauge.series.clock.memory import scores_of
 FEWEST_UNITS = 8
 # The nats from which a column differs between named units, and between unnamed ones.
 _NAMED_NATS, _UNNAMED_NATS = 2.5, 10.0
-_MOST_COLUMNS = 30
+_MOST_COLUMNS, _CURVE_TERMS = 30, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +109,22 @@ def _evidence(candidate: Candidate, scores: dict[str, Floats], columns: Sequence
     panel = find_wave(columns, clusters) is not None
     if candidate.named:
         return float(nats[nats > _NAMED_NATS].sum()) + panel * _NAMED_NATS
-    # A category that only one column depends on confounds nothing, and a small one is a variable.
-    differing = nats[nats > _UNNAMED_NATS]
-    plausible = len(differing) >= 2 - panel and (panel or clusters.units > KEPT_LEVELS)
-    return float(differing.sum()) * plausible
+    # A small category is a variable, and so is a large one that acts through a single column.
+    if not (panel or clusters.units > KEPT_LEVELS) or nats.max(initial=0.0) <= _UNNAMED_NATS:
+        return 0.0
+    first = others.pop(int(nats.argmax()))
+    further = (between_nats(_beyond(values, first), clusters) for values in others)
+    plausible = panel or any(gain > _UNNAMED_NATS for gain in further)
+    return float(nats[nats > _UNNAMED_NATS].sum()) * plausible
+
+
+def _beyond(values: Floats, given: Floats) -> Floats:
+    """Return what a curve in another column leaves of one, and NaN where either is missing."""
+    known, rest = ~np.isnan(values + given), np.full(len(values), np.nan)
+    if known.any():
+        curves = orthonormal_rows(np.vander(given[known], _CURVE_TERMS).T)
+        rest[known] = values[known] - curves @ values[known] @ curves
+    return rest
 
 
 def _beside(other: Candidate, first: Candidate, scores: dict[str, Floats]) -> float:
