@@ -9,6 +9,7 @@ from causalgauge.data.graph import Graph, Pair
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.separation import unidentified
 from causalgauge.data.table import Table
+from causalgauge.discovery.traits.batches import BATCH, with_batch
 from causalgauge.discovery.traits.nodes import with_nodes
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
@@ -31,6 +32,11 @@ class Measured:
         lone = tuple(node for node in graph.nodes if node in table.names)
         graph = replace(graph, selection=tuple(s for s in graph.selection if s not in table.names))
         graph = graph.matched_to(names, table.source)
+        batch: tuple[dict[str, Any], ...] = ()
+        if BATCH in graph.latent:
+            table, batch = with_batch(table)
+            unseen = (node for node in graph.latent if node != BATCH or node not in table.names)
+            graph = replace(graph, latent=tuple(unseen))
         readings = {} if graph.over_time else _readings(table, graph)
         fresh = {name: own for name, own in readings.items() if name not in table.names}
         table, traits = with_nodes(table, fresh)
@@ -43,7 +49,7 @@ class Measured:
         )
         for node in set(whole.nodes) - {*whole.latent, *whole.selection}:
             table[node]  # Says why, if the column was set aside.
-        return cls(table, whole, traits)
+        return cls(table, whole, (*batch, *traits))
 
     @property
     def graph(self) -> Graph:

@@ -6,7 +6,7 @@ from typing import Any
 from causalgauge.data.graph import Edge, Graph
 from causalgauge.results.arrow import Arrow
 
-_NODE_KINDS = ("trait", "factor", "latent", "selection")
+_NODE_KINDS = ("trait", "factor", "batch", "latent", "selection")
 
 
 def mark_of(directed: bool | None, confounded: bool | None) -> str:
@@ -39,7 +39,8 @@ def with_hidden(
     replaced |= {frozenset(pair) for entry in hidden for pair in entry.get("carries", ())}
     edges = [(a, m, b) for a, m, b in rows if m == "<->" or frozenset((a, b)) not in replaced]
     nodes = [entry for entry in hidden if entry["kind"] in _NODE_KINDS]
-    for node in nodes:
+    # A batch's arrows are all among the rows.
+    for node in (node for node in nodes if node["kind"] != "batch"):
         edges += [(cause, "->", node["name"]) for cause in node.get("causes", ())]
         edges += [(node["name"], "->", column) for column in node["columns"]]
     latent = [node["name"] for node in nodes if node["kind"] != "selection"]

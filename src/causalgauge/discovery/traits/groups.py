@@ -16,11 +16,10 @@ from scipy.special import chdtrc
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table
-from causalgauge.discovery.traits.factor import Factor, correlations, partial_correlations
+from causalgauge.discovery.traits.factor import Factor, correlations, partial_correlations, residuals_on
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
-from causalgauge.numerics.linear import whitener
 from causalgauge.pairwise.names import STAGES, sequence_order, stage_of
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 3000
@@ -29,16 +28,17 @@ _SCALE_POINTS = 11
 # Two groups are one trait if their factors correlate this well (Henseler et al. 2015).
 _SAME_TRAIT = 0.85
 LEAST_RELIABILITY = 0.55
-# By whether the items share an answer scale: the least loading, and the most correlation with any
-# one column that the trait may leave unexplained.
-_LEAST_LOADING = {True: 0.25, False: 0.5}
+# By whether the items share an answer scale: the least loading, also against the median one, and
+# the most correlation with any one column that the trait may leave unexplained.
+_LEAST_LOADING = {True: 0.25, False: 0.4}
+_LEAST_OF_MEDIAN = {True: 0.45, False: 0.62}
 _MOST_RESIDUAL = {True: 0.3, False: 0.12}
 # A departure is more than chance at this many standard errors.
 _CLEAR = 3.5
 # The share of an item's pairs that may be unlinked given the other items.
 _MOST_UNLINKED = {True: 0.5, False: 0.3}
-# Measured columns that are tried together as the common cause.
-_RIVALS = 3
+# Features of measured columns that are tried together as the common cause.
+_MOST_FEATURES = 100
 _ENDS = ("fixed", "assigned", "outcome")
 
 _stage_of, _sequence_order = lru_cache(1024)(stage_of), lru_cache(8192)(sequence_order)
@@ -117,7 +117,7 @@ class _Search:
         sizes, on_scale = np.abs(factor.loadings), self._on_scale(group)
         scale = bool(on_scale.any())
         unfit = ~on_scale if scale else np.array([len(self.values[k]) <= 2 for k in group])
-        unfit |= sizes < max(_LEAST_LOADING[scale], 0.45 * np.median(sizes))
+        unfit |= sizes < max(_LEAST_LOADING[scale], _LEAST_OF_MEDIAN[scale] * np.median(sizes))
         if self.use_names:
             unfit |= _named_apart([self.columns[k].name for k in group])
         if unfit.any():
@@ -157,19 +157,19 @@ class _Search:
         factor, rows = self._factor(group), int(self.counts[group].min())
         if factor.reliability < LEAST_RELIABILITY or rows * factor.lead_over_tree < math.log(rows):
             return False
-        if len(group) < 5 and not self._enough_for_few(group, factor, rows):
+        if len(group) < 6 and not self._enough_for_few(group, factor, rows):
             return False
         return not self._explained(group, np.sign(factor.loadings), rows)
 
     def _enough_for_few(self, group: list[int], factor: Factor, rows: int) -> bool:
-        """Three or four columns are often all linked by arrows, so their tetrads must hold well."""
+        """A few columns are often all linked by arrows, so their tetrads must hold well."""
         if self._on_scale(group).any():
-            return len(self.values[group[0]]) > 3
+            return len(group) > 4 or len(self.values[group[0]]) > 3
         residuals, errors = self._residuals(group, factor)
         if (np.abs(residuals) > np.maximum(_CLEAR * errors, _MOST_RESIDUAL[False] / 2)).any():
             return False
-        if len(group) == 4:
-            return bool(chdtrc(2, 2 * min(rows, 1000) * factor.misfit) > 0.002)
+        if freedom := len(group) * (len(group) - 3) // 2:
+            return bool(chdtrc(freedom, 2 * min(rows, 1000) * factor.misfit) > 0.002)
         outside = np.delete(self.matrix[group], group, axis=1)
         return bool((np.abs(outside).min(axis=0) > 2 * _CLEAR / math.sqrt(rows)).sum() >= 2)
 
@@ -181,29 +181,37 @@ class _Search:
         """Return whether curves in a few other columns, and in one item, leave no correlation."""
         items = np.nan_to_num(self.scores[group]) * keys[:, None]
         places = [self.table.names.index(self.columns[k].name) for k in group]
-        others = set(range(len(self._design))) - set(places)
-        total, rivals = items.sum(axis=0, keepdims=True), list[int]()
-        while others and len(rivals) < _RIVALS:
-            left = {k: self._left(total, [*rivals, k]).item() for k in sorted(others)}
-            rivals.append(min(left, key=left.__getitem__))
-            others.remove(rivals[-1])
+        others = sorted(set(range(len(self._design))) - set(places))
+        rivals = self._rivals(items.sum(axis=0, keepdims=True), others)
         for item, place in enumerate(places):
-            left_over = self._left(np.delete(items, item, axis=0), [*rivals, place])
-            spread = np.sqrt(np.diag(left_over)) + 1e-9
-            links = (left_over / spread / spread[:, None])[np.triu_indices(len(spread), 1)]
+            inputs = np.concatenate([rivals, self._curves(place)])
+            left = correlations(residuals_on(np.delete(items, item, axis=0), inputs))
+            links = left[np.triu_indices(len(left), 1)]
             if np.quantile(links, 0.5 if len(group) > 4 else 0) < 2 / math.sqrt(rows):
                 return True
         return False
 
-    def _left(self, values: Floats, inputs: list[int]) -> Floats:
-        """Return the covariance that the inputs' features leave, allowing for their number."""
-        most = max(len(self.table) // 20, 2)
-        variables = [self._design.variables[k] for k in inputs]
-        own = (v.smooth[: most if v.ordered else 3 * most] for v in variables)
-        index = np.array([0, *(feature for features in own for feature in features)])
-        moments = self._design.features[index] @ values.T
-        explained = whitener(self._design.gram(index, slice(None))) @ moments
-        return (values @ values.T - explained.T @ explained) / (len(self.table) - len(index))
+    def _curves(self, place: int) -> Floats:
+        variable, most = self._design.variables[place], max(len(self.table) // 20, 2)
+        return self._design.features[variable.smooth[: most if variable.ordered else 3 * most]]
+
+    def _rivals(self, total: Floats, others: list[int]) -> Floats:
+        """Return the features of the other columns, and products of two, that explain `total`."""
+        rows, chosen = len(self.table), self._design.features[:1]
+        curves = [own for place in others if len(own := self._curves(place))]
+        lines = np.array([own[0] for own in curves]).reshape(-1, rows)
+        while curves and len(chosen) < min(rows / 4, _MOST_FEATURES):
+            left = residuals_on(total, chosen)
+            products = np.abs(np.triu((lines * left) @ lines.T, 1))
+            a, b = np.unravel_index(products.argmax(), products.shape)
+            options = [*curves, lines[[a]] * lines[[b]]]
+            # Each option's score statistic, less its mean and a margin for chance.
+            gains = [((f @ left.T) ** 2).sum() / (f**2).mean() / (left**2).sum() - 2 * len(f) for f in options]
+            if max(gains) < _CLEAR**2:
+                break
+            best = int(np.argmax(gains))
+            chosen, curves = np.concatenate([chosen, options[best]]), curves[:best] + curves[best + 1 :]
+        return chosen
 
 
 def _named_apart(names: list[str]) -> Bools:

@@ -13,6 +13,7 @@ from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.table import Column, Table
+from causalgauge.discovery.traits.batches import with_batch
 from causalgauge.discovery.traits.factor import Factor, correlations
 from causalgauge.discovery.traits.groups import LEAST_RELIABILITY, find_groups
 from causalgauge.mechanisms.design import Design
@@ -41,7 +42,7 @@ class Traits(NamedTuple):
 def with_traits(
     table: Table, knowledge: Knowledge, keep: Collection[str] = (), use_names: bool = True
 ) -> Traits:
-    """Return the traits that the knowledge gives and those that the data show.
+    """Return the traits that the knowledge gives and those that the data show, with any batch.
 
     A column that the knowledge singles out, or that is among `keep`, joins no trait unless told to.
     """
@@ -50,10 +51,11 @@ def with_traits(
     named = [known.exogenous, known.randomized, known.outcomes, *known.required, *known.forbidden]
     keep = set(keep).union(table.exogenous, *named, *known.targets.values(), *known.traits.values())
     with one_thread():
+        table, batch = with_batch(table)
         for group in find_groups(table, keep, use_names):
             if len(items := _in_one_tier(group, known.tiers)) >= 3:
                 traits[_name(items, table, traits)] = items
-    if not traits:
+    if not (traits or batch):
         return Traits(table, knowledge, ())
     placed = set().union(*known.tiers)
     tiers = [
@@ -61,7 +63,9 @@ def with_traits(
         for tier in known.tiers
     ]
     table, hidden = with_nodes(table, traits)
-    return Traits(table, replace(known, tiers=tiers, traits=traits), hidden)
+    roots = (*known.exogenous, *(entry["name"] for entry in batch))
+    known = replace(known, tiers=tiers, traits=traits, exogenous=roots)
+    return Traits(table, known, (*batch, *hidden))
 
 
 def with_nodes(
