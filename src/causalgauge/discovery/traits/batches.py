@@ -13,6 +13,9 @@ from causalgauge.data.errors import quoted
 from causalgauge.data.kinds import Support
 from causalgauge.data.rows import Independent
 from causalgauge.data.table import Column, Table
+from causalgauge.discovery.prior import GraphPrior
+from causalgauge.discovery.score import Score
+from causalgauge.discovery.search.moves import Search
 from causalgauge.discovery.traits.factor import residuals_on
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Floats, Ints
@@ -25,6 +28,7 @@ BATCH = "hidden_batch"
 _APART = 4.5
 _MOST_BATCHES, _FEWEST_COLUMNS, _FEWEST_ROWS = 8, 4, 20
 _STEPS = 10
+_COMPARED_COLUMNS, _COMPARED_ROWS = 12, 500
 # A batch drives a column if it explains this share of its variance.
 _DRIVEN = 0.1
 
@@ -44,6 +48,8 @@ def with_batch(table: Table) -> tuple[Table, tuple[dict[str, Any], ...]]:
     shares = 1 - _within(values, labels)[1].var(axis=1)
     driven = [column.name for column, own in zip(numbers, shares, strict=True) if own > _DRIVEN]
     if len(driven) < max(3, len(numbers) / 2) or _one_column_tells(values, labels):
+        return table, ()
+    if not _beats_curves(values[np.argsort(-shares)[:_COMPARED_COLUMNS]], labels):
         return table, ()
     # Numbered by size, and then by the first column's level.
     sizes, first = np.bincount(labels), min(numbers, key=lambda column: column.name)
@@ -106,12 +112,29 @@ def _within(values: Floats, labels: Ints) -> tuple[Floats, Floats]:
 
 
 def _one_column_tells(values: Floats, labels: Ints) -> bool:
-    """Return whether the clouds are one column's doing: its own modes, or a step along it."""
+    """Return whether the clouds are mostly one column's own modes."""
     means, left = _within(values, labels)
     between = means[labels].T
     alone = between.var(axis=1) / (left.var(axis=1) + 1e-3)
     within = np.cov(left) + 1e-3 * np.eye(len(left))
     together = np.trace(np.linalg.solve(within, np.cov(between)))
-    changes = (np.diff(labels[values.argsort(axis=1)], axis=1) != 0).mean(axis=1)
-    stepped = (changes < 0.05) & (alone < (_APART / 2) ** 2 * 0.7)
-    return bool(alone.max() > 2 / 3 * together or stepped.any())
+    return bool(alone.max() > 2 / 3 * together)
+
+
+def _beats_curves(values: Floats, labels: Ints) -> bool:
+    """Return whether the best graph with the batch as a root beats the best one without it.
+
+    Columns that are joined by curves form clouds too.
+    """
+    rows = np.lexsort(values.round(9))[:: len(labels) // _COMPARED_ROWS + 1]
+    columns = [Column("", "continuous", own[rows]) for own in values]
+    batch = Column("", "category", labels[rows].astype(float))
+
+    def best(own: list[Column]) -> float:
+        allowed = ~np.eye(len(own), dtype=bool)
+        allowed[:, len(values) :] = False
+        score = Score(Design(own), GraphPrior.allowing(allowed))
+        families = Search(score).run().parents.items()
+        return sum(score.design.score(target, parents).score for target, parents in families)
+
+    return best([*columns, batch]) > best(columns)

@@ -53,10 +53,8 @@ def find_groups(
     canonical = table.canonical()
     search = _Search(canonical.take(canonical.rows.sample(_MOST_ROWS)), keep, use_names)
     groups = [group for cluster in search.clusters() if (group := search.pruned(cluster))]
-    for column in sorted(set(search.free).difference(*groups)) if groups else ():
-        nearest = max(groups, key=lambda group: np.abs(search.matrix[column, group]).mean())
-        if search.worst([*nearest, column]) is None:
-            nearest.append(column)
+    for column in search.free if groups else ():
+        search.rehome(column, groups)
     named = [{search.columns[k].name for k in g} for g in groups if search.is_trait(g)]
     found = [tuple(name for name in table.names if name in names) for names in named]
     return sorted(found, key=lambda names: table.names.index(names[0]))
@@ -111,6 +109,19 @@ class _Search:
             group = group[:worst] + group[worst + 1 :]
         return []
 
+    def rehome(self, column: int, groups: list[list[int]]) -> None:
+        """Move a column to the group that it clearly goes with most, if it belongs there."""
+        home = next((group for group in groups if column in group), [])
+
+        def closeness(group: list[int]) -> float:
+            mean = np.abs(self.matrix[column, [k for k in group if k != column]]).mean()
+            return float(mean / _SAME_TRAIT**2 if group is home else mean)
+
+        nearest = max(groups, key=closeness)
+        if nearest is not home and len(home) != 3 and self.worst([*nearest, column]) is None:
+            nearest.append(column)
+            home[:] = [k for k in home if k != column]
+
     def worst(self, group: list[int]) -> int | None:
         """Return the place of the column that least looks like a reading, if any does not."""
         factor, rows = self._factor(group), self.counts[group].min()
@@ -155,7 +166,9 @@ class _Search:
     def is_trait(self, group: list[int]) -> bool:
         """Return whether a hidden cause explains the group better than measured columns can."""
         factor, rows = self._factor(group), int(self.counts[group].min())
-        if factor.reliability < LEAST_RELIABILITY or rows * factor.lead_over_tree < math.log(rows):
+        # Items that are worded alike agree beyond their trait, which flatters a chain through them.
+        lead = factor.lead_over_tree + factor.misfit / 2 * self._on_scale(group).any()
+        if factor.reliability < LEAST_RELIABILITY or rows * lead < math.log(rows):
             return False
         if len(group) < 6 and not self._enough_for_few(group, factor, rows):
             return False
@@ -187,7 +200,7 @@ class _Search:
             inputs = np.concatenate([rivals, self._curves(place)])
             left = correlations(residuals_on(np.delete(items, item, axis=0), inputs))
             links = left[np.triu_indices(len(left), 1)]
-            if np.quantile(links, 0.5 if len(group) > 4 else 0) < 2 / math.sqrt(rows):
+            if np.quantile(links, 0.5 if len(group) > 4 or self._on_scale(group).any() else 0) < 2 / math.sqrt(rows):
                 return True
         return False
 
