@@ -112,13 +112,15 @@ def _within(values: Floats, labels: Ints) -> tuple[Floats, Floats]:
 
 
 def _one_column_tells(values: Floats, labels: Ints) -> bool:
-    """Return whether the clouds are mostly one column's own modes."""
+    """Return whether the clouds are one column's doing: its own modes, or a step along it."""
     means, left = _within(values, labels)
     between = means[labels].T
     alone = between.var(axis=1) / (left.var(axis=1) + 1e-3)
     within = np.cov(left) + 1e-3 * np.eye(len(left))
     together = np.trace(np.linalg.solve(within, np.cov(between)))
-    return bool(alone.max() > 2 / 3 * together)
+    # Along a column whose batches overlap, labels can run unmixed only if it sets them.
+    changes = (np.diff(labels[values.argsort(axis=1)], axis=1) != 0).mean(axis=1)
+    return bool(alone.max() > 2 / 3 * together or ((changes < 0.02) & (alone < 3.5)).any())
 
 
 def _beats_curves(values: Floats, labels: Ints) -> bool:

@@ -16,7 +16,12 @@ from scipy.special import chdtrc
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table
-from causalgauge.discovery.traits.factor import Factor, correlations, partial_correlations, residuals_on
+from causalgauge.discovery.traits.factor import (
+    Factor,
+    correlations,
+    partial_correlations,
+    residuals_on,
+)
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
@@ -200,7 +205,9 @@ class _Search:
             inputs = np.concatenate([rivals, self._curves(place)])
             left = correlations(residuals_on(np.delete(items, item, axis=0), inputs))
             links = left[np.triu_indices(len(left), 1)]
-            if np.quantile(links, 0.5 if len(group) > 4 or self._on_scale(group).any() else 0) < 2 / math.sqrt(rows):
+            if np.quantile(
+                links, 0.5 if len(group) > 4 or self._on_scale(group).any() else 0
+            ) < 2 / math.sqrt(rows):
                 return True
         return False
 
@@ -219,11 +226,17 @@ class _Search:
             a, b = np.unravel_index(products.argmax(), products.shape)
             options = [*curves, lines[[a]] * lines[[b]]]
             # Each option's score statistic, less its mean and a margin for chance.
-            gains = [((f @ left.T) ** 2).sum() / (f**2).mean() / (left**2).sum() - 2 * len(f) for f in options]
+            gains = [
+                ((f @ left.T) ** 2).sum() / (f**2).mean() / (left**2).sum() - 2 * len(f)
+                for f in options
+            ]
             if max(gains) < _CLEAR**2:
                 break
             best = int(np.argmax(gains))
-            chosen, curves = np.concatenate([chosen, options[best]]), curves[:best] + curves[best + 1 :]
+            chosen, curves = (
+                np.concatenate([chosen, options[best]]),
+                curves[:best] + curves[best + 1 :],
+            )
         return chosen
 
 

@@ -1,0 +1,54 @@
+"""What a graph implies, and `check` as a test of it."""
+
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import causalgauge as cg
+from causalgauge.data.separation import separated, separator
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_projection_separates_what_the_whole_graph_does(seed):
+    rng = np.random.default_rng(seed)
+    nodes = tuple(rng.permutation(list("abcdeUV")).tolist())
+    arrows = tuple(pair for pair in combinations(nodes, 2) if rng.random() < 0.35)
+    whole = nx.DiGraph(arrows)
+    whole.add_nodes_from(nodes)
+    graph = cg.Graph(arrows, nodes=nodes, latent=("U", "V")).projected()
+    for a, b in combinations("abcde", 2):
+        rest = sorted(set("abcde") - {a, b})
+        sets = [set(given) for size in range(4) for given in combinations(rest, size)]
+        apart = [given for given in sets if nx.is_d_separator(whole, a, b, given)]
+        assert [given for given in sets if separated(graph, a, b, given)] == apart
+        assert separator(graph, a, b) in (apart or [None])
+
+
+def test_a_link_too_weak_for_the_search_is_still_missing():
+    z, x, noise = np.random.default_rng(0).normal(size=(3, 20_000))
+    data = {"z": z, "x": x, "y": 3 * x + 0.045 * z + noise}
+    assert {(a.cause, a.effect) for a in cg.discover(data).arrows} <= {("x", "y"), ("y", "x")}
+    [link] = cg.check_graph(data, [("x", "y")]).missing
+    assert {link.cause, link.effect} == {"z", "y"}
+
+
+def test_what_clusters_share_is_no_missing_link():
+    alarms = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        school = np.repeat(np.arange(30), 20)
+        a, b, c = rng.normal(size=(3, 30))[:, school] + rng.normal(size=(3, 600))
+        data = {"school": [f"s{k}" for k in school], "a": a, "b": a + b, "c": c}
+        alarms += bool(cg.check_graph(data, [("a", "b")]).missing)
+    assert alarms <= 1
+
+
+def test_a_graph_of_nhefs_without_age_and_quitting_is_not_certified(public):
+    path = public / "data/truth/nhefs/data.csv"
+    rows = [(a.cause, a.effect) for a in cg.discover(path).arrows]
+    graph = [pair for pair in rows if "qsmk" not in pair] + [("qsmk", "wt82_71")]
+    graph = [pair for pair in graph if pair[0] != "wt82_71"]
+    missing = {frozenset((a.cause, a.effect)) for a in cg.check_graph(path, graph).missing}
+    assert frozenset(("age", "qsmk")) in missing
