@@ -15,6 +15,7 @@ from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from causalgauge.mechanisms.families.classes import LEAST_LOG, log_shares, log_sum_exp, pick
 from causalgauge.mechanisms.families.regression import (
+    MIXTURE_ROLES,
     SHARP,
     Derivatives,
     Parameters,
@@ -24,6 +25,7 @@ from causalgauge.mechanisms.families.regression import (
 from causalgauge.numerics.arrays import Floats, fixed_generator
 
 _BISECTIONS = 24
+_TABLE_SCORES, _CORRECTIONS, _ROUGH = np.linspace(-6, 6, 121), 2, 1e-4
 # Far from the data a fitted log scale can reach any size, and its exponential must stay finite.
 _MOST_LOG_WIDTH = 50.0
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -53,21 +55,31 @@ class Components:
         """Return the values that have these normal scores, by bisection among the components'."""
         each = self.means + np.sqrt(self.variances) * score
         low, high = each.min(axis=0), each.max(axis=0)
-        # Probabilities are taken in the nearer tail, and as logarithms where they would vanish.
-        side, is_far = np.where(score > 0, -1.0, 1.0), (np.abs(score) > 30).any()
-        goal, weights, slopes = (
-            ndtr(side * score),
-            np.exp(self.log_weights),
-            side / self.variances**0.5,
-        )
         for _ in range(_BISECTIONS if len(each) > 1 else 0):
-            middle = (low + high) / 2
-            if is_far:
-                above = self.normal_score(middle) > score
-            else:
-                above = side * ((weights * ndtr((middle - self.means) * slopes)).sum(0) - goal) > 0
+            above = self.normal_score(middle := (low + high) / 2) > score
             low, high = np.where(above, low, middle), np.where(above, middle, high)
         return (low + high) / 2
+
+
+def latent_values(parameters: Parameters, scores: Floats) -> Floats:
+    """Return the values on the warped scale that have these normal scores.
+
+    Noise whose shape is the same in all rows is read from a table, and then corrected.
+    """
+    shape = {role: parameters[role] for role in MIXTURE_ROLES if role in parameters}
+    if not shape or any(values.shape[1] > 1 for values in shape.values()):
+        return components(parameters).quantile(scores)
+    noise = components({"location": np.zeros((1, 1)), "scale": np.zeros((1, 1)), **shape})
+    grid = np.unique(noise.means + np.sqrt(noise.variances) * _TABLE_SCORES)
+    table = np.maximum.accumulate(noise.normal_score(grid))
+    values = first = np.interp(scores, table, grid)
+    errors = np.zeros(len(scores))
+    for _ in range(_CORRECTIONS):
+        errors = noise.normal_score(values) - scores
+        values = values + first - np.interp(scores + errors, table, grid)
+    if (rough := np.abs(errors) > _ROUGH).any():
+        values[rough] = noise.quantile(scores[rough])
+    return (parameters["location"] + _unit(parameters) * values)[0]
 
 
 def component_means(parameters: Parameters) -> Floats:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, roots_hermitenorm
 
-from causalgauge.mechanisms.families.latent import LatentResponse, components
+from causalgauge.mechanisms.families.latent import LatentResponse, components, latent_values
 from causalgauge.mechanisms.families.regression import Parameters
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis
@@ -95,7 +95,7 @@ class Latent:
         return np.array([components(parameters).normal_score(end) for end in ends])
 
     def value(self, parameters: Parameters, noise: Floats) -> Floats:
-        return self._unwarped(components(parameters).quantile(noise), self._marks(parameters))
+        return self._unwarped(latent_values(parameters, noise), self._marks(parameters))
 
     def mean(self, parameters: Parameters) -> Floats:
         """Return the sum over intervals, or Gauss-Hermite quadrature in each component."""

@@ -15,6 +15,8 @@ from scipy.special import ndtri
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import orthonormal_rows
 
+_SAME_VARIANCE = 0.03
+
 
 @dataclass(frozen=True, eq=False)
 class LevelMeans:
@@ -127,6 +129,14 @@ class LevelEffects:
         names, sizes = (tuple(each[k] for k in kept) for each in (self.parents, self.sizes))
         means, variances = self.means[:, places], self.variances[:, places]
         return LevelEffects(names, sizes, self.priors[kept], means, variances) if kept else None
+
+    def is_like(self, other: "LevelEffects") -> bool:
+        """Return whether the two have much the same variances, where those shape the effects."""
+        learned = np.maximum(*(1 - each.variances * each.precision for each in (self, other)))
+        changes = np.abs(np.log(self.variances / other.variances))
+        changes += np.abs(np.log(self.precision / other.precision)) / 4
+        totals = np.bincount(self.owners, (learned * changes).mean(axis=0))
+        return bool((totals / self.sizes).max() < _SAME_VARIANCE)
 
     def moved(self, change: Floats) -> "LevelEffects":
         """Return the effects with this added to their means."""

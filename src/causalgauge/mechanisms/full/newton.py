@@ -23,8 +23,7 @@ _NATS_OF_CONVERGENCE = 0.02
 _MOST_STEPS, _PATIENCE = 30, 1.25
 # The barrier that keeps a warp increasing weighs as much as this many rows.
 _BARRIER_ROWS = 1.0
-# Level effects are refitted until their variances change by less than this share.
-_MOST_TUNINGS, _SAME_VARIANCE = 8, 0.03
+_MOST_TUNINGS = 8
 # With more coefficients than this, the information costs more than a gradient. It is then
 # computed only every few steps, and updated by the BFGS formula in between.
 _FEW_COEFFICIENTS, _STEPS_PER_INFORMATION = 30, 8
@@ -107,16 +106,16 @@ class Point:
 
 def maximise(start: Point, steps: int = _MOST_STEPS) -> tuple[Fit, Point]:
     """Return the fit from this start, and the point at which it ended."""
+    taken = 0
     for _ in range(_MOST_TUNINGS):
-        fit, point = _climb(start, steps)
-        if (old := fit.regression.levels) is None:
+        fit, point = _climb(start, max(steps - taken, 2))
+        taken += fit.steps
+        if (old := fit.regression.levels) is None or taken >= _MOST_STEPS - 1:
             break
-        new = point.absorbed.tuned(old, fit.covariance)
-        shift = np.abs(1 - old.variances / new.variances).mean()
-        if max(shift, np.abs(np.log(new.priors / old.priors)).max() / 4) < _SAME_VARIANCE:
+        if (new := point.absorbed.tuned(old, fit.covariance)).is_like(old):
             break
         start = Point(replace(fit.regression, levels=new), point.blocks)
-    return fit, point
+    return replace(fit, steps=taken), point
 
 
 def refitted(start: Regression, sample: Sample, steps: int = _MOST_STEPS) -> Fit:

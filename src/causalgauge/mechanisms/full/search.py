@@ -160,6 +160,7 @@ def _challenged(stage: Stepwise, lack: LackOfFit, flexible: Stepwise) -> Checked
     """Return the stage, or the flexible one if that can be grown to beat it."""
     if flexible is stage:
         return stage, lack
+    flexible.spent = max(flexible.spent, stage.spent)
     runner = _Runner(flexible).advanced()
     if runner.standing + runner.gain / 2 > _Runner(stage).standing:
         runner = runner.settled()

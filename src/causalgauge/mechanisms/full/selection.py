@@ -53,23 +53,32 @@ def select_terms(
     weighed += _shortlist(fresh, inputs, scores, weights, scores**2 if squares is None else squares)
     pool = _Pool(predictor, weighed, inputs, scores, weights, largest, levels)
     priors = dict(predictor.priors)
-    waiting = [
-        (*pool.weigh(candidate, priors), candidate)
-        for candidate in weighed
-        if candidate.term not in priors
-    ]
+    absent = [candidate for candidate in weighed if candidate.term not in priors]
+    waiting = []
+    for size in dict.fromkeys(candidate.size for candidate in absent):
+        alike = [candidate for candidate in absent if candidate.size == size]
+        waiting += [(*found, c) for found, c in zip(pool.weigh(alike, priors), alike, strict=True)]
+    waiting.sort(key=lambda entry: absent.index(entry[2]))
     for odds, prior, candidate in sorted(waiting, key=lambda entry: -round(entry[0], 6)):
         if odds > 0 and len(priors) > len(predictor.priors):
-            odds, prior = pool.weigh(candidate, priors)
+            ((odds, prior),) = pool.weigh([candidate], priors)
         if odds > 0:
             priors[candidate.term] = prior
     # Later terms may have made earlier ones smoother, or needless.
     for candidate in reversed(weighed):
-        if candidate.term in priors:
-            odds, priors[candidate.term] = pool.weigh(candidate, priors)
+        if candidate.term in priors and not _is_free(candidate, predictor):
+            ((odds, priors[candidate.term]),) = pool.weigh([candidate], priors)
             if odds <= 0:
                 del priors[candidate.term]
     return replace(predictor, priors=priors, coefficients=pool.solve(priors))
+
+
+def _is_free(candidate: Candidate, predictor: Predictor) -> bool:
+    """Return whether this is a required line, with a prior that is wide enough for its slope."""
+    if candidate.penalty > -np.inf or candidate.least < 1 or candidate.term not in predictor.priors:
+        return False
+    slopes = dict(predictor.pieces())[candidate.term]
+    return bool((slopes**2 < predictor.priors[candidate.term]).all())
 
 
 def _shortlist(
@@ -128,28 +137,41 @@ class _Pool:
         # The outputs of a softmax sum to nothing, so one of them is counted twice.
         self.share = 1 - 1 / len(weights) if len(weights) > 1 else 1.0
 
-    def weigh(self, candidate: Candidate, priors: Mapping[Term, Floats]) -> tuple[float, Floats]:
-        """Return a term's best gain in log marginal likelihood less its penalty, and that prior."""
-        others = {term: prior for term, prior in priors.items() if term is not candidate.term}
-        own, rest = self.places[candidate.term], self._places(others)
-        span = slice(own[0], own[-1] + 1)
-        gram, cross = self.grams[:, span, span], self.grams[:, rest, span]
-        whitened = self._whitened(others, rest, np.dstack([cross, self.moments[:, rest]]))
-        explained = whitened[..., :-1].mT @ whitened
-        moments, left = self.moments[:, span] - explained[..., -1], gram - explained[..., :-1]
-        roots = np.sqrt(candidate.shape)
+    def weigh(
+        self, candidates: Sequence[Candidate], priors: Mapping[Term, Floats]
+    ) -> list[tuple[float, Floats]]:
+        """Return each term's best gain in log marginal likelihood less its penalty, and that prior.
+
+        The terms have one size, and are each weighed beside the rest of `priors`. Arrays are
+        (outputs, terms, ...).
+        """
+        others = {term: prior for term, prior in priors.items() if term is not candidates[0].term}
+        own, rest = np.array([self.places[c.term] for c in candidates]), self._places(others)
+        gram = self.grams[:, own[..., None], own[:, None]]
+        right = np.dstack([self.grams[:, rest[:, None], own.ravel()], self.moments[:, rest]])
+        whitened = self._whitened(others, rest, right).mT
+        cross = whitened[:, :-1].reshape(len(gram), *own.shape, -1)
+        moments = self.moments[:, own] - (cross @ whitened[:, None, -1, :, None])[..., 0]
         # Rounding leaves noise where the other terms explain a feature fully.
-        left = left + 1e-10 * gram * np.eye(len(own))
-        sizes, axes = np.linalg.eigh(roots[:, None] * left * roots)
-        pulls = np.einsum("ko,koa->ka", roots * moments, axes)[..., None] ** 2
-        # The bound need only bind the smoothest features, as rough ones have far less variance.
-        most = self.largest / max(candidate.shape.min(), 1e-3)
-        variances = _VARIANCES[(0.99 * candidate.least <= _VARIANCES) & (1.01 * most >= _VARIANCES)]
-        grown = 1 + np.maximum(sizes, 1e-15 * sizes[..., -1:]).clip(0)[..., None] * variances
-        gains = 0.5 * self.share * (pulls * variances / grown - np.log(grown)).sum(axis=(0, 1))
-        best = gains.round(6).argmax()
-        prior = np.minimum(candidate.shape * variances[best], self.largest)
-        return gains[best] - candidate.penalty, prior
+        left = gram * (1 + 1e-10 * np.eye(own.shape[1])) - cross @ cross.mT
+        roots = np.sqrt([candidate.shape for candidate in candidates])
+        sizes, pulls = left[..., 0] * roots**2, roots * moments
+        if own.shape[1] > 1:
+            sizes, axes = np.linalg.eigh(roots[..., None] * left * roots[:, None])
+            pulls = (pulls[:, :, None] @ axes)[:, :, 0]
+        grown = (
+            1 + np.maximum(sizes, np.maximum(1e-15 * sizes[..., -1:], 0))[..., None] * _VARIANCES
+        )
+        gains = (pulls[..., None] ** 2 * _VARIANCES / grown - np.log(grown)).sum(axis=(0, 2))
+        found = []
+        for candidate, gain in zip(candidates, 0.5 * self.share * gains, strict=True):
+            # The bound need only bind the smoothest features, as rough ones have far less variance.
+            most = self.largest / max(candidate.shape.min(), 1e-3)
+            low, high = _VARIANCES.searchsorted((0.99 * candidate.least, 1.01 * most))
+            best = low + gain[low:high].round(6).argmax()
+            prior = np.minimum(candidate.shape * _VARIANCES[best], self.largest)
+            found.append((gain[best] - candidate.penalty, prior))
+        return found
 
     def solve(self, priors: Mapping[Term, Floats]) -> Floats:
         """Return the posterior mean of these terms' coefficients."""
