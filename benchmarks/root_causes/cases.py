@@ -8,7 +8,8 @@ class CallGraph:
     """Mean latencies or availabilities of services, of which `s0` is the front end.
 
     Own times are skewed and have spikes, the mix of calls varies, rarely called services have
-    missing cells, and slow calls are retried. By the time of a fault every service has drifted.
+    missing cells, and slow calls are retried. By the time of a fault every service has drifted,
+    and the faulty one may show only part of the fault, as its mean is over its sound calls too.
     """
 
     outcome = "s0"
@@ -34,7 +35,7 @@ class CallGraph:
         rng = np.random.default_rng(seed)
         usual = self.sample(1000, 0)[self.outcome]
         while True:
-            drift, fault = np.exp(rng.standard_t(4, self.size) * 0.08), np.zeros(self.size)
+            drift, fault = np.exp(rng.standard_t(4, self.size) * 0.12), np.zeros(self.size)
             culprit, run = int(rng.integers(self.size)), int(rng.integers(2**31))
             fault[culprit] = np.exp(rng.uniform(np.log(50), np.log(3000)))
             rows, calm = (self._run(n, run, drift, delay) for delay in (fault, 0 * fault))
@@ -58,6 +59,7 @@ class CallGraph:
             slow = values[:, callee] > 5 * calm[:, callee]
             calm[:, caller] += share * calm[:, callee]
             values[:, caller] += share * values[:, callee] * (1 + self._retries[caller] * slow)
+        values -= np.where(fault > 0, (values - calm) * (1 - 0.05 ** rng.uniform()), 0)
         values = values if self.metric == "latency" else 100 - values.clip(max=100)
         values[(rng.random(shape) < self._absent) & (fault == 0)] = np.nan
         return pd.DataFrame(values, columns=[f"s{k}" for k in range(self.size)])
