@@ -23,7 +23,9 @@ def petshop(folder: Path) -> Iterator[Incident]:
         pd.read_csv(folder / f"{name}.csv") for name in ("data", "incidents", "answers", "truth")
     )
     for answer in answers.itertuples():
-        arrows = graph.map(lambda name, metric=answer.metric: name.replace("|latency", f"|{metric}"))
+        arrows = graph.map(
+            lambda name, metric=answer.metric: name.replace("|latency", f"|{metric}")
+        )
         columns = ["time", *usual.filter(regex=rf"\|{answer.metric}$")]
         yield Incident(
             usual[columns],

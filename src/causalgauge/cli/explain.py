@@ -74,7 +74,7 @@ def _explained(
     from causalgauge.read.tabular.files import read_sheet
 
     given = reading.given()
-    table = cg.read_table(path, time=timing.time, group=timing.group, **given)
+    table = cg.read_table(path, **timing.roles, **given)
     if isinstance(which, Path):
         rows = read_sheet(which, **{name: given[name] for name in _OF_THE_FILE if name in given})
     else:

@@ -20,6 +20,7 @@ from causalgauge.read.tabular.contents import UnusableError, read_contents
 from causalgauge.read.tabular.dates import parse_dates
 from causalgauge.read.tabular.files import read_sheet
 from causalgauge.read.tabular.frames import sheet_of
+from causalgauge.read.tabular.frequencies import expanded
 from causalgauge.read.tabular.interpret import interpret, interpret_column
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import is_number
@@ -69,6 +70,8 @@ def joined(table: Table, sheet: Sheet, read_from: Table) -> Table:
     """
     origin, notes = _origin(read_from), Notes()
     sheet = replace(sheet, missing=sheet.missing or origin.sheet.missing)
+    if read_from.counted and origin.choices.counts in (None, *sheet.columns):
+        sheet = expanded(sheet, origin.choices)[0]
     clock = table.clock
     if clock and (times := _times(sheet, read_from)) is not None:
         clock = replace(clock, values=np.append(clock.values, times))

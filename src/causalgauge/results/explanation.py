@@ -10,7 +10,7 @@ from causalgauge.data.privacy import shareable
 from causalgauge.data.text import counted, printable
 from causalgauge.results.arrow import strict
 from causalgauge.results.arrow_results import JSON_FORMAT
-from causalgauge.results.wording import p_text
+from causalgauge.results.wording import number_text, p_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -139,7 +139,7 @@ class Explanation:
 
     def amount(self, value: float, sign: str = "") -> str:
         """Return an amount of the outcome, with the digits that show the largest contribution."""
-        return amount_text(value, max(max(-cause.low, cause.high) for cause in self.causes), sign)
+        return number_text(value, max(max(-c.low, c.high) for c in self.causes) / 10, sign)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row for each cause, with the likeliest root cause first."""
@@ -205,14 +205,6 @@ class Explanation:
         return "\n\n".join(filter(None, [printable(self.summary), grid_text(self.grid()), listed]))
 
 
-def amount_text(value: float, scale: float, sign: str = "") -> str:
-    """Return a number with the decimals that give `scale` three digits."""
-    decimals = 2 - math.floor(math.log10(scale)) if scale > 1e-12 * abs(value) else 2
-    if decimals > 8 or abs(value) >= 1e15:
-        return f"{value:{sign}.3g}"
-    return f"{value:{sign}z,.{max(decimals, 0)}f}"
-
-
 def reading_texts(reading: Reading) -> tuple[str, str]:
     """Return a column's usual and observed values as text."""
 
@@ -222,7 +214,7 @@ def reading_texts(reading: Reading) -> tuple[str, str]:
         if reading.level is not None:
             return f"{value:.0%} {reading.level}"
         width = (reading.high or 0.0) - (reading.low or 0.0)
-        return amount_text(value, width or abs(reading.observed - reading.usual))
+        return number_text(value, (width or abs(reading.observed - reading.usual)) / 10)
 
     when = f" (t-{reading.lag})" if reading.lag else ""
     return text(reading.usual), text(reading.observed) + when

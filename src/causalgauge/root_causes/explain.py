@@ -43,7 +43,7 @@ def explain(
     types: Mapping[str, Any] | None = None,
     lags: int | str = "auto",
     time: str | None = None,
-    group: str | None = None,
+    group: Any = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -83,7 +83,7 @@ def explain(
         workers,
     )
     readings, path = traced(compared, marks, ranking.causes, ranking.arrows, outcome)
-    notes = (*usual.notes, *compared.notes, *structure.notes, *ranking.notes)
+    notes = (*compared.notes, *usual.notes, *structure.notes, *ranking.notes)
     notes += _unlinked_notes(both, asked, usual)
     return Explanation(
         outcome,

@@ -64,8 +64,8 @@ def series_case(
     """Return the series in their own units, and the parents that they need there.
 
     Each reads its last value. Its seasons, its trend and its recordings' levels are parents too.
-    One with a unit root is fitted in changes, unless it follows another that drifts; its lags were
-    found among changes, and then span one more step.
+    One with a unit root and no causes is fitted in changes. With causes it stays in levels, where
+    lags that were found among changes span one more step.
     """
     columns = {name: table[name] for name in structure.parents}
     related, ticks = timeline.take(~asked), timeline.ticks.astype(float)
@@ -83,10 +83,10 @@ def series_case(
             terms += [_phase(ticks, period) for period in main_periods(pattern.cycles)]
             terms += [_category(_RECORDING, timeline.recording)] * pattern.centred
         if pattern and pattern.differenced:
-            if drifting.intersection(parent.name for parent in found) - {name}:
+            if any(parent.name != name for parent in found):
                 reads |= {Parent(parent.name, parent.lag + 1) for parent in found}
             else:
-                reads = {Parent(name, 1), *(parent for parent in found if parent.name != name)}
+                reads = {Parent(name, 1)}
                 integrated.add(name)
         elif name in drifting:
             terms.append(Column(_TIME, "continuous", ticks))

@@ -189,6 +189,8 @@ def read_usual(
         notes += [f"Without usual values, and so left out: {quoted(sorted(lost))}."] * bool(lost)
     if given is not None and constant:
         notes.append(f"Kept though they hardly vary, as they may in a fault: {quoted(constant)}.")
+    if table.weights is not None:
+        notes.append("The weights were not used: every row counts alike.")
     earlier = None
     if isinstance(graph, ArrowResult) and (graph.lagged is not None) == is_series:
         earlier = graph.lagged if is_series else graph.arrows

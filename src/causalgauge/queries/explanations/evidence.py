@@ -12,8 +12,8 @@ from causalgauge.queries.explanations.case import Case
 from causalgauge.queries.explanations.extension import Extension, tail
 from causalgauge.queries.explanations.noise import OwnNoise
 
-# Fitted tails are too thin for real noise, and more so for the worst of many rows.
-_FREEDOM_OF_A_ROW, _FREEDOM_OF_A_SHIFT = 30, 8
+# Fitted tails are too thin for real noise, and more so on few usual rows or for the worst of many.
+_LEAST_FREEDOM, _MOST_FREEDOM, _ROWS_A_FREEDOM = 8, 30, 30
 # Rows whose parents lie further out than this, in deviations, say nothing of a small shift.
 _MOST_STRAIN = 0.5
 # The error of a filled parent, in its deviations.
@@ -49,7 +49,8 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     if not len(rows := np.flatnonzero(case.suspect & known)):
         return Evidence(noise, 1.0, "", complete)
     blur = _FILLING_ERROR * (np.abs(extension.slopes).mean(axis=0) * extension.scales) @ gaps[1:]
-    each = noise.p_values(_FREEDOM_OF_A_SHIFT if case.is_shift else _FREEDOM_OF_A_ROW, blur)[rows]
+    freedom = np.clip(len(case.usual) / _ROWS_A_FREEDOM, _LEAST_FREEDOM, _MOST_FREEDOM)
+    each = noise.p_values(_LEAST_FREEDOM if case.is_shift else freedom, blur)[rows]
     if extension.has_levels:
         each = np.minimum(each, _rarity(case, name, noise, inputs, rows))
     worst = rows[each.argmin()]

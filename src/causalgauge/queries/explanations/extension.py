@@ -24,12 +24,13 @@ Family = tuple[str, tuple[Parent, ...]]
 
 # The share and the fewest of the usual rows that lie beyond each edge, and beyond where its slope
 # is taken from.
-_EDGE_SHARE, _EDGE_ROWS, _INNER_SHARE = 0.005, 2, 0.15
+_EDGE_SHARE, _EDGE_ROWS, _INNER_SHARE = 0.025, 2, 0.2
 _PROBES = 24
 # A fit gives up its sparsest parents until it keeps this share of the target's rows.
 _LEAST_COMPLETE = 0.25
-# Any departure of a column that never varied counts as so many deviations.
-_FAR = 1e6
+# Any departure of a column that never varied counts as so many deviations, and none as more
+# than can be squared.
+_FAR, _FARTHEST = 1e6, 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ class Extension:
         """Return the excess that casts doubt on the mechanism, in the parents' deviations."""
         excess, scales = self.excess(inputs), self.scales[:, None]
         scaled = np.divide(excess, scales, out=np.sign(excess) * _FAR, where=scales > 0)
-        return scaled.clip(-_FAR, _FAR) * self.doubted[:, None]
+        return scaled.clip(-_FARTHEST, _FARTHEST) * self.doubted[:, None]
 
     def line(self, inputs: Floats) -> Floats:
         """Return what the slopes add beyond the edges."""

@@ -18,6 +18,10 @@ FARTHEST = 3.5
 _FAULT, _FAILURE = 0.005, 0.5
 # The strain at which that chance is halved, and how far a failed slope is off, both in deviations.
 _HALF_STRAIN, _SLOPE_ERROR = 2.0, 0.3
+# Past this strain the error may grow as its square, as a queue's length does.
+_STEEPENING = 30.0
+# A belief this near to certainty is acted on whole: a sliver of a vast residual is still large.
+_DOUBT = 0.1
 # A fault may be of any size over this many e-folds.
 _E_FOLDS = 10.0
 
@@ -77,7 +81,8 @@ class OwnNoise:
         failure[odd] = _chance_of_failure(strain[:, odd], y[odd] - centre, extension.scale)
         usual = _E_FOLDS * tail(surprise) * (1 + surprise**2).clip(max=1e6)
         belief = failure / (failure + _FAULT + usual)
-        share = belief if threshold is None else 1.0 * (belief > threshold)
+        share = ((belief - _DOUBT) / (1 - 2 * _DOUBT)).clip(0, 1)
+        share = share if threshold is None else 1.0 * (belief > threshold)
         if not extension.has_levels and len(shared := np.flatnonzero(share)):
             score, rest = score * (1 - share), rest * (1 - share)
             passed[shared] = (y - rest)[shared] - extension.value(score[shared], inputs[:, shared])
@@ -125,5 +130,5 @@ def _chance_of_failure(strain: Floats, residual: Floats, scale: float) -> Floats
     reach = np.linalg.norm(strain, axis=0)
     # A column that never varied has no scale, and any departure of it counts as one at the edge.
     needed = np.abs(residual) / scale if scale else FARTHEST
-    error = _SLOPE_ERROR * reach
+    error = _SLOPE_ERROR * reach * (1 + reach / _STEEPENING)
     return _FAILURE * reach**2 / (reach**2 + _HALF_STRAIN**2) * error / (error + needed + 1e-300)

@@ -23,6 +23,7 @@ from causalgauge.report.drawing.chart import (
     Label,
     Line,
     Mark,
+    short_labels,
     shortened,
 )
 from causalgauge.report.outline import Outline
@@ -62,6 +63,7 @@ def outline(result: Explanation, show_rows: bool) -> Outline:
         columns=result.columns,
         notes=result.notes,
         source=result.source,
+        rows=result.notes[0] if result.notes else "",
     )
 
 
@@ -94,7 +96,7 @@ def _contributions_chart(result: Explanation) -> Chart:
 
 def _path_chart(result: Explanation) -> Chart:
     """Return the path downward, with each column's usual and observed values on its own scale."""
-    names = [shortened(printable(name), _LONGEST_NAME) for name in result.path]
+    names = list(map(printable, short_labels(result.path, _LONGEST_NAME).values()))
     width = max(text_width(name, FONT_SIZE + 2) for name in names) + 20
     marks: list[Mark | Group] = []
     for place, (name, shown) in enumerate(zip(result.path, names, strict=True)):

@@ -1,0 +1,46 @@
+"""Rows of a series, whose causes may lie some steps back."""
+
+import pytest
+
+import causalgauge as cg
+from causalgauge.queries.explanations.intrinsic import intrinsic_influence
+from tests.root_causes.systems import series
+
+GRAPH = [("a", "b"), ("b", "c")]
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_alarm_is_traced_to_a_shock_three_steps_before(dated):
+    data = series(400, 0, shock=(396, "a", 8)).drop(columns=[] if dated else "day")
+    found = cg.explain(data[:399], data[399:], "c", graph=GRAPH if dated else None)
+    assert (found.root_causes, found.causes[0].lag, found.path) == (("a",), 3, ("a", "b", "c"))
+    assert found.readings["a"].observed == data.a[396]
+    assert found.readings["b"].observed == data.b[398]
+
+
+@pytest.mark.parametrize("kind", [{"season": 3.0}, {"trend": 0.02}, {"memory": 1.0}])
+def test_season_trend_and_drift_are_no_root_causes(kind):
+    calm, data = (series(440, 3, shock, **kind) for shock in (None, (slice(400, None), "b", 2)))
+    found = cg.explain(data[:400], data[400:], "c", graph=GRAPH)
+    assert found.root_causes == ("b",)
+    assert found.causes[0].contribution == pytest.approx((data - calm).c[400:].mean(), abs=0.35)
+
+
+def test_fitted_series_and_its_variance():
+    data = series(600, 2, shock=(slice(560, None), "a", 2))
+    model = cg.fit_series(data[:560], graph=GRAPH, lags=3)
+    assert cg.explain(model, data[560:], "c").root_causes == ("a",)
+    # An AR(1) of 0.6 through one of 0.3, against white noise of variance 1/4 through the second.
+    through = 0.81 * (1 + 0.18) / ((1 - 0.36) * (1 - 0.18))
+    assert intrinsic_influence(model, "c")["a"] == pytest.approx(
+        through / (through + 0.5), abs=0.07
+    )
+
+
+def test_rows_without_their_past_are_explained_without_lags():
+    data = series(330, 0, shock=(320, "c", 40))
+    found = cg.explain(data[:300], data[320:321], "c", graph=GRAPH)
+    assert found.root_causes == ("c",)
+    assert any("no lags were used" in note for note in found.notes)
+    with pytest.raises(cg.InputError, match="steps just before"):
+        cg.explain(data[:300], data[320:321], "c", graph=[*GRAPH, ("c", "a")])
