@@ -104,6 +104,7 @@ def clinic():
     columns = (
         *({"name": name, "type": "continuous", "missing": 0} for name in names),
         {"name": "frailty", "type": "trait"},
+        {"name": "id", "set_aside": "an identifier"},
         *({"name": name, "set_aside": "a reading of 'frailty'"} for name in ("grip", "gait")),
     )
     trait = {

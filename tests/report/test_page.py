@@ -158,7 +158,8 @@ def test_top_of_the_page_has_the_decisions_and_the_findings_in_units(show):
     page = show(samples.clinic())
     assert page.locator("header .decision").all_inner_texts() == [
         "Rows: in 12 clusters of 'ward'.",
-        "Set aside: grip and gait (a reading of 'frailty').",
+        "Set aside: id (an identifier).",
+        "Combined: grip and gait into frailty.",
     ]
     first = page.locator("#findings .amount").first
     assert first.inner_text() == "With dose at 2 rather than 0, pain averages 7.5 rather than 10."

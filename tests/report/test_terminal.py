@@ -69,7 +69,8 @@ def test_decisions_and_findings_come_before_the_table():
     text = " ".join(terminal_text(samples.clinic(), io.StringIO()).split())
     parts = (
         "Rows: in 12 clusters",
-        "Set aside: grip and gait",
+        "Set aside: id",
+        "grip and gait into frailty",
         "pain averages 7.5",
         "sleep <-> weight",
         "grip (-0.80)",

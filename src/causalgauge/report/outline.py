@@ -1,7 +1,7 @@
 """What a result has to show. The terminal, the page, figures and CSV files all read an outline."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
@@ -24,6 +24,7 @@ class Outline:
     """The parts of a result's report.
 
     `leading` tables come before the findings. `rows` is the note on how the rows are related.
+    `traits` has the columns that each one replaced.
     `records` are the rows of its CSV file. Each of `charts` makes its rows of charts when called,
     and its key is a `kind` of `plot`. A page that needs more than these parts names a `template`
     that extends page.html, and `context` makes that template's variables.
@@ -41,6 +42,7 @@ class Outline:
     notes: Sequence[str] = ()
     source: str = ""
     rows: str = ""
+    traits: Mapping[str, Sequence[str]] = field(default_factory=dict)
     leading: dict[str, Grid] = field(default_factory=dict)
     template: str = "page.html"
     context: Callable[[Workers], dict[str, Any]] = lambda workers: {}
@@ -56,17 +58,22 @@ class Outline:
 
     @property
     def decisions(self) -> list[Sentence]:
-        """What was decided for the user: how the rows are related, and what was set aside."""
+        """What was decided for the user: how rows are related, and what became of columns."""
+        combined = {name for columns in self.traits.values() for name in columns}
         by_reason: dict[str, list[str]] = {}
         for column in self.columns:
-            if "set_aside" in column:
+            if "set_aside" in column and column["name"] not in combined:
                 by_reason.setdefault(column["set_aside"], []).append(column["name"])
-        aside = (
-            listed(names, _MOST_NAMED) + Sentence(" ({})", (why,))
-            for why, names in by_reason.items()
-        )
-        said = [Sentence("Set aside: ") + joined(aside, "; ") + "."] if by_reason else []
-        return [Sentence(self.rows), *said] if self.rows else said
+        said = [Sentence(self.rows)] if self.rows else []
+        for start, ending, groups in (
+            ("Set aside: ", " ({})", by_reason),
+            ("Combined: ", " into {}", self.traits),
+        ):
+            parts = [
+                listed(names, _MOST_NAMED) + Sentence(ending, (k,)) for k, names in groups.items()
+            ]
+            said += [Sentence(start) + joined(parts, "; ") + "."] if parts else []
+        return said
 
     @property
     def title(self) -> str:

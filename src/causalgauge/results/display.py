@@ -112,7 +112,7 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
     ]
     legend = [] if causes else [("", "No column was found to cause it.")]
     if not all(row["decided"] for row in causes[:_MOST_DRIVERS]):
-        legend.append(("--", "only if undecided links point their likelier way"))
+        legend.append(("--", "the amount takes undecided links in their likelier order"))
     others = {"Weaker drivers:": causes[_MOST_DRIVERS:]}
     others |= {
         words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()
@@ -124,7 +124,7 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
     level = next((row["level"] for row in causes if row["level"] is not None), None)
     moved = "change" if level is None else f"change in P({level})"
     headings = ["driver", "going from", f"{moved}, 95% interval", "total bits", "path"]
-    return Grid(headings, rows, numeric=(3,), legend=legend)
+    return Grid(headings, rows, numeric=(3,), spare=(3,), legend=legend)
 
 
 def _change(driver: Mapping[str, Any]) -> str:

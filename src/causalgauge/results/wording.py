@@ -21,7 +21,7 @@ REASONS = {
     "propagation": "the arrows around it leave only this way",
     "shape": "the relation fits better this way round",
     "marginals": "in real tables, columns distributed like these mostly point this way",
-    "name": "the columns' names suggest it; the data alone do not settle it",
+    "name": "the columns' names suggest it",
 }
 
 
@@ -75,8 +75,16 @@ NOT_SIGNIFICANT = Caution(
     "It could be chance.",
     lambda arrow: arrow.significant is False,
 )
+NAMED = Caution(
+    "^",
+    BY_NAME.label,
+    "the data alone do not settle the direction, so check that the names mean what they seem to",
+    "",
+    lambda arrow: standing_of(arrow) is BY_NAME,
+)
 CAUTIONS = (
     NOT_SIGNIFICANT,
+    NAMED,
     Caution(
         "!",
         "not pinned down",

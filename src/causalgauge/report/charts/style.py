@@ -5,12 +5,19 @@ from collections.abc import Sequence
 
 from causalgauge.report.drawing.chart import BLUE, GREY, INK, VERMILION, Key
 from causalgauge.results.arrow import Arrow
-from causalgauge.results.wording import CAUTIONS, NOT_SIGNIFICANT, SIGNS, amount_text, standing_of
+from causalgauge.results.wording import (
+    CAUTIONS,
+    NAMED,
+    NOT_SIGNIFICANT,
+    SIGNS,
+    amount_text,
+    standing_of,
+)
 
 _FADED = 0.4
 _MOST_LEVELS_NAMED = 6
-# Fading already shows which arrows are not significant.
-_MARKED = [caution for caution in CAUTIONS if caution is not NOT_SIGNIFICANT]
+# The look of a line already shows these two.
+_MARKED = [caution for caution in CAUTIONS if caution not in (NOT_SIGNIFICANT, NAMED)]
 _SIGN_COLOURS = {1: BLUE, -1: VERMILION}
 
 
@@ -72,7 +79,7 @@ def sign_keys(arrows: Sequence[Arrow]) -> list[Key]:
     signs = {arrow.sign or 0 for arrow in arrows}
     keys = [Key(SIGNS[sign], colour) for sign, colour in _SIGN_COLOURS.items() if sign in signs]
     if keys and 0 in signs:
-        keys.append(Key("mixed", GREY))
+        keys.append(Key("mixed or unordered", GREY))
     if any(arrow.significant is False for arrow in arrows):
         keys.append(Key("not significant", INK, opacity=_FADED))
     return keys

@@ -62,6 +62,7 @@ def outline(result: ArrowResult, show_rows: bool) -> Outline:
         notes=result.notes,
         source=result.source,
         rows=result.notes[0] if from_table and result.notes else "",
+        traits={h["name"]: h["columns"] for h in result.hidden if h["kind"] == "trait"},
         leading={f"What drives {result.outcome}": drivers_grid(drivers)} if drivers else {},
         template="arrows.html",
         context=partial(_page_context, result, show_rows),

@@ -90,10 +90,14 @@ def findings(result: ArrowResult) -> list[Finding]:
         return [
             Finding(claim, Sentence("A link too weak for these data to show is not ruled out."))
         ]
-    # A formula's arrows are strong, and no news.
-    ranked = sorted(
-        enumerate(result.arrows), key=lambda x: (x[1].reason == "formula", -(x[1].bits or 0.0))
-    )
+
+    def rank(position: int) -> tuple[bool, bool, float]:
+        # A formula's arrows are strong, and no news.
+        arrow = result.arrows[position]
+        aside = result.outcome not in (arrow.cause, arrow.effect)
+        return arrow.reason == "formula", aside, -(arrow.bits or 0.0)
+
+    ranked = [(at, result.arrows[at]) for at in sorted(range(len(result.arrows)), key=rank)]
     found = [position for position, a in ranked if a.significant is not False and a.bits != 0]
     if not found:
         return [Finding(Sentence("No arrow has a strength that can be told from zero."))]

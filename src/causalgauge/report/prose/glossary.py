@@ -43,7 +43,11 @@ _TERMS = {
         "extrapolated",
         "The share of rows that, with the arrow cut, hold a mix of causes that the data never do.",
     ),
-    "trait": ("trait", "An unmeasured quantity of which several columns are readings."),
+    "trait": (
+        "trait",
+        "An unmeasured quantity of which several columns are readings. It has no unit of its "
+        "own, and about two rows in three lie between -1 and 1.",
+    ),
     r"lags?\b": ("lag", "The number of steps in time from a cause to its effect."),
     "unit root": ("unit root", "A series that wanders has one. Its changes are analysed instead."),
     "cointegrat": ("cointegration", "Two series wander, but never far from each other."),
@@ -73,4 +77,4 @@ _TERMS = {
 def glossary(html: str) -> dict[str, str]:
     """Return the terms that a page uses, with their meanings."""
     text = re.sub("<[^>]*>", " ", html).lower()
-    return dict(entry for start, entry in _TERMS.items() if re.search(rf"\b{start}", text))
+    return dict(entry for start, entry in _TERMS.items() if re.search(rf"(?<![\w-]){start}", text))
