@@ -18,12 +18,14 @@ from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers, one_thread
 from causalgauge.queries.effects.exact import ModelStudy, graph_of, node_named
 from causalgauge.queries.effects.question import Question
+from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
 from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.fitted import FittedSeries
 
 
 def effect(
@@ -75,7 +77,8 @@ def effect(
         knowledge = getattr(data, "knowledge", None) if knowledge is None else knowledge
         _refuse(types=types, time=time, group=group, counts=counts, weights=weights)
         table, source = model.table, Source(model.source, graph, knowledge)  # type: ignore[attr-defined]
-        in_time = bool(model.reach)
+        in_time = isinstance(model, FittedSeries)
+        own = strengths(model) if in_time and own is not data else own
         model, graph = (model, own) if graph is None else (None, graph)
     else:
         named = (cause, outcome, by, *(adjust or ()), *instrument)

@@ -1,6 +1,7 @@
 """What drives an outcome: every column's total effect on it, from a fitted model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,14 +15,15 @@ from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.design import Design
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.bits import BITS_PER_NAT
-from causalgauge.queries.effects.exact import graph_of
+from causalgauge.queries.effects.curve import NotEstimable
+from causalgauge.queries.effects.estimate import Study
 from causalgauge.queries.effects.identification import descendants, identify, on_paths
 from causalgauge.queries.effects.question import Question, scoring
-from causalgauge.queries.effects.simulation import Simulation, simulated_curve
+from causalgauge.queries.effects.simulation import Simulation
 from causalgauge.results.arrow_results import ArrowResult
-from causalgauge.results.effect import value_text
+from causalgauge.results.effect import Contrast, Effect, value_text
 
-_QUICK_ROWS = 400
+_QUICK_ROWS, _MOST_ROWS = 400, 50_000
 _ROLES = ("direct", "indirect", "associated", "consequence", "unrelated")
 _FIELDS = ("from_value", "to_value", "effect", "low", "high", "level")
 
@@ -63,43 +65,61 @@ def total_effects(model: CausalModel, cause: str) -> dict[str, TotalEffect]:
     return found
 
 
-def drivers(result: ArrowResult, outcome: str, seed: int = 0) -> tuple[dict[str, Any], ...]:
+def drivers(
+    result: ArrowResult, outcome: str, in_time: Callable[..., Effect] | None = None
+) -> tuple[dict[str, Any], ...]:
     """Return one row for every other column, the strongest cause of the outcome first.
 
     `bits` is the strength of the column's own arrow into the outcome, and `total_bits` what the
     outcome would say of the column if that were set at random (Ay and Polani's information flow).
     Undecided links are taken in their likelier order; a row that rests on one is not `decided`.
+    `in_time` gives a study's effect from the lagged links, if the rows are a series.
     """
-    model, graph = result.model, result.graph
+    model: Any = result.model
+    graph = result.graph
     graph = replace(graph, latent=tuple(n for n in graph.latent if n not in result.nodes))
     graph = replace(graph.projected(), nodes=result.nodes)
-    likelier = Graph((*graph.arrows, *graph.undirected), (), graph.nodes, graph.over_time)
-    if model is not None and not graph.over_time:
-        likelier = replace(graph_of(model), nodes=graph.nodes)
+    likelier = replace(graph, arrows=(*graph.arrows, *graph.undirected), undirected=())
     bits = {a.cause: a.bits for a in result.arrows if a.effect == outcome}
+    table = (
+        model.table if graph.over_time else model.table.take(model.table.rows.sample(_MOST_ROWS))
+    )
     rows = []
-    for name, role in _roles(graph, likelier, outcome):
-        causes = role in _ROLES[:2]
-        row = {"column": name, "role": role} | dict.fromkeys(_FIELDS)
-        row |= {"bits": bits.get(name, 0.0) if role == "direct" else 0.0}
-        row |= {"total_bits": None if causes else 0.0, "decided": _is_decided(graph, name, outcome)}
-        if not causes:
-            row |= {"effect": 0.0}
-        elif model is not None:
-            row |= _measured(model, graph, name, outcome, seed)
+    for name, role in _roles(likelier, outcome):
+        row: dict[str, Any] = {"column": name, "role": role} | dict.fromkeys(_FIELDS)
+        row |= {"effect": 0.0, "bits": 0.0, "total_bits": 0.0}
+        row |= {"decided": _is_decided(graph, name, outcome)}
+        if role in _ROLES[:2]:
+            row |= {
+                "effect": None,
+                "bits": bits.get(name) if role == "direct" else 0.0,
+                "total_bits": None,
+            }
+            with suppress(InputError, NotEstimable):
+                study = Study(table, Question.of(table[name], table[outcome]))
+                if not graph.over_time:
+                    row |= _among_rows(study, likelier, model)
+                elif in_time and (found := in_time(study, result.lagged)).estimate is not None:
+                    row |= _fields(study.question, 1, found)
         rows.append(row)
 
     def rank(row: dict[str, Any]) -> tuple[Any, ...]:
-        return -(row["total_bits"] or row["bits"] or 0.0), _ROLES.index(row["role"]), row["column"]
+        strength = row["bits"] if row["total_bits"] is None else row["total_bits"]
+        return (
+            row["role"] not in _ROLES[:2],
+            -(strength or 0),
+            _ROLES.index(row["role"]),
+            row["column"],
+        )
 
     return tuple(sorted(rows, key=rank))
 
 
-def _roles(graph: Graph, likelier: Graph, outcome: str) -> Iterator[tuple[str, str]]:
-    parents = likelier.parents
-    causes, later = with_ancestors(parents, [outcome]), descendants(likelier, [outcome])
+def _roles(graph: Graph, outcome: str) -> Iterator[tuple[str, str]]:
+    parents = graph.parents
+    causes, later = with_ancestors(parents, [outcome]), descendants(graph, [outcome])
     hidden = [b for pair in graph.bidirected for a, b in (pair, pair[::-1]) if a in causes]
-    related = descendants(likelier, [*causes, *hidden])
+    related = descendants(graph, [*causes, *hidden])
     members = (parents[outcome], causes, related - later, later, graph.nodes)
     for name in graph.nodes:
         if name not in (outcome, *graph.selection):
@@ -116,35 +136,32 @@ def _is_decided(graph: Graph, cause: str, outcome: str) -> bool:
     return bool(sure) and not any(cause in edge for edge in graph.undirected)
 
 
-def _measured(
-    model: CausalModel, graph: Graph, cause: str, outcome: str, seed: int
-) -> dict[str, Any]:
-    table: Table | None = getattr(model, "table", None)
-    if table is None or model.reach or not {cause, outcome} <= set(table.names):
-        return {}
-    if graph.bidirected:
-        arrows = replace(graph, arrows=(*graph.arrows, *graph.undirected))
-        if identify(arrows, cause, outcome).method not in ("adjustment", "no path"):
-            return {"decided": False}
-    try:
-        question = Question.of(table[cause], table[outcome])
-    except InputError:
-        return {}
-    simulation = Simulation.of(model, cause, outcome, table=table, seed=seed)
+def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any]:
+    question, table = study.question, study.table
+    cause, outcome = question.cause.name, question.outcome.name
+    strategy = identify(graph, cause, outcome, table.exogenous, doubt=True)
+    if strategy.reason is not None:
+        return {"decided": False}
+    strategy = replace(strategy, adjust=tuple(n for n in strategy.adjust if n != outcome))
+    curve, place = study.curve(strategy, trees=False), 1
     if is_nominal(question.cause):
-        # A category is shown by the level that differs most from its reference.
-        few = Simulation.of(model, cause, outcome, _QUICK_ROWS, table, seed)
-        means = few.effects(question, list(question.values)).mean(axis=1)
-        question = replace(
-            question, values=question.values[[0, 1 + np.abs(means[1:] - means[0]).argmax()]]
+        # A category is shown by the level that differs most surely from its reference.
+        scores = np.abs(curve.means - curve.means[0])[1:] / (curve.errors[1:] + 1e-300)
+        place += int(np.nanargmax(scores))
+    found = _fields(question, place, curve.contrast("", place))
+    between = on_paths(graph, cause, outcome)
+    if all(set(model.parents.get(node, ())) == set(graph.parents[node]) for node in between):
+        found["total_bits"] = _flow(
+            Simulation.of(model, cause, outcome, table=table), table, outcome
         )
-    values = list(question.values[:2])
-    found = simulated_curve(simulation, question, values, len(table)).contrast("")
-    texts = (value_text(question.shown(value)) for value in values)
-    numbers = (*texts, found.estimate, found.low, found.high, question.level)
-    return dict(zip(_FIELDS, numbers, strict=True)) | {
-        "total_bits": _flow(simulation, table, outcome)
-    }
+    return found
+
+
+def _fields(question: Question, place: int, found: Contrast | Effect) -> dict[str, Any]:
+    texts = (value_text(question.shown(value)) for value in question.values[[0, place]])
+    return dict(
+        zip(_FIELDS, (*texts, found.estimate, found.low, found.high, question.level), strict=True)
+    )
 
 
 def _flow(simulation: Simulation, table: Table, outcome: str) -> float:

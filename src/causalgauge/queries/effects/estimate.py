@@ -206,6 +206,8 @@ def _checked(fitted: Curve, robust: Curve) -> Curve:
     The move is Breiman's garrote: none within chance, and complete as the evidence grows. So the
     estimate is consistent whenever the doubly robust one is, and else keeps the model's precision.
     """
+    if not fitted.errors[1] < 1.5 * robust.errors[1]:
+        return robust
     gaps = (robust.means - robust.means[0]) - (fitted.means - fitted.means[0])
     scores = np.abs(gaps[1:]) / np.maximum(robust.errors[1:], 1e-300)
     share = max(1 - (_AGREEMENT / max(scores[0], 0.8 * scores.max(), 1.0)) ** 2, 0.0)

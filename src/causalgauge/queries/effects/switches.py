@@ -83,7 +83,7 @@ def interrupted_series(switch: Switch, y: Floats, controls: Floats) -> Curve:
     features = (axes.T @ features)[sizes > 1e-3 * sizes[0]]
     if (spare := int((~on).sum()) - len(features)) < _FEWEST_SPARE:
         raise NotEstimable(f"the time before the switch has only {counted((~on).sum(), 'step')}")
-    steps, targets = Switch(0 * times, times, on, 1.0 * totals).targets(on)
+    steps, targets = Switch(0 * times, times, on, totals.astype(float)).targets(on)
     apart, guesses = np.abs(times[:, None] - times), []
     for memory, share in _ERRORS:
         covariance = share * memory**apart + (1 - share) * np.eye(len(y))
