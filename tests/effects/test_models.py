@@ -109,3 +109,21 @@ def test_drivers_rank_total_effects_and_name_the_rest(analysis):
     quick = total_effects(analysis.model, "x")
     assert set(quick) == {"m", "y", "sign", "echo"}
     assert quick["echo"].estimate == pytest.approx(-span, abs=0.15)
+
+
+def test_driver_with_a_lumpy_or_exact_outcome():
+    rng = np.random.default_rng(2)
+    arm, weight = rng.integers(3, size=300), rng.normal(75, 10, 300)
+    data = {"arm": np.array(list("abc"))[arm], "weight": weight, "height": rng.normal(170, 8, 300)}
+    data |= {
+        "count": rng.poisson(20 + 5 * arm),
+        "bmi": (1e4 * weight / data["height"] ** 2).round(1),
+    }
+    found = cg.analyze(data, graph=[("arm", "count")], outcome="count").drivers.iloc[0]
+    assert (found["from_value"], found["to_value"]) == ("a", "c")
+    assert found["total_bits"] == pytest.approx(found["bits"], abs=0.06)
+    graph = [("weight", "bmi"), ("height", "bmi")]
+    found = cg.analyze(data, graph=graph, outcome="bmi").drivers.iloc[0]
+    slope = (1e4 / data["height"] ** 2).mean()
+    span = float(found["to_value"]) - float(found["from_value"])
+    assert (found["low"], found["high"]) == pytest.approx((slope * span,) * 2, abs=0.15)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError
@@ -20,10 +21,12 @@ from causalgauge.queries.effects.estimate import Study
 from causalgauge.queries.effects.identification import descendants, identify, on_paths
 from causalgauge.queries.effects.question import Question, scoring
 from causalgauge.queries.effects.simulation import Simulation
+from causalgauge.queries.explanations.intrinsic import intrinsic_influence
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Contrast, Effect, value_text
 
 _QUICK_ROWS, _MOST_ROWS = 400, 50_000
+_LEVEL = 0.01
 _ROLES = ("direct", "indirect", "associated", "consequence", "unrelated")
 _FIELDS = ("from_value", "to_value", "effect", "low", "high", "level")
 
@@ -72,6 +75,7 @@ def drivers(
 
     `bits` is the strength of the column's own arrow into the outcome, and `total_bits` what the
     outcome would say of the column if that were set at random (Ay and Polani's information flow).
+    `intrinsic` is the share of the outcome's variance that starts at the column.
     Undecided links are taken in their likelier order; a row that rests on one is not `decided`.
     `in_time` gives a study's effect from the lagged links, if the rows are a series.
     """
@@ -81,38 +85,41 @@ def drivers(
     graph = replace(graph.projected(), nodes=result.nodes)
     likelier = replace(graph, arrows=(*graph.arrows, *graph.undirected), undirected=())
     bits = {a.cause: a.bits for a in result.arrows if a.effect == outcome}
-    table = (
-        model.table if graph.over_time else model.table.take(model.table.rows.sample(_MOST_ROWS))
-    )
-    rows = []
+    table, shares = model.table, intrinsic_influence(model, outcome)
+    table = table if graph.over_time else table.take(table.rows.sample(_MOST_ROWS))
+    # A search misses arrows, so the other columns are measured too, and count if that is clear.
+    clear = ndtri(1 - _LEVEL / 2 / len(graph.nodes)) / ndtri(0.975)
+    ranked = []
     for name, role in _roles(likelier, outcome):
         row: dict[str, Any] = {"column": name, "role": role} | dict.fromkeys(_FIELDS)
-        row |= {"effect": 0.0, "bits": 0.0, "total_bits": 0.0}
+        row |= {"effect": 0.0, "bits": 0.0, "total_bits": 0.0, "intrinsic": shares.get(name, 0.0)}
         row |= {"decided": _is_decided(graph, name, outcome)}
-        if role in _ROLES[:2]:
-            row |= {
-                "effect": None,
-                "bits": bits.get(name) if role == "direct" else 0.0,
-                "total_bits": None,
-            }
+        found: dict[str, Any] = {}
+        if role in _ROLES[:2] or (model.tests and role != "consequence"):
             with suppress(InputError, NotEstimable):
                 study = Study(table, Question.of(table[name], table[outcome]))
                 if not graph.over_time:
-                    row |= _among_rows(study, likelier, model)
-                elif in_time and (found := in_time(study, result.lagged)).estimate is not None:
-                    row |= _fields(study.question, 1, found)
-        rows.append(row)
+                    found = _among_rows(study, likelier, model)
+                elif in_time and (effect := in_time(study, result.lagged)).estimate is not None:
+                    found = _fields(study.question, 1, effect)
+        if role in _ROLES[:2]:
+            own = bits.get(name) if role == "direct" else 0.0
+            row |= {"effect": None, "bits": own, "total_bits": None} | found
+        elif "effect" in found and abs(found["effect"]) > clear * (found["high"] - found["effect"]):
+            row |= found | {"role": "direct", "bits": None, "total_bits": None, "decided": False}
+        ranked.append((_rank(row, table[outcome]), row))
+    return tuple(row for _, row in sorted(ranked, key=lambda pair: pair[0]))
 
-    def rank(row: dict[str, Any]) -> tuple[Any, ...]:
-        strength = row["bits"] if row["total_bits"] is None else row["total_bits"]
-        return (
-            row["role"] not in _ROLES[:2],
-            -(strength or 0),
-            _ROLES.index(row["role"]),
-            row["column"],
-        )
 
-    return tuple(sorted(rows, key=rank))
+def _rank(row: dict[str, Any], outcome: Column) -> tuple[Any, ...]:
+    """Return a key that puts causes first, by their bits or else a normal guess at those."""
+    strength = row["total_bits"]
+    if strength is None:
+        scores = scoring(outcome)[0]
+        known = outcome.values[~np.isnan(outcome.values)]
+        spread = np.std(known if scores is None else scores[known.astype(np.intp)])
+        strength = row["bits"] or np.log2(1 + ((row["effect"] or 0) / spread) ** 2 / 4) / 2
+    return row["role"] not in _ROLES[:2], -strength, _ROLES.index(row["role"]), row["column"]
 
 
 def _roles(graph: Graph, outcome: str) -> Iterator[tuple[str, str]]:
@@ -139,6 +146,8 @@ def _is_decided(graph: Graph, cause: str, outcome: str) -> bool:
 def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any]:
     question, table = study.question, study.table
     cause, outcome = question.cause.name, question.outcome.name
+    if not (between := on_paths(graph, cause, outcome)):
+        graph = replace(graph, arrows=(*graph.arrows, (cause, outcome)))
     strategy = identify(graph, cause, outcome, table.exogenous, doubt=True)
     if strategy.reason is not None:
         return {"decided": False}
@@ -149,8 +158,9 @@ def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any
         scores = np.abs(curve.means - curve.means[0])[1:] / (curve.errors[1:] + 1e-300)
         place += int(np.nanargmax(scores))
     found = _fields(question, place, curve.contrast("", place))
-    between = on_paths(graph, cause, outcome)
-    if all(set(model.parents.get(node, ())) == set(graph.parents[node]) for node in between):
+    if between and all(
+        set(model.parents.get(node, ())) == set(graph.parents[node]) for node in between
+    ):
         found["total_bits"] = _flow(
             Simulation.of(model, cause, outcome, table=table), table, outcome
         )
@@ -166,11 +176,21 @@ def _fields(question: Question, place: int, found: Contrast | Effect) -> dict[st
 
 def _flow(simulation: Simulation, table: Table, outcome: str) -> float:
     """Return the information between the outcome and a cause that is set at random."""
-    chosen = np.random.default_rng(simulation.seed).permutation(simulation.given[simulation.cause])
+    rng, cause, effect = (
+        np.random.default_rng(simulation.seed),
+        table[simulation.cause],
+        table[outcome],
+    )
+    chosen = rng.permutation(simulation.given[cause.name])
     drawn = simulation.run([chosen])[outcome][0]
     if not np.ptp(drawn):
         return 0.0
-    ends = ((table[simulation.cause], chosen), (table[outcome], drawn))
-    design = Design([Column(c.name, c.kind, values, c.levels) for c, values in ends])
+    if not effect.levels and len(np.unique(drawn)) > 2:
+        # Ranks with ties broken at random hold the same information, and have no lumps to fit.
+        ranks = np.lexsort((rng.random(len(drawn)), drawn)).argsort()
+        effect, drawn = replace(effect, kind="continuous"), ndtri((ranks + 0.5) / len(ranks))
+    design = Design(
+        [Column(c.name, c.kind, v, c.levels) for c, v in ((cause, chosen), (effect, drawn))]
+    )
     gain = design.score(1, [0]).score - design.score(1, []).score
     return max(BITS_PER_NAT * gain / len(drawn), 0.0)

@@ -1,0 +1,176 @@
+"""Effects in time: a switch that comes on at a date, or the response to a change."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from causalgauge.data.graph import Graph, Parent
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.rows import Clusters, Timeline
+from causalgauge.data.table import Table
+from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.queries.effects.confounded import lines
+from causalgauge.queries.effects.curve import Curve, NotEstimable
+from causalgauge.queries.effects.estimate import Study, described, measured, with_subgroups
+from causalgauge.queries.effects.identification import Strategy, descendants, on_paths
+from causalgauge.queries.effects.question import subgroups
+from causalgauge.queries.effects.response import fitted_response
+from causalgauge.queries.effects.switches import Switch, interrupted_series, staggered_switch
+from causalgauge.results.arrow import Arrow
+from causalgauge.results.effect import Effect
+from causalgauge.series.clock.ordering import in_time_order
+from causalgauge.series.stationarity.adjust import remove_calendar
+
+
+def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effect | None:
+    """Return the effect of a cause that comes on at a date and stays on, or None for any other."""
+    table, question = study.table, study.question
+    wave = table[table.exogenous[0]].values if table.exogenous and table.group else None
+    times = table.clock.values if table.clock else wave
+    if len(question.values) != 2 or (times is None and not is_series):
+        return None
+    adjust = tuple(name for name in adjust if name not in table.exogenous)
+    times = np.arange(len(table), dtype=float) if times is None else times
+    whole = table.complete((question.cause.name, question.outcome.name, *adjust)) & ~np.isnan(times)
+    if table.clock is None and wave is None:
+        times = _counted_within(table)
+    table, times = table.take(whole), times[whole]
+    units = Clusters.of(table.group.values if table.group else np.zeros(len(table))).cluster
+    weights = np.ones(len(table)) if table.weights is None else table.weights
+    cause, ticks = table[question.cause.name].values, _ticks(times)
+    ways = (Switch.found(units, ticks, cause == value, weights) for value in question.values[::-1])
+    if not len(table) or (switch := next(filter(None, ways), None)) is None:
+        return None
+    y = question.counted(table[question.outcome.name].values)
+    controls = lines([table[name] for name in adjust], len(table))
+
+    def within(rows: Bools) -> Curve:
+        own = switch.take(rows)
+        if own.on.all() or not own.on.any():
+            raise NotEstimable("the cause does not switch there")
+        if own.has_controls:
+            curve = staggered_switch(own, y[rows], controls[:, rows])
+        else:
+            seasons = _seasons_of_mean(own, y[rows])
+            curve = interrupted_series(own, y[rows], np.vstack([controls[:, rows], seasons]))
+        return curve if cause[switch.on][0] == question.values[1] else _turned(curve)
+
+    method: Any = "staggered switch" if switch.has_controls else "interrupted series"
+    return _result(study, table, Strategy(method, adjust), within)
+
+
+def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> Effect:
+    """Return the response under the links that a search found, with the cause's always read."""
+    cause, outcome = ends = study.question.cause.name, study.question.outcome.name
+    between = [a for a in lagged if not a.lag and {a.cause, a.effect} == {cause, outcome}]
+    if any(a.maybe_confounded and a.directed is not False for a in between):
+        reason = (
+            "they share their surprises, as under a hidden cause. If there is none, use --adjust"
+        )
+        return described(study.question, Strategy("not identified", reason=reason))
+    doubtful = [a for a in between if a.directed is False]
+    links = [a for a in lagged if a not in doubtful]
+    now = Graph(tuple((a.cause, a.effect) for a in links if not a.lag), (), ends, True)
+    onward = ((a.cause, a.effect) for a in links if a.effect not in (cause, a.cause))
+    on_the_way, reads = on_paths(Graph(tuple(onward), (), ends, True), *ends), {}
+    for name in (outcome, *sorted(on_the_way - {outcome})):
+        own = [Parent(a.cause, a.lag or 0) for a in links if a.effect == name]
+        # The cause's own causes are read too, in case the search missed a weak link from them.
+        own += [Parent(a.cause, a.lag or 1) for a in links if a.effect == cause]
+        first = int(name in now.nodes and cause in descendants(now, [name]))
+        reads[name] = [*own, Parent(cause, first), Parent(cause, furthest)]
+    result = response_effect(study, reads)
+    note = "The data cannot say which of the two comes first within a step; the cause was taken to."
+    return replace(result, notes=(*[note] * bool(doubtful), *result.notes))
+
+
+def series_effect(study: Study, lagged: Sequence[Arrow]) -> Effect:
+    """Return the effect in a table of series whose links are known."""
+    return switch_effect(study, (), True) or lagged_effect(study, lagged)
+
+
+def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effect:
+    """Return the response to a held change, given what the outcome and its mediators read."""
+    question, (table, timeline) = study.question, in_time_order(study.table)
+    cause, outcome = question.cause.name, question.outcome.name
+    reads = {name: list(own) for name, own in reads.items()}
+    series = {column.name: column.values for column in table.columns}
+    series[outcome], values = question.counted(series[outcome]), question.values[:2]
+    for column in (c for c in table.columns if is_nominal(c) and c.name != outcome):
+        # A category enters as one indicator a level; the cause's second value keeps its name.
+        levels = np.unique(column.values[~np.isnan(column.values)])
+        first, second = values if column.name == cause else levels[:2]
+        names = {level: f"{column.name} = {level}" for level in levels if level != first}
+        names[second] = column.name
+        series |= {
+            name: (column.values == level) + 0 * column.values for level, name in names.items()
+        }
+        for name, own in reads.items():
+            more = [Parent(n, p.lag) for p in own if p.name == column.name for n in names.values()]
+            reads[name] = [*own, *more]
+    values = np.array([0.0, 1.0]) if is_nominal(question.cause) else values
+    calendar = {name: _seasons(series[name], timeline) for name in (cause, *reads)}
+    calendar = {name: np.vstack([calendar[name], calendar[cause]]) for name in reads}
+
+    def within(rows: Bools) -> Curve:
+        own = {
+            name: np.where(rows, x, np.nan) if name == outcome else x for name, x in series.items()
+        }
+        return fitted_response(own, reads, cause, values, timeline, calendar)
+
+    held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
+    return _result(study, table, Strategy("response", tuple(sorted(held))), within)
+
+
+def _result(
+    study: Study, table: Table, strategy: Strategy, within: Callable[[Bools], Curve]
+) -> Effect:
+    question = study.question.pair()
+    try:
+        curve = within(np.ones(len(table), dtype=bool))
+    except NotEstimable as reason:
+        return described(question, Strategy("not identified", reason=str(reason)))
+    result = replace(measured(described(question, strategy), question, curve), curve=())
+    if study.by is None:
+        return result
+    return with_subgroups(result, study.by, subgroups(table[study.by]), within)
+
+
+def _counted_within(table: Table) -> Floats:
+    """Return each row's place among those of its unit."""
+    units = table.group.values if table.group else np.zeros(len(table))
+    order, places = np.argsort(units, kind="stable"), np.empty(len(table))
+    places[order] = np.arange(len(table)) - np.searchsorted(units[order], units[order])
+    return places
+
+
+def _ticks(times: Floats) -> np.ndarray:
+    """Return whole steps from the first time, in which a gap counts for its length."""
+    distinct, at = np.unique(times, return_inverse=True)
+    if len(distinct) < 2:
+        return at
+    steps = np.rint(np.diff(distinct) / np.median(np.diff(distinct))).clip(1, len(distinct))
+    return np.append(0, steps.cumsum()).astype(np.intp)[at]
+
+
+def _seasons(values: Floats, timeline: Timeline) -> Floats:
+    """Return the (features, rows) waves of a series' fixed cycles."""
+    cycles = (replace(cycle, drifts=False) for cycle in remove_calendar(values, timeline).cycles)
+    waves = (cycle.features(timeline.ticks, int(timeline.ticks.max()) + 1).T for cycle in cycles)
+    return np.vstack([np.zeros((0, len(values))), *waves])
+
+
+def _seasons_of_mean(switch: Switch, y: Floats) -> Floats:
+    times, at = np.unique(switch.time, return_inverse=True)
+    return _seasons(np.bincount(at, y) / np.bincount(at), Timeline(times, 0 * times))[:, at]
+
+
+def _turned(curve: Curve) -> Curve:
+    """Return a curve with its two values exchanged."""
+    steps = (
+        replace(s, estimate=-(s.estimate or 0), low=-(s.high or 0), high=-(s.low or 0))
+        for s in curve.steps
+    )
+    return replace(curve, means=curve.means[::-1], steps=tuple(steps))
