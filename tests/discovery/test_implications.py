@@ -4,6 +4,7 @@ from itertools import combinations
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import causalgauge as cg
@@ -47,8 +48,7 @@ def test_what_clusters_share_is_no_missing_link():
 
 def test_a_graph_of_nhefs_without_age_and_quitting_is_not_certified(public):
     path = public / "data/truth/nhefs/data.csv"
-    rows = [(a.cause, a.effect) for a in cg.discover(path).arrows]
-    graph = [pair for pair in rows if "qsmk" not in pair] + [("qsmk", "wt82_71")]
-    graph = [pair for pair in graph if pair[0] != "wt82_71"]
-    missing = {frozenset((a.cause, a.effect)) for a in cg.check_graph(path, graph).missing}
+    data = pd.read_csv(path)[["age", "smokeyrs", "qsmk", "wt82_71"]]
+    graph = [("age", "smokeyrs"), ("age", "wt82_71"), ("qsmk", "wt82_71")]
+    missing = {frozenset((a.cause, a.effect)) for a in cg.check_graph(data, graph).missing}
     assert frozenset(("age", "qsmk")) in missing

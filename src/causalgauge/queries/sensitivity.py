@@ -14,6 +14,7 @@ import numpy as np
 
 from causalgauge.data.table import Table
 from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.form import Form
 from causalgauge.mechanisms.quick.shrinkage import regress
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Floats, Ints
@@ -21,6 +22,8 @@ from causalgauge.results.arrow import Arrow
 
 # A share's standard error is below 0.01 with this many rows.
 _MOST_ROWS = 10_000
+_FORMS = Form(curves=False), Form()
+_CURVE_COST = 3.0  # nats
 
 _Unexplained: TypeAlias = Callable[[int, frozenset[int]], float]
 
@@ -95,12 +98,23 @@ def _sensitivity(
 
 
 def _unexplained(design: Design, rows: Ints | slice, target: int, inputs: frozenset[int]) -> float:
-    """Return the sum of squares that curves in the inputs leave; a category adds its contrasts'."""
+    """Return the sum of squares left by lines in the inputs, or by curves if they pay their way.
+
+    A category adds up those of its contrasts.
+    """
     variable = design.variables[target]
     responses = design.take(np.array(variable.lines[-1:] or variable.smooth, np.intp), rows)
-    features, layout, white = Parents(design, sorted(inputs), rows).additive
-    left = 1e-12
+    options = [Parents(design, sorted(inputs), rows, form).additive for form in _FORMS]
+    total = 1e-12
     for values in responses:
-        weights, _ = regress(white, features @ values, float(values @ values), len(values), layout)
-        left += float(np.sum((values - weights @ features) ** 2))
-    return left
+        fits = []
+        for features, layout, white in options:
+            weights, shrunk = regress(
+                white, features @ values, values @ values, len(values), layout
+            )
+            left = float(np.sum((values - weights @ features) ** 2)) + 1e-12
+            fits.append(
+                (len(values) / 2 * math.log(left) + shrunk.cost + _CURVE_COST * len(fits), left)
+            )
+        total += min(fits)[1]
+    return total

@@ -181,11 +181,20 @@ class _Search:
 
     def _enough_for_few(self, group: list[int], factor: Factor, rows: int) -> bool:
         """A few columns are often all linked by arrows, so their tetrads must hold well."""
-        if self._on_scale(group).any():
-            return len(group) > 4 or len(self.values[group[0]]) > 3
+        scale = self._on_scale(group).any()
+        if scale and len(group) > 4:
+            return True
         residuals, errors = self._residuals(group, factor)
-        if (np.abs(residuals) > np.maximum(_CLEAR * errors, _MOST_RESIDUAL[False] / 2)).any():
+        # Precise items leave little room for a link of their own, as those of a chain have.
+        most = (
+            _MOST_RESIDUAL[True] * (1 - factor.loadings[:, None] ** 2)
+            if scale
+            else _MOST_RESIDUAL[False] / 2
+        )
+        if (np.abs(residuals) > np.maximum(_CLEAR * errors, most)).any():
             return False
+        if scale:
+            return len(self.values[group[0]]) > 3
         if freedom := len(group) * (len(group) - 3) // 2:
             return bool(chdtrc(freedom, 2 * min(rows, 1000) * factor.misfit) > 0.002)
         outside = np.delete(self.matrix[group], group, axis=1)
