@@ -75,13 +75,13 @@ def test_measurement_error_neither_weakens_arrows_nor_adds_links():
     assert (bits[frozenset("ut")], bits[frozenset("tw")]) == pytest.approx((0.5, 0.5), abs=0.07)
 
 
-def test_a_written_graph_rebuilds_its_trait(tmp_path):
-    data = survey()
-    first = cg.analyze(
-        data, knowledge={"traits": {"t": ITEMS}, "tiers": [["u", "v"], ["t"], ["w"]]}
-    )
-    cg.write_report(first, tmp_path / "graph.dagitty")
-    again = cg.analyze(data, graph=tmp_path / "graph.dagitty")
+@pytest.mark.parametrize("suffix", ["dagitty", "dot", "graphml", "json"])
+def test_a_written_graph_rebuilds_its_trait_without_its_other_effects(tmp_path, suffix):
+    data = survey(200).drop(columns="v")
+    first = cg.analyze(data, knowledge={"traits": {"t": ITEMS}, "tiers": [["u"], ["t"], ["w"]]})
+    assert links(first) == {frozenset("ut"), frozenset("tw")}
+    cg.write_report(first, tmp_path / f"graph.{suffix}")
+    again = cg.analyze(data, graph=tmp_path / f"graph.{suffix}")
     assert again.hidden[0]["loadings"] == first.hidden[0]["loadings"]
     assert [a.bits for a in again.arrows] == pytest.approx([a.bits for a in first.arrows], abs=0.01)
 

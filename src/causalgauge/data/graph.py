@@ -66,6 +66,7 @@ class Graph:
     whole series, may have cycles. `latent` nodes are not measured, and the ends of a `bidirected`
     edge share a cause that is not. `selection` nodes decided which rows were kept. In a partial
     ancestral graph, (a, b) is among the `circles` if the edge between them has one at a.
+    `readings` tell the columns that measure a latent trait from its other effects.
     """
 
     arrows: tuple[Pair, ...] = ()
@@ -77,6 +78,7 @@ class Graph:
     bidirected: tuple[Pair, ...] = field(default=(), kw_only=True)
     latent: tuple[str, ...] = field(default=(), kw_only=True)
     circles: tuple[Pair, ...] = field(default=(), kw_only=True, repr=False)
+    readings: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         arrows = tuple(dict.fromkeys((cause, effect) for cause, effect in self.arrows))
@@ -190,6 +192,7 @@ class Graph:
             nodes=(),
             bidirected=spelled(self.bidirected),
             circles=spelled(self.circles),
+            readings=tuple(spelling[node] for node in self.readings if node in linked),
             latent=tuple(node for node in self.latent if node in linked),
             selection=tuple(node for node in self.selection if node in linked),
         )

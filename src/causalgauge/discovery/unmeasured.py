@@ -110,13 +110,18 @@ def _readings(table: Table, graph: Graph) -> dict[str, list[str]]:
     for node in graph.latent:
         own = [b for a, m, b in graph.edges if a == node and m == "->" and degree[b] == 1]
         own = [name for name in own if name not in (*graph.latent, *graph.selection)]
+        own = [name for name in own if name in graph.readings] or own
         if node in table.names:
             # The table has its node already, unless that is a column which the graph calls latent.
             own = [name for name in own if name in table.set_aside]
             found |= {node: own} if own else {}
         elif node not in table.set_aside:
             own = [name for name in own if not is_nominal(table[name])]
-            found |= {node: own} if len(own) > 2 or 2 == len(own) < degree[node] else {}
+            found |= (
+                {node: own}
+                if len(own) > 2 or 2 == len(own) < degree[node] + (own[0] in graph.readings)
+                else {}
+            )
     return found
 
 

@@ -26,6 +26,7 @@ class Edges:
     edges: list[Edge] = field(default_factory=list)
     latent: list[str] = field(default_factory=list)
     selection: list[str] = field(default_factory=list)
+    readings: list[str] = field(default_factory=list)
     over_time: bool = False
     source: str = ""
 
@@ -51,4 +52,4 @@ class Edges:
             found = Graph.of(
                 edges, self.nodes, self.latent, self.selection, over_time=self.over_time
             )
-        return replace(found, source=self.source)
+        return replace(found, source=self.source, readings=tuple(self.readings))

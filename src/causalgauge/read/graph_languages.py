@@ -9,7 +9,7 @@ from causalgauge.read.edge_list import split_arrow
 from causalgauge.read.edges import MARKS, Edges
 from causalgauge.read.models.scanner import QUOTED, unquoted
 from causalgauge.results.arrow_results import JSON_FORMAT
-from causalgauge.results.hidden import mark_of, with_hidden
+from causalgauge.results.hidden import mark_of, readings_in, with_hidden
 
 GAP = r"(?:\s++|//[^\n]*+|\#[^\n]*+|/\*.*?\*/)*+"
 # DOT and DAGitty both open with the kind of graph, perhaps its name, and a brace.
@@ -59,6 +59,7 @@ def parse_dagitty(text: str) -> Edges:
             flags = set() if ends_an_edge else set(re.findall(r"\w+", keys))
             edges.latent += names if flags & {"latent", "l", "unobserved", "u"} else ()
             edges.selection += names if flags & {"selected", "s"} else ()
+            edges.readings += names if "reading" in flags else ()
         elif token.lastgroup != "skipped":
             line = text.count("\n", 0, token.start()) + 1
             raise InputError(f"Line {line} has a stray {token[0]}. Write edges as a -> b.")
@@ -128,6 +129,7 @@ def parse_result_json(text: str) -> Edges:
     try:
         marked, latent, selection = with_hidden(edges.edges, content.get("hidden", ()))
         edges.edges, edges.latent, edges.selection = [], [*map(str, latent)], [*map(str, selection)]
+        edges.readings += readings_in(content.get("hidden", ()))
         for left, mark, right in marked:
             edges.add(str(left), mark, str(right))
     except (LookupError, TypeError, AttributeError):

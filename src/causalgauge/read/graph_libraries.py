@@ -33,6 +33,8 @@ def _with_nodes(names: Mapping[Any, str], attributes: Mapping[Any, Mapping[str, 
             edges.latent.append(names[node])
         elif _says(about, "selection"):
             edges.selection.append(names[node])
+        elif _says(about, "reading"):
+            edges.readings.append(names[node])
     return edges
 
 

@@ -30,7 +30,11 @@ def to_dot(result: ArrowResult) -> str:
     """Return Graphviz's DOT, with undecided edges and unmeasured nodes dashed."""
     graph, bits = result.graph, {(a.cause, a.effect): a.bits for a in result.arrows}
     nodes = _nodes(
-        graph, _quoted, '{} [observed="no", style=dashed]', "{} [selection=true, shape=box]"
+        graph,
+        _quoted,
+        '{} [observed="no", style=dashed]',
+        "{} [selection=true, shape=box]",
+        "{} [reading=true]",
     )
     lines = [f"  {node};" for node in nodes]
     for a, mark, b in graph.edges:
@@ -48,7 +52,7 @@ def to_dagitty(result: ArrowResult) -> str:
     graph = result.graph
     edges = [f"{_quoted(a)} {mark.replace('o', '@')} {_quoted(b)}" for a, mark, b in graph.edges]
     kind = "pag" if graph.circles else "pdag" if graph.undirected else "dag"
-    nodes = _nodes(graph, _quoted, "{} [latent]", "{} [selected]")
+    nodes = _nodes(graph, _quoted, "{} [latent]", "{} [selected]", "{} [reading]")
     return "\n".join([f"{kind} {{", *nodes, *edges, "}\n"])
 
 
@@ -57,13 +61,14 @@ def to_tetrad(result: ArrowResult) -> str:
     _refuse_names(result, "Tetrad's format", r"[\s,;]|^(\(.*\)|\[.*\]|[<o@-]?-[>o@-])$")
     graph = result.graph
     edges = [f"{n}. {a} {mark:->3} {b}" for n, (a, mark, b) in enumerate(graph.edges, 1)]
-    nodes = ";".join(_nodes(graph, str, "({})", "[{}]"))
+    nodes = ";".join(_nodes(graph, str, "({})", "[{}]", "{}"))
     return "\n".join(["Graph Nodes:", nodes, "", "Graph Edges:", *edges, ""])
 
 
-def _nodes(graph: Graph, spell: Callable[[str], str], latent: str, selection: str) -> list[str]:
-    """Return each node as spelled, within the format's pattern for a latent or selection node."""
-    patterns = dict.fromkeys(graph.latent, latent) | dict.fromkeys(graph.selection, selection)
+def _nodes(graph: Graph, spell: Callable[[str], str], *marked: str) -> list[str]:
+    """Return each node as spelled, in the pattern for a latent node, selection node or reading."""
+    kinds = zip((graph.latent, graph.selection, graph.readings), marked, strict=True)
+    patterns = {node: pattern for nodes, pattern in kinds for node in nodes}
     return [patterns.get(node, "{}").format(spell(node)) for node in graph.nodes]
 
 
@@ -96,6 +101,7 @@ def _finite_networkx(result: ArrowResult) -> Any:
     graph.remove_edges_from(set(graph.edges) - {(a, b) for a, _, b in whole.edges})
     graph.add_nodes_from(whole.latent, latent=True)
     graph.add_nodes_from(whole.selection, selection=True)
+    graph.add_nodes_from(whole.readings, reading=True)
     for a, mark, b in whole.edges:
         if mark != "<->":
             graph.add_edge(a, b, **({} if mark == "->" else {"mark": mark}))

@@ -1,6 +1,7 @@
 """A result's unmeasured causes, as a graph and in words."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from causalgauge.data.graph import Edge, Graph
@@ -23,7 +24,13 @@ def graph_of(
     """Return the graph of a result's rows together with its `hidden` causes."""
     rows = [(a.cause, mark_of(a.directed, a.maybe_confounded), a.effect) for a in arrows]
     edges, latent, selection = with_hidden(rows, hidden)
-    return Graph.of(edges, nodes, latent, selection, over_time=over_time)
+    graph = Graph.of(edges, nodes, latent, selection, over_time=over_time)
+    return replace(graph, readings=readings_in(hidden))
+
+
+def readings_in(hidden: Sequence[Mapping[str, Any]]) -> tuple[str, ...]:
+    """Return the columns that the traits replace."""
+    return tuple(str(name) for entry in hidden if "loadings" in entry for name in entry["columns"])
 
 
 def with_hidden(
