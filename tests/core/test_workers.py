@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from causalgauge import InputError, StructuralModel, strengths
-from causalgauge.parallel.workers import Workers
+from causalgauge.parallel.workers import Workers, _Pace
 
 
 def scaled_sum(values, factor):
@@ -20,6 +20,14 @@ def scaled_sum(values, factor):
 
 def blas_threads(_, __):
     return max(pool["num_threads"] for pool in threadpool_info())
+
+
+@pytest.fixture(autouse=True)
+def fresh(monkeypatch):
+    """Forget the workers and the pace of earlier tests."""
+    monkeypatch.setattr("causalgauge.parallel.workers._pace", _Pace())
+    monkeypatch.setattr("causalgauge.parallel.processes._ready", set())
+    monkeypatch.setattr("causalgauge.parallel.processes._started", set())
 
 
 @pytest.fixture
@@ -43,6 +51,19 @@ def test_long_work_goes_to_other_processes_with_one_blas_thread_each(slow):
     assert totals == [6, 12, 18]
     assert {os.getpid()} < processes
     assert Workers(n_jobs=2).map(blas_threads, None, [0, 1, 2], step="") == [1, 1, 1]
+
+
+def test_ready_workers_get_a_whole_step_after_a_long_one(slow):
+    run(Workers(n_jobs=2))
+    totals, processes = run(Workers(n_jobs=2))
+    assert totals == [6, 12, 18]
+    assert os.getpid() not in processes
+
+
+def test_large_arrays_reach_the_workers_whole(slow):
+    values = np.asfortranarray(np.arange(600_000.0).reshape(3, -1))
+    rows = Workers(n_jobs=2).map(np.ndarray.__getitem__, values, [0, 1, 2], step="")
+    np.testing.assert_array_equal(rows, values)
 
 
 def test_work_may_be_handed_out_while_workers_are_still_starting(slow):
@@ -82,7 +103,8 @@ def test_bar_is_drawn_on_a_terminal_for_long_work_only(seconds, drawn):
     screen, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm"}
     subprocess.run([sys.executable, "-c", program], stderr=terminal, env=environment, check=True)
-    assert (b"Raising" in os.read(screen, 65536)) == drawn
+    shown = os.read(screen, 65536)
+    assert (b"Raising" in shown) == (b"left" in shown) == drawn
 
 
 def test_zero_jobs_is_refused():

@@ -341,6 +341,9 @@ class Fit:
         change = rng.multivariate_normal(
             np.zeros(len(covariance)), covariance, check_valid="ignore", method="eigh"
         )
+        for span in (span for role, span in old.spans() if role in ("scale", "spread")):
+            # Noise that is far below the rounding could be any smaller, but not much larger.
+            change[span] = change[span].clip(-1, 1)
         new = old.with_coefficients(old.coefficients + change)
         if old.levels:
             fall = np.array([follow @ change[span] for span, follow in self.followers])
