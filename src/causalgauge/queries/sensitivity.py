@@ -107,7 +107,7 @@ def _unexplained(design: Design, rows: Ints | slice, target: int, inputs: frozen
     options = [Parents(design, sorted(inputs), rows, form).additive for form in _FORMS]
     total = 1e-12
     for values in responses:
-        fits = []
+        fits: list[tuple[float, float]] = []
         for features, layout, white in options:
             weights, shrunk = regress(
                 white, features @ values, values @ values, len(values), layout
