@@ -103,6 +103,11 @@ def test_series_linked_only_across_are_recognised(lag, shape):
     assert "of 'y'" in why({"x": x, "y": shape(np.roll(x, lag)) + noise})
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_smooth_series_are_not_mistaken_for_sort_keys(seed):
+    assert why(unrelated("twice integrated noise", seed, size=4, steps=400))
+
+
 def test_the_papers_symmetric_examples_are_recognised():
     assert why(flipped_copies(0.01, 2_000, 0)) and why(flipped_copies(0.25, 2_000, 0))
     assert why(near_copies(1).sample(300)) and why(near_copies(10).sample(300))

@@ -67,7 +67,7 @@ class Memory:
         columns, timeline = [column.take(rows) for column in columns], timeline.take(rows)
         scores, keyed, arranged = np.array([scores_of(column) for column in columns]), False, False
         known, recordings = ~np.isnan(scores), Clusters.of(timeline.recording)
-        if timed or has_running_totals(column.values for column in columns):
+        if timed or has_running_totals([column.values for column in columns]):
             scores = np.nan_to_num(scores - [recordings.means(row) for row in scores])
         else:
             # Each missing cell repeats the last, which keeps a sorting intact.

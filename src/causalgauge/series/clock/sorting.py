@@ -1,6 +1,6 @@
 """The order that sorting, stacking or an experimental design gave a table, and what is left."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -51,14 +51,26 @@ def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
     return within(rest), keys
 
 
-def has_running_totals(columns: Iterable[Floats]) -> bool:
-    """Return whether two columns keep rising by unrelated steps, as no sorting makes them do."""
+def has_running_totals(columns: Sequence[Floats]) -> bool:
+    """Return whether columns rise as no sorting makes them: steadily, or by unrelated steps."""
     rising = [
         column
         for column in columns
         if (steps := np.diff(column)).min() > 0 and steps.std() > 1e-3 * steps.mean()
     ]
-    return len(rising) > 1 and not _follows(*rising[:2])
+    return any(map(_moves_steadily, columns)) or (len(rising) > 1 and not _follows(*rising[:2]))
+
+
+def _moves_steadily(values: Floats) -> bool:
+    """Return whether successive steps are too alike for a sorted sample, yet follow no formula.
+
+    Neighbouring gaps of a sorted sample typically differ by a factor of 3.
+    """
+    steps = np.diff(values)
+    if not (np.abs(steps) > 0).all() or np.mean(np.diff(np.sign(steps)) == 0) < 0.85:
+        return False
+    ratios = np.diff(np.log(np.abs(steps)))
+    return bool(np.median(np.abs(ratios)) < 0.6 and np.median(np.abs(np.diff(ratios))) > 0.01)
 
 
 def is_periodic(values: Floats) -> bool:
