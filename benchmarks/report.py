@@ -10,6 +10,8 @@ import causalgauge as cg
 from benchmarks.harness import Section, Settings, Unavailable, timed
 
 _ROWS = 500
+_AFTER_A_FRAME = """new Promise(done =>
+    requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"""
 
 
 def opening(settings: Settings) -> Section:
@@ -29,9 +31,7 @@ def opening(settings: Settings) -> Section:
             session = page.context.new_cdp_session(page)
             session.send("Performance.enable", {"timeDomain": "threadTicks"})
             page.goto(path.as_uri())
-            waited = page.evaluate(
-                "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
-            )
+            waited = page.evaluate(_AFTER_A_FRAME)
             metrics = {
                 m["name"]: m["value"] for m in session.send("Performance.getMetrics")["metrics"]
             }

@@ -31,7 +31,8 @@ class Sketch(CausalModel, Cuts):
     """A model that only draws. The columns `region` and `churn` are categories."""
 
     def __init__(self, arrows=()):
-        parents = {a.effect: tuple(b.cause for b in arrows if b.effect == a.effect) for a in arrows}
+        nodes = [name for a in arrows for name in (a.cause, a.effect)]
+        parents = {node: tuple(a.cause for a in arrows if a.effect == node) for node in nodes}
         super().__init__(parents, {})
         self.model = self
 

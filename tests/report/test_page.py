@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from importlib.metadata import version
 
+import pandas as pd
 import pytest
 
 import causalgauge as cg
@@ -193,6 +194,34 @@ def test_driver_gets_its_total_effect_in_the_outcomes_units(show):
         float, re.search(r"from (\S+) to (\S+) lowers c by (\S+)\.", row).groups()
     )
     assert fall / (high - low) == pytest.approx(6, rel=0.06)
+
+
+def test_no_amount_counts_a_path_through_a_hidden_cause(show):
+    graph = [("a", "b"), ("b", "c"), ("a", "c")]
+    model = cg.LinearGaussian(dict.fromkeys(graph, 1.0), noise=dict.fromkeys("abc", 1.0))
+    result = cg.strengths(cg.fit(model.sample(400), graph))
+    shared = {"directed": False, "maybe_confounded": True}
+    arrows = [replace(a, **shared) if a.cause == "b" else a for a in result.arrows]
+    page = show(replace(result, arrows=tuple(arrows)))
+    page.select_option("#outcome", label="c")
+    assert "By how much is not identified." in page.inner_text(".outcome:visible")
+    page.select_option("#outcome", label="b")
+    assert "raises b by" in page.inner_text(".outcome:visible")
+
+
+def test_named_outcome_comes_first_with_intervals_and_with_drivers_that_the_graph_lacks(show):
+    row = {"role": "direct", "from_value": "0", "to_value": "1", "level": None, "total_bits": None}
+    rows = [
+        row | {"column": "dose", "effect": -2.0, "low": -2.5, "high": -1.5, "decided": True},
+        row | {"column": "height", "effect": 0.3, "low": 0.2, "high": 0.4, "decided": False},
+    ]
+    result = replace(samples.clinic(), outcome="pain", drivers=pd.DataFrame(rows))
+    page = show(result)
+    assert page.locator("h2").first.inner_text() == "What drives an outcome"
+    text = page.inner_text(".outcome:visible")
+    assert "Going from 0 to 1 lowers pain by 2 (1.5 to 2.5)." in text
+    assert "raises pain by 0.3 (0.2 to 0.4)." in text and "not in the graph" in text
+    assert str(result).startswith("What drives pain") and "-2 (-2.5 to -1.5)" in str(result)
 
 
 def test_undecided_neighbour_is_not_called_a_cause(show):

@@ -13,7 +13,7 @@ _SAVED = {"--knowledge": False, "--graph": False, "--exogenous": True, "--random
 
 
 def known(result: ArrowResult) -> dict[str, Any] | None:
-    """Return the knowledge in force and the graph's names, or None if no search can be rerun."""
+    """Return the knowledge in force and what can be corrected, if a search can be rerun."""
     if not isinstance(result, Analysis | Discovery):
         return None
     knowledge = result.knowledge or Knowledge()
@@ -26,15 +26,16 @@ def known(result: ArrowResult) -> dict[str, Any] | None:
         and knowledge.allows(arrow.cause, arrow.effect)
         and knowledge.allows(arrow.effect, arrow.cause)
     ]
+    # A rerun knows an unmeasured node only as a trait, which replaces its columns.
+    unmeasured = {h["name"]: h["columns"] for h in result.hidden if h.get("name") in result.nodes}
+    traits = {name: own for name, own in unmeasured.items() if not set(own) & set(result.nodes)}
     lists = {key: getattr(knowledge, key) for key in ("tiers", "forbidden", *ROLES)}
     return {
         "lists": lists | {"required": list(dict.fromkeys((*knowledge.required, *given)))},
         "groups": {key: list(getattr(knowledge, key).items()) for key in GROUPS},
-        "found": [
-            (h["name"], h["columns"]) for h in result.hidden if h.get("name") in result.nodes
-        ],
+        "found": list(traits.items()),
         "links": [(arrow.cause, arrow.effect) for arrow in result.arrows],
-        "nodes": result.nodes,
+        "nodes": [name for name in result.nodes if name in traits or name not in unmeasured],
     }
 
 

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from causalgauge.data.ancestry import with_ancestors
+from causalgauge.data.graph import Pair
 from causalgauge.parallel.workers import Workers
 from causalgauge.queries.effects.drivers import total_effects
 from causalgauge.report.interactive.panels import neighbours
@@ -29,7 +31,7 @@ Around = Mapping[str, Sequence[tuple[str, Link]]]
 
 @dataclass(frozen=True)
 class Driver:
-    """A cause of an outcome. Its best `path` leads from it to the outcome, link by link.
+    """A cause of an outcome. Its best `path` leads to the outcome, unless the graph lacks it.
 
     It acts `through` these of its other effects. `size` ranks it: its effect in the outcome's
     standard deviations, where that is known.
@@ -52,6 +54,8 @@ class Driver:
     @property
     def doubt(self) -> str:
         """What makes its path less than sure, if anything does."""
+        if not self.path:
+            return "not in the graph"
         standings = [standing_of(link.arrow) for link in self.path]
         if UNDECIDED in standings:
             return "direction undecided"
@@ -95,9 +99,9 @@ def outcomes(result: ArrowResult, links: Sequence[Link], workers: Workers) -> li
     return [_outcome(name, around, totals) for name in names]
 
 
-def _total_effects(result: ArrowResult, workers: Workers) -> dict[tuple[str, str], dict[str, Any]]:
+def _total_effects(result: ArrowResult, workers: Workers) -> dict[Pair, dict[str, Any]]:
     """Return each total effect that the fitted model gives, as a row of `drivers`."""
-    totals: dict[tuple[str, str], dict[str, Any]] = {}
+    totals: dict[Pair, dict[str, Any]] = {}
     causes = list(dict.fromkeys(a.cause for a in result.arrows if a.rows is not None))
     if result.model is not None and len(result.nodes) <= _MOST_OUTCOMES:
         found = workers.map(total_effects, result.model, causes, step="Following effects")
@@ -105,6 +109,7 @@ def _total_effects(result: ArrowResult, workers: Workers) -> dict[tuple[str, str
             for outcome, total in effects.items():
                 size = total.estimate / (total.spread or 1.0)
                 totals[cause, outcome] = vars(total) | {"effect": total.estimate, "size": size}
+        totals |= {pair: {"effect": None} for pair in _confounded(result, totals)}
     for row in driver_records(result):
         pair = row["column"], result.outcome or ""
         rough = totals.get(pair, {})
@@ -114,9 +119,21 @@ def _total_effects(result: ArrowResult, workers: Workers) -> dict[tuple[str, str
     return totals
 
 
-def _outcome(
-    name: str, around: Around, totals: Mapping[tuple[str, str], dict[str, Any]]
-) -> Outcome:
+def _confounded(result: ArrowResult, pairs: Collection[Pair]) -> list[Pair]:
+    """Return the pairs that the fitted model joins by a link which a hidden cause may explain."""
+    assert result.model is not None
+    parents = result.model.parents
+    suspect = [a for a in result.arrows if standing_of(a) is HIDDEN or a.identified is False]
+    suspect = [a for a in suspect if a.cause in parents.get(a.effect, ())]
+    above = {node: set(with_ancestors(parents, [node])) for node in parents} if suspect else {}
+    return [
+        (cause, outcome)
+        for cause, outcome in pairs
+        if any(cause in above[a.cause] and a.effect in above[outcome] for a in suspect)
+    ]
+
+
+def _outcome(name: str, around: Around, totals: Mapping[Pair, dict[str, Any]]) -> Outcome:
     sure = _paths(name, around, undecided=False)
     likely = {k: v for k, v in _paths(name, around, undecided=True).items() if k not in sure}
 
@@ -137,8 +154,16 @@ def _outcome(
         for other, link in near
         if standing_of(link.arrow) is UNDECIDED
     ]
+    missed = [
+        Driver(cause, (), total_sentence(row, name), row["size"])
+        for (cause, effect), row in totals.items()
+        if effect == name
+        and row.get("role") == "direct"
+        and row["effect"] is not None
+        and cause not in (*sure, *likely, *(driver.name for driver in turned))
+    ]
     # Its own undecided links come before those further up, whichever way they lean.
-    possible = sorted([*possible, *turned], key=lambda driver: len(driver.path) > 1)
+    possible = sorted([*possible, *turned, *missed], key=lambda driver: len(driver.path) > 1)
     groups = {
         "Weaker drivers: ": [driver.name for driver in drivers[_MOST_DRIVERS:]],
         "Further possible drivers: ": [driver.name for driver in possible[_MOST_POSSIBLE:]],
@@ -175,6 +200,8 @@ def _paths(outcome: str, around: Around, *, undecided: bool) -> dict[str, tuple[
 
 
 def _driver(name: str, path: tuple[Link, ...], total: dict[str, Any] | None) -> Driver:
+    if total and total["effect"] is None and not path[0].lags:
+        return Driver(name, path, Sentence("By how much is not identified."))
     if total is None or total["effect"] is None:
         return Driver(name, path, finding(path[0]).amount if len(path) == 1 else Sentence(""))
     return Driver(name, path, total_sentence(total, path[-1].arrow.effect), total.get("size"))

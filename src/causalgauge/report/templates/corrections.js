@@ -119,7 +119,11 @@ function collectCorrections(section) {
     const button = event.target.closest("button[data-does]");
     if (button) toggle(meant(button));
   });
-  byId("card").addEventListener("filled", refresh);
+  byId("card").addEventListener("filled", () => {
+    const button = byId("card").querySelector("[data-does]");
+    button.hidden = !known.nodes.includes(meant(button).ends[0]);
+    button.setAttribute("aria-pressed", isMade(meant(button)));
+  });
   byId("add-root").addEventListener("click", () => {
     const correction = root(known.nodes[byId("root").selectedIndex]);
     if (!isMade(correction)) toggle(correction);
