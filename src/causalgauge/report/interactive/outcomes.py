@@ -74,6 +74,11 @@ class Outcome:
     remarks: list[Sentence]
 
     @property
+    def has_amounts(self) -> bool:
+        """Whether any driver's effect is given in the outcome's units."""
+        return any(driver.amount.words for driver in (*self.drivers, *self.possible))
+
+    @property
     def largest(self) -> float:
         """The size of the largest effect."""
         return max(abs(driver.size or 0.0) for driver in (*self.drivers, *self.possible))
@@ -112,10 +117,9 @@ def _total_effects(result: ArrowResult, workers: Workers) -> dict[Pair, dict[str
         totals |= {pair: {"effect": None} for pair in _confounded(result, totals)}
     for row in driver_records(result):
         pair = row["column"], result.outcome or ""
-        rough = totals.get(pair, {})
         # These are the finer estimates, and a category's may be of another level.
-        size = rough.get("spread") and row["effect"] and row["effect"] / rough["spread"]
-        totals[pair] = row | {"size": size}
+        spread = totals.get(pair, {}).get("spread")
+        totals[pair] = row | {"size": spread and row["effect"] and row["effect"] / spread}
     return totals
 
 

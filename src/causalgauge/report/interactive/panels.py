@@ -30,6 +30,11 @@ class Panel:
     pictures: list[tuple[Sentence, list[Chart]]]
     measures: Grid | None
 
+    @property
+    def left_out(self) -> bool:
+        """Whether the link has data to draw, and no pictures for want of room."""
+        return self.link.position >= _MOST_PICTURED and self.link.arrow.rows is not None
+
 
 def links_of(result: ArrowResult, workers: Workers) -> list[Link]:
     """Return every link, the first of them with their pictures."""
