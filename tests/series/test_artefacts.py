@@ -63,6 +63,14 @@ def test_a_hidden_driver_is_flagged_and_a_cause_with_the_same_past_is_not(seed):
     assert (arrow.cause, arrow.directed) == ("x", True)
 
 
+def test_many_readings_of_one_series_have_no_decided_arrow():
+    rng = np.random.default_rng(0)
+    driver = 1.5 * autoregressive(rng, 400, 0.8)
+    result = cg.discover({f"s{k}": driver + autoregressive(rng, 400, 0.3) for k in range(6)})
+    assert result.arrows and not any(arrow.directed for arrow in result.arrows)
+    assert [len(cause["columns"]) for cause in result.hidden] == [6]
+
+
 @pytest.mark.parametrize("waves", [5, 8, 15])
 def test_removing_the_means_of_a_short_panel_makes_no_lag_and_loses_no_clear_one(waves):
     rng = np.random.default_rng(0)

@@ -37,7 +37,7 @@ class Evidence:
     def direction(self, effect: int, links: Cut) -> dict[str, Any]:
         """Return the fields that say why these links of one cause point as they do."""
         cause = links[0].source
-        if (cause, effect) in self.structure.driven:
+        if cause != effect and any({cause, effect} <= set(s) for s in self.structure.driven):
             return {
                 "directed": False,
                 "reason": "undecided",
@@ -58,8 +58,8 @@ class Evidence:
     def hidden(self, names: Sequence[str]) -> tuple[dict[str, Any], ...]:
         """Return the hidden drivers, as a result lists them."""
         return tuple(
-            {"name": f"driver {k}", "kind": "common cause", "columns": [names[a], names[b]]}
-            for k, (a, b) in enumerate(self.structure.driven, start=1)
+            {"name": f"driver {k}", "kind": "common cause", "columns": [names[s] for s in series]}
+            for k, series in enumerate(self.structure.driven, start=1)
         )
 
 

@@ -211,10 +211,10 @@ def _conflict_notes(
 ) -> Iterator[str]:
     names, structure = table.names, evidence.structure
     overruled = [(a, b) for b, found in enumerate(structure.forecasts) for a in found.overruled]
-    for early, late in structure.driven:
+    for series in structure.driven:
         yield (
-            f"'{names[early]}' and '{names[late]}' look like noisy readings of one hidden series, "
-            "so the one that moves first need not cause the other."
+            f"{quoted(names[k] for k in series)} look like noisy readings of one hidden series, "
+            "so one that moves first need not cause another."
         )
     stories = {
         "Asked for, but left out because a column was set aside": [

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalgauge.data.kinds import Support
+from causalgauge.data.table import Column, Table
 from causalgauge.discovery.orientation.decision import Finding
+from causalgauge.discovery.traits.groups import find_groups
 from causalgauge.parallel.workers import Workers
 from causalgauge.series.lags.driver import hidden_lead
 from causalgauge.series.lags.equation import Link
@@ -28,15 +30,15 @@ class Structure:
     """Each series' links, with and without those within a step.
 
     `instant` explains each (cause, effect) link at lag 0. The pairs in `forced` were required,
-    and linked though the data did not ask for it. The (earlier, later) pairs in `driven` are better
-    explained by a hidden series. `scope` is the one under which the links were chosen.
+    and linked though the data did not ask for it. The sets in `driven` are better explained by one
+    hidden series. `scope` is the one under which the links were chosen.
     """
 
     families: Sequence[Family]
     forecasts: Sequence[Forecast]
     instant: dict[tuple[int, int], Finding]
     forced: Sequence[tuple[int, int]]
-    driven: Sequence[tuple[int, int]]
+    driven: Sequence[tuple[int, ...]]
     scope: Scope
 
 
@@ -80,29 +82,46 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
     return Structure(families, forecasts, instant, forced, driven, scope)
 
 
-def _driven(problem: Problem, families: list[Family]) -> list[tuple[int, int]]:
-    """Return the pairs that a hidden series explains, and drop their links from later to earlier.
+def _driven(problem: Problem, families: list[Family]) -> list[tuple[int, ...]]:
+    """Return the sets that a hidden series explains, and leave each of their pairs one way round.
 
     Each past value of a noisy reading tells of the driver, so such a pair has several links.
     """
-    size, scope, driven = len(families), problem.scope, []
+    size, scope = len(families), problem.scope
     counts = np.zeros((size, size), np.intp)
     for effect, family in enumerate(families):
         for link in filter(problem.equations[effect].is_cross, family.links):
             counts[link.source, effect] += 1
-    free = ~(scope.required | scope.joined)
-    for a, b in np.argwhere(np.triu((counts + counts.T > 1) & free & free.T)).tolist():
+    free = ~(scope.required | scope.required.T | scope.joined | scope.joined.T)
+    found = _readings(problem) if counts.any() else []
+    driven = [group for group in found if free[np.ix_(group, group)].all()]
+    for a, b in np.argwhere(np.triu((counts + counts.T > 1) & free)).tolist():
         pair = [problem.equations[k].response for k in (a, b)]
-        if any(Support.of(one.values).is_stepped or one.kind == "category" for one in pair):
-            continue
-        lead = hidden_lead(pair[0].values, pair[1].values, problem.equations[a].timeline)
-        if lead is None:
-            continue
-        early, late = (a, b) if counts[a, b] and (lead >= 0 or not counts[b, a]) else (b, a)
-        kept = tuple(link for link in families[early].links if link.source != late)
-        families[early] = Family(kept, tuple(s for s in families[early].shocked if s != late))
-        driven.append((early, late))
+        lead: int | None = int(counts[a, b] - counts[b, a])
+        if not any({a, b} <= set(group) for group in driven):
+            if any(Support.of(one.values).is_stepped or one.kind == "category" for one in pair):
+                continue
+            lead = hidden_lead(pair[0].values, pair[1].values, problem.equations[a].timeline)
+            driven += [] if lead is None else [(a, b)]
+        if lead is not None:
+            early, late = (a, b) if counts[a, b] and (lead >= 0 or not counts[b, a]) else (b, a)
+            kept = tuple(link for link in families[early].links if link.source != late)
+            families[early] = Family(kept, tuple(s for s in families[early].shocked if s != late))
     return driven
+
+
+def _readings(problem: Problem) -> list[tuple[int, ...]]:
+    """Return the sets of series whose changes are readings of one factor."""
+    changes = []
+    for equation in problem.equations:
+        own = equation.response
+        if own.kind != "category":
+            differenced = equation.target in equation.changes
+            values = own.values if differenced else equation.timeline.changes(own.values)
+            changes.append(Column(own.name, "continuous", values))
+    names = [equation.response.name for equation in problem.equations]
+    groups = find_groups(Table(tuple(changes)), use_names=False) if len(changes) > 2 else []
+    return [tuple(map(names.index, group)) for group in groups]
 
 
 def _force(problem: Problem, families: list[Family]) -> list[tuple[int, int]]:
