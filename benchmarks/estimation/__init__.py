@@ -10,6 +10,7 @@ from benchmarks.estimation.cases import ORDINARY, STRESS, Case, true_bits
 from benchmarks.estimation.estimators import dowhy_bits, dowhy_graph, ours
 from benchmarks.estimation.graphs import FAMILIES, RandomGraph
 from benchmarks.estimation.harder import HARDER, NULLS
+from benchmarks.estimation.units import clusters
 from benchmarks.harness import Section, Settings, isolated, timed
 
 _ROWS = 2000
@@ -224,6 +225,7 @@ BENCHMARKS = [
     many_rows,
     other_mechanisms,
     false_findings,
+    clusters,
     whole_graph,
     memory,
     real_tables,

@@ -3,6 +3,7 @@ import pytest
 from scipy.special import expit
 
 from causalgauge.data.rows import Independent
+from causalgauge.mechanisms.families import regression
 from causalgauge.mechanisms.families.choice import family_choices
 from causalgauge.mechanisms.full import solver
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, lack_of_fit
@@ -75,3 +76,21 @@ def test_a_warp_cannot_turn_back_to_count_a_point_mass_twice(seed):
     assert family.clipped == (0,)
     assert np.all(family.warp_slopes @ stage.predictors["warp"].coefficients > -1)
     assert "point mass" in mechanism_of(target, x, z).form.name
+
+
+def test_merging_equal_rows_changes_no_fit(monkeypatch):
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(4, size=(2, 1500))
+    target = rng.poisson(np.exp(0.2 * first * (second - 1.5)))
+    assert len(sample_of(target, first, second).cells[0]) < 150
+    (merged,) = mechanism_of(target, first, second).fits
+    monkeypatch.setattr(regression, "_WORTH_MERGING", 0.0)
+    (whole,) = mechanism_of(target, first, second).fits
+    assert merged.regression.coefficients == pytest.approx(whole.regression.coefficients, abs=1e-6)
+
+
+def test_a_term_too_weak_for_the_first_rows_is_found_on_more():
+    x, noise = np.random.default_rng(0).normal(size=(2, 16_000))
+    target = x + 0.035 * x**2 + noise
+    assert mechanism_of(target[:2000], x[:2000]).form.is_straight
+    assert mechanism_of(target, x).form.curves

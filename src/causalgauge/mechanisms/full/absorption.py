@@ -6,9 +6,10 @@ A - C' D^-1 C. D is diagonal for one parent, so the cost is linear in the number
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from causalgauge.mechanisms.families.regression import (
     LEVELS,
@@ -39,6 +40,8 @@ class LevelSums:
     @classmethod
     def of(cls, span: slice, members: csr_array, weights: Floats, cross: Floats) -> "LevelSums":
         """Return the sums of each row's weight and (coefficients, rows) curvature."""
+        if members.nnz == len(weights):
+            return cls(span, diags_array(members @ weights).tocsr(), members @ cross.T)
         return cls(span, (members * weights) @ members.T, members @ cross.T)
 
     def __add__(self, other: "LevelSums") -> "LevelSums":
@@ -63,7 +66,7 @@ def level_sums(
     if slopes.roots:
         roots = [root for root in slopes.roots if role in root]
         curvature = {
-            other: np.sum([root[role] * root[other] for root in roots], axis=0)
+            other: reduce(np.add, (root[role] * root[other] for root in roots))
             for other in regression.predictors
         }
         cross = row_gradients(curvature, designs)

@@ -104,6 +104,20 @@ class Point:
         return Absorbed(self.regression.levels, sums, information)
 
 
+def adapted(regression: Regression, blocks: Iterable[Block]) -> Regression:
+    """Return the regression after one step in each level's effect alone, as a start on new rows."""
+    if (levels := regression.levels) is None:
+        return regression
+    role, pulls, firmness = regression.leading, -levels.precision * levels.means, levels.precision
+    for response, designs, weights in blocks:
+        with np.errstate(all="ignore"):
+            slopes = response.slopes(regression.parameters(designs)).weighted(weights)
+        pulls = pulls + levels.sums(designs[LEVELS], slopes.scores[role])
+        firmness = firmness + levels.sums(designs[LEVELS], slopes.weights[role])
+    moved = levels.moved(pulls / firmness / len(levels.parents))
+    return replace(regression, levels=replace(moved, variances=1 / firmness))
+
+
 def maximise(start: Point, steps: int = _MOST_STEPS) -> tuple[Fit, Point]:
     """Return the fit from this start, and the point at which it ended."""
     taken = 0
@@ -124,7 +138,7 @@ def refitted(start: Regression, sample: Sample, steps: int = _MOST_STEPS) -> Fit
     blocks: Iterable[Block] = Blocks(start, cells)
     if len(cells) * len(start.coefficients) <= _KEPT_CELLS:
         blocks = list(blocks)
-    point = Point(start, blocks)
+    point = Point(adapted(start, blocks), blocks)
     if steps == _MOST_STEPS:
         # What is left of a sharp fit can be a far worse start than no fit at all.
         point = max(point, Point(start.blank(), blocks), key=lambda point: point.level)

@@ -71,7 +71,7 @@ def fit_observed(
         fits = fit_marginal(values, kind != "category", whole.shares)
         return Mechanism(kind, (), (), fits, len(seen))
     used = _with_level_means(read, [features[k] for k in varying], whole.inputs)
-    found = _searched(whole, seen.rows, kind != "category", used, trial_rows)
+    found = _searched(whole, seen, used, trial_rows)
     stages = [stage for stage, _ in found]
     fits, count = tuple(stage.fit for stage in stages), len(seen)
     if min(len(stage.sample) / _covered(stage, whole) for stage in stages) < 1:
@@ -88,9 +88,10 @@ def fit_observed(
 
 
 def _searched(
-    whole: Sample, rows: Rows, ordered: bool, used: Sequence[ColumnFeatures], most: int | None
+    whole: Sample, seen: Observations, used: Sequence[ColumnFeatures], most: int | None
 ) -> list[Checked]:
     """Return the best model that a search finds on a growing sample of the rows."""
+    rows, ordered, units = seen.rows, seen.target.kind != "category", len(seen.units)
 
     def begun(chosen: Ints) -> list[Checked]:
         sample = whole if len(chosen) == len(whole) else whole.take(chosen)
@@ -110,7 +111,9 @@ def _searched(
             found[-1] = stage.moved_to(whole.take(first)).with_noise(), lack
         else:
             found = begun(first)
-    return resumed(found, whole.take(last)) if len(first) < len(last) else found
+    # A mechanism that reads only units has no terms left to find.
+    is_done = len(first) == len(last) or len(used) == units
+    return found if is_done else resumed(found, whole.take(last))
 
 
 def _with_level_means(

@@ -25,7 +25,7 @@ from causalgauge.mechanisms.families.regression import (
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
 from causalgauge.mechanisms.full.candidates import Candidate, Candidates
-from causalgauge.mechanisms.full.newton import Point, maximise
+from causalgauge.mechanisms.full.newton import Blocks, Point, adapted, maximise
 from causalgauge.mechanisms.full.selection import select_terms
 from causalgauge.numerics.arrays import Floats
 
@@ -130,7 +130,8 @@ class Stepwise:
     def moved_to(self, sample: Sample) -> "Stepwise":
         """Return the stage fitted to those of some other rows that its family covers."""
         covered = sample.take(self.regression.family.covers(sample.target))
-        stage = Stepwise(self.regression, covered, self.candidates)
+        start = adapted(self.regression, Blocks(self.regression, covered))
+        stage = Stepwise(start, covered, self.candidates)
         stage.spent = self.spent if len(covered) < 2 * len(self.sample) else stage.spent
         return stage
 

@@ -25,6 +25,7 @@ from causalgauge.queries.estimated.significance import LEVEL
 
 # Between units, the means of other parents are kept as controls with this many units for each.
 _UNITS_PER_MEAN = 5
+_STEPS = 10
 _NARROW = 0.25
 _ROWS_FOR_SPREAD = 16_000
 
@@ -58,15 +59,17 @@ class UnitSpread:
         levels, counts = np.unique(values, return_counts=True)
         family: Family
         if mechanism.features[parent].ordered and len(levels) > 2:
-            view = _evenest_view(values, sample.inputs.columns[min(units)])
+            view, spread = _evenest_view(values, sample.inputs.columns[min(units)])
             family, outputs = Latent(view, levels, np.zeros(0)), 0
         else:
             family, counts = classes_of(levels, counts)
             outputs = len(counts) if len(counts) > 2 else 1
         sizes = {k: mechanism.features[k].random_levels for k in units}
         start = Regression.constant(family, outputs, LevelEffects.blank(sizes, outputs or 1))
+        if not outputs:
+            start = start.with_coefficients(np.array([0.0, np.log(spread)]))
         inputs = sample.inputs.only(units)
-        fit = refitted(start, Sample(values, inputs, weights=sample.weights))
+        fit = refitted(start, Sample(values, inputs, weights=sample.weights), _STEPS)
         return cls(parent, fit.regression, drawn.only(units).take(rows.sample(_ROWS_FOR_SPREAD)))
 
     @property
@@ -87,15 +90,16 @@ class UnitSpread:
         return log_sum_exp(self.log_density(nodes, self.rows))
 
 
-def _evenest_view(values: Floats, units: Floats) -> Transform:
-    """Return the scale on which one normal spread within all units is the likelier."""
+def _evenest_view(values: Floats, units: Floats) -> tuple[Transform, float]:
+    """Return the scale on which one normal spread within all units is the likelier, and that."""
     clusters = Clusters.of(units)
 
-    def likelihood(view: Transform) -> float:
-        spread = np.std((viewed := view(values)) - clusters.means(viewed))
-        return float(np.log(view.derivative(values) / spread).mean())
-
-    return max(standardiser(values), normaliser(values), key=likelihood)
+    views, spare = (standardiser(values), normaliser(values)), 1 - clusters.units / len(values)
+    spreads = [
+        float(np.std((v := view(values)) - clusters.means(v))) / spare**0.5 for view in views
+    ]
+    pairs = zip(views, spreads, strict=True)
+    return max(pairs, key=lambda pair: np.log(pair[0].derivative(values) / pair[1]).mean())
 
 
 def between_units(mechanism: Mechanism, sample: Sample, units: Collection[int]) -> Mechanism:
