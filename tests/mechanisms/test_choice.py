@@ -89,8 +89,9 @@ def test_merging_equal_rows_changes_no_fit(monkeypatch):
     assert merged.regression.coefficients == pytest.approx(whole.regression.coefficients, abs=1e-6)
 
 
-def test_a_term_too_weak_for_the_first_rows_is_found_on_more():
+def test_a_term_too_weak_for_the_first_rows_is_found_on_more(monkeypatch):
     x, noise = np.random.default_rng(0).normal(size=(2, 16_000))
     target = x + 0.035 * x**2 + noise
-    assert mechanism_of(target[:2000], x[:2000]).form.is_straight
     assert mechanism_of(target, x).form.curves
+    monkeypatch.setattr(solver, "SEARCH_ROWS", 2000)
+    assert mechanism_of(target, x).form.is_straight
