@@ -173,7 +173,7 @@ def _partially_linear(sample: Sample, question: Question) -> tuple[Floats, Float
     model = outcome.fit(sample.y)
     predicted = model.predict([None, *question.values])
     left, predicted = sample.y - predicted[0], predicted[1:]
-    count = max(round(model.freedom) + 1, 3) + (sample.design.expansions(0).given is not None)
+    count = max(round(1.5 * model.freedom) + 1, 3) + (sample.design.expansions(0).given is not None)
     basis, at = (outcome.expanded(0, x)[:count] for x in (sample.cause, question.values))
     learners = [others, *[replace(others, trees=False)] * (len(basis) - 1)]
     expected = np.concatenate([a.fit(b).predict() for a, b in zip(learners, basis, strict=True)])
