@@ -38,7 +38,8 @@ def effect_in_time(request: Request, is_series: bool, lags: int | str) -> Effect
     study = Study(table, request.question, request.by)
     switched = switch_effect(study, request.adjust or (), is_series)
     if not is_series:
-        return switched if switched and switched.estimate is not None else None
+        # A few dates without any unit to compare are no series, and may just label two batches.
+        return None if switched and switched.estimate is None and table.group is None else switched
     return switched or _response(request, study, lags)
 
 

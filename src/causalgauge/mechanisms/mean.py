@@ -5,6 +5,7 @@ terms has a Gaussian prior whose size maximises the evidence (MacKay 1992).
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.numerics.arrays import Floats, Ints
@@ -50,7 +52,11 @@ class MeanModel:
 
     def predict(self, causes: Sequence[float | None] = (None,)) -> Floats:
         """Return the (causes, rows) means with the cause at each value, or as it was for None."""
-        found = np.clip(self._linear(causes) + self._boost(causes), *self.limits)
+        found = self._linear(causes)
+        if self.trees:
+            with _one_tree_thread():
+                found += self._boost(causes)
+        found = np.clip(found, *self.limits)
         return expit(found) if self.logistic else found
 
     def _linear(self, causes: Sequence[float | None]) -> Floats:
@@ -153,9 +159,9 @@ class Learner:
         terms = np.array([term[:2] for term in self._terms]).T[:, kept]
         model = MeanModel(self, terms, np.array(fits), logistic, limits, freedom)
         if self.trees and len(rows) >= _ROWS_FOR_TREES and len(self.inputs) > 1:
-            return self._boosted(
-                model, target[rows], np.clip(model.coefficients @ features, *limits)
-            )
+            fitted = np.clip(model.coefficients @ features, *limits)
+            with _one_tree_thread():
+                return self._boosted(model, target[rows], fitted)
         return model
 
     @cached_property
@@ -264,6 +270,13 @@ class Learner:
                 return model
             forest.append(trees)
         return replace(model, trees=tuple(forest), tree_weight=min(gain / size, 1.0))
+
+
+def _one_tree_thread() -> AbstractContextManager[Any]:
+    """Hold OpenMP to one thread: trees this small gain nothing from more, and crawl under load."""
+    import sklearn.ensemble  # noqa: F401  (its pool must be loaded to be seen)
+
+    return threadpool_limits(1, "openmp")
 
 
 def _working(y: Floats, fitted: Floats, weights: Floats, logistic: bool) -> tuple[Floats, Floats]:

@@ -126,8 +126,7 @@ class Effect:
             return ""
         main = self.alternatives[0] if self.alternatives else self._main
         scale = 100 if self.level is not None else 1
-        width = (main.high or 0) - (main.low or 0)
-        return amount_text(scale * value, scale * (width or abs(main.estimate or value) / 1e3))
+        return amount_text(scale * value, scale * ((main.high or 0) - (main.low or 0)))
 
     def to_frame(self, part: str | None = None) -> "pd.DataFrame":
         """Return the subgroups, or else the steps in time, or else every level or the curve.
@@ -236,12 +235,16 @@ class Effect:
 
 def value_text(value: Any) -> str:
     """Return a level's name, or a number without needless digits."""
-    return value if isinstance(value, str) else f"{value + 0:,.12g}"
+    if isinstance(value, str):
+        return value
+    # A number that was typed or rounded keeps its digits, and a year gets no comma.
+    digits = 12 if float(f"{value:.12g}") == value else 6
+    return f"{value + 0:{',' if abs(value) >= 1e4 else ''}.{digits}g}"
 
 
 def amount_text(value: float, width: float) -> str:
     """Return a number with the digits that an interval of this width leaves meaningful."""
     if not value or not 1e-6 < width < 1e12:
-        return f"{value + 0:.3g}"
+        return f"{value + 0:.{3 if width > 1e-12 * abs(value) else 6}g}"
     digits = max(1 - math.floor(math.log10(width / 2)), 0)
     return f"{round(value, digits) + 0:,.{digits}f}"

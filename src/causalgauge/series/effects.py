@@ -115,10 +115,7 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
     calendar = {name: np.vstack([calendar[name], calendar[cause]]) for name in reads}
 
     def within(rows: Bools) -> Curve:
-        own = {
-            name: np.where(rows, x, np.nan) if name == outcome else x for name, x in series.items()
-        }
-        return fitted_response(own, reads, cause, values, timeline, calendar)
+        return fitted_response(series, reads, cause, values, timeline, calendar, rows)
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
     return _result(study, table, Strategy("response", tuple(sorted(held))), within)

@@ -241,6 +241,8 @@ def _method_notes(question: Question, strategy: Strategy) -> Iterator[str]:
     }
     if strategy.method in notes:
         yield notes[strategy.method]
+    if question.outcome.censored is not None:
+        yield f"Censored cells of '{question.outcome.name}' count as their bound."
     levels = question.outcome.levels
     if len(levels) > 2 and question.level is None and not levels[0][-1:].isdecimal():
         yield f"'{question.outcome.name}' is counted in steps of its scale, from 0."

@@ -101,7 +101,7 @@ class ModelStudy:
         strategy = replace(strategy, method="model" if curve.errors.any() else "exact", adjust=())
         result = measured(described(question, strategy), question, curve)
         if curve.errors.any():
-            note = f"The model was run {_DRAWS:,} times, and the interval is the error of that."
+            note = f"The model was run {_DRAWS:,} times, and the interval allows for that."
             result = replace(result, notes=(*result.notes, note))
         if self.by is not None:
             column = self._node(self.by).column.take(slice(_DRAWS))

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalgauge.data.graph import Parent
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.curve import Curve, NotEstimable, margin, solve_moments
 from causalgauge.results.effect import Contrast
 
@@ -74,6 +74,7 @@ def fitted_response(
     values: Floats,
     timeline: Timeline,
     calendar: Mapping[str, Floats],
+    rows: Bools,
 ) -> Curve:
     """Return the response of the first series in `reads`, from linear distributed-lag equations.
 
@@ -83,7 +84,7 @@ def fitted_response(
     place = {name: position for position, name in enumerate((cause, *reads))}
     slopes, influence = {}, dict[tuple[int, ...], Floats]()
     for target, parents in reads.items():
-        terms, found, pull = _equation(series, target, parents, timeline, calendar[target])
+        terms, found, pull = _equation(series, target, parents, timeline, calendar[target], rows)
         for term, slope, own in zip(terms, found, pull, strict=True):
             if term.name in place:
                 at = (term.lag, place[target], place[term.name])
@@ -95,7 +96,7 @@ def fitted_response(
     baseline = np.nanmean(series[next(iter(reads))]) + share * curve.means[1]
     note = "Each series was taken to respond in a straight line to its causes and its own past."
     return replace(
-        curve, means=curve.means + baseline, notes=(*curve.notes, note), rows=len(timeline)
+        curve, means=curve.means + baseline, notes=(*curve.notes, note), rows=int(rows.sum())
     )
 
 
@@ -105,6 +106,7 @@ def _equation(
     parents: Sequence[Parent],
     timeline: Timeline,
     calendar: Floats,
+    rows: Bools,
 ) -> tuple[list[Parent], Floats, Floats]:
     """Return one equation's terms, their slopes, and every row's influence on each."""
     first = {p.name: p.lag for p in sorted((*parents, Parent(target, 1)), reverse=True)}
@@ -117,7 +119,7 @@ def _equation(
     terms = [Parent(name, lag) for lag in range(most + 1) for name in first if lag >= first[name]]
     lagged = [timeline.lagged(series[name], lag) for name, lag in terms]
     block = np.array([series[target], timeline.ticks, *calendar, *lagged])
-    rows, fixed = ~np.isnan(block).any(axis=0), 1 + len(calendar)
+    rows, fixed = rows & ~np.isnan(block).any(axis=0), 1 + len(calendar)
     if rows.sum() < len(block) + 2 * _ROWS_PER_TERM:
         raise NotEstimable(f"too few steps have '{target}' and its causes at every lag")
     recordings = Clusters.of(timeline.recording[rows])
