@@ -127,3 +127,10 @@ def test_driver_with_a_lumpy_or_exact_outcome():
     slope = (1e4 / data["height"] ** 2).mean()
     span = float(found["to_value"]) - float(found["from_value"])
     assert (found["low"], found["high"]) == pytest.approx((slope * span,) * 2, abs=0.15)
+
+
+def test_what_if_refuses_an_arrow_with_a_hidden_cause():
+    rows = LINEAR.sample(100)
+    model = cg.fit(rows, cg.Graph([("x", "m"), ("m", "y")], bidirected=[("m", "y")]))
+    with pytest.raises(cg.InputError, match="m -> y does to a row is not identified"):
+        cg.what_if(model, rows, {"x": 1})

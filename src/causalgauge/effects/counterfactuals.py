@@ -1,13 +1,14 @@
 """What given rows would have been."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from causalgauge.analysis import analyze, fit
-from causalgauge.data.errors import InputError
+from causalgauge.analysis import analyze
+from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Table
 from causalgauge.models.causal_model import CausalModel
@@ -15,6 +16,7 @@ from causalgauge.numerics.arrays import Seed
 from causalgauge.queries.effects.question import shown, stored
 from causalgauge.queries.effects.what_if import counterfactual_rows
 from causalgauge.read.graph import as_graph, preloaded
+from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import value_text
@@ -49,7 +51,9 @@ def what_if(model: Any, rows: Any, values: Mapping[str, Any], *, rng: Seed = 0) 
         frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
     except (TypeError, ValueError) as error:
         raise InputError(f"rows must be a frame or a dict of columns ({error}).") from None
-    return counterfactual_rows(model_of(model), frame, values, as_generator(rng))
+    links = model.arrows if isinstance(model, ArrowResult) else ()
+    shared = {(a.cause, a.effect) for a in links if a.directed is False and a.maybe_confounded}
+    return counterfactual_rows(model_of(model), frame, values, as_generator(rng), shared)
 
 
 def what_if_table(
@@ -64,11 +68,12 @@ def what_if_table(
             "for the response step by step, or --lags 0 to take the rows as independent."
         )
     columns = {table[name].name: stored(table[name], value) for name, value in values.items()}
-    if graph is None or knowledge is not None or as_graph(graph).undirected:
-        model = model_of(analyze(table, graph=graph, knowledge=knowledge, lags=0, **work))
-    else:
-        model = fit(table, graph, lags=0, **work)
+    # Every column stays a node of its own, since the rows have no cell for a trait.
+    known = replace(as_knowledge(knowledge), traits={name: [name] for name in table.names})
+    model = analyze(table, graph=graph, knowledge=known, lags=0, **work)
     notes = [_CONVENTION]
+    if undecided := [f"{a} -> {b}" for a, b in model.graph.undirected]:
+        notes.append(f"Undecided links were taken in their likelier order: {quoted(undecided)}.")
     for name, value in columns.items():
         if not np.nanmin(own := table[name].values) <= value <= np.nanmax(own):
             notes.append(f"Extrapolation: no row has '{name}' as far out as {value_text(value)}.")

@@ -1,11 +1,12 @@
 """Counterfactual rows: each row's own noise is recovered and sent through the changed model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.data.graph import Pair
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.equations import Values
@@ -19,9 +20,16 @@ if TYPE_CHECKING:
 
 
 def counterfactual_rows(
-    model: CausalModel, rows: "pd.DataFrame", values: Mapping[str, Any], rng: np.random.Generator
+    model: CausalModel,
+    rows: "pd.DataFrame",
+    values: Mapping[str, Any],
+    rng: np.random.Generator,
+    inert: Collection[Pair] = (),
 ) -> "pd.DataFrame":
-    """Return the rows as they would have been with some nodes at these values (Pearl 2009, 7.1)."""
+    """Return the rows as they would have been with some nodes at these values (Pearl 2009, 7.1).
+
+    The `inert` arrows stand for a shared cause, and carry no change.
+    """
     import pandas as pd
 
     if model.reach:
@@ -33,10 +41,16 @@ def counterfactual_rows(
         raise InputError("Name a column and its value, as in {'x': 3}.")
     size, moved = len(rows), dict.fromkeys(forced)
     for node in model.order:
-        if not moved.keys().isdisjoint(model.parents.get(node, ())):
+        if any(p in moved and (p, node) not in inert for p in model.parents.get(node, ())):
             moved[node] = None
     labels = _labels(rows, model)
     after = [node for node in moved if node in labels and node not in forced]
+    for cause, effect in model.unidentified:
+        if cause in moved and effect in after:
+            raise InputError(
+                f"What {cause} -> {effect} does to a row is not identified, as the graph gives it "
+                "a hidden cause. Use effect, which may still find the mean."
+            )
     needed = dict.fromkeys(parent for node in after for parent in model.parents[node])
     if lacking := [node for node in needed if node not in labels]:
         raise InputError(f"The rows lack {quoted(lacking)}, without which their noise is unknown.")
@@ -45,12 +59,13 @@ def counterfactual_rows(
     new = old | {node: _forced(model, node, value, size) for node, value in forced.items()}
     for node in after:
         reads = [parent.name for parent in model.equations[node].parents]
-        changed = np.any([np.zeros(size), *(new[p] != old[p] for p in reads if p in moved)], axis=0)
-        cells = [old[node], *(old[p] for p in reads), *(new[p] for p in reads)]
+        live = {p: new[p] for p in reads if p in moved and (p, node) not in inert}
+        changed = np.any([np.zeros(size), *(live[p] != old[p] for p in live)], axis=0)
+        cells = [old[node], *(old[p] for p in reads), *live.values()]
         known = changed & np.all([pd.notna(column) for column in cells], axis=0)
         new[node] = np.where(changed, np.nan, old[node])
         if known.any():
-            was, now = ([row[p][known] for p in reads] for row in (old, new))
+            was, now = ([row[p][known] for p in reads] for row in (old, old | live))
             new[node][known] = _transported(model, node, old[node][known], was, now, rng)
     result = rows.copy()
     for node in (*forced, *after):

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from causalgauge.data.privacy import shareable
 from causalgauge.report.charts.estimates import Estimate, estimates_chart
 from causalgauge.report.drawing.axis import range_axis
 from causalgauge.report.drawing.chart import BLUE, GREY, Area, Chart, Dots, Key, Line, shortened
@@ -41,6 +42,8 @@ def outline(result: Effect, show_rows: bool) -> Outline:
         if rows := getattr(result, part):
             charts[part] = partial(_dots, result, title, rows)
     rows_note = next((note for note in result.notes if note.startswith("Rows: ")), "")
+    # The effect's own notes stand before the table's, which open with the one on its rows.
+    own = result.notes.index(rows_note) if rows_note else len(result.notes)
     ends = {"cause": result.cause, "outcome": result.outcome}
     plain = [{"estimate": result.estimate, "low": result.low, "high": result.high}]
     return Outline(
@@ -51,7 +54,8 @@ def outline(result: Effect, show_rows: bool) -> Outline:
         charts={} if result.estimate is None else dict(charts),
         glossary=_GLOSSARY,
         columns=result.columns,
-        notes=[note for note in result.notes if note != rows_note],
+        caveats=[Sentence(shareable(note)) for note in result.notes[:own]],
+        notes=result.notes[own:],
         rows=rows_note,
         source=result.source,
     )
