@@ -41,6 +41,24 @@ def test_names_stay_text_and_rare_levels_stay_private(run):
     assert name not in page and "Zebulon" not in page + Path("t.json").read_text()
 
 
+def test_what_if_keeps_identifiers_units_and_waves(run):
+    rng, unit = np.random.default_rng(0), np.arange(30).repeat(4)
+    data = pd.DataFrame(
+        {"id": [f"r{k}" for k in range(120)], "unit": unit, "wave": [1, 2, 3, 4] * 30}
+    )
+    data["x"] = rng.normal(size=120)
+    data["y"] = 3 * rng.normal(size=30)[unit] + data.wave + 2 * data.x + 0.1 * rng.normal(size=120)
+    data.to_csv("p.csv", index=False)
+    Path("g.txt").write_text("x -> y\nwave -> y")
+    assert (
+        run("what-if p.csv --set x=0 --graph g.txt --group unit --time wave -o rows.csv").status
+        == 0
+    )
+    new = pd.read_csv("rows.csv")
+    assert new[["id", "unit", "wave"]].equals(data[["id", "unit", "wave"]])
+    assert np.abs(new.y - (data.y - 2 * data.x)).mean() < 0.1
+
+
 def test_what_if_writes_rows_only_to_a_table(run):
     found = run("what-if data.csv --set a=1 --graph graph.csv --json -o rows.csv -o rows.html")
     old, new = pd.read_csv("data.csv"), pd.read_csv("rows.csv")

@@ -62,7 +62,9 @@ def what_if_table(
     """Return a table's own rows as they would have been, under a given graph or one found in it."""
     graph = preloaded(graph)
     table = as_table(table, keep=[*values, *(as_graph(graph).nodes if graph else ())])
-    if with_order_settled(table, lags)[1]:
+    labels = as_table(table, keep=tuple(table.set_aside)).to_frame().reset_index(drop=True)
+    table, in_time = with_order_settled(table, lags)
+    if in_time:
         raise InputError(
             f"{table.source}: the rows are a series, in which a change carries on. Use `effect` "
             "for the response step by step, or --lags 0 to take the rows as independent."
@@ -79,6 +81,10 @@ def what_if_table(
             notes.append(f"Extrapolation: no row has '{name}' as far out as {value_text(value)}.")
     values = {name: shown(table[name], value) for name, value in columns.items()}
     before = table.to_frame()
+    before = before.reset_index(drop=before.index.names == [None])
+    if len(labels) == len(before):
+        # Identifiers are no part of the model, but they say whose row each is.
+        before = labels.drop(columns=before.columns, errors="ignore").join(before)
     after = what_if(model, before, values, rng=work["rng"])
     if lost := int((after.isna() & before.notna()).any(axis=1).sum()):
         notes.append(f"{lost:,} rows lack a cell that is needed, so what follows it is left empty.")

@@ -46,7 +46,7 @@ def outline(result: WhatIf, show_rows: bool) -> Outline:
     setting = " and ".join(["{} been {}"] * len(result.values))
     names = tuple(str(word) for pair in result.values.items() for word in pair)
     what = counted(moved, "other column") if moved else "no other column"
-    cells = result.after.reset_index(drop=result.after.index.names == [None]).astype(object)
+    cells = result.after.convert_dtypes().astype(object)
     return Outline(
         "What if",
         Sentence(f"Had {setting} in these {len(cells):,} rows, {what} would differ.", names),
