@@ -61,6 +61,15 @@ def test_columns_that_hardly_varied_are_traced(blips):
     assert found.causes[0].contribution == pytest.approx(-20, abs=1)
 
 
+def test_rows_together_show_what_a_flaky_caller_passes_on():
+    rng = np.random.default_rng(0)
+    api = 100 - (rng.random(500) < 0.06) * rng.exponential(2, 500)
+    usual, rows = {"db": np.full(500, 100), "api": api}, {"db": [95] * 5, "api": [98.5] * 5}
+    found = cg.explain(usual, rows, "api", graph=CHAIN[:1], lags=0)
+    assert found.causes[0].cause == "db"
+    assert found.causes[0].contribution == pytest.approx(found.change, abs=0.2)
+
+
 @pytest.mark.parametrize("metric", ["latency", "availability"])
 def test_simulated_faults_rank_among_the_first(metric):
     system = CallGraph(0, metric, size=7)

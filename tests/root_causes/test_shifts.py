@@ -26,8 +26,8 @@ def test_parts_of_a_shift_agree_with_the_closed_form_and_add_up(model):
     assert frame.change[["x", "w"]].tolist() == ["higher", "lower"]
     assert (frame.low - truth).max() < 0.02 and (frame.high - truth).min() > -0.02
     assert frame.contribution.sum() == pytest.approx(rows.y.mean() - linear(3000, 0).y.mean())
-    # The total effect times the error of a difference of means.
-    margin = 1.96 * 1.5 * (1 / 2000 + 1 / 3000) ** 0.5
+    # The total effect times the error of a difference of means, and of a slope over a shift of 1.
+    margin = 1.96 * 1.5 * (1 / 2000 + 2 / 3000) ** 0.5
     assert (frame.high - frame.low)["m"] / 2 == pytest.approx(margin, rel=0.25)
 
 

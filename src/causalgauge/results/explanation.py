@@ -139,7 +139,8 @@ class Explanation:
 
     def amount(self, value: float, sign: str = "") -> str:
         """Return an amount of the outcome, with the digits that show the largest contribution."""
-        return number_text(value, max(max(-c.low, c.high) for c in self.causes) / 10, sign)
+        scale = max(max(-cause.low, cause.high) for cause in self.causes)
+        return number_text(value, min(max(abs(value), scale / 1000), scale / 10), sign)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row for each cause, with the likeliest root cause first."""

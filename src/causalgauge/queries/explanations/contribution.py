@@ -21,18 +21,20 @@ from causalgauge.queries.explanations.shapley import random_orders, swapped
 _RUNS_OF_ROWS, _RUNS_OF_A_SHIFT, _WORK, _FEWEST_RUNS = 512, 4096, 60_000, 24
 # Redrawn mechanisms are tried on the start of some of the runs.
 _REDRAWS, _REDRAWN_RUNS, _REDRAWN_STEPS = 6, 48, 40
+# Whether trouble was passed on stays open until the belief is this near to certainty.
+_OPEN = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Parts:
     """Each node's part in the change of the outcome's mean and of its standard deviation.
 
-    `margin` is half the 95% interval of the first, and `swing` the root mean square of what
-    swapping the node's noise does to one row. They add up to `observed` less `expected`.
+    The first add up to `observed` less `expected`, and have a (2, nodes) 95% `interval`. `swing` is
+    the root mean square of what swapping the node's noise does to one row.
     """
 
     mean: Floats
-    margin: Floats
+    interval: Floats
     spread: Floats
     swing: Floats
     expected: float
@@ -87,7 +89,8 @@ class Attribution:
             # What the runs miss of the whole goes to the parts that they measure least well.
             doubt = chance + sampling + 1e-300
             mean += (observed - expected - mean.sum()) * doubt / doubt.sum()
-        refit = self._redrawn(noises, runs.start(case.reach + _REDRAWN_STEPS, _REDRAWN_RUNS), rng)
+        start = runs.start(case.reach + _REDRAWN_STEPS, _REDRAWN_RUNS)
+        refit, leeway = self._doubts(noises, start, rng)
         variance = sampling + chance + refit
         freedom = (_REDRAWS - 1) / np.maximum(refit / (variance + 1e-300), 0.01) ** 2
         ends = [(before, runs.turns.argmin(axis=0)), (after, runs.turns.argmax(axis=0))]
@@ -101,7 +104,7 @@ class Attribution:
         squares = runs.mean((after - before) * (after + before - sum(centres))).mean(axis=1)
         return Parts(
             mean,
-            stdtrit(freedom, 0.975) * np.sqrt(variance),
+            mean + leeway + [[-1], [1]] * (stdtrit(freedom, 0.975) * np.sqrt(variance)),
             squares / (deviations + 1e-300),
             np.sqrt(runs.mean((after - before) ** 2).mean(axis=1)),
             expected,
@@ -169,25 +172,31 @@ class Attribution:
             sampling *= max(case.related.variance_of_sum(centred) / (centred @ centred or 1.0), 1)
         return mean, sampling, left.var() / len(gains)
 
-    def _redrawn(
+    def _doubts(
         self, noises: Mapping[str, OwnNoise], runs: _Runs, rng: np.random.Generator
-    ) -> Floats:
-        """Return each part's variance over the mechanisms, and over what was passed on."""
+    ) -> tuple[Floats, Floats]:
+        """Return each part's variance over the mechanisms' posteriors, and its (2, nodes) fall and
+        rise if what may or may not have been passed on is taken one way or the other."""
         rows, places = np.unique([runs.usual, runs.asked], return_inverse=True)
         usual, asked = places.reshape(2, *runs.usual.shape)
-        given = {
-            name: (inputs_of(self.case, self.values, noise.parents)[:, rows], noise.observed[rows])
-            for name, noise in noises.items()
-        }
-        means = []
-        for threshold in (np.arange(_REDRAWS) + 0.5) / _REDRAWS:
-            redrawn = {}
-            for name, (inputs, y) in given.items():
-                extension = noises[name].extension
-                if extension.reads:
-                    extension = replace(extension, mechanism=extension.mechanism.perturbed(rng))
-                suspect, uniforms = self.case.suspect[rows], self.uniforms[name][rows]
-                redrawn[name] = OwnNoise.of(extension, y, inputs, suspect, uniforms, threshold)
-            before, after = self._swapped(redrawn, runs, usual, asked)
-            means.append(runs.mean(after - before).mean(axis=1))
-        return np.var(means, axis=0, ddof=1)
+        suspect = self.case.suspect[rows]
+        inputs = {n: inputs_of(self.case, self.values, noises[n].parents)[:, rows] for n in noises}
+
+        def gains(threshold: float, redraw: bool) -> Floats:
+            again = {}
+            for name, noise in noises.items():
+                extension, y = noise.extension, noise.observed[rows]
+                if redraw and extension.reads:
+                    redrawn = extension.mechanism.perturbed(rng)
+                    extension = replace(extension, mechanism=redrawn).sloped()
+                uniforms = self.uniforms[name][rows]
+                again[name] = OwnNoise.of(extension, y, inputs[name], suspect, uniforms, threshold)
+            before, after = self._swapped(again, runs, usual, asked)
+            return runs.mean(after - before).mean(axis=1)
+
+        variance = np.var([gains(0.5, True) for _ in range(_REDRAWS)], axis=0, ddof=1)
+        beliefs = np.array([noise.belief[rows] for noise in noises.values()])
+        if not ((beliefs > _OPEN) & (beliefs < 1 - _OPEN)).any():
+            return variance, np.zeros((2, len(noises)))
+        ways = np.array([gains(threshold, False) for threshold in (0.5, _OPEN, 1 - _OPEN)])
+        return variance, np.array([ways.min(axis=0), ways.max(axis=0)]) - ways[0]

@@ -16,7 +16,7 @@ from causalgauge.data.graph import Parent
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.mechanism import Mechanism
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.explanations.case import Case
 
 # A node and what it reads.
@@ -35,16 +35,20 @@ _FAR, _FARTHEST = 1e6, 1e100
 
 @dataclass(frozen=True, eq=False)
 class Extension:
-    """A node's mechanism, with the (2, parents) edges of each parent and the slopes beyond them.
+    """A node's mechanism, with the (2, parents) slopes beyond each parent's edges.
 
-    The mechanism `reads` some of the `parents`. `scales` are their usual standard deviations, and
-    `scale` the node's own. Past an edge that is not `doubted`, the slope is taken on trust.
+    The mechanism `reads` some of the `parents`, and a parent may be the node's `own` past. `marks`
+    are their two edges and the two inner marks, `probes` some of their usual rows, `scales` their
+    standard deviations, and `scale` the node's. Past an edge that is not `doubted`, the slope is
+    taken on trust.
     """
 
     mechanism: Mechanism
     parents: tuple[Parent, ...]
     reads: tuple[int, ...]
-    edges: Floats
+    own: Bools
+    marks: Floats
+    probes: Floats
     slopes: Floats
     scales: Floats
     doubted: Floats
@@ -57,38 +61,48 @@ class Extension:
         name, parents = family
         target, columns = case.columns[name], [case.columns[p.name] for p in parents]
         seen = [_present(column.values[case.usual]) for column in columns]
-        trimmed = [not column.levels for column in columns]
-        marks = np.reshape(list(map(_marks, seen, trimmed)), (-1, 4)).T
-        flat = cls(
-            mechanism,
-            parents,
-            tuple(parents.index(parent) for parent in mechanism.parents),
-            marks[:2],
-            np.zeros((2, len(parents))),
-            np.array([_spread(values) for values in seen]),
-            np.array([p.name not in case.drifting for p in parents], dtype=float),
-            _spread(_present(target.values[case.usual])),
-            bool(target.levels),
-        )
-        if flat.has_levels or not parents:
-            return flat
+        marks = np.reshape(list(map(_marks, seen, columns)), (-1, 4)).T
+        own, slopes = np.array([p.name == name for p in parents], bool), np.zeros((2, len(parents)))
+        if name in case.integrated:
+            # With its edges at zero, the last value is carried over whole.
+            marks[:, own], slopes[:, own] = 0.0, 1.0
         rows = case.usual[np.linspace(0, len(case.usual) - 1, _PROBES).astype(int)]
         probes = [
             np.nan_to_num(case.recorded(parent)[rows], nan=values[len(values) // 2])
             for parent, values in zip(parents, seen, strict=True)
         ]
-        slopes = flat._secants(marks, np.array(probes)) * trimmed
-        own = np.array([parent.name == name for parent in parents])
+        return cls(
+            mechanism,
+            parents,
+            tuple(parents.index(parent) for parent in mechanism.parents),
+            own,
+            marks,
+            np.array(probes),
+            slopes,
+            np.array([_spread(values) for values in seen]),
+            np.array([p.name not in case.drifting for p in parents], dtype=float),
+            _spread(_present(target.values[case.usual])),
+            bool(target.levels),
+        ).sloped()
+
+    def sloped(self) -> "Extension":
+        """Return it with the slopes of its mean between each edge and the inner mark beside it."""
+        if self.has_levels or not self.reads:
+            return self
+        count, run = len(self.parents), self.marks[:2] - self.marks[2:]
+        grid = np.tile(self.probes[:, None, None], (1, 4, count, 1))
+        grid[np.arange(count), :, np.arange(count)] = self.marks.T[:, :, None]
+        noise = np.tile(ndtri((np.arange(_PROBES) * 7 % _PROBES + 0.5) / _PROBES), 4 * count)
+        values = self.mechanism.value(noise, self.inside(grid.reshape(count, -1)))
+        heights = values.reshape(4, count, -1).mean(axis=-1)
+        slopes = np.divide(heights[:2] - heights[2:], run, out=self.slopes.copy(), where=run != 0)
         # A series must not run away on its own past.
-        slopes[:, own] /= np.maximum(slopes[:, own].sum(axis=1, keepdims=True), 1)
-        if name in case.integrated:
-            # With its edges at zero, the last value is carried over whole.
-            marks[:, own], slopes[:, own] = 0.0, 1.0
-        return replace(flat, edges=marks[:2], slopes=slopes)
+        slopes[:, self.own] /= np.maximum(slopes[:, self.own].sum(axis=1, keepdims=True), 1)
+        return replace(self, slopes=slopes)
 
     def excess(self, inputs: Floats) -> Floats:
         """Return how far each of the (parents, rows) inputs lies beyond its edges."""
-        return inputs - inputs.clip(*self.edges[:, :, None])
+        return inputs - inputs.clip(*self.marks[:2, :, None])
 
     def strain(self, inputs: Floats) -> Floats:
         """Return the excess that casts doubt on the mechanism, in the parents' deviations."""
@@ -103,7 +117,7 @@ class Extension:
 
     def inside(self, inputs: Floats) -> list[Floats]:
         """Return what the mechanism itself is given."""
-        return [inputs[k].clip(*self.edges[:, k]) for k in self.reads]
+        return [inputs[k].clip(*self.marks[:2, k]) for k in self.reads]
 
     def value(self, noise: Floats, inputs: Floats) -> Floats:
         """Return the values that have this noise, with nothing passed on."""
@@ -115,16 +129,6 @@ class Extension:
             below, up_to = self.mechanism.cdf(y, self.inside(inputs))
             return np.log(np.maximum(up_to - below, 1e-300))
         return self.mechanism.log_density(y - self.line(inputs), self.inside(inputs)).clip(-1e300)
-
-    def _secants(self, marks: Floats, probes: Floats) -> Floats:
-        """Return the slopes of the mean between each edge and the inner mark on its side."""
-        count = len(probes)
-        grid = np.tile(probes[:, None, None], (1, 4, count, 1))
-        grid[np.arange(count), :, np.arange(count)] = marks.T[:, :, None]
-        noise = ndtri((np.arange(_PROBES) * 7 % _PROBES + 0.5) / _PROBES)
-        values = self.value(np.tile(noise, 4 * count), grid.reshape(count, -1))
-        heights, run = values.reshape(4, count, -1).mean(axis=-1), marks[:2] - marks[2:]
-        return np.divide(heights[:2] - heights[2:], run, out=np.zeros_like(run), where=run != 0)
 
 
 def fit_family(case: Case, family: Family) -> Mechanism:
@@ -174,8 +178,8 @@ def _spread(ordered: Floats) -> float:
     return float(ordered.std()) if ordered[-1] > ordered[0] else 0.0
 
 
-def _marks(ordered: Floats, trimmed: bool) -> Floats:
-    """Return a parent's lower and upper edges, and then the inner mark for each."""
-    outer = min(max(int(_EDGE_SHARE * len(ordered)), _EDGE_ROWS), len(ordered) // 10) * trimmed
-    inner = int(_INNER_SHARE * len(ordered))
+def _marks(ordered: Floats, column: Column) -> Floats:
+    """Return a parent's lower and upper edges, and the inner mark for each. Levels get no slope."""
+    outer = min(max(int(_EDGE_SHARE * len(ordered)), _EDGE_ROWS), len(ordered) // 10)
+    outer, inner = (0, 0) if column.levels else (outer, int(_INNER_SHARE * len(ordered)))
     return ordered[[outer, -1 - outer, inner, -1 - inner]]

@@ -20,8 +20,6 @@ _FAULT, _FAILURE = 0.005, 0.5
 _HALF_STRAIN, _SLOPE_ERROR = 2.0, 0.3
 # Past this strain the error may grow as its square, as a queue's length does.
 _STEEPENING = 30.0
-# A belief this near to certainty is acted on whole: a sliver of a vast residual is still large.
-_DOUBT = 0.1
 # A fault may be of any size over this many e-folds.
 _E_FOLDS = 10.0
 
@@ -55,12 +53,11 @@ class OwnNoise:
         inputs: Floats,
         suspect: Bools,
         uniforms: Floats,
-        threshold: float | None = None,
+        threshold: float = 0.5,
     ) -> "OwnNoise":
         """Return the noise of these rows; `uniforms` place it where a value stands for an interval.
 
-        A suspect row's residual is shared out by the belief, or goes whole to the parents if that
-        is above `threshold`.
+        A suspect row's residual goes to its parents if the belief is above `threshold`.
         """
         ends = extension.mechanism.noise(y - extension.line(inputs), extension.inside(inputs))
         score = noise_within(ends.clip(-2 * FARTHEST, 2 * FARTHEST), uniforms)
@@ -79,13 +76,17 @@ class OwnNoise:
         pace = np.where(pace > 0, pace, extension.scale or np.abs(rest[odd]) / FARTHEST + 1e-300)
         surprise[odd] += rest[odd] / pace * (np.abs(surprise[odd]) >= FARTHEST)
         failure[odd] = _chance_of_failure(strain[:, odd], y[odd] - centre, extension.scale)
-        usual = _E_FOLDS * tail(surprise) * (1 + surprise**2).clip(max=1e6)
+        strained, telling = failure > _FAULT, np.abs(surprise)
+        if 2 * strained.sum() > suspect.sum():
+            # A slope that fails does so in every strained row, so their evidence adds up.
+            pooled = abs(surprise[strained].sum()) / np.sqrt(strained.sum())
+            telling = np.maximum(telling, pooled * strained)
+        # How much likelier the residual is as usual noise than as an error of any size.
+        usual = _E_FOLDS * tail(telling) * (1 + telling.clip(max=100) ** 2)
         belief = failure / (failure + _FAULT + usual)
-        share = ((belief - _DOUBT) / (1 - 2 * _DOUBT)).clip(0, 1)
-        share = share if threshold is None else 1.0 * (belief > threshold)
-        if not extension.has_levels and len(shared := np.flatnonzero(share)):
-            score, rest = score * (1 - share), rest * (1 - share)
-            passed[shared] = (y - rest)[shared] - extension.value(score[shared], inputs[:, shared])
+        if not extension.has_levels and len(given := np.flatnonzero(belief > threshold)):
+            passed[given] = y[given] - extension.value(np.zeros(len(given)), inputs[:, given])
+            score[given], rest[given] = 0.0, 0.0
         return cls(extension, y, score, rest, passed, strain, surprise, failure, belief, width)
 
     @property

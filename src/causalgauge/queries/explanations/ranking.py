@@ -125,8 +125,8 @@ def _causes(
         name: Cause(
             name,
             float(parts.mean[k]),
-            float(parts.mean[k] - parts.margin[k]),
-            float(parts.mean[k] + parts.margin[k]),
+            float(parts.interval[0, k]),
+            float(parts.interval[1, k]),
             float(blame[k] / blame.sum()),
             tested * found.p_value < LEVEL,
             found.change,
