@@ -134,6 +134,11 @@ def test_exact_model_stands_for_the_usual_rows():
     )
 
 
+def test_forced_node_is_usually_constant(model):
+    found = cg.explain(model.do({"w": 1}), linear_rows([[0, 0, 9, 0, 0]]), "y")
+    assert found.root_causes == ("w",)
+
+
 @pytest.mark.parametrize(
     ("rows", "outcome", "options", "message"),
     [
@@ -142,6 +147,7 @@ def test_exact_model_stands_for_the_usual_rows():
         ({"x": [1.0], "y": [np.nan]}, "y", {}, "no value of 'y'"),
         ({"x": [], "y": []}, "y", {}, "rows"),
         ({"x": "high", "y": 2}, "y", {}, "'x'"),
+        (pd.Series([True, False]), "y", {}, "not a mask"),
         ({"y": 2}, "y", {"graph": ARROWS}, "own graph"),
     ],
 )

@@ -67,6 +67,17 @@ def test_missing_cells_do_not_move_the_blame_downstream():
     assert found.causes[0].contribution == pytest.approx(3, abs=0.25)
 
 
+@pytest.mark.parametrize("formula", ["price + sold", "price * sold"])
+def test_result_of_a_formula_is_no_root_cause(formula):
+    def sales(n, seed, more):
+        price, sold = np.random.default_rng(seed).normal([10, 20 + more], 2, (n, 2)).T
+        return pd.DataFrame({"price": price, "sold": sold}).eval(f"total = {formula}")
+
+    graph = [("price", "total"), ("sold", "total")]
+    found = cg.explain(sales(500, 0, 0), sales(200, 1, 4), "total", graph=graph)
+    assert found.root_causes == ("sold",)
+
+
 def test_units_and_order_of_rows_and_columns_do_not_matter():
     usual, rows = linear(300, 0), linear(60, 1, shift=[0, 1, 0, 0, 0])
     plain = parts(cg.explain(usual, rows, "y", graph=ARROWS))

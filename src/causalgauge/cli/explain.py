@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import causalgauge as cg
 from causalgauge.cli.job import Job
-from causalgauge.cli.options import Reading, Running, Timing
+from causalgauge.cli.options import Flag, Reading, Running, Timing
 from causalgauge.data.errors import InputError
 
 _READING, _TIMING, _RUNNING = Reading(), Timing(), Running()
@@ -26,6 +26,7 @@ def explain(
     after: Annotated[str | None, Parameter(metavar="TIME")] = None,
     graph: Path | None = None,
     knowledge: Path | None = None,
+    ignore_names: Flag = False,
     reading: Reading = _READING,
     timing: Timing = _TIMING,
     running: Running = _RUNNING,
@@ -53,10 +54,13 @@ def explain(
         The causal graph. Without it one is discovered in the usual rows.
     knowledge
         A file of tiers, required arrows and forbidden arrows, for discovery.
+    ignore_names
+        Give the columns' names no say in the directions that are discovered.
     """
     if [rows, split, after].count(None) != 2:
         raise InputError("Say which rows to explain with one of --rows, --split and --after.")
     options = {"graph": graph, "knowledge": knowledge, "lags": timing.steps, **running.long_work}
+    options["use_names"] = not ignore_names
     work = partial(_explained, table, outcome, rows or split, after, reading, timing, options)
     return Job(work, running, (table, rows, graph, knowledge))
 

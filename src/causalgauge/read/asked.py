@@ -37,6 +37,8 @@ def asked_sheet(rows: Any) -> Sheet:
         return rows if isinstance(rows, Sheet) else _origin(rows).sheet
     if isinstance(rows, str | PathLike):
         return read_sheet(rows)
+    if getattr(rows, "ndim", 0) == 1 and getattr(rows, "dtype", None) == np.bool_:
+        raise InputError("Give the rows themselves and not a mask, as in data[mask].")
     if isinstance(rows, pd.Series):
         dated = isinstance(rows.name, pd.Timestamp)
         rows = pd.DataFrame([rows.to_dict()], index=[rows.name] if dated else None)

@@ -44,6 +44,7 @@ def explain(
     lags: int | str = "auto",
     time: str | None = None,
     group: Any = None,
+    use_names: bool = True,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -64,7 +65,7 @@ def explain(
     timed = in_time(both, asked, usual) if usual.is_series else None
     if usual.is_series and timed is None:
         usual = usual.without_lags()
-    structure = usual.structure(outcome, knowledge, lags, work)
+    structure = usual.structure(outcome, knowledge, lags, use_names, work)
     if timed is None:
         case, structure = _independent_case(both, asked, usual.table, structure)
     else:

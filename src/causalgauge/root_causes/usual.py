@@ -10,7 +10,6 @@ from causalgauge.analysis import discover
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.graph import Graph, Pair, Parent, causal_order
-from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery.discover import orient
 from causalgauge.mechanisms.design import FEWEST_ROWS
@@ -97,14 +96,18 @@ class Usual:
         }
 
     def structure(
-        self, outcome: str, knowledge: Any, lags: int | str, work: dict[str, Any]
+        self, outcome: str, knowledge: Any, lags: int | str, use_names: bool, work: dict[str, Any]
     ) -> Structure:
         """Return the graph as given, with its lags and directions settled, or as discovered."""
         graph, found, notes = self.graph, self.arrows, list[str]()
         if found is None and graph is None:
             table = self._varying(self.table.names)
             result = discover(
-                table, knowledge=knowledge, lags=lags if self.is_series else 0, **work
+                table,
+                knowledge=knowledge,
+                lags=lags if self.is_series else 0,
+                use_names=use_names,
+                **work,
             )
             found = result.lagged if self.is_series else result.arrows
             notes += [*result.notes, "No graph was given, so one was discovered in the usual rows."]
@@ -167,7 +170,7 @@ def read_usual(
     if isinstance(data, ArrowResult | CausalModel):
         if graph is not None:
             raise InputError("A model has its own graph. Leave out graph=, or pass the table.")
-        return _of_model(data)
+        return _of_model(data, rows, outcome)
     graph = preloaded(graph)
     given = None if graph is None else as_graph(graph, over_time=True).projected()
     named = (*(given.nodes if given else ()), outcome)
@@ -197,23 +200,25 @@ def read_usual(
     return Usual(table, read, is_series, given, earlier, constant, notes=tuple(notes))
 
 
-def _of_model(data: ArrowResult | CausalModel) -> Usual:
+def _of_model(data: ArrowResult | CausalModel, rows: Sheet, outcome: str) -> Usual:
     model = data.model if isinstance(data, ArrowResult) else data
     if model is None:
         raise InputError("This result holds no data. Pass the table, with the result as graph=.")
     pairs = tuple((cause, node) for node, causes in model.parents.items() for cause in causes)
-    graph, notes = Graph(pairs, over_time=True), tuple[str, ...]()
-    if not isinstance(table := getattr(model, "table", None), Table):
-        table = as_table(model.sample(_DRAWN_ROWS), keep=model.parents)
-        table = replace(table, notes=(), source=Source(model.source))
-        notes = (f"The usual rows are {_DRAWN_ROWS:,} draws from the model.",)
-    table = replace(table, source=model.source)
+    graph = Graph(pairs, over_time=True)
+    if isinstance(table := getattr(model, "table", None), Table):
+        usual = Usual(table, table, False, graph)
+    else:
+        drawn = read_usual(model.sample(_DRAWN_ROWS), graph, rows, outcome, model.reach)
+        note = f"The usual rows are {_DRAWN_ROWS:,} draws from the model."
+        usual = replace(drawn, table=replace(drawn.table, notes=(note,)))
+    usual = replace(usual, read_from=replace(usual.read_from, source=model.source))
     if model.reach:
         lagged = data.lagged if isinstance(data, ArrowResult) else strengths(model).lagged
-        return Usual(table, table, True, graph, lagged, notes=notes)
+        return replace(usual, is_series=True, arrows=lagged)
     mechanisms = {
         (node, tuple(sorted({*map(Parent, model.parents[node]), *mechanism.parents}))): mechanism
         for node, mechanism in getattr(model, "mechanisms", {}).items()
     }
     arrows = data.arrows if isinstance(data, ArrowResult) else ()
-    return Usual(table, table, False, graph, arrows, mechanisms=mechanisms, notes=notes)
+    return replace(usual, arrows=arrows, mechanisms=mechanisms)

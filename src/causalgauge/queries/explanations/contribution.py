@@ -88,7 +88,7 @@ class Attribution:
         else:
             # What the runs miss of the whole goes to the parts that they measure least well.
             doubt = chance + sampling + 1e-300
-            mean += (observed - expected - mean.sum()) * doubt / doubt.sum()
+            mean += (observed - expected - mean.sum()) * (doubt / doubt.sum())
         start = runs.start(case.reach + _REDRAWN_STEPS, _REDRAWN_RUNS)
         refit, leeway = self._doubts(noises, start, rng)
         variance = sampling + chance + refit

@@ -18,6 +18,8 @@ _LEAST_FREEDOM, _MOST_FREEDOM, _ROWS_A_FREEDOM = 8, 30, 30
 _MOST_STRAIN = 0.5
 # The error of a filled parent, in its deviations.
 _FILLING_ERROR = 0.25
+# The error of the fit to a column that has no noise, such as a total, in its deviations.
+_FORMULA_ERROR = 0.01
 # Each usual row is matched about this often.
 _MATCHES = 4
 # A change is named by the plainest test that shows it at this level.
@@ -49,6 +51,8 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     if not len(rows := np.flatnonzero(case.suspect & known)):
         return Evidence(noise, 1.0, "", complete)
     blur = _FILLING_ERROR * (np.abs(extension.slopes).mean(axis=0) * extension.scales) @ gaps[1:]
+    exact = extension.mechanism.is_noise_free
+    blur += exact * _FORMULA_ERROR * extension.scale
     freedom = np.clip(len(case.usual) / _ROWS_A_FREEDOM, _LEAST_FREEDOM, _MOST_FREEDOM)
     each = noise.p_values(_LEAST_FREEDOM if case.is_shift else freedom, blur)[rows]
     if extension.has_levels:
@@ -56,7 +60,7 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     worst = rows[each.argmin()]
     tests = [(each.min() * len(rows), "higher" if noise.surprise[worst] > 0 else "lower")]
     readable = complete & (np.linalg.norm(noise.strain, axis=0) < _MOST_STRAIN)
-    if min((readable & case.asked).sum(), readable[case.usual].sum()) > 1:
+    if not exact and min((readable & case.asked).sum(), readable[case.usual].sum()) > 1:
         tests = _two_sample_tests(case, name, noise, inputs, readable) + tests
     p_value = min(min(tests)[0] * len(tests), 1.0)
     change = next(word for p, word in tests if p <= max(min(tests)[0], _PLAIN))
