@@ -193,3 +193,10 @@ def test_bad_traits_are_refused(traits, complaint):
 def test_the_big_five_are_found(public):
     hidden = found(pd.read_csv(public / "data/tables/bfi.csv"))
     assert [columns for _, columns in hidden] == [[f"{t}{k}" for k in range(1, 6)] for t in "ACENO"]
+
+
+def test_a_supplied_graph_may_name_a_given_trait():
+    graph = cg.Graph([("u", "t"), ("t", "w")]).with_traits({"t": ITEMS})
+    result = cg.analyze(survey(200), graph=graph)
+    assert result.hidden[0]["columns"] == ITEMS
+    assert links(result) == {frozenset("ut"), frozenset("tw")}

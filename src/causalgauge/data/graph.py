@@ -145,6 +145,17 @@ class Graph:
             *((a, "<->", b) for a, b in self.bidirected),
         ]
 
+    def with_traits(self, traits: Mapping[str, Collection[str]]) -> "Graph":
+        """Return the graph in which the nodes that are traits are latent, with their readings."""
+        own = {
+            name: items for name, items in traits.items() if name in self.nodes and len(items) > 1
+        }
+        arrows = tuple((name, item) for name, items in own.items() for item in items)
+        readings = (*self.readings, *(item for _, item in arrows))
+        return replace(
+            self, arrows=self.arrows + arrows, latent=(*self.latent, *own), readings=readings
+        )
+
     def projected(self) -> "Graph":
         """Return the graph of the measured nodes alone (Verma's latent projection).
 

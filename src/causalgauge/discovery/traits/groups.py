@@ -8,6 +8,7 @@ So items on one answer scale, which are plainly made alike, are allowed more mis
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
+from itertools import combinations
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -38,12 +39,16 @@ LEAST_RELIABILITY = 0.55
 _LEAST_LOADING = {True: 0.25, False: 0.4}
 _LEAST_OF_MEDIAN = {True: 0.45, False: 0.62}
 _MOST_RESIDUAL = {True: 0.3, False: 0.12}
+# A column with this loading may be the common cause itself.
+_HUB = 0.95
 # A departure is more than chance at this many standard errors.
 _CLEAR = 3.5
 # The share of an item's pairs that may be unlinked given the other items.
 _MOST_UNLINKED = {True: 0.5, False: 0.3}
 # Features of measured columns that are tried together as the common cause.
 _MOST_FEATURES = 100
+# The correlation that they must leave, beyond what inexact curves do.
+_LEAST_LEFT = 0.05
 _ENDS = ("fixed", "assigned", "outcome")
 
 _stage_of, _sequence_order = lru_cache(1024)(stage_of), lru_cache(8192)(sequence_order)
@@ -58,6 +63,11 @@ def find_groups(
     canonical = table.canonical()
     search = _Search(canonical.take(canonical.rows.sample(_MOST_ROWS)), keep, use_names)
     groups = [group for cluster in search.clusters() if (group := search.pruned(cluster))]
+    # With few rows, the tree may break a long scale into pieces.
+    for small, large in combinations(sorted(groups, key=len), 2):
+        if small and large and search.alike(small, large):
+            large[:], small[:] = search.pruned(large + small) or large, []
+    groups = [group for group in groups if group]
     for column in search.free if groups else ():
         search.rehome(column, groups)
     named = [{search.columns[k].name for k in g} for g in groups if search.is_trait(g)]
@@ -94,14 +104,15 @@ class _Search:
         branches: list[list[int] | None] = [[k] for k in self.free]
         for left, right, *_ in linkage(1 - near[np.triu_indices(len(near), 1)], "average"):
             a, b = branches[int(left)], branches[int(right)]
-            if a and b and (min(len(a), len(b)) < 3 or self._alike(a, b)):
+            if a and b and (min(len(a), len(b)) < 3 or self.alike(a, b)):
                 branches.append(a + b)
             else:
                 yield from filter(None, (a, b))
                 branches.append(None)
         yield from filter(None, branches[-1:])
 
-    def _alike(self, a: list[int], b: list[int]) -> bool:
+    def alike(self, a: list[int], b: list[int]) -> bool:
+        """Return whether two groups read the same trait."""
         sizes = np.abs(self.matrix)
         within = [(sizes[np.ix_(g, g)].sum() - len(g)) / (len(g) ** 2 - len(g)) for g in (a, b)]
         return bool(sizes[np.ix_(a, b)].mean() >= _SAME_TRAIT * math.sqrt(math.prod(within)))
@@ -175,28 +186,27 @@ class _Search:
         lead = factor.lead_over_tree + factor.misfit / 2 * self._on_scale(group).any()
         if factor.reliability < LEAST_RELIABILITY or rows * lead < math.log(rows):
             return False
-        if len(group) < 6 and not self._enough_for_few(group, factor, rows):
+        near_hub = np.abs(factor.loadings).max() > _HUB and not self._on_scale(group).any()
+        # No real scale is exact, so beyond some rows a small misfit counts for no more.
+        counted = rows if near_hub else min(rows, 1000)
+        if len(group) < (8 if near_hub else 6) and not self._fits_closely(group, factor, counted):
             return False
         return not self._explained(group, np.sign(factor.loadings), rows)
 
-    def _enough_for_few(self, group: list[int], factor: Factor, rows: int) -> bool:
-        """A few columns are often all linked by arrows, so their tetrads must hold well."""
+    def _fits_closely(self, group: list[int], factor: Factor, rows: int) -> bool:
+        """A few columns, or a hub's effects, may all be linked by arrows: tetrads must hold."""
         scale = self._on_scale(group).any()
         if scale and len(group) > 4:
             return True
         residuals, errors = self._residuals(group, factor)
         # Precise items leave little room for a link of their own, as those of a chain have.
-        most = (
-            _MOST_RESIDUAL[True] * (1 - factor.loadings[:, None] ** 2)
-            if scale
-            else _MOST_RESIDUAL[False] / 2
-        )
+        most = 0.4 * (1 - factor.loadings[:, None] ** 2) if scale else _MOST_RESIDUAL[False] / 2
         if (np.abs(residuals) > np.maximum(_CLEAR * errors, most)).any():
             return False
         if scale:
             return len(self.values[group[0]]) > 3
         if freedom := len(group) * (len(group) - 3) // 2:
-            return bool(chdtrc(freedom, 2 * min(rows, 1000) * factor.misfit) > 0.002)
+            return bool(chdtrc(freedom, 2 * rows * factor.misfit) > 0.002)
         outside = np.delete(self.matrix[group], group, axis=1)
         return bool((np.abs(outside).min(axis=0) > 2 * _CLEAR / math.sqrt(rows)).sum() >= 2)
 
@@ -214,9 +224,12 @@ class _Search:
             inputs = np.concatenate([rivals, self._curves(place)])
             left = correlations(residuals_on(np.delete(items, item, axis=0), inputs))
             links = left[np.triu_indices(len(left), 1)]
-            if np.quantile(
-                links, 0.5 if len(group) > 4 or self._on_scale(group).any() else 0
-            ) < 2 / math.sqrt(rows):
+            # Among a few measurements, one missing link is enough to make them a graph.
+            if len(group) > 4 or self._on_scale(group).any():
+                missing = np.median(links) < max(_CLEAR / math.sqrt(rows * links.size), _LEAST_LEFT)
+            else:
+                missing = links.min() < 2 / math.sqrt(rows)
+            if missing:
                 return True
         return False
 
