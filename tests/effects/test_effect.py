@@ -7,6 +7,7 @@ from scipy.special import expit
 from scipy.stats import ttest_ind
 
 import causalgauge as cg
+from causalgauge.results.arrow import Arrow
 
 GRAPH = [("z", "x"), ("z", "y"), ("x", "m"), ("m", "y"), ("x", "y"), ("x", "c"), ("y", "c")]
 GRAPH += [("i", "x"), ("w", "y")]
@@ -238,3 +239,18 @@ def test_public_studies(public, file, cause, outcome, population, low, high):
     data = pd.read_csv(public / "data/truth" / file)
     rest = data.columns.drop([cause, outcome])
     assert low < cg.effect(data, cause, outcome, adjust=rest, population=population).estimate < high
+
+
+@pytest.mark.parametrize(
+    ("link", "estimate", "case"),
+    [
+        (Arrow("y", "x", directed=True), 0, "'x' does come first"),
+        (Arrow("x", "y", directed=False, maybe_confounded=True), None, "nothing is hidden"),
+    ],
+)
+def test_discovered_obstacle_comes_with_the_answer_without_it(link, estimate, case):
+    data = system(400)[["x", "y"]]
+    found = cg.effect(data, "x", "y", graph=cg.Discovery((link,), tests=1))
+    plain = data.y[data.x == 1].mean() - data.y[data.x == 0].mean()
+    assert found.estimate == estimate
+    assert f"If {case}, the effect is {plain:.2f}" in found.notes[0]

@@ -76,3 +76,8 @@ def test_seat_belt_law(public):
     )
     assert -0.30 < front.estimate / front.baseline < -0.15 and front.high < 0
     assert rear.estimate > 0
+
+
+def test_series_with_a_hidden_driver_get_no_number(public):
+    found = cg.effect(public / "cases/hidden_driver.csv", "x", "y")
+    assert found.estimate is None and "hidden series" in found.summary

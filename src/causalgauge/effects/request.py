@@ -82,7 +82,7 @@ class Request:
             )
         result = study.over(self._ways)
         if self._was_found:
-            notes = (*self._if_turned(study, result, first.graph), *result.notes, _FOUND_NOTE)
+            notes = (*self._if_mistaken(study, result, first.graph), *result.notes, _FOUND_NOTE)
             result = replace(result, notes=notes)
         return self._with_paths(result, first.graph) if paths else result
 
@@ -212,19 +212,19 @@ class Request:
         usable = set(self.table.names) - {*self.ends, *strategy.through}
         return replace(strategy, adjust=tuple(n for n in dict.fromkeys(columns) if n in usable))
 
-    def _if_turned(self, study: Study, result: Effect, graph: Graph) -> list[str]:
-        """Say what the effect would be if a search was wrong to put the outcome first."""
-        if result.method != "no path":
+    def _if_mistaken(self, study: Study, result: Effect, graph: Graph) -> list[str]:
+        """Give the effect in case a search wrongly put the outcome first or saw a hidden cause."""
+        if result.reason is None:
             return []
         (cause, outcome), before = self.ends, with_ancestors(graph.parents, self.ends[:1])
         arrows = (a[::-1] if a[0] == outcome and a[1] in before else a for a in graph.arrows)
-        turned = replace(graph, arrows=(*arrows, self.ends))
-        other = study.effect(self._strategy(turned))
-        if other.estimate is None:
+        strategy = self._strategy(replace(graph, arrows=(*arrows, self.ends), bidirected=()))
+        if (other := study.effect(strategy)).estimate is None:
             return []
+        case = f"'{cause}' does come first" if result.method == "no path" else "nothing is hidden"
         return [
-            f"That order was found in the data, and may be wrong. If '{cause}' does come first, "
-            f"the effect is {other.amount(other.estimate)} ({other.amount(other.low)} to "
+            f"That was found in the data, and may be wrong. If {case}, the effect is "
+            f"{other.amount(other.estimate)} ({other.amount(other.low)} to "
             f"{other.amount(other.high)}){' percentage points' * (other.level is not None)}."
         ]
 

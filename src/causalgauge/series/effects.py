@@ -64,16 +64,15 @@ def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effec
 def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> Effect:
     """Return the response under the links that a search found, with the cause's always read."""
     cause, outcome = ends = study.question.cause.name, study.question.outcome.name
-    between = [a for a in lagged if not a.lag and {a.cause, a.effect} == {cause, outcome}]
-    if any(a.maybe_confounded and a.directed is not False for a in between):
-        reason = (
-            "they share their surprises, as under a hidden cause. If there is none, use --adjust"
-        )
+    between = [a for a in lagged if {a.cause, a.effect} == {cause, outcome}]
+    if any(a.maybe_confounded for a in between):
+        reason = "they move as if a hidden series drove both. If there is none, use --adjust"
         return described(study.question, Strategy("not identified", reason=reason))
     doubtful = [a for a in between if a.directed is False]
     links = [a for a in lagged if a not in doubtful]
     now = Graph(tuple((a.cause, a.effect) for a in links if not a.lag), (), ends, True)
-    onward = ((a.cause, a.effect) for a in links if a.effect not in (cause, a.cause))
+    causal = (a for a in links if a.directed is not False or not a.maybe_confounded)
+    onward = ((a.cause, a.effect) for a in causal if a.effect not in (cause, a.cause))
     on_the_way, reads = on_paths(Graph(tuple(onward), (), ends, True), *ends), {}
     for name in (outcome, *sorted(on_the_way - {outcome})):
         own = [Parent(a.cause, a.lag or 0) for a in links if a.effect == name]
