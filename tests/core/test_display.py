@@ -97,6 +97,7 @@ def test_strength_in_words(strength, amount):
         (23456.7, 9000, "23,500"),
         (-0.0004, 0.5, "0"),
         (0.0312, 0, "0.031"),
+        (1.00000162e-3, 3e-9, "0.0010000016"),
     ],
 )
 def test_number_keeps_the_digits_that_a_difference_needs(value, step, text):

@@ -114,8 +114,8 @@ def test_evidence_gives_reason_probability_and_stability():
 
 def test_link_through_a_hidden_cause_claims_no_effect_and_a_name_is_owned_up_to():
     assert about(samples.clinic(), 5) == (
-        "sleep and weight rise and fall together, through a cause that is not in the table. "
-        "Changing one need not move the other."
+        "sleep and weight rise and fall together, probably through a cause that is not in the "
+        "table. Changing one need not move the other."
     )
     assert about(samples.clinic(), 1).startswith("age raises frailty, going by their names.")
 

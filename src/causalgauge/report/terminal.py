@@ -50,6 +50,8 @@ def _tables(console: Console, tables: Mapping[str, Grid]) -> list[str]:
 
 def _grid(console: Console, grid: Grid) -> str:
     legend = _hanging(console, grid.legend) if grid.legend else ""
+    if not grid.rows:
+        return legend
     if not console.is_terminal:
         return grid_text(Grid(grid.headings, grid.rows, grid.numeric)) + "\n" + legend
     rows = [[printable(cell) for cell in row] for row in grid.rows]

@@ -106,13 +106,13 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
             "" if row["effect"] is None else f"{row['from_value']} to {row['to_value']}",
             _change(row),
             "" if row["total_bits"] is None else bits_text(row["total_bits"]),
-            row["role"] + ("" if row["decided"] else " --"),
+            row["role"] + " --" * _leans(row),
         ]
         for row in causes[:_MOST_DRIVERS]
     ]
     legend = [] if causes else [("", "No column was found to cause it.")]
-    if not all(row["decided"] for row in causes[:_MOST_DRIVERS]):
-        legend.append(("--", "the amount takes undecided links in their likelier order"))
+    if any(map(_leans, causes[:_MOST_DRIVERS])):
+        legend.append(("--", "this rests on a link whose direction is open"))
     others = {"Weaker drivers:": causes[_MOST_DRIVERS:]}
     others |= {
         words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()
@@ -127,9 +127,13 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
     return Grid(headings, rows, numeric=(3,), spare=(3,), legend=legend)
 
 
+def _leans(driver: Mapping[str, Any]) -> bool:
+    return driver["effect"] is not None and not driver["decided"]
+
+
 def _change(driver: Mapping[str, Any]) -> str:
     if driver["effect"] is None:
-        return ""
+        return "not identified"
     ends = [driver[end] for end in ("low", "high") if driver[end] is not None]
     return change_text(driver["effect"], ends, chance=driver["level"] is not None, sign="+")
 

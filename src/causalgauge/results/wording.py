@@ -153,7 +153,8 @@ def number_text(value: float, step: float = 0.0, sign: str = "") -> str:
     decimals = 1 - math.floor(math.log10(step))
     value = round(float(value), decimals) + 0.0
     if decimals > 6 or abs(value) >= 1e15:
-        return f"{value:{sign}.6g}"
+        digits = math.floor(math.log10(abs(value) or step)) + decimals + 1
+        return f"{value:{sign}.{max(digits, 1)}g}"
     # Four digits may be a year, and take no comma.
     text = f"{value:{sign}{',' * (abs(value) >= 10_000)}.{max(decimals, 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text

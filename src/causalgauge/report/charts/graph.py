@@ -184,7 +184,7 @@ def _bits_labels(arrows: Sequence[Arrow], layout: Layout) -> dict[int, Label]:
     spots = [_along(curve) for curve in layout.curves]
     labels: dict[int, Label] = {}
     for index, arrow in enumerate(arrows):
-        if arrow.bits is None:
+        if arrow.bits is None and not marks_of(arrow):
             continue
         own = spots[index][14:-9]
         lines = [layout.centres, *spots[:index], *spots[index + 1 :]]
@@ -193,13 +193,17 @@ def _bits_labels(arrows: Sequence[Arrow], layout: Layout) -> dict[int, Label]:
         x, y = own[
             np.argmax(middling + 2 * _clearance(own, lines, 24) + 3 * _clearance(own, placed, 40))
         ]
-        text = (
-            "∞" if math.isinf(arrow.bits) else bits_text(arrow.bits, 2 if arrow.bits >= 0.01 else 3)
-        )
+        text = _bits_label(arrow.bits)
         labels[index] = Label(
             x, y, text + marks_of(arrow), GREY if arrow.significant is False else INK, grounded=True
         )
     return labels
+
+
+def _bits_label(bits: float | None) -> str:
+    if bits is None:
+        return ""
+    return "∞" if math.isinf(bits) else bits_text(bits, 2 if bits >= 0.01 else 3)
 
 
 def _along(curve: Floats, count: int = 40) -> Floats:

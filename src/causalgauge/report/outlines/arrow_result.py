@@ -33,7 +33,8 @@ def outline(result: ArrowResult, show_rows: bool) -> Outline:
     arrows, lagged, rows = result.arrows, result.lagged or (), records(result.arrows)
     measured = any(arrow.bits is not None for arrow in arrows)
     tables = {"Arrows": arrows_grid(arrows)} if arrows else {}
-    unmeasured = [cause for cause in result.hidden if "name" in cause]
+    # The links themselves show these two kinds.
+    unmeasured = [cause for cause in result.hidden if cause["kind"] not in ("edge", "common cause")]
     charts: dict[str, Drawing] = {
         "graph": lambda: [[graph_chart(arrows, result.nodes, unmeasured)]]
     }

@@ -104,7 +104,11 @@ def findings(result: ArrowResult) -> list[Finding]:
     directed = [position for position in found if result.arrows[position].directed is not False]
     others = [position for position in found if result.arrows[position].directed is False]
     arrows = directed[: max(_MOST_ARROWS, _MOST_FINDINGS - len(others))]
-    return [finding(link_of(result, position)) for position in [*arrows, *others][:_MOST_FINDINGS]]
+    # The amounts of a named outcome are those of its drivers, which are measured with more care.
+    return [
+        finding(link_of(result, at, pictured=result.arrows[at].effect != result.outcome))
+        for at in [*arrows, *others][:_MOST_FINDINGS]
+    ]
 
 
 def caveats(arrows: Sequence[Arrow]) -> list[Sentence]:
@@ -146,7 +150,7 @@ def finding(link: Link) -> Finding:
         )
         linked = "may be linked" if arrow.significant is False else linked or "are linked"
         why = (
-            "through a cause that is not in the table"
+            "probably " * (arrow.reason != "knowledge") + "through a cause that is not in the table"
             if standing is HIDDEN
             else "but which is the cause is undecided"
         )
