@@ -13,7 +13,7 @@ from causalgauge.queries.estimated.response_curve import responses
 
 _DRAWN_ROWS = 1000
 _GRID = 30
-_OTHER_ROWS, _DRAWS = 100, 4
+_OTHER_ROWS = 400
 
 
 def partial_dependence(
@@ -30,7 +30,7 @@ def partial_dependence(
     position, mechanism = estimator.positions[cause], estimator.mechanism
     compared = _compared(estimator.parents[cause], estimator.target)
     places = np.concatenate([grid, compared])
-    drawn = responses(mechanism, inputs, position, places, _OTHER_ROWS, _DRAWS)
+    drawn = responses(mechanism, inputs, position, places, _OTHER_ROWS, draws=1)
     on_grid, on_compared = np.split(drawn.reshape(len(places), -1), [len(grid)])
     shuffled = {**inputs.columns, position: rng.permutation(source.values)}
     return PartialDependence(
