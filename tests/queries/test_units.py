@@ -54,6 +54,33 @@ def test_a_cause_that_is_constant_in_a_unit_is_judged_between_units():
     assert any("between those 200 units" in note for note in found.notes)
 
 
+def test_a_link_within_very_few_units_is_found():
+    unit, level, other, x, noise = draws(3, 100)
+    found = cg.strength(fitted(unit=unit, x=level + x, y=other + 0.7 * x + noise), ARROW)
+    assert 0.1 < found.low < WITHIN < found.high
+
+
+def test_one_stray_cell_does_not_make_a_cause_vary_within_units():
+    unit, level, other, _, noise = draws(60, 8)
+    x = level + (np.arange(len(unit)) == 3)
+    found = cg.strength(fitted(unit=unit, x=x, y=level + other + noise), ARROW)
+    assert found.low < np.log2(1.5) / 2 < found.high
+
+
+def test_a_cause_of_many_levels_may_cross_the_units():
+    unit, _, other, _, noise = draws(60, 20)
+    town = np.random.default_rng(1).integers(40, size=len(unit))
+    y = other + np.where(town % 2, 0.7, -0.7) + noise
+    found = cg.strength(fitted(unit=unit, x=[f"town {k}" for k in town], y=y), ARROW)
+    assert found.low < WITHIN < found.high
+
+
+def test_a_classical_method_says_that_it_ignores_units():
+    unit, _, _, x, y = draws(20, 5)
+    model = cg.fit({"unit": unit, "x": x, "y": y}, ARROW, group="unit", method="gaussian")
+    assert any("ignores the rows' units" in note for note in model.notes)
+
+
 def test_an_effect_that_is_constant_in_a_unit_has_one_row_a_unit():
     unit, level, other, _, _ = draws(80, 5)
     found = cg.strength(fitted(unit=unit, x=level, y=level + other), ARROW)

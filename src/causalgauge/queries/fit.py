@@ -37,6 +37,8 @@ def fit_rows(table: Table, graph: Any, workers: Workers, method: str = "auto") -
     model: CausalModel
     if method in _CLASSICAL:
         model = _CLASSICAL[method](table.canonical(), directed.matched_to(table.names).parents)
+        if table.groupings or table.weights is not None:
+            notes = (*notes, f"Method '{method}' ignores the rows' units and weights. Use 'auto'.")
     else:
         model = FittedModel(table.canonical(), directed.parents, workers)
     model.columns, model.hidden = table.describe(), seen.traits

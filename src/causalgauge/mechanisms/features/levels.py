@@ -39,7 +39,7 @@ class LevelMeans:
         roots, fixed, varying = np.sqrt(counts), [np.ones((1, size))], [np.zeros((0, size))]
         for features in parents:
             means = (members @ features.T).T / np.maximum(counts, 1)
-            (fixed if np.allclose(means @ members, features) else varying).append(means)
+            (fixed if is_constant_within(features, values) else varying).append(means)
         known, table = orthonormal_rows(np.vstack(fixed) * roots), np.vstack(varying) * roots
         table = table - table @ known.T @ known
         table = table[(table**2).sum(axis=1) > 1e-9 * len(values)] / np.maximum(roots, 1)
@@ -150,12 +150,17 @@ def membership(places: Ints, levels: int) -> csr_array:
     return csr_array((np.ones(places.size), places.T.ravel(), starts), (rows, levels)).T
 
 
-def is_constant_within(values: Floats, levels: Floats) -> bool:
-    """Return whether all rows of a level have the same value."""
-    codes = levels.astype(np.intp)
-    last = np.zeros(codes.max() + 1)
-    last[codes] = values
-    return bool((last[codes] == values).all())
+def is_constant_within(values: Floats, levels: Floats, strictly: bool = False) -> bool:
+    """Return whether all rows of a level have the same value, or (features, rows) values.
+
+    Unless `strictly`, one or two of many levels may differ: they could not show a slope.
+    """
+    codes, values = levels.astype(np.intp), np.atleast_2d(values)
+    last = np.zeros((len(values), codes.max() + 1))
+    last[:, codes] = values
+    varying = np.bincount(codes, (np.abs(last[:, codes] - values) > 1e-12 * values.std()).any(0))
+    spared = 0 if strictly else min(int(np.count_nonzero(np.bincount(codes))) // 10, 2)
+    return bool(np.count_nonzero(varying) <= spared)
 
 
 def redrawn(values: Floats, turn: int) -> Floats:

@@ -55,7 +55,7 @@ class Observations:
         found = self.take(complete_rows(self.target, self.parents))
         for position in reversed(range(len(self.units))):
             unit, values = found.units[position].values, found.target.values
-            if np.ptp(values) and is_constant_within(values, unit):
+            if np.ptp(values) and is_constant_within(values, unit, strictly=True):
                 _, first, codes = np.unique(unit, return_index=True, return_inverse=True)
                 if found.weights is not None:
                     means = np.bincount(codes, found.weights) / np.bincount(codes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from causalgauge.data.errors import quoted
 from causalgauge.data.kinds import is_nominal
-from causalgauge.data.rows import Independent, Rows, Timeline
+from causalgauge.data.rows import Clusters, Independent, Rows, Timeline
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.families.classes import PooledClasses
 from causalgauge.mechanisms.families.regression import Sample
@@ -19,7 +19,7 @@ from causalgauge.mechanisms.full.candidates import is_crowded
 from causalgauge.mechanisms.full.observations import FEWEST_ROWS, Observations
 from causalgauge.mechanisms.full.solver import SEARCH_ROWS, fit_observed
 from causalgauge.mechanisms.mechanism import Mechanism
-from causalgauge.numerics.arrays import Floats, fixed_generator
+from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.parallel.workers import one_thread
 from causalgauge.queries.estimated.integration import CutCosts
@@ -36,6 +36,8 @@ _MOST_OFF_SUPPORT = 0.5
 # Past this many nats unexplained, a better mechanism could give quite another answer.
 _MOST_MISSED = 0.1
 _ROWS_FOR_OVERLAP = 1000
+# Fewer units are no sample of units. A link within them is judged by its rows.
+_FEWEST_CLUSTERS = 10
 
 
 class Estimator:
@@ -95,14 +97,15 @@ class Estimator:
         spreads = [
             UnitSpread.of(mechanism, self.sample, self._imputed.inputs, self.rows, k, within)
             for k in cut
-            if within
+            if within and k not in self._random
         ]
+        few = isinstance(self.rows, Clusters) and self.rows.units < _FEWEST_CLUSTERS
         estimate = Estimate(
             costs.of(cut, rng, spreads),
             mechanism,
             [self._overlap.inflation(position) if joint else 1 for position in cut],
             sum(_most_nats(self.varying[position]) for position in cut),
-            self.rows,
+            Independent(len(self.rows)) if few and within and not between else self.rows,
             min((_pairs(self.varying[k]) for k in cut if k in self._random), default=math.inf),
         )
         p_value = self._p_value(cut, estimate)
@@ -143,9 +146,9 @@ class Estimator:
         return self._between[between]
 
     @cached_property
-    def _tested(self) -> tuple[Sample, Rows]:
+    def _tested(self) -> tuple[Sample, Ints]:
         rows = self.rows.sample(SEARCH_ROWS)
-        return self.sample.take(rows), self.rows.take(rows)
+        return self.sample.take(rows), rows
 
     @cached_property
     def _imputed(self) -> Sample:
@@ -171,7 +174,9 @@ class Estimator:
         p_value = min(estimate.p_value * len(self.sample) ** 0.5, 1.0)
         if p_value < BEYOND_DOUBT:
             return p_value
-        return min(no_effect_p_value(estimate.mechanism, *self._tested, cut), p_value)
+        sample, rows = self._tested
+        tested = no_effect_p_value(estimate.mechanism, sample, estimate.rows.take(rows), cut)
+        return min(tested, p_value)
 
     def _sign(self, cut: tuple[int, ...], p_value: float) -> int | None:
         if len(cut) > 1 or is_nominal(self.target) or not self.mechanism.features[cut[0]].ordered:
@@ -227,8 +232,8 @@ class Estimator:
             fixed = (self.varying[k] for k in cut)
             names = [c.name for c in fixed if is_constant_within(c.values, unit.values)]
             return [
-                f"{quoted(names)} is constant within each '{unit.name}', so its arrows are judged "
-                f"between those {len(np.unique(unit.values)):,} units."
+                f"{quoted(names)} is constant, or nearly so, within each '{unit.name}'. Its arrows "
+                f"are judged between those {len(np.unique(unit.values)):,} units."
             ]
         return [
             f"Within each '{unit.name}', '{effect}' {'rises' if sign > 0 else 'falls'} with "
