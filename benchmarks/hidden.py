@@ -35,7 +35,7 @@ def _cam_uv(values: np.ndarray) -> list[tuple[int, int]]:
     return [tuple(pair) for pair in np.argwhere(np.nan_to_num(model.adjacency_matrix_).T != 0)]
 
 
-_PEERS = {"FCI, Fisher-z": (_fci, 20), "CAM-UV": (_cam_uv, 3)}
+_PEERS = {"FCI, Fisher-z": (_fci, 20), "CAM-UV": (_cam_uv, 8)}
 
 
 def _ours(folder: Path, family: str, seed: int) -> tuple:
@@ -47,6 +47,8 @@ def _ours(folder: Path, family: str, seed: int) -> tuple:
 def _peer(folder: Path, name: str, seed: int) -> tuple[list[tuple[str, str]], float]:
     data = _reference(folder, "untidy_families").simulate("hidden_pairs", seed).data
     with warnings.catch_warnings(action="ignore"):
+        # A first small run keeps the imports out of the timing.
+        _PEERS[name][0](data.to_numpy()[:100, :2])
         pairs, seconds = timed(_PEERS[name][0], data.to_numpy())
     return [(data.columns[a], data.columns[b]) for a, b in pairs], seconds
 
