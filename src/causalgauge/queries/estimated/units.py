@@ -27,7 +27,7 @@ from causalgauge.queries.estimated.significance import LEVEL
 _UNITS_PER_MEAN = 5
 _STEPS = 10
 _NARROW = 0.25
-_ROWS_FOR_SPREAD = 16_000
+_ROWS_FOR_SPREAD = 8_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +80,16 @@ class UnitSpread:
 
     def log_density(self, nodes: Inputs, rows: Inputs) -> Floats:
         """Return the (rows, nodes) log density of each node's value in each row's units."""
-        response = self.regression.family.observe(nodes.columns[self.parent])
+        family, values = self.regression.family, nodes.columns[self.parent]
         # The rows' draws of the target's effects must say nothing of this parent's.
         drawn = Inputs({k: redrawn(v, self.parent) for k, v in rows.columns.items()}, rows.size)
-        return response.log_density(self.regression.crossed(nodes, drawn)).T
+        if not isinstance(family, Latent):
+            return family.observe(values).log_density(self.regression.crossed(nodes, drawn)).T
+        # What is the same for all rows cancels against `log_marginal`.
+        found = self.regression.at(drawn)
+        unit = np.exp(-found["scale"][0, 0]) / 2**0.5
+        gaps = np.subtract.outer(unit * found["location"][0], unit * family.view(values))
+        return np.negative(gaps * gaps, out=gaps)
 
     def log_marginal(self, nodes: Inputs) -> Floats:
         """Return the log of that density's sum over the sample of rows."""
