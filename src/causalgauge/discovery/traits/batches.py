@@ -28,6 +28,8 @@ BATCH = "hidden_batch"
 _APART = 4.5
 _MOST_BATCHES, _FEWEST_COLUMNS, _FEWEST_ROWS = 8, 4, 20
 _STEPS = 10
+# Nats a row by which a batch must win. Simulated ones win by 0.35 or more, and curves by about 0.
+_LEAD = 0.15
 _COMPARED_COLUMNS, _COMPARED_ROWS = 12, 500
 # A batch drives a column if it explains this share of its variance.
 _DRIVEN = 0.1
@@ -139,4 +141,4 @@ def _beats_curves(values: Floats, labels: Ints) -> bool:
         families = Search(score).run().parents.items()
         return sum(score.design.score(target, parents).score for target, parents in families)
 
-    return best([*columns, batch]) > best(columns)
+    return best([*columns, batch]) > best(columns) + _LEAD * len(rows)

@@ -229,7 +229,19 @@ class _Search:
         if freedom := len(group) * (len(group) - 3) // 2:
             return bool(chdtrc(freedom, 2 * rows * factor.misfit) > 0.002)
         outside = np.delete(self.matrix[group], group, axis=1)
-        return bool((np.abs(outside).min(axis=0) > 2 * _CLEAR / math.sqrt(rows)).sum() >= 2)
+        witnesses = (np.abs(outside).min(axis=0) > 2 * _CLEAR / math.sqrt(rows)).sum()
+        return bool(witnesses >= 2) and not self._curved(group)
+
+    def _curved(self, group: list[int]) -> bool:
+        """Return whether one column curves along another, as readings of one trait do not."""
+        scores, one = np.nan_to_num(self.scores[group]), self._design.features[:1]
+        for k, column in enumerate(group):
+            curves = self._curves(self.table.names.index(self.columns[column].name))
+            left = residuals_on(np.delete(scores, k, axis=0), np.vstack([one, scores[k]]))
+            ratio = left.var(axis=1) / residuals_on(left, np.vstack([one, curves])).var(axis=1)
+            if len(self.table) * np.log(ratio).max() > 2 * len(curves) + _CLEAR**2:
+                return True
+        return False
 
     @cached_property
     def _design(self) -> Design:
