@@ -209,7 +209,7 @@ class _Search:
             return False
         near_hub = np.abs(factor.loadings).max() > _HUB and not self._on_scale(group).any()
         # No real scale is exact, so beyond some rows a small misfit counts for no more.
-        counted = rows if near_hub else min(rows, 1000)
+        counted = rows if near_hub or len(group) == 3 else min(rows, 1000)
         if len(group) < (8 if near_hub else 6) and not self._fits_closely(group, factor, counted):
             return False
         return not self.explained(group, np.sign(factor.loadings), rows)
@@ -229,7 +229,7 @@ class _Search:
         if freedom := len(group) * (len(group) - 3) // 2:
             return bool(chdtrc(freedom, 2 * rows * factor.misfit) > 0.002)
         outside = np.delete(self.matrix[group], group, axis=1)
-        witnesses = (np.abs(outside).min(axis=0) > 2 * _CLEAR / math.sqrt(rows)).sum()
+        witnesses = (np.abs(outside).min(axis=0) > 1.5 * _CLEAR / math.sqrt(rows)).sum()
         return bool(witnesses >= 2) and not self._curved(group)
 
     def _curved(self, group: list[int]) -> bool:
