@@ -47,6 +47,25 @@ def test_randomized_cause_gives_welchs_interval():
     assert (found.low, found.high) == pytest.approx(tuple(welch.confidence_interval()), abs=2e-3)
 
 
+def test_robustness_is_that_of_least_squares():
+    data = system(80, binary=False).assign(y=lambda d: d.x + d.w + d.i)
+    data[["x", "w"]] = np.where(data[["x", "w"]] > 0, 1, 0)
+    design = np.column_stack([data.x, data.w, np.ones(80)])
+    slopes, left, *_ = np.linalg.lstsq(design, data.y)
+    f2 = slopes[0] ** 2 / np.linalg.inv(design.T @ design)[0, 0] / left[0]
+    found = cg.effect(data, "x", "y", adjust="w")
+    assert found.robustness == pytest.approx((np.sqrt(f2**2 + 4 * f2) - f2) / 2, abs=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"adjust": []}])
+def test_trait_can_be_the_cause(options):
+    trait, *noise = np.random.default_rng(7).normal(size=(6, 600))
+    data = {f"q{k}": trait + 0.4 * noise[k] for k in range(4)} | {"y": trait + noise[4]}
+    known = {"traits": {"t": ["q0", "q1", "q2", "q3"]}}
+    found = cg.effect(data, "t", "y", values=(0, 1), knowledge=known, **options)
+    assert found.estimate == pytest.approx(1, abs=0.2)
+
+
 def test_tiers_adjust_for_what_came_earlier():
     tiers = {"tiers": [["z", "i", "w"], ["x"], ["m", "y", "c"]]}
     found = cg.effect(system(), "x", "y", knowledge=tiers)

@@ -6,6 +6,7 @@ import pytest
 
 import causalgauge as cg
 from causalgauge.queries.effects.drivers import drivers, total_effects
+from causalgauge.results.arrow import Arrow
 
 LINEAR = cg.LinearGaussian(
     {("z", "x"): 0.8, ("x", "m"): 2.0, ("m", "y"): 0.25, ("x", "y"): -1.5, ("z", "y"): 1.0},
@@ -113,14 +114,14 @@ def test_drivers_rank_total_effects_and_name_the_rest(analysis):
 
 def test_driver_with_a_lumpy_or_exact_outcome():
     rng = np.random.default_rng(2)
-    arm, weight = rng.integers(3, size=300), rng.normal(75, 10, 300)
+    arm, weight = rng.choice(3, 300, p=[0.25, 0.3, 0.45]), rng.normal(75, 10, 300)
     data = {"arm": np.array(list("abc"))[arm], "weight": weight, "height": rng.normal(170, 8, 300)}
     data |= {
         "count": rng.poisson(20 + 5 * arm),
         "bmi": (1e4 * weight / data["height"] ** 2).round(1),
     }
     found = cg.analyze(data, graph=[("arm", "count")], outcome="count").drivers.iloc[0]
-    assert (found["from_value"], found["to_value"]) == ("a", "c")
+    assert (found["from_value"], found["to_value"]) == ("c", "a")
     assert found["total_bits"] == pytest.approx(found["bits"], abs=0.06)
     graph = [("weight", "bmi"), ("height", "bmi")]
     found = cg.analyze(data, graph=graph, outcome="bmi").drivers.iloc[0]
@@ -134,3 +135,16 @@ def test_what_if_refuses_an_arrow_with_a_hidden_cause():
     model = cg.fit(rows, cg.Graph([("x", "m"), ("m", "y")], bidirected=[("m", "y")]))
     with pytest.raises(cg.InputError, match="m -> y does to a row is not identified"):
         cg.what_if(model, rows, {"x": 1})
+
+
+def test_driver_that_a_search_missed_is_found_by_its_effect():
+    rng = np.random.default_rng(3)
+    a, b, idle, *noise = rng.normal(size=(5, 1000))
+    m = 0.05 * b + noise[0]
+    data = {"a": a, "b": b, "idle": idle, "m": m, "y": a + 0.5 * b + 0.2 * m + noise[1]}
+    links = (Arrow("b", "m", directed=True), Arrow("m", "y", directed=True))
+    graph = cg.Discovery(links, tuple({"name": name} for name in data), tests=10)
+    found = cg.analyze(data, graph=graph, outcome="y").drivers
+    assert found["column"].tolist() == ["a", "b", "m", "idle"]
+    assert found["role"].tolist() == ["direct", "direct", "direct", "unrelated"]
+    assert found["decided"].tolist() == [False, False, True, True]

@@ -8,6 +8,7 @@ from causalgauge.data.errors import InputError, check_choice
 from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
+from causalgauge.discovery.traits.nodes import with_nodes
 from causalgauge.effects.counterfactuals import model_of
 from causalgauge.effects.in_time import effect_in_time, lagged_model_effect
 from causalgauge.effects.request import Request
@@ -87,6 +88,13 @@ def effect(
         roles: dict[str, Any] = {"time": time, "group": group, "counts": counts, "weights": weights}
         table, in_time = with_order_settled(as_table(data, types=types, keep=keep, **roles), lags)
         source = Source(table.source, graph, knowledge)
+        stated = {
+            h["name"]: h["columns"] for h in getattr(graph, "hidden", ()) if h["kind"] == "trait"
+        }
+        stated |= as_knowledge(knowledge).traits
+        table = with_nodes(
+            table, {n: stated[n] for n in map(str, named) if n in stated and n not in table.names}
+        )[0]
     request = Request(
         table,
         Question.of(table[cause], table[outcome], values, treated),

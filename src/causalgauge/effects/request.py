@@ -155,7 +155,8 @@ class Request:
             own = {
                 n: [n] for n in self.ends if not any(n in t for t in self.knowledge.traits.values())
             }
-            known = replace(self.knowledge, traits={**own, **self.knowledge.traits})
+            stated = {n: t for n, t in self.knowledge.traits.items() if n not in self.table.names}
+            known = replace(self.knowledge, traits=own | stated)
             return discover(self.table, knowledge=known, lags=0, **self._work)
         return self.graph
 
@@ -254,9 +255,11 @@ class Request:
             roots = {p: () for causes in parents.values() for p in causes}
             model = FittedModel(self._canonical, roots | parents, self.workers)
         table = self._canonical
+        # The error of simulating stays a small part of that of the fit.
+        size = min(max(len(table) // 2, 1_000), 50_000)
         if self.question.treated:
             table = table.take(table[self.ends[0]].values == self.question.values[1])
-        return Simulation.of(model, *self.ends, table=table, seed=self.seed)
+        return Simulation.of(model, *self.ends, size, table, self.seed)
 
     def _with_paths(self, result: Effect, graph: Graph) -> Effect:
         if result.estimate is None or not (between := on_paths(graph, *self.ends)):

@@ -4,12 +4,12 @@ A mean needs no model of the noise, so one penalised Gram solve serves each fold
 terms has a Gaussian prior whose size maximises the evidence (MacKay 1992).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import expit
@@ -25,6 +25,9 @@ _CELLS, _TUNING_ROWS = 12_000_000, 20_000
 _TUNING_STEPS, _NEWTON_STEPS = 8, 2
 _MOST_PRODUCTS = 300
 _ROWS_FOR_TREES = 500
+
+# The normal equations of some terms, and the variance of the noise.
+_Equations: TypeAlias = tuple[Floats, Floats, float]
 
 
 class _Term(NamedTuple):
@@ -135,31 +138,23 @@ class Learner:
         """Return the (rows, inputs) values."""
         return np.column_stack([self.design.columns[k].values[rows] for k in self.inputs])
 
-    def fit(self, target: Floats) -> MeanModel:
-        """Return the cross-fitted mean of a target; one of 0 and 1 gets a logistic link."""
-        logistic = bool(np.isin(target, (0, 1)).all())
+    def fit(self, target: Floats, rough: bool = False) -> MeanModel:
+        """Return the cross-fitted mean of a target; one of 0 and 1 gets a logistic link.
+
+        A `rough` fit has no trees, and spends less on tuning its priors.
+        """
+        logistic = bool(((target == 0) | (target == 1)).all())
         centre, spread = (0.0, 1.0) if logistic else (target.mean(), target.std() or 1.0)
-        rows, features, gram = self._training
-        y, weights, folds = (target[rows] - centre) / spread, self.weights[rows], self.folds[rows]
-        kept, precision, start, freedom = self._tuned(y, logistic)
-        features, fits = features[kept], []
-        for fold in range(FOLDS):
-            coefficients, held = start, folds == fold
-            for _ in range(_NEWTON_STEPS if logistic else 1):
-                working, sure = _working(y, coefficients @ features, weights * ~held, logistic)
-                if logistic:
-                    matrix = _gram(features, sure)
-                else:
-                    matrix = gram[np.ix_(kept, kept)] - _gram(features[:, held], weights[held])
-                moments = features @ (sure * working)
-                coefficients = solve_positive(matrix + np.diag(precision), moments)
-            fits.append(spread * coefficients + centre * (kept == 0))
+        rows, features, _ = self._training
+        y = (target[rows] - centre) / spread
+        kept, fits, freedom = self._logistic(y) if logistic else self._least_squares(y, rough)
+        fits = spread * fits + centre * (kept == 0)
         reach = np.ptp(target)
         limits = (-12.0, 12.0) if logistic else (target.min() - reach, target.max() + reach)
         terms = np.array([term[:2] for term in self._terms]).T[:, kept]
-        model = MeanModel(self, terms, np.array(fits), logistic, limits, freedom)
-        if self.trees and len(rows) >= _ROWS_FOR_TREES and len(self.inputs) > 1:
-            fitted = np.clip(model.coefficients @ features, *limits)
+        model = MeanModel(self, terms, fits, logistic, limits, freedom)
+        if self.trees and not rough and len(rows) >= _ROWS_FOR_TREES and len(self.inputs) > 1:
+            fitted = np.clip(fits @ features[kept], *limits)
             with _one_tree_thread():
                 return self._boosted(model, target[rows], fitted)
         return model
@@ -215,42 +210,79 @@ class Learner:
 
     @cached_property
     def _training(self) -> tuple[Ints, Floats, Floats]:
-        """Return the rows that are fitted, their (terms, rows) features and their Gram matrix."""
+        """Return the rows that are fitted, their (terms, rows) features and each fold's Gram."""
         rows = self.design.rows.sample(_CELLS // len(self._terms))
         stacked, (left, right) = self.stacked(rows), np.array([t[:2] for t in self._terms]).T
         features = stacked[left]
         features[right > 0] *= stacked[right[right > 0]]
-        return rows, features, _gram(features, self.weights[rows])
+        held, weights = self.folds[rows] == np.arange(FOLDS)[:, None], self.weights[rows]
+        return rows, features, np.array([_gram(features[:, own], weights[own]) for own in held])
 
-    def _tuned(self, y: Floats, logistic: bool) -> tuple[Ints, Floats, Floats, float]:
+    def _least_squares(self, y: Floats, rough: bool) -> tuple[Ints, Floats, float]:
+        """Return the terms that are kept, each fold's coefficients, and the cause's freedom."""
+        rows, features, grams = self._training
+        weighted = self.weights[rows] * y
+        moments = (weighted * (self.folds[rows] == np.arange(FOLDS)[:, None])) @ features.T
+        gram, moment = grams.sum(axis=0), moments.sum(axis=0)
+
+        def equations(kept: Ints, coefficients: Floats, used: float) -> _Equations:
+            matrix = gram[kept][:, kept]
+            left = weighted @ y - coefficients @ (2 * moment[kept] - matrix @ coefficients)
+            return matrix, moment[kept], max(left / max(gram[0, 0] - used, 1), 1e-10)
+
+        kept, ridge, _, freedom = self._tuned(equations, 3 if rough else _TUNING_STEPS)
+        others = (gram - grams)[:, kept][:, :, kept] + np.diag(ridge)
+        return (
+            kept,
+            np.array(list(map(solve_positive, others, (moment - moments)[:, kept]))),
+            freedom,
+        )
+
+    def _logistic(self, y: Floats) -> tuple[Ints, Floats, float]:
+        """The same, by iteratively reweighted least squares."""
+        rows, features, _ = self._training
+
+        def equations(
+            kept: Ints, coefficients: Floats, weights: Floats, among: slice
+        ) -> _Equations:
+            own = features[kept, among]
+            working, sure = _working(y[among], coefficients @ own, weights[among], True)
+            return _gram(own, sure), own @ (sure * working), 1.0
+
+        weights, few = self.weights[rows], slice(None, None, len(y) // _TUNING_ROWS + 1)
+        kept, ridge, start, freedom = self._tuned(lambda k, c, _: equations(k, c, weights, few))
+        fits = np.tile(start, (FOLDS, 1))
+        for fold in (*range(FOLDS),) * _NEWTON_STEPS:
+            seen = weights * (self.folds[rows] != fold)
+            matrix, moments, _ = equations(kept, fits[fold], seen, slice(None))
+            fits[fold] = solve_positive(matrix + np.diag(ridge), moments)
+        return kept, fits, freedom
+
+    @cached_property
+    def _priors(self) -> tuple[Ints, Floats]:
+        numbers = dict[object, int]()
+        blocks = np.array([numbers.setdefault(term.block, len(numbers)) for term in self._terms])
+        return blocks, np.array([term.variance for term in self._terms])
+
+    def _tuned(
+        self, equations: Callable[[Ints, Floats, float], _Equations], steps: int = _TUNING_STEPS
+    ) -> tuple[Ints, Floats, Floats, float]:
         """Return the terms that earn a place, their ridge, their fit, and the cause's freedom."""
-        rows, features, gram = self._training
-        weights, numbers = self.weights[rows], dict[object, int]()
-        if logistic:
-            step = len(y) // _TUNING_ROWS + 1
-            y, features, weights = y[::step], features[:, ::step], weights[::step]
-        blocks = np.array([numbers.setdefault(t.block, len(numbers)) for t in self._terms])
-        shapes = np.array([term.variance for term in self._terms])
-        sizes = 0.1 / np.bincount(blocks, shapes) / np.sqrt(len(numbers))
-        kept, fitted, noise = np.arange(len(blocks)), np.zeros(len(y)), 1.0 if logistic else 0.5
-        for _ in range(_TUNING_STEPS):
-            working, sure = _working(y, fitted, weights, logistic)
-            matrix = _gram(features, sure) if logistic else gram[np.ix_(kept, kept)]
-            precision = noise / (sizes[blocks] * shapes)[kept] * (kept > 0) + 1e-6
-            white = whitener(matrix + np.diag(precision))
-            coefficients = white @ (features @ (sure * working)) @ white
-            fitted = coefficients @ features
-            used = (1 - precision * np.vecdot(white.T, white.T)).clip(1e-9)
+        blocks, shapes = self._priors
+        sizes = 0.1 / np.bincount(blocks, shapes) / np.sqrt(blocks.max() + 1)
+        kept, (coefficients, used) = np.arange(len(blocks)), np.zeros((2, len(blocks)))
+        for _ in range(steps):
+            matrix, moments, noise = equations(kept, coefficients, used.sum())
+            ridge = noise / (sizes[blocks] * shapes)[kept] * (kept > 0) + 1e-6
+            white = whitener(matrix + np.diag(ridge))
+            coefficients = white @ moments @ white
+            used = np.maximum(1 - ridge * np.vecdot(white.T, white.T), 1e-9)
             freedom = np.bincount(blocks[kept], used, len(sizes))
             squares = np.bincount(blocks[kept], coefficients**2 / shapes[kept], len(sizes))
             sizes = squares / np.maximum(freedom, 1e-9) + 1e-14
-            if not logistic:
-                left = max(float(weights.sum() - used.sum()), 1)
-                noise = max(float(weights @ (y - fitted) ** 2) / left, 1e-12)
             alive = (freedom[blocks[kept]] > 0.02) | (kept == 0)
-            kept, features = kept[alive], features if alive.all() else features[alive]
-        own = (kept > 0) & (kept <= self.cause_width)
-        return kept, precision[alive], coefficients[alive], float(used[alive][own].sum())
+            kept, ridge, coefficients, used = (x[alive] for x in (kept, ridge, coefficients, used))
+        return kept, ridge, coefficients, float(used[(kept > 0) & (kept <= self.cause_width)].sum())
 
     def _boosted(self, model: MeanModel, y: Floats, fitted: Floats) -> MeanModel:
         """Add trees on what each fold's (folds, rows) fit leaves, if held-out rows gain by it."""

@@ -2,25 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from causalgauge.data.kinds import is_nominal
 from causalgauge.data.privacy import FEWEST_SHOWN
 from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table
 from causalgauge.data.text import counted
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.mean import FOLDS, Learner
 from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.linear import whitener
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import Question
-from causalgauge.queries.sensitivity import Sensitivity, sensitivity
+from causalgauge.queries.sensitivity import Sensitivity, robustness_value
 from causalgauge.results.effect import value_text
 
 # A row lacks overlap if a level has this share of its usual chance there, or a value lies so many
 # residual deviations away.
 _FAINT_CHANCE, _FAR = 0.05, 3.0
 POOR_OVERLAP, _NO_OVERLAP = 0.9, 0.03
+
+
+class _SharedDesign(Design):
+    """A design that builds a column's features once, however many questions read that column."""
+
+    _built_for: ClassVar[WeakKeyDictionary[Column, ColumnFeatures]] = WeakKeyDictionary()
+
+    def expansions(self, column: int) -> ColumnFeatures:
+        if (key := self.columns[column]) not in self._built_for:
+            self._built_for[key] = super().expansions(column)
+        return self._built_for[key]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +77,7 @@ class Sample:
         y = question.counted(table[question.outcome.name].values)
         # Each unit's own level is noise to a comparison within units.
         y = y - within.means(y) + weights @ y / len(y) if within else y
-        return cls(Design(columns, rows), y, weights, trees, within)
+        return cls(_SharedDesign(columns, rows), y, weights, trees, within)
 
     @property
     def cause(self) -> Floats:
@@ -74,14 +90,43 @@ class Sample:
         return Learner(self.design, inputs, self.weights, with_cause, self.trees)
 
     def sensitivity(self, names: Sequence[str]) -> Sensitivity:
-        """Return how strong a hidden cause would have to be, beside the columns of these names."""
-        design = Design([*self.design.columns, Column("outcome", "continuous", self.y)])
-        found = sensitivity(design, 0, len(self.design), range(1, len(self.design)))
-        return found if found.benchmark in names else Sensitivity(found.robustness)
+        """Return how strong a hidden cause would have to be, beside the columns of these names.
+
+        It reads the features that the estimate has built: lines, and gentle curves if rows allow.
+        """
+        learner, columns = self.learner(True), self.design.columns
+        curves = 1 + 4 * (len(self.y) > 50 * len(columns))
+        blocks = [
+            learner.expanded(k, c.values)[: None if is_nominal(c) else curves]
+            for k, c in enumerate(columns)
+        ]
+        on_outcome = _partial_shares(self.y, blocks)
+        found = Sensitivity(round(robustness_value(on_outcome[0]), 4))
+        if not (named := [k for k, column in enumerate(columns) if k and column.name in names]):
+            return found
+        best = max(named, key=lambda k: on_outcome[k])
+        cause = (
+            self.cause == np.median(self.cause).round() if is_nominal(columns[0]) else self.cause
+        )
+        shares = _partial_shares(1.0 * cause, blocks[1:])[best - 1], on_outcome[best]
+        return Sensitivity(found.robustness, columns[best].name, *shares)
 
     def average(self, values: Floats) -> Floats:
         """Return the weighted means over the last axis, which stays."""
         return (values @ self.weights / len(self.weights))[..., None]
+
+
+def _partial_shares(y: Floats, blocks: Sequence[Floats]) -> list[float]:
+    """Return each block's partial R² given the others, less what chance would give it."""
+    features, y = np.vstack(blocks), y - y.mean()
+    white = whitener(features @ features.T + 1e-6 * np.eye(len(features)))
+    scores = white @ (features @ y)
+    left = max(float(y @ y - scores @ scores), 1e-12 * float(y @ y) + 1e-300)
+    noise, shares = left / max(len(y) - len(features), 1), []
+    for own in np.split(white, np.cumsum([len(block) for block in blocks])[:-1], axis=1):
+        gain = float(np.sum((np.linalg.qr(own).Q.T @ scores) ** 2)) - (own.shape[1] - 1) * noise
+        shares.append(max(gain, 0) / (max(gain, 0) + left))
+    return shares
 
 
 def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...]]:
@@ -175,8 +220,7 @@ def _partially_linear(sample: Sample, question: Question) -> tuple[Floats, Float
     left, predicted = sample.y - predicted[0], predicted[1:]
     count = max(round(1.5 * model.freedom) + 1, 3) + (sample.design.expansions(0).given is not None)
     basis, at = (outcome.expanded(0, x)[:count] for x in (sample.cause, question.values))
-    learners = [others, *[replace(others, trees=False)] * (len(basis) - 1)]
-    expected = np.concatenate([a.fit(b).predict() for a, b in zip(learners, basis, strict=True)])
+    expected = np.concatenate([others.fit(b, rough=k > 0).predict() for k, b in enumerate(basis)])
     fresh, level = basis - expected, sample.average(left)
     within = sample.within
     instruments = fresh - np.array([within.means(x) for x in fresh]) if within else fresh

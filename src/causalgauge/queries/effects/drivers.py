@@ -89,7 +89,7 @@ def drivers(
     table = table if graph.over_time else table.take(table.rows.sample(_MOST_ROWS))
     # A search misses arrows, so the other columns are measured too, and count if that is clear.
     clear = ndtri(1 - _LEVEL / 2 / len(graph.nodes)) / ndtri(0.975)
-    ranked = []
+    rows = []
     for name, role in _roles(likelier, outcome):
         row: dict[str, Any] = {"column": name, "role": role} | dict.fromkeys(_FIELDS)
         row |= {"effect": 0.0, "bits": 0.0, "total_bits": 0.0, "intrinsic": shares.get(name, 0.0)}
@@ -102,24 +102,23 @@ def drivers(
                     found = _among_rows(study, likelier, model)
                 elif in_time and (effect := in_time(study, result.lagged)).estimate is not None:
                     found = _fields(study.question, 1, effect)
-        if role in _ROLES[:2]:
+        guess = found.pop("guess", None)
+        sure = "effect" in found and abs(found["effect"]) > clear * (
+            found["high"] - found["effect"]
+        )
+        unseen = role != "direct" and (guess is None or guess > 4 * found.get("total_bits", 0))
+        if model.tests and sure and unseen and (guess or role != "indirect"):
+            row |= found | {"role": "direct", "bits": None, "total_bits": guess, "decided": False}
+        elif role in _ROLES[:2]:
             own = bits.get(name) if role == "direct" else 0.0
-            row |= {"effect": None, "bits": own, "total_bits": None} | found
-        elif "effect" in found and abs(found["effect"]) > clear * (found["high"] - found["effect"]):
-            row |= found | {"role": "direct", "bits": None, "total_bits": None, "decided": False}
-        ranked.append((_rank(row, table[outcome]), row))
-    return tuple(row for _, row in sorted(ranked, key=lambda pair: pair[0]))
+            row |= {"effect": None, "bits": own, "total_bits": guess} | found
+        rows.append(row)
+    return tuple(sorted(rows, key=_rank))
 
 
-def _rank(row: dict[str, Any], outcome: Column) -> tuple[Any, ...]:
-    """Return a key that puts causes first, by their bits or else a normal guess at those."""
-    strength = row["total_bits"]
-    if strength is None:
-        scores = scoring(outcome)[0]
-        known = outcome.values[~np.isnan(outcome.values)]
-        spread = np.std(known if scores is None else scores[known.astype(np.intp)])
-        strength = row["bits"] or np.log2(1 + ((row["effect"] or 0) / spread) ** 2 / 4) / 2
-    return row["role"] not in _ROLES[:2], -strength, _ROLES.index(row["role"]), row["column"]
+def _rank(row: dict[str, Any]) -> tuple[Any, ...]:
+    strength = row["bits"] if row["total_bits"] is None else row["total_bits"]
+    return row["role"] not in _ROLES[:2], -(strength or 0), _ROLES.index(row["role"]), row["column"]
 
 
 def _roles(graph: Graph, outcome: str) -> Iterator[tuple[str, str]]:
@@ -152,12 +151,22 @@ def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any
     if strategy.reason is not None:
         return {"decided": False}
     strategy = replace(strategy, adjust=tuple(n for n in strategy.adjust if n != outcome))
-    curve, place = study.curve(strategy, trees=False), 1
+    x = question.cause.values[~np.isnan(question.cause.values)]
     if is_nominal(question.cause):
-        # A category is shown by the level that differs most surely from its reference.
+        counts = np.bincount(x.astype(np.intp))[question.values.astype(np.intp)]
+        question = replace(question, values=question.values[np.argsort(-counts, kind="stable")])
+    curve, place = replace(study, question=question).curve(strategy, trees=False), 1
+    if is_nominal(question.cause):
+        # A category is shown by the level that differs most surely from its commonest.
         scores = np.abs(curve.means - curve.means[0])[1:] / (curve.errors[1:] + 1e-300)
         place += int(np.nanargmax(scores))
     found = _fields(question, place, curve.contrast("", place))
+    # Where the model lacks the way, its bits are guessed from the curve as if all were normal.
+    known = np.flatnonzero(~np.isnan(curve.means))
+    known = known[question.values[known].argsort()]
+    moved = np.interp(x, question.values[known], curve.means[known]).var()
+    spread = np.nanvar(question.counted(question.outcome.values))
+    found["guess"] = float(np.log2(1 + moved / spread) / 2) if spread else 0.0
     if between and all(
         set(model.parents.get(node, ())) == set(graph.parents[node]) for node in between
     ):

@@ -80,7 +80,7 @@ class Study:
         (first, chosen), result = ways[place], self.effect(ways[place][1])
         if result.estimate is None or all(strategy == chosen for _, strategy in ways):
             return result
-        rough = Study(self.table.take(self.table.rows.sample(_MOST_ROWS)), self.question.pair())
+        rough = self._few()
 
         @cache
         def answer(strategy: Strategy) -> Contrast:
@@ -108,6 +108,11 @@ class Study:
             result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle
         )
 
+    def _few(self) -> "Study":
+        large = len(self.table) > _MOST_ROWS
+        table = self.table.take(self.table.rows.sample(_MOST_ROWS)) if large else self.table
+        return Study(table, self.question.pair())
+
     def _sample(self, strategy: Strategy, trees: bool) -> tuple[Sample, Table, tuple[str, ...]]:
         ends = (self.question.cause.name, self.question.outcome.name)
         names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through))
@@ -122,9 +127,8 @@ class Study:
         return Sample.of(table, self.question, strategy.adjust, trees), table, notes
 
     def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
-        few = replace(self, table=self.table.take(self.table.rows.sample(_MOST_ROWS // 2)))
         try:
-            found = few._sample(strategy, False)[0].sensitivity(strategy.adjust)
+            found = self._few()._sample(strategy, False)[0].sensitivity(strategy.adjust)
         except NotEstimable:
             return result
         clear = (result.low or 0) * (result.high or 0) > 0

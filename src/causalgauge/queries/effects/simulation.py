@@ -19,7 +19,7 @@ from causalgauge.queries.effects.question import Question
 from causalgauge.results.effect import Contrast
 
 # Rows behind an estimate, and behind each of the posterior draws that give its error.
-_ROWS, _ROWS_A_DRAW, _DRAWS = 4_000, 200, 24
+_ROWS, _ROWS_A_DRAW = 4_000, 50
 _MOST_PATHS = 12
 
 Path = tuple[str, ...]
@@ -77,6 +77,11 @@ class Simulation:
         """The number of rows."""
         return len(self.given[self.cause])
 
+    @property
+    def draws(self) -> int:
+        """The number of posterior draws behind an error, and so its degrees of freedom."""
+        return max(30 // len(self.equations), 12)
+
     def run(self, values: Sequence[Any]) -> dict[str, Values]:
         """Return each node's (values, rows) draws; a value may also be one for each row."""
         shape = (len(values), self.size)
@@ -119,7 +124,7 @@ class Simulation:
             return np.zeros(1)
         draws = [
             {n: e.perturbed(rng) if isinstance(e, Mechanism) else e for n, e in fitted}
-            for _ in range(_DRAWS)
+            for _ in range(self.draws)
         ]
         found = np.array([measure(replace(few, equations=each)) for each in draws])
         return np.sqrt(np.mean((found - measure(few)) ** 2, axis=0))
@@ -147,7 +152,7 @@ def simulated_curve(
     # The rows that were averaged over are a sample too.
     variances = (outcomes - outcomes[0]).var(axis=1) / min(simulation.size, rows or np.inf)
     errors = np.sqrt(simulation.errors(measure) ** 2 + variances)
-    return Curve(outcomes.mean(axis=1), errors, _DRAWS if rows else np.inf, rows=rows)
+    return Curve(outcomes.mean(axis=1), errors, simulation.draws if rows else np.inf, rows=rows)
 
 
 def path_effects(
@@ -186,6 +191,6 @@ def path_effects(
     parts = steps(simulation)
     fitted = simulation.errors(lambda own: steps(own).mean(axis=1))
     errors = np.hypot(fitted, parts.std(axis=1) / np.sqrt(simulation.size))
-    reach = [margin(e * (e > 1e-12 * np.abs(parts).max()), _DRAWS) for e in errors]
+    reach = [margin(e * (e > 1e-12 * np.abs(parts).max()), simulation.draws) for e in errors]
     rows = zip(labels, parts.mean(axis=1).tolist(), reach, strict=True)
     return tuple(Contrast(label, part, part - r, part + r) for label, part, r in rows)
