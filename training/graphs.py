@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.pairwise.pair import unit_variance
 from training.ingredients import between, formula, link, pick, plain, sign
 
@@ -30,12 +30,23 @@ def draw(rng: Generator) -> Simulated:
     arrows[:hidden] = False
     for cause in range(hidden):
         arrows[cause, hidden + rng.choice(size, rng.integers(2, 4), replace=False)] = True
+    if rng.random() < 0.1:
+        return _named(rng, _network(rng, arrows, 2 * rows)[hidden:], arrows, np.ones(size, bool))
+    nominal = rng.random(hidden + size) < (rng.random() < 0.25) * rng.uniform(0.1, 0.4)
     straight, normal = rng.choice([0, 0.5, 1]), rng.choice([0, 0.4, 1])
     uneven, warped, entwined, discrete = (rng.random(4) < 0.2) * rng.uniform(0.4, 1, 4)
     selected = rng.random() < 0.04
     drawn, values = rows * (1 + selected), list[Floats]()
     for effect in range(hidden + size):
-        causes = [values[cause] for cause in np.flatnonzero(arrows[:, effect])]
+        causes = [
+            unit_variance(rng.normal(size=6)[values[k].astype(int)]) if nominal[k] else values[k]
+            for k in np.flatnonzero(arrows[:, effect])
+        ]
+        if nominal[effect]:
+            logits = rng.gumbel(size=(rng.integers(3, 7), drawn))
+            logits += sum(np.outer(rng.normal(size=len(logits)), x.clip(-3, 3)) for x in causes)
+            values.append(1.0 * logits.argmax(axis=0))
+            continue
         terms = [x if rng.random() < straight else formula(rng, x) for x in causes]
         mean = sum(
             (sign(rng) * rng.uniform(0.4, 1.3) * unit_variance(t) for t in terms), np.zeros(drawn)
@@ -53,17 +64,39 @@ def draw(rng: Generator) -> Simulated:
         elif rng.random() < warped:
             value = link(rng, value)
         values.append(unit_variance(value))
-    table = np.array(values[hidden:])
+    table, nominal = np.array(values[hidden:]), nominal[hidden:]
     if selected:
         table = table[:, np.argsort(table[rng.choice(size, 2, replace=False)].sum(axis=0))[:rows]]
     if rng.random() < 0.08:
-        table = table + rng.uniform(0.2, 0.6) * rng.normal(size=table.shape)
+        table[~nominal] += rng.uniform(0.2, 0.6) * rng.normal(size=table[~nominal].shape)
     if rng.random() < 0.3:
-        table = np.round(table / between(rng, 0.001, 0.1))
-    paths = np.linalg.matrix_power(arrows + np.eye(len(arrows)), len(arrows))[hidden:, hidden:]
+        table[~nominal] = np.round(table[~nominal] / between(rng, 0.001, 0.1))
+    if rng.random() < 0.1:
+        table[rng.random(table.shape) < between(rng, 0.01, 0.1)] = np.nan
+    return _named(rng, table, arrows, nominal)
+
+
+def _named(rng: Generator, table: Floats, arrows: Bools, nominal: Bools) -> Simulated:
+    """Return the measured columns, which are the last nodes, under names that mean nothing."""
+    size = len(table)
+    paths = np.linalg.matrix_power(arrows + np.eye(len(arrows)), len(arrows))[-size:, -size:]
     names = [f"v{place}" for place in rng.permutation(size)]
-    columns = dict(zip(names, table[:, rng.permutation(rows)], strict=True))
+    columns = {
+        name: np.array([None if np.isnan(v) else f"k{v:.0f}" for v in values]) if words else values
+        for name, values, words in zip(names, rng.permutation(table, axis=1), nominal, strict=True)
+    }
     return Simulated(columns, {(names[a], names[b]) for a, b in np.argwhere(paths) if a != b})
+
+
+def _network(rng: Generator, arrows: Bools, rows: int) -> Floats:
+    """Return a sample of a Bayesian network whose tables are drawn from a Dirichlet prior."""
+    levels, codes = rng.integers(2, 5, len(arrows)), np.zeros((len(arrows), rows), int)
+    sharpness = between(rng, 0.15, 1)
+    for effect, causes in enumerate(arrows.T):
+        cells = np.unique(codes[causes], axis=1, return_inverse=True)[1] if causes.any() else codes[-1] * 0
+        chances = rng.dirichlet(np.full(levels[effect], sharpness if causes.any() else 2), cells.max() + 1)
+        codes[effect] = (chances.cumsum(axis=1)[cells, :-1] < rng.random((rows, 1))).sum(axis=1)
+    return codes.astype(float)
 
 
 def _discretised(rng: Generator, latent: Floats) -> Floats:

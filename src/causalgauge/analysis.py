@@ -140,7 +140,7 @@ def discover(
         return replace(found, source=Source(table.source, known))
     from causalgauge.series.fit import discover_series
 
-    series = discover_series(table, lags, known, Workers(n_jobs, progress))
+    series = discover_series(table, lags, known, Workers(n_jobs, progress), use_names)
     return _unused(series, "a series", method=method != "auto", resamples=resamples)
 
 
@@ -242,7 +242,7 @@ def _series(
     from causalgauge.series.fit import fit_series
 
     seen = None if graph is None else Measured.of(table, as_graph(graph, over_time=True))
-    options: dict[str, Any] = {"directed_information": directed}
+    options: dict[str, Any] = {"directed_information": directed, "use_names": use_names}
     model = fit_series(
         table, lags=lags, graph=seen and seen.graph, knowledge=knowledge, **options, **work
     )

@@ -256,8 +256,8 @@ def _solve(equation: Equation, member: int, centre: float, error: float) -> Solu
     own, inherited = equation.rounding[member], reach(np.abs(slopes) @ equation.blur[others])
     for strict, rounding in ((True, own), (False, own + inherited)):
         fits = off <= exact + rounding
-        typos = np.count_nonzero(defined & ~fits)
-        if typos <= typos_allowed(np.count_nonzero(defined)):
+        typos = int(np.count_nonzero(defined & ~fits))
+        if typos <= typos_allowed(int(np.count_nonzero(defined))):
             inexact = fits & (off > exact)
             if strict and not _fills_rounding(3 * (off[inexact] / own[inexact]) ** 2):
                 continue

@@ -83,13 +83,13 @@ def _standard(block: Floats) -> Floats:
     return centred / np.where(spread > 0, spread, 1)
 
 
-def _twins(gram: Floats, target: int, others: Ints) -> list[Ints]:
+def _twins(gram: Floats, target: int | np.intp, others: Ints) -> list[Ints]:
     """Return the few inputs that each nearly determine the target."""
     left = 1 - gram[target, others] ** 2
     return [others[[place]] for place in np.argsort(left)[:_MOST_TWINS] if left[place] < _SUSPECT]
 
 
-def _best_subset(gram: Floats, target: int, others: Ints) -> list[Ints]:
+def _best_subset(gram: Floats, target: int | np.intp, others: Ints) -> list[Ints]:
     """Return the inputs left by forward selection from the best pair, then backward elimination.
 
     One at a time would miss a small difference between two large columns.
@@ -122,5 +122,5 @@ def _best_subset(gram: Floats, target: int, others: Ints) -> list[Ints]:
     return []
 
 
-def _inverse(gram: Floats, places: Ints) -> Floats:
+def _inverse(gram: Floats, places: Ints) -> np.ndarray:
     return np.linalg.inv(gram[np.ix_(places, places)] + 1e-14 * np.eye(len(places)))

@@ -43,7 +43,7 @@ def find_functions(quantities: Sequence[Quantity], *, names: bool) -> Iterator[F
             typos_allowed(len(order)), (ups + downs) / 20
         )
         for place in np.flatnonzero(np.where(binned, few & (sizes < len(x.distinct)), one_way)):
-            if (y := quantities[place]) is not x:
+            if (y := quantities[int(place)]) is not x:
                 formula = (_bins if binned[place] else _monotone)(x, y, names)
                 yield from [formula] if formula else []
 

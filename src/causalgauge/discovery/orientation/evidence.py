@@ -21,6 +21,8 @@ Measures: TypeAlias = dict[str, float]
 
 # A column is recorded finely if the log of its distinct values is this share of that of its rows.
 _FINE = 0.85
+# Marginal measures that show how values were recorded, which the model leaves out.
+_RECORDING = ("skew", "balanced", "nominal", "binary", "rare_event", "filled", "heaped", "at_ends", "on_a_grid")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
     signs = hidden_signs(score, parents, arrows)
     degree = Counter(end for link in links if link.basis != "knowledge" for end in link[:2])
     fine = [own["distinct"] > _FINE for own in marginals]
-    table_fit, table_signs = _table_fit(score, links, parents, signs, fine), _table_signs(signs)
+    table_fit, table_signs = _table_fit(score, links, parents, signs, marginals), _table_signs(signs)
     found = []
     for link, own in zip(links, signs, strict=True):
         if link.basis == "knowledge":
@@ -119,7 +121,7 @@ def _table_fit(
     links: Sequence[Link],
     parents: Sequence[ParentSet],
     signs: Sequence[Signs],
-    fine: Sequence[bool],
+    marginals: Sequence[Measures],
 ) -> Measures:
     """Return how far the whole table is like one that the model could have made."""
     design = score.design
@@ -128,11 +130,15 @@ def _table_fit(
         score.node(t, own) for t, own in enumerate(parents) if own and design.variables[t].warps
     ]
     left = [sign.dependence for sign in signs if sign.dependence is not None]
+    distinct = np.array([marginals[k]["distinct"] for k in linked])
     return {
         "constant": 1.0,
         "rows": math.log(min(design.size, 2000) / 500),
-        "fine": float(np.mean([fine[k] for k in linked])),
-        "any_fine": float(any(fine[k] for k in linked)),
+        "fine": float(np.mean(distinct > _FINE)),
+        "untied": float(np.mean(distinct > 0.99)),
+        "any_untied": float(distinct.max() > 0.99),
+        "finest": math.log(design.size) * distinct.max() - 5,
+        **{name: float(np.mean([marginals[k][name] for k in linked])) for name in _RECORDING},
         "uneven": float(np.mean([1.0 * node.uneven for node in nodes] or [0.5])),
         "dependent": float(np.mean(np.tanh(np.maximum(left or [0], 0) / 8))),
         "crowded": float(score.prior.floor > FLOOR),

@@ -15,7 +15,7 @@ _PROMISING = -1.2
 _TRIES = 3
 _MOST_PARENTS = 12
 # A parent is plainly needed when it earns this many times its cost.
-_PLAINLY = 3
+_PLAINLY, _PLAINLY_IF_DISCRETE = 3, 1e9
 _NEARLY = 3.0  # nats
 # The test spreads its level over several kinds of dependence, so it is allowed this much more.
 _CONFIRMING_SLACK = 4
@@ -105,9 +105,8 @@ class Selection:
     def _plainly(self, target: int, parent: int) -> float:
         """Return the nats at which an additive fit settles it. It is no guide to a table."""
         score, rows = self._score, self._score.design.size
-        if score.design.variables[target].levels:
-            return math.inf
-        return _PLAINLY * score.prior.cost(parent, target, rows)
+        discrete = bool(score.design.variables[target].levels)
+        return (_PLAINLY_IF_DISCRETE if discrete else _PLAINLY) * score.prior.cost(parent, target, rows)
 
     def _without_idle(self, target: int, parents: ParentSet, required: ParentSet) -> ParentSet:
         """Drop the least useful parent while it does not pay."""
