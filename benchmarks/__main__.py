@@ -12,7 +12,18 @@ from benchmarks import page
 from benchmarks.harness import Section, Settings, Unavailable
 
 # Each topic is a module whose BENCHMARKS lists functions from Settings to a Section.
-TOPICS = ("estimation", "direction", "discovery", "series", "exact", "reading", "scale")
+TOPICS = (
+    "estimation",
+    "direction",
+    "discovery",
+    "series",
+    "hidden",
+    "effects",
+    "root_causes",
+    "exact",
+    "reading",
+    "scale",
+)
 DOCS = Path(__file__).parent.parent / "docs"
 
 

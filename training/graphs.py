@@ -93,8 +93,14 @@ def _network(rng: Generator, arrows: Bools, rows: int) -> Floats:
     levels, codes = rng.integers(2, 5, len(arrows)), np.zeros((len(arrows), rows), int)
     sharpness = between(rng, 0.15, 1)
     for effect, causes in enumerate(arrows.T):
-        cells = np.unique(codes[causes], axis=1, return_inverse=True)[1] if causes.any() else codes[-1] * 0
-        chances = rng.dirichlet(np.full(levels[effect], sharpness if causes.any() else 2), cells.max() + 1)
+        cells = (
+            np.unique(codes[causes], axis=1, return_inverse=True)[1]
+            if causes.any()
+            else codes[-1] * 0
+        )
+        chances = rng.dirichlet(
+            np.full(levels[effect], sharpness if causes.any() else 2), cells.max() + 1
+        )
         codes[effect] = (chances.cumsum(axis=1)[cells, :-1] < rng.random((rows, 1))).sum(axis=1)
     return codes.astype(float)
 

@@ -137,7 +137,8 @@ def discover(
             use_names=use_names,
             rng=rng,
         )
-        return replace(found, source=Source(table.source, known))
+        arrows = with_sensitivity(found.arrows, found.table or table)
+        return replace(found, arrows=arrows, source=Source(table.source, known))
     from causalgauge.series.fit import discover_series
 
     series = discover_series(table, lags, known, Workers(n_jobs, progress), use_names)
@@ -272,7 +273,7 @@ def _supplied(
 ) -> Discovery:
     """Return the user's graph with its lines oriented, and what the data hold against it."""
     if isinstance(graph, Discovery) and graph.lagged is None and knowledge == Knowledge():
-        return replace(graph, notes=(*table.notes, *graph.notes))
+        return replace(graph, table=None, notes=(*table.notes, *graph.notes))
     given = as_graph(graph)
     seen = Measured.of(table, given)
     linked = seen.graph.nodes
@@ -296,14 +297,11 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
     settled = tuple(a if a in shared else replace(a, directed=True) for a in found.arrows)
     known = tuple(entry for entry in found.hidden if entry["kind"] != "common cause")
     workers = Workers(work["n_jobs"], work["progress"])
-    model = fit_rows(table, replace(found, arrows=settled, hidden=known), workers)
+    model = fit_rows(found.table or table, replace(found, arrows=settled, hidden=known), workers)
     assert isinstance(model, FittedModel)
     model.source, table = source, model.table
     measured = strengths(model, **work)
-    rows = {
-        (table[a.cause].name, table[a.effect].name): a
-        for a in with_sensitivity(found.arrows, table)
-    }
+    rows = {(table[a.cause].name, table[a.effect].name): a for a in found.arrows}
     undecided = [
         pair
         for pair, arrow in rows.items()

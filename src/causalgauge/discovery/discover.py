@@ -61,7 +61,9 @@ def discover(
     keep += [] if outcome is None else [outcome]
     searched, knowledge, traits = with_traits(computed.searched, given, keep, use_names)
     problem = Problem.of(searched, knowledge, seeds[0], use_names).pooling(condition)
-    readings = {trait["name"]: table[trait["columns"][0]] for trait in traits}
+    readings = {
+        trait["name"]: table[trait["columns"][0]] for trait in traits if trait["kind"] != "batch"
+    }
     problem = replace(problem, readings=readings, outcome=outcome)
     table, formulas = computed.restored(searched)
     find: _Method = _search
@@ -100,6 +102,7 @@ def discover(
         knowledge=given,
         targets=targets,
         tests=tests,
+        table=table,
     )
 
 

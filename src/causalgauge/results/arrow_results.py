@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from causalgauge.data.graph import Graph, Pair
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.privacy import shareable
+from causalgauge.data.table import Table
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.results.arrow import Arrow, levels_by_name, records, strict, with_levels
@@ -125,6 +126,8 @@ class Discovery(ArrowResult):
     """
 
     tests: int = 0
+    # The table that was searched, with a column for each hidden cause that was found.
+    table: Table | None = field(default=None, compare=False)
 
     _EMPTY_FRAME = ("cause", "effect", "directed", "reason")
 

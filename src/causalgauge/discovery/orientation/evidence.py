@@ -22,7 +22,17 @@ Measures: TypeAlias = dict[str, float]
 # A column is recorded finely if the log of its distinct values is this share of that of its rows.
 _FINE = 0.85
 # Marginal measures that show how values were recorded, which the model leaves out.
-_RECORDING = ("skew", "balanced", "nominal", "binary", "rare_event", "filled", "heaped", "at_ends", "on_a_grid")
+_RECORDING = (
+    "skew",
+    "balanced",
+    "nominal",
+    "binary",
+    "rare_event",
+    "filled",
+    "heaped",
+    "at_ends",
+    "on_a_grid",
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,10 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
     signs = hidden_signs(score, parents, arrows)
     degree = Counter(end for link in links if link.basis != "knowledge" for end in link[:2])
     fine = [own["distinct"] > _FINE for own in marginals]
-    table_fit, table_signs = _table_fit(score, links, parents, signs, marginals), _table_signs(signs)
+    table_fit, table_signs = (
+        _table_fit(score, links, parents, signs, marginals),
+        _table_signs(signs),
+    )
     found = []
     for link, own in zip(links, signs, strict=True):
         if link.basis == "knowledge":

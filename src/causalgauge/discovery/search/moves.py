@@ -23,14 +23,14 @@ _WORTH_MOVING = 0.01
 # A column gets at most this many new candidates a round.
 _NEW_CANDIDATES = 2
 # A column stops moving, and a detour is given up, once it has lost this many edges' cost.
-_LONGEST_FALL, _DEEPEST_DETOUR = 4.0, 1.5
+_LONGEST_FALL, _DEEPEST_DETOUR = 3.0, 1.5
 _DETOUR_STEPS = 6
 # A smaller rise in the cost of edges is not worth another round.
 _LEAST_RAISE = 1.2
 # With missing cells a parent that passes its test may lower the score, so rounds are counted.
 _MOST_ROUNDS, _MOST_SWEEPS = 16, 3
 # Most searches take 10 to 30 fits a column. Past these, one gives up detours, and then all moves.
-_FITS_FOR_DETOURS, _FITS_FOR_MOVES, _FEWEST_COLUMNS = 50, 150, 10
+_FITS_FOR_DETOURS, _FITS_FOR_MOVES, _FEWEST_COLUMNS = 50, 70, 10
 
 
 class Search:

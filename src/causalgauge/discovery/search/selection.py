@@ -10,12 +10,12 @@ from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import additive_losses
 
 # Candidates whose screening log p-value is above this are not worth a fit.
-_PROMISING = -1.2
+_PROMISING = -2.5
 # Growth stops after this many of the most promising candidates have failed to pay.
-_TRIES = 3
+_TRIES = 2
 _MOST_PARENTS = 12
-# A parent is plainly needed when it earns this many times its cost.
-_PLAINLY, _PLAINLY_IF_DISCRETE = 3, 1e9
+# A parent is plainly needed when it earns this many times its cost, by an additive fit.
+_PLAINLY, _PLAINLY_IF_DISCRETE = 3, 4
 _NEARLY = 3.0  # nats
 # The test spreads its level over several kinds of dependence, so it is allowed this much more.
 _CONFIRMING_SLACK = 4
@@ -103,10 +103,12 @@ class Selection:
         return plain or self._score.gain(target, parents, extra) > 0
 
     def _plainly(self, target: int, parent: int) -> float:
-        """Return the nats at which an additive fit settles it. It is no guide to a table."""
+        """Return the nats at which an additive fit settles it."""
         score, rows = self._score, self._score.design.size
         discrete = bool(score.design.variables[target].levels)
-        return (_PLAINLY_IF_DISCRETE if discrete else _PLAINLY) * score.prior.cost(parent, target, rows)
+        return (_PLAINLY_IF_DISCRETE if discrete else _PLAINLY) * score.prior.cost(
+            parent, target, rows
+        )
 
     def _without_idle(self, target: int, parents: ParentSet, required: ParentSet) -> ParentSet:
         """Drop the least useful parent while it does not pay."""
