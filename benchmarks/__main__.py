@@ -23,6 +23,8 @@ TOPICS = (
     "exact",
     "reading",
     "scale",
+    "timing",
+    "report",
 )
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -1,6 +1,7 @@
-"""Simulate pairs and series, score them, and write each vote's weights into the package."""
+"""Rebuild the weights: each vote's from simulations, and the edges' from real tables too."""
 
 import argparse
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,8 @@ from causalgauge.pairwise.pair import Scores, as_pair
 from causalgauge.pairwise.variables import observe
 from causalgauge.parallel.workers import one_thread
 from causalgauge.series.arrow.time_scores import time_evidence, time_scores
-from training import pairs, series, triples
+from causalgauge.discovery.orientation import calibration
+from training import edge_cases, edges, pairs, series, triples
 from training.network import train
 
 WEIGHTS = Path(vote.__file__).parent / "weights"
@@ -93,19 +95,32 @@ def rebuild(
         return train(recipe.evidence(found), arrow, units=recipe.units, epochs=recipe.epochs)
 
 
+def write_edges(cases: list[edge_cases.Case]) -> None:
+    """Write the edges' weights, and the held-out probabilities that the benchmarks draw."""
+    path = Path(calibration.__file__).with_name("weights.json")
+    path.write_text(json.dumps(edges.fit(cases), indent=1) + "\n")
+    Path(__file__).with_name("held_out.json").write_text(json.dumps(edges.held_out(cases)) + "\n")
+    print(f"Wrote {path}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
-    parser.add_argument("votes", nargs="*", help=f"any of {', '.join(RECIPES)}; all by default")
+    parser.add_argument(
+        "votes", nargs="*", help=f"any of {', '.join(RECIPES)}, edges; all by default"
+    )
     parser.add_argument("--share", type=float, default=1.0, help="of the usual number of cases")
     parser.add_argument("--jobs", type=int, default=-1, help="processes that score the cases")
     parser.add_argument("--cache", type=Path, help="a folder that keeps scores between runs")
     options = parser.parse_args()
-    if unknown := set(options.votes) - set(RECIPES):
+    if unknown := set(options.votes) - {*RECIPES, "edges"}:
         parser.error(f"there is no vote {', '.join(unknown)}")
-    for name in options.votes or RECIPES:
+    for name in (name for name in RECIPES if name in options.votes or not options.votes):
         weights = rebuild(name, options.share, options.jobs, options.cache)
         np.savez(WEIGHTS / f"{name}.npz", **{k: w.astype(np.float32) for k, w in weights.items()})
         print(f"Wrote {WEIGHTS / name}.npz", flush=True)
+    # The edges' evidence includes the votes, so it comes last.
+    if "edges" in options.votes or not options.votes:
+        write_edges(edge_cases.all_cases(options.share, options.jobs, options.cache))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """The links that discovery finds in labelled real tables and simulated ones, with their truth."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 
 from causalgauge.data.knowledge import Knowledge
@@ -18,15 +19,10 @@ from causalgauge.read.table import as_table
 from training import graphs, pairs
 
 LABELS = Path(__file__).with_name("labels")
-_MOST_ROWS = 2000
+_MOST_ROWS, _SIMULATED = 2000, 2000
 _PAIR_FAMILIES = (
-    "textbook",
-    "textbook",
-    "entangled",
-    "entangled",
-    "linear",
-    "gaussian",
-    "confounded",
+    *("textbook", "entangled") * 3,
+    *("linear", "gaussian", "confounded", "discrete", "discrete", "sorted_into_classes"),
 )
 
 
@@ -75,7 +71,7 @@ def simulated_table(number: int) -> tuple[Table, set[tuple[str, str]]]:
         return as_table(columns), ancestry
     family = _PAIR_FAMILIES[number // 2 % len(_PAIR_FAMILIES)]
     table = Table(pairs.draw(family, rng))
-    return table, set() if family in pairs.NO_ARROW else {("x", "y")}
+    return table, set() if family == "confounded" else {("x", "y")}
 
 
 def searched(table: Table) -> list[Skeleton]:
@@ -95,3 +91,22 @@ def cases(
         cause, effect = (problem.table.names[end] for end in each.link[:2])
         if each.link.basis != "knowledge":
             yield each, ((cause, effect) in order) - ((effect, cause) in order)
+
+
+def all_cases(share: float, jobs: int, cache: Path | None) -> list[Case]:
+    """Return the links of this share of the real tables and of the simulated ones."""
+    real = labels()[:: round(1 / share)]
+    search = joblib.Memory(cache, verbose=0).cache(searched)
+    tasks = (joblib.delayed(_of_one)(s, search) for s in (*real, *range(round(share * _SIMULATED))))
+    return [case for found in joblib.Parallel(jobs)(tasks) for case in found]
+
+
+def _of_one(source: dict[str, Any] | int, search: Callable[[Table], list[Skeleton]]) -> list[Case]:
+    if isinstance(source, int):
+        (table, order), names = simulated_table(source), (f"simulated {source}", "")
+    else:
+        table, order = real_table(source), known_order(source)
+        names = source["table"], source["table"].split("/")[0]
+    if len(table.columns) < 2:
+        return []
+    return [Case(*each, *names) for each in cases(table, search(table), order)]

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from causalgauge.discovery.orientation.calibration import Weights, terms, trust_of
+from causalgauge.discovery.orientation.calibration import Weights, odds_of, terms, trust_of
 from causalgauge.discovery.orientation.evidence import Measures
 from training.edge_cases import Case
 
-# Precisions of the Gaussian priors on the weights, chosen by cross-validation over packages.
+_FOLDS = 5
+# Precisions of the Gaussian priors on the weights.
 _TRUST, _DIRECTION, _HIDDEN = 0.3, 1.0, 1.0
 
 
@@ -48,6 +49,25 @@ def fit(cases: Sequence[Case]) -> Weights:
         [c.evidence.hidden for c in known], [not c.truth for c in known], [1] * len(known), _HIDDEN
     )
     return {"trust": trust, **_directions(cases, trust), "hidden": hidden}
+
+
+def held_out(cases: Sequence[Case]) -> dict[str, list[float]]:
+    """Return the probability given to each real link's true direction, with names and without.
+
+    Each comes from weights that saw no table of its source package.
+    """
+    sizes = Counter(case.source for case in cases if case.source)
+    fold = {source: place % _FOLDS for place, (source, _) in enumerate(sizes.most_common())}
+    found: dict[str, list[float]] = {"with names": [], "without names": []}
+    for part in sorted(set(fold.values())):
+        weights = fit([case for case in cases if fold.get(case.source) != part])
+        for evidence, truth, *_ in (c for c in cases if c.truth and fold.get(c.source) == part):
+            for chances, each in zip(
+                found.values(), (evidence, replace(evidence, names={})), strict=True
+            ):
+                odds = odds_of(each, weights)
+                chances.append(round(odds.probability(truth * odds.total), 4))
+    return found
 
 
 def _directions(cases: Sequence[Case], trust: Measures) -> Weights:

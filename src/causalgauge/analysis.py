@@ -257,8 +257,11 @@ def _with_drivers(result: Analysis, outcome: str | None) -> Analysis:
     import pandas as pd
 
     from causalgauge.queries.effects.drivers import drivers
+    from causalgauge.series.effects import series_effect
 
-    return replace(result, outcome=outcome, drivers=pd.DataFrame(drivers(result, outcome)))
+    return replace(
+        result, outcome=outcome, drivers=pd.DataFrame(drivers(result, outcome, series_effect))
+    )
 
 
 def _unused(result: Noted, case: str, **options: object) -> Noted:
@@ -297,7 +300,8 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
     settled = tuple(a if a in shared else replace(a, directed=True) for a in found.arrows)
     known = tuple(entry for entry in found.hidden if entry["kind"] != "common cause")
     workers = Workers(work["n_jobs"], work["progress"])
-    model = fit_rows(found.table or table, replace(found, arrows=settled, hidden=known), workers)
+    searched = found.table if found.table and len(found.table.columns) > 1 else table
+    model = fit_rows(searched, replace(found, arrows=settled, hidden=known), workers)
     assert isinstance(model, FittedModel)
     model.source, table = source, model.table
     measured = strengths(model, **work)

@@ -10,7 +10,7 @@ from causalgauge.cli.options import Knowing, Ordering, Reading, Timing
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.graph import Pair
 
-_BYTES_WORTH_WORKERS = 5_000_000
+_BYTES_WORTH_WORKERS = 150_000
 _SERIAL_ROWS = (
     "The rows are a series but were taken as independent, so a shared trend can pass for a cause. "
     "`analyze` allows for that, and uses the order in time."
@@ -62,11 +62,7 @@ def direction(
     units = None if whole.serial else whole.group
     result = cg.direction(first, second, given=fixed or None, group=units, **options)
     told = [_SERIAL_ROWS] if whole.serial else whole.notes[:1] if units else []
-    own = [
-        note
-        for note in whole.notes[1:]
-        if any(f"'{c.name}'" in note for c in (first, second, *fixed))
-    ]
+    own = whole.notes[1:]
     return replace(result, notes=(*told, *own, *result.notes), source=whole.source)
 
 
@@ -138,7 +134,7 @@ def _start_workers_for(path: Path, n_jobs: int) -> None:
     from causalgauge.parallel.workers import Workers
 
     if path.is_file() and path.stat().st_size > _BYTES_WORTH_WORKERS:
-        Workers(n_jobs).start("causalgauge.queries.fit")
+        Workers(n_jobs).start("causalgauge.analysis")
 
 
 def _fitted(table: Any, path: Path, method: str, timing: Timing, work: dict[str, Any]) -> Any:

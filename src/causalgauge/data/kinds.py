@@ -56,6 +56,9 @@ class Support:
         """Whether ties matter even after a jitter, so that values stand for ordered steps."""
         rows = self.counts.sum()
         few = len(self.counts) <= min(MOST_STEPS, rows / 4)
+        gaps = np.diff(self.levels)
+        # A density would find a peak at each of some common values with gaps between them.
+        few = few or (rows >= MOST_STEPS * len(gaps) and np.mean(gaps > 1.5 * gaps.min()) > 0.2)
         return bool(few or self.masses.any() or self.counts.max() >= _HEAVY_TIE * rows > 3)
 
     @property

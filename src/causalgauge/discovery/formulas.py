@@ -24,7 +24,7 @@ def find_formulas(table: Table, *, names: bool = True) -> list[Formula]:
     """
     rows = table.rows.sample(_MOST_ROWS)
     sampled = (Quantity(c.name, c.values[rows], len(c.levels) <= 2) for c in table.columns)
-    quantities = [q for q in sampled if len(q.distinct) > 1 and len(rows) >= LEAST_ROWS]
+    quantities = [q for q in sampled if len(rows) >= LEAST_ROWS and q.varies]
     found: dict[str, Formula] = {}
     with np.errstate(all="ignore"):  # Logarithms of 0 and the like mark rows that say nothing.
         for start in range(0, len(quantities), _MOST_COLUMNS):

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
 from scipy.special import expit
 
 from causalgauge.data.knowledge import Knowledge
-from causalgauge.data.table import Table
+from causalgauge.data.table import Column, Table
 from causalgauge.discovery.orientation.calibration import DECIDED, odds_of
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.survey import skeletons, survey
@@ -56,8 +57,18 @@ def clustered_p_value(seen: Observations) -> float:
 
 def _problem(seen: Observations, seed: int, use_names: bool) -> Problem:
     names = seen.x.name, seen.y.name
-    ends = [replace(column, name=name) for column, name in zip(seen.columns, names, strict=True)]
+    ends = [
+        replace(_skewed_right(column), name=name)
+        for column, name in zip(seen.columns, names, strict=True)
+    ]
     given = [replace(column, name=f"\0{place}") for place, column in enumerate(seen.given)]
     knowledge = Knowledge(required=[(column.name, name) for column in given for name in names])
     table = Table((*ends, *given), groupings=() if seen.units is None else (seen.units,))
     return Problem.of(table, knowledge, seed, use_names).joining([names], only=True)
+
+
+def _skewed_right(column: Column) -> Column:
+    """Return the column with the sign under which a change of sign changes nothing."""
+    if column.levels or np.mean((column.values - column.values.mean()) ** 3) >= 0:
+        return column
+    return replace(column, values=-column.values)

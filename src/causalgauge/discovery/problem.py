@@ -23,6 +23,8 @@ from causalgauge.results.arrow import Arrow
 # cost grows in step with the rows, so that more of them would change little.
 _MOST_CELLS = 400_000
 _ROWS = 5_000, 40_000
+# The memory of a search grows with the square of the columns, to 2 GB here.
+MOST_COLUMNS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class Problem:
         cls, table: Table, knowledge: Knowledge, rng: Seed = 0, use_names: bool = True
     ) -> "Problem":
         """Return the problem of finding the table's graph."""
+        require_searchable(table)
         rng = as_generator(rng)
         knowledge = knowledge.matched_to((*table.names, *table.set_aside), table.source)
         canonical = table.canonical()
@@ -128,3 +131,12 @@ class Problem:
 def _width(column: Column) -> int:
     """Return how many measurements a column is as costly as: a fit grows with its levels."""
     return int(np.clip(len(column.levels) // 2, 1, 15))
+
+
+def require_searchable(table: Table) -> None:
+    """Refuse a table that is too wide, before any memory is spent on it."""
+    if len(table.columns) > MOST_COLUMNS:
+        raise InputError(
+            f"{table.source}: has {len(table.columns):,} columns, over the limit of "
+            f"{MOST_COLUMNS:,} for finding a graph. Leave columns out, or use `strength`."
+        )

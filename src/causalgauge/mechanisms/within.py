@@ -9,7 +9,7 @@ import numpy as np
 from causalgauge.data.rows import Clusters, Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import Design
-from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable, Warps
+from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 # Alternating between two crossed groupings converges within this many turns, unless they nest.
@@ -38,14 +38,11 @@ class WithinDesign(Design):
         for variable, present in zip(self._whole.variables, self._whole.present, strict=True):
             own = [*variable.smooth, *variable.lines[1:]]
             features[own] = self._centred(self._whole.features[own], present)
-            if warps := variable.warps:
-                values = self._centred(warps.values, present)
-                warps = Warps(values, warps.slopes[:, self._kept], warps.raw)
-            codes = variable.codes if warps else variable.codes[self._kept]
-            shares = None if variable.shares is None else variable.shares[:, self._kept]
-            variables.append(
-                replace(variable, codes=codes, warps=warps, shares=shares, counts=None)
-            )
+            kept = replace(variable.take(self._kept), counts=None)
+            if variable.warps and kept.warps:
+                values = self._centred(variable.warps.values, present)
+                kept = replace(kept, warps=replace(kept.warps, values=values))
+            variables.append(kept)
         return variables, features
 
     def _centred(self, values: Floats, present: Bools) -> Floats:

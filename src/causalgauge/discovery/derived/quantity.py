@@ -37,6 +37,12 @@ class Quantity:
         """The values that occur, in order."""
         return np.unique(self.values[~np.isnan(self.values)])
 
+    @property
+    def varies(self) -> bool:
+        """Whether the values differ by far more than storing them may have changed them."""
+        distinct = self.distinct
+        return len(distinct) > 1 and bool(np.ptp(distinct) > 1e3 * STORAGE * np.abs(distinct).max())
+
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The lowest and highest values, but for a few that may be typos."""

@@ -184,7 +184,11 @@ def _link_signs(
         "shielded": float(any(o in parents[cause] or cause in parents[o] for o in others)),
     }
     if tally is not None:
-        return found | {"alone": 1.0, "arrow": math.asinh(tally.arrow)}
+        return found | {
+            "alone": 1.0,
+            "arrow": math.asinh(tally.arrow),
+            "pair_dependence": found["dependence"],
+        }
     if signs.stand_in is None:
         return found | {"root": 1.0}
     return found | {

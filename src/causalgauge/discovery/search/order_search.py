@@ -13,10 +13,11 @@ from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import best_product
 
 # A faint link must add this share to what the effect's other parents explain.
-_LEAST_SHARE, _LEAST_SHARE_IF_CROWDED = 0.02, 0.1
-_MOST_FAINT_PARENTS = 3
+_LEAST_SHARE, _LEAST_SHARE_IF_CROWDED = 0.02, 0.06
+_MOST_FAINT_TRIES = 4
 # A pair is chosen among far more rivals than an edge, so it must earn this many edge costs more.
 _PAIR_COST = 2
+_PILOT_ROWS = 1500
 
 
 class Skeleton(NamedTuple):
@@ -28,8 +29,7 @@ class Skeleton(NamedTuple):
 
 def order_search(score: Score) -> Skeleton:
     """Return the edges of the best graph found."""
-    search = Search(score)
-    dag = search.run(_first_guess(score))
+    search, dag = _best_graph(score)
     links = weigh(search, dag)
     known = (link[:2] for link in links if link.basis == "knowledge")
     contradicted = [arrow for arrow in known if data_prefer_reverse(search, dag, *arrow)]
@@ -37,6 +37,19 @@ def order_search(score: Score) -> Skeleton:
     missed = {(c, t): None for look in looks for t in dag.order for c in look(score, dag, t)}
     links += [Link(*e, "knowledge" if score.prior.settles(*e) else "shape") for e in missed]
     return Skeleton(links, contradicted)
+
+
+def _best_graph(score: Score) -> tuple[Search, Dag]:
+    """Return the best graph and its search. A long table is first searched on a sample."""
+    if score.design.size < 2 * _PILOT_ROWS:
+        return (search := Search(score)), search.run(_first_guess(score))
+    pilot = Search(Score(score.design.sampled(_PILOT_ROWS), score.prior))
+    dag = pilot.run(_first_guess(score))
+    # Where edges cost far more than chance, further rows would change nothing.
+    if (floor := pilot.score.prior.floor) * _PILOT_ROWS > 2 * score.prior.cost(0, 0, _PILOT_ROWS):
+        score.raise_floor(floor)
+        return pilot, dag
+    return (search := Search(score)), search.run(dag)
 
 
 def _first_guess(score: Score) -> Dag | None:
@@ -62,16 +75,16 @@ def _faint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:
     level = FAMILY_LEVEL / 2 / max(prior.choices, 1)
     share = _LEAST_SHARE if prior.floor == FLOOR else _LEAST_SHARE_IF_CROWDED
     least, selection = share * score.earned(target, NONE, parents), Selection(score)
-    for _ in range(_MOST_FAINT_PARENTS):
-        cause = next(iter(selection.promising(target, parents, _earlier(score, dag, target))), None)
-        if (
-            cause is None
-            or p_value(score.design, cause, target, parents) > level
-            or score.earned(target, parents, parents | {cause}) < least
-        ):
+    left = set(_earlier(score, dag, target))
+    for _ in range(_MOST_FAINT_TRIES):
+        cause = next(iter(selection.promising(target, parents, left)), None)
+        if cause is None or p_value(score.design, cause, target, parents) > level:
             break
-        parents |= {cause}
-        yield cause
+        left.remove(cause)
+        more = parents | {cause}
+        if score.node(target, more).rows and max(score.earned(target, parents, more), 0) >= least:
+            parents = more
+            yield cause
 
 
 def _joint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:

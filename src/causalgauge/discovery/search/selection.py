@@ -1,6 +1,5 @@
 """Choosing one target's parents among candidates."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection
 

@@ -1,6 +1,5 @@
 """Features of a list of columns, computed once and shared by every test and score."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ from causalgauge.data.rows import Independent, Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.quick.counts import as_counts
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis, standardised
 from causalgauge.numerics.transform import Transform, normaliser
 
@@ -67,6 +66,14 @@ class Variable:
         """Whether the codes tell all of the values apart."""
         return self.warps is None and self.shares is None
 
+    def take(self, rows: Ints | Bools) -> "Variable":
+        """Return the variable on only these rows."""
+        shares, counts = (None if a is None else a[:, rows] for a in (self.shares, self.counts))
+        if (warps := self.warps) is None:
+            return replace(self, codes=self.codes[rows], shares=shares, counts=counts)
+        warps = Warps(warps.values[:, rows], warps.slopes[:, rows], warps.raw)
+        return replace(self, warps=warps, counts=counts)
+
     @cached_property
     def effects(self) -> list[tuple[int, int]]:
         """Each feature with its degree. A raw line counts as the gentlest of the curves."""
@@ -115,11 +122,22 @@ class FeatureMatrix:
 
     def extended(self, columns: Sequence[Column]) -> Self:
         """Return the design with further columns, sharing the features that it has."""
-        wider = copy.copy(self)
-        vars(wider).clear()
-        FeatureMatrix.__init__(wider, [*self.columns, *columns], self.rows)
-        wider.is_tabular, wider._built = self.is_tabular, wider._appended(*self._built)
+        wider = self._like([*self.columns, *columns], self.rows)
+        wider._built = wider._appended(*self._built)
         return wider
+
+    def sampled(self, most: int) -> Self:
+        """Return the design on a sample of its rows, with the features that it has."""
+        rows = self.rows.sample(most)
+        fewer = self._like([column.take(rows) for column in self.columns], self.rows.take(rows))
+        fewer._built = [v.take(rows) for v in self.variables], self.features.take(rows, axis=1)
+        return fewer
+
+    def _like(self, columns: Sequence[Column], rows: Rows) -> Self:
+        twin = object.__new__(type(self))
+        FeatureMatrix.__init__(twin, columns, rows)
+        twin.is_tabular = self.is_tabular
+        return twin
 
     def _appended(self, known: list[Variable], features: Floats) -> tuple[list[Variable], Floats]:
         variables, blocks, start = list(known), [features], len(features)
