@@ -84,7 +84,8 @@ def test_the_result_is_in_words_with_votes_that_add_up():
     assert "'dose' causes 'yield'" in str(result)
     assert {"kcdc", "anm", "pnl", "igci", "lingam", "reci", "location-scale"} <= set(result.votes)
     assert sum(result.votes.values()) == pytest.approx(result.score)
-    assert result.probability == pytest.approx(expit(result.score))
+    # The doubt of a hidden cause draws the probability toward one half.
+    assert expit(result.score) <= result.probability < 0.1
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["cause"] == "dose"
     assert "&lt;b&gt;" in cg.direction({"<b>": x}, y)._repr_html_()
     assert pickle.loads(pickle.dumps(result)) == result

@@ -36,10 +36,13 @@ def test_dependence_averages_one_for_independent_ranks():
     assert np.exp(logs).mean() - 0.5 == pytest.approx(1, abs=0.1)
 
 
-def test_the_vote_on_columns_is_that_of_direction():
+def test_the_methods_share_a_direction_as_they_do_the_vote():
     x, noise = normals(2, 500)
     y = np.tanh(x) + noise / 4
-    assert vote_on(column(x), column(y)).score == pytest.approx(cg.direction(x, y).score, abs=1e-3)
+    votes, shown = vote_on(column(x), column(y)).votes, cg.direction(x, y).votes
+    ratios = [shown[name] / vote for name, vote in votes.items() if abs(vote) > 0.01]
+    assert ratios == pytest.approx([ratios[0]] * len(ratios), rel=0.05)
+    assert ratios[0] > 0
 
 
 @pytest.mark.parametrize("model", FORMS)

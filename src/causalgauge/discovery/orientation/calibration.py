@@ -19,6 +19,8 @@ Weights: TypeAlias = dict[str, Measures]
 
 # An edge is decided from this probability on.
 DECIDED = 0.9
+# Evidence of these log odds, from a model that fits, shows that a name means something else here.
+_STRONG = 4.0
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     # A column whose name puts it first, such as age, seldom has a hidden cause.
     hidden = trust * float(expit(_summed(evidence.hidden, known["hidden"]) - abs(sums["names"])))
     graph = sums["exact"] + sums["inexact"]
+    if abs(sums["exact"]) > _STRONG and sums["exact"] * sums["names"] < 0:
+        sums["names"] = 0.0
     return Odds(graph, sums["marginals"], sums["names"], trust=trust, hidden=hidden)
 
 

@@ -125,7 +125,8 @@ def _names(cause: Column, effect: Column) -> Measures:
         if stage:
             found[STAGES[stage.stage] + ("" if stage.sure else "_hint")] += sign
     if first and second:
-        found["earlier"] = int(np.sign(second.stage - first.stage))
+        order = int(np.sign(second.stage - first.stage))
+        found["surely_earlier" if first.sure and second.sure else "earlier"] = order
     return {name: float(value) for name, value in found.items()}
 
 

@@ -1,0 +1,138 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import causalgauge as cg
+from benchmarks.discovery import mixed_graphs
+from tests.discovery.tables import arrows, gaussian_chain, noises, notes_with, pairs, reasons
+
+NAMES = ["age", "dose", "education", "smoking", "pulse", "death", "sales", "v1"]
+
+
+def renamed(table, *names):
+    return dict(zip(names, table.values(), strict=True))
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 1000), st.permutations(NAMES))
+def test_names_change_no_link_and_the_graph_stays_acyclic(seed, names):
+    table = mixed_graphs.simulate(seed, rows=200, columns=5, edges=7)[0]
+    table = renamed(table, *names[:5])
+    named, unnamed = cg.discover(table), cg.discover(table, use_names=False)
+    assert pairs(named) == pairs(unnamed)
+    assert nx.is_directed_acyclic_graph(named.to_networkx())
+    assert "name" not in reasons(unnamed).values()
+    for arrow in named.arrows:
+        assert 0.5 <= arrow.probability <= 1
+        assert arrow.directed == (arrow.probability >= 0.9)
+
+
+def test_a_name_decides_what_the_data_cannot_and_the_next_link_follows_less_surely():
+    table = renamed(gaussian_chain(1000), "age", "v1", "v2")
+    found = cg.discover(table)
+    assert reasons(found) == {("age", "v1"): "name", ("v1", "v2"): "propagation"}
+    assert found.arrows[0].probability > found.arrows[1].probability
+    assert notes_with(found, "names decided these directions: age -> v1")
+    assert not arrows(cg.discover(table, use_names=False))
+
+
+def test_strong_evidence_and_knowledge_outrank_a_name():
+    x, e = noises(2, 1500)
+    assert arrows(cg.discover({"sales": x, "age": np.sin(2 * x) + 0.3 * e})) == {("sales", "age")}
+    found = cg.discover({"death": x, "age": x + e}, knowledge={"exogenous": ["death"]})
+    assert reasons(found) == {("death", "age"): "knowledge"}
+
+
+@pytest.mark.parametrize("names", [("a", "b"), ("age", "wage")])
+def test_direction_and_discover_give_one_probability(names):
+    x, e = np.exp(noises(2, 300) / 2).round(1)
+    table = dict(zip(names, (x, (x + e).round(1)), strict=True))
+    (edge,) = cg.discover(table).arrows
+    pair = cg.direction(*({name: table[name]} for name in (edge.cause, edge.effect)))
+    assert pair.probability == pytest.approx(edge.probability, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_wild_cell_decides_no_direction(seed):
+    table = gaussian_chain(300, seed)
+    table["a"][7] = 1000
+    assert not arrows(cg.discover(table))
+    assert cg.direction(table["a"], table["b"]).verdict == "undecided"
+
+
+def test_roles_in_a_word_orient_their_links():
+    table = gaussian_chain()
+    randomized = cg.discover(table, knowledge=cg.Knowledge(randomized=["A"]))
+    assert reasons(randomized) == {("a", "b"): "experiment", ("b", "c"): "propagation"}
+    assert ("b", "c") in arrows(cg.discover(table, knowledge={"outcomes": "c"}))
+    with pytest.raises(cg.InputError, match="'a' an outcome"):
+        cg.Knowledge(exogenous=["a"], outcomes=["a"])
+
+
+def test_an_outcome_keeps_a_consequence_that_the_data_show():
+    a, e, f = noises(3, 1000)
+    found = cg.analyze({"a": a, "y": a + e, "z": np.sin(a + e) + 0.2 * f}, outcome="y")
+    assert arrows(found) == {("a", "y"), ("y", "z")}
+
+
+@pytest.fixture(scope="module")
+def experiments():
+    rng = np.random.default_rng(0)
+    arm = rng.choice(["plain", "on b", "on d"], 1500)
+    a, e, f, g, h = rng.normal(size=(5, 1500))
+    b = np.where(arm == "on b", 2 + e, a + e)
+    d = np.where(arm == "on d", h - 2, h)
+    return pd.DataFrame({"a": a, "b": b, "c": b + f, "d": d, "e": d + g, "arm": arm})
+
+
+@pytest.mark.parametrize("targets", [{}, {"ON B": ["b"], "on d": "d"}])
+def test_conditions_orient_the_links_of_their_targets(experiments, targets):
+    found = cg.discover(experiments, condition="arm", knowledge={"targets": targets})
+    assert found.to_dict()["targets"] == {"on b": ["b"], "on d": ["d"]}
+    assert arrows(found) == {("arm", "b"), ("arm", "d"), ("a", "b"), ("b", "c"), ("d", "e")}
+
+
+def test_targets_need_a_condition_with_those_levels(experiments):
+    with pytest.raises(cg.InputError, match="--condition"):
+        cg.discover(experiments, knowledge={"targets": {"on b": ["b"]}})
+    with pytest.raises(cg.InputError, match="no level 'on z' in 'arm'"):
+        cg.discover(experiments, condition="arm", knowledge={"targets": {"on z": ["b"]}})
+
+
+def test_a_formula_is_named_and_never_causes_its_inputs():
+    a, e = noises(2)
+    height, weight = (170 + 9 * a).round(), (75 + 7 * a + 10 * e).round(1)
+    found = cg.discover({"q": (1e4 * weight / height**2).round(1), "h": height, "w": weight})
+    assert {("h", "q"): "formula", ("w", "q"): "formula"}.items() <= reasons(found).items()
+    assert notes_with(found, "'q' is 10000 * w / h^2")
+
+
+def test_a_link_that_only_the_knowledge_makes_is_reported():
+    a, b, e = noises(3, 1000)
+    found = cg.discover({"a": a, "b": b, "c": a + b + e}, knowledge={"tiers": ["c", ["a", "b"]]})
+    assert "ab" in pairs(found)
+    assert notes_with(found, "The data conflict with the knowledge")
+
+
+def test_a_hidden_cause_of_two_columns_with_causes_of_their_own_is_marked():
+    a, d, hidden, e, f = noises(5, 1500)
+    found = cg.discover({"a": a, "b": a + hidden + 0.7 * e, "c": d + hidden + 0.7 * f, "d": d})
+    assert pairs(found) == {"ab", "bc", "cd"}
+    assert [entry["columns"] for entry in found.to_dict()["hidden"]] == [["b", "c"]]
+    assert not {("b", "c"), ("c", "b")} & arrows(found)
+
+
+def test_a_weak_link_in_a_short_table_is_kept_where_the_test_shows_it():
+    level = np.arange(54) % 3
+    e = noises(1, 54)[0]
+    e -= np.bincount(level, e)[level] / 18
+    table = {"t": np.array(list("pqr"))[level], "y": e / e.std() + 0.7 * level}
+    assert pairs(cg.discover(table)) == {"ty"}
+
+
+def test_a_table_too_wide_to_search_is_refused():
+    with pytest.raises(cg.InputError, match="over the limit of 2,000"):
+        cg.discover(noises(2001, 12).T, lags=0)

@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalgauge as cg
+from tests.discovery.tables import arrows, pairs
+
+
+def schools(seed=0, units=60, each=12):
+    """The units' levels of a, b and y go together, and c is a trait of the unit."""
+    rng = np.random.default_rng(seed)
+    unit = np.arange(units).repeat(each)
+    level, c = rng.normal(size=(2, units))[:, unit]
+    a, b, e = rng.normal(size=(3, len(unit)))
+    y = np.sin(2 * (a + level)) + level + 2 * c + 0.4 * e
+    return pd.DataFrame({"a": a + level, "b": b + level > 0, "c": c, "y": y, "school": unit})
+
+
+def test_links_are_judged_within_units_and_a_units_trait_between_them():
+    found = cg.discover(schools(), group="school")
+    assert pairs(found) == {"ay", "cy"}
+    assert ("a", "y") in arrows(found)
+
+
+def test_the_order_of_rows_changes_nothing():
+    table = schools(1)
+    shuffled = table.sample(frac=1, random_state=0)
+    assert cg.discover(shuffled, group="school").arrows == cg.discover(table, group="school").arrows
+
+
+def test_two_crossed_groupings_are_both_taken_out():
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(30, size=(2, 900))
+    shared = rng.normal(size=30)[first] + rng.normal(size=30)[second]
+    a, b, e = rng.normal(size=(3, 900)) + shared
+    table = {"a": a, "b": b, "y": a + e, "rater": first, "item": second}
+    assert pairs(cg.discover(table, group=["rater", "item"])) == {"ay"}
+
+
+@pytest.mark.parametrize("column", ["b", "c"])
+def test_direction_allows_for_units(column):
+    tables = [schools(seed) for seed in range(10)]
+    verdicts = [cg.direction(t["a"], t[column], group=t["school"]).verdict for t in tables]
+    assert verdicts.count("independent") >= 9
+    assert cg.direction(tables[0]["a"], tables[0]["b"]).verdict != "independent"
