@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 from numpy.random import Generator
 
+from causalgauge.discovery.orientation import calibration
 from causalgauge.pairwise import ballots, vote
 from causalgauge.pairwise.kcdc import rules as kcdc
 from causalgauge.pairwise.measures.scores import scores
@@ -18,7 +19,6 @@ from causalgauge.pairwise.pair import Scores, as_pair
 from causalgauge.pairwise.variables import observe
 from causalgauge.parallel.workers import one_thread
 from causalgauge.series.arrow.time_scores import time_evidence, time_scores
-from causalgauge.discovery.orientation import calibration
 from training import edge_cases, edges, pairs, series, triples
 from training.network import train
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 from scipy.optimize import minimize
@@ -76,8 +77,10 @@ def _directions(cases: Sequence[Case], trust: Measures) -> Weights:
     rows, targets, shares = [], [], []
     for case in judged:
         # A real table is seen with its names and without, as users bring both.
-        for evidence in (case.evidence, replace(case.evidence, names={}))[: 1 + bool(case.source)]:
-            parts = terms(evidence, trust_of(evidence, trust))
+        own = case.evidence, trust_of(case.evidence, trust)
+        unnamed = replace(case.evidence, names={}), own[1]
+        names_alone = replace(case.evidence, graph={}), 1.0
+        for parts in starmap(terms, (own, unnamed, names_alone) if case.source else (own,)):
             rows.append({(part, name): x for part, own in parts.items() for name, x in own.items()})
             targets.append(case.truth > 0)
             shares.append(sizes[case.table] ** -0.25 if case.source else 1.0)

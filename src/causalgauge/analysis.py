@@ -77,7 +77,18 @@ def analyze(
     if in_time:
         series = _series(table, lags, graph, known, directed_information, use_names, work)
         return _with_drivers(
-            Analysis(**vars(_unused(series, "a series", resamples=resamples))), outcome
+            Analysis(
+                **vars(
+                    _unused(
+                        series,
+                        "a series",
+                        resamples=resamples,
+                        traits=known.traits,
+                        condition=condition,
+                    )
+                )
+            ),
+            outcome,
         )
     workers = Workers(n_jobs, progress)
     if graph is None:
@@ -277,7 +288,7 @@ def _supplied(
     """Return the user's graph with its lines oriented, and what the data hold against it."""
     if isinstance(graph, Discovery) and graph.lagged is None and knowledge == Knowledge():
         return replace(graph, table=None, notes=(*table.notes, *graph.notes))
-    given = as_graph(graph)
+    given = as_graph(graph).with_traits(knowledge.traits)
     seen = Measured.of(table, given)
     linked = seen.graph.nodes
     workers = Workers(work["n_jobs"], work["progress"])

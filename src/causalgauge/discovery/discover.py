@@ -65,7 +65,7 @@ def discover(
     readings = {
         trait["name"]: table[trait["columns"][0]] for trait in traits if trait["kind"] != "batch"
     }
-    problem = replace(problem, readings=readings, outcome=outcome)
+    problem = replace(problem, readings=readings, prior=replace(problem.prior, outcome=outcome))
     table, formulas = computed.restored(searched)
     find: _Method = _search
     if method == "pc":
@@ -168,7 +168,7 @@ def _arrows(problem: Problem, findings: Sequence[Finding]) -> tuple[Arrow, ...]:
             probability=None if chance is None else math.floor(chance * 1000) / 1000,
             maybe_confounded=confounded,
         )
-        for cause, effect, reason, firmness, chance, confounded in sorted(
+        for cause, effect, reason, firmness, chance, confounded, _ in sorted(
             findings, key=lambda finding: (order(finding.effect), order(finding.cause))
         )
     )

@@ -46,6 +46,10 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
     rows, choices = len(problem.table), problem.prior.choices
     if rows < problem.all_rows:
         yield f"The graph was judged on a random {rows:,} of the {problem.all_rows:,} rows."
+    if problem.wild:
+        cells = ", ".join(f"'{name}' in row {row + 1:,}" for name, row in problem.wild.items())
+        told = "One cell lies so far out that it could decide a direction, and had no say: {}."
+        yield Private(told.format(cells), told.format(quoted(problem.wild)))
     weakest = weakest_link(rows, choices)
     reach = f"With {rows:,} rows, a link weaker than a correlation of about {weakest:.2f}"
     if empty and choices and _sparse_pairs(problem):

@@ -26,7 +26,7 @@ class GraphPrior:
     `allowed` arrows may be added at a `cost`. `linked` pairs are always joined, in whichever
     direction the order of the columns gives, and `before` binds that order. An edge must earn
     `floor` nats a row, however many rows there are. With `use_names`, the columns' names have a
-    say in the directions.
+    say in the directions. The `outcome` is likely an effect, and its weak links matter.
     """
 
     allowed: Bools
@@ -34,6 +34,7 @@ class GraphPrior:
     before: Bools
     floor: float = FLOOR
     use_names: bool = True
+    outcome: str | None = None
 
     @classmethod
     def allowing(cls, allowed: Bools) -> Self:

@@ -25,6 +25,7 @@ _MOST_CELLS = 400_000
 _ROWS = 5_000, 40_000
 # The memory of a search grows with the square of the columns, to 2 GB here.
 MOST_COLUMNS = 2_000
+_FEWEST_FOR_WILD = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,10 @@ class Problem:
     knowledge: Knowledge
     prior: GraphPrior
     all_rows: int
+    # The row of each column's one wild cell. Those rows are left out.
+    wild: Mapping[str, int]
     # The position of the column that says which experiment each row is from.
     condition: int | None = None
-    outcome: str | None = None
     # For each trait, a reading whose distribution stands for its own, which was drawn.
     readings: Mapping[str, Column] = field(default_factory=dict)
 
@@ -49,13 +51,16 @@ class Problem:
         require_searchable(table)
         rng = as_generator(rng)
         knowledge = knowledge.matched_to((*table.names, *table.set_aside), table.source)
-        canonical = table.canonical()
+        wild = _wild_cells(table)
+        canonical = (
+            table.take(np.delete(np.arange(len(table)), [*wild.values()])) if wild else table
+        ).canonical()
         most = int(np.clip(_MOST_CELLS / sum(map(_width, table.columns)), *_ROWS))
         prior = GraphPrior.of(knowledge, canonical.names)
         caused = np.array([name not in table.exogenous for name in canonical.names])
         prior = replace(prior, allowed=prior.allowed & caused, use_names=use_names)
-        whole = cls(canonical, knowledge, prior, len(table))
-        return whole.sampled(most, rng) if len(table) > most else whole
+        whole = cls(canonical, knowledge, prior, len(canonical), wild)
+        return whole.sampled(most, rng) if len(canonical) > most else whole
 
     def sampled(self, count: int, rng: Seed) -> "Problem":
         """Return the same problem on a random sample of the rows."""
@@ -126,6 +131,18 @@ class Problem:
         return {
             name: value for name, value in vars(self).items() if name not in ("score", "levels")
         }
+
+
+def _wild_cells(table: Table) -> dict[str, int]:
+    """Return the rows of values that lie farther from all others than those span, as typos do."""
+    found = {}
+    for column in (c for c in table.columns if not c.levels):
+        if len(values := np.sort(column.values[~np.isnan(column.values)])) < _FEWEST_FOR_WILD:
+            continue
+        for end, near, far in (values[[-1, -2, 0]], values[[0, 1, -1]]):
+            if abs(end - near) > abs(near - far) > 0:
+                found[column.name] = int(np.flatnonzero(column.values == end)[0])
+    return found
 
 
 def _width(column: Column) -> int:

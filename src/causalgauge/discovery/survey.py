@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from causalgauge.discovery.orientation.calibration import odds_of
+from causalgauge.discovery.orientation.calibration import odds_of, outranked
 from causalgauge.discovery.orientation.decision import Outcome, decide
 from causalgauge.discovery.orientation.evidence import Evidence, gather
 from causalgauge.discovery.orientation.experiments import find_targets, shift_odds
@@ -14,7 +14,7 @@ from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
 
 # The log odds that a link of the outcome points into it: enough to decide, unless the data object.
-_OUTCOME = 2.7
+_OUTCOME = 3.5
 
 
 class Survey(NamedTuple):
@@ -56,10 +56,11 @@ def find_graph(problem: Problem) -> Outcome:
         targets = problem.given_targets or find_targets(problem.score, condition, edges)
         shifts = shift_odds(problem.score.design, condition, targets, edges)
         odds = [replace(own, experiment=shift) for own, shift in zip(odds, shifts, strict=True)]
-    if problem.outcome in problem.table.names:
-        last = problem.table.names.index(problem.outcome)
+    if (outcome := problem.prior.outcome) in problem.table.names:
+        last = problem.table.names.index(outcome)
         sides = ((each.link.effect == last) - (each.link.cause == last) for each in evidence)
         odds = [
-            replace(own, outcome=side * _OUTCOME) for own, side in zip(odds, sides, strict=True)
+            replace(own, outcome=outranked(side * _OUTCOME, own.graph * own.trust))
+            for own, side in zip(odds, sides, strict=True)
         ]
     return Outcome(decide(problem.prior, evidence, odds), contradicted, targets)

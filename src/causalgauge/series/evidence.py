@@ -4,12 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from causalgauge.discovery.orientation.calibration import DECIDED
 from causalgauge.results.arrow import Arrow
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.links import Problem
 from causalgauge.series.lags.structure import Structure
 
 Cut = tuple[Link, ...]
+
+# The probability of a lagged link among series that move together, where no model fits.
+_UNTRUSTED = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +48,11 @@ class Evidence:
                 "maybe_confounded": True,
                 "probability": 0.5,
             }
-        if any(link.lag for link in links):
-            return {"directed": True, "reason": "time", "probability": 1.0}
-        edge = self.structure.instant[cause, effect]
+        edge = None if all(link.lag for link in links) else self.structure.instant[cause, effect]
+        chance = self._by_time(cause, effect) if any(link.lag for link in links) else 0.0
+        if edge is None or chance >= min(edge.probability or 0.5, DECIDED):
+            reason = "time" if chance >= DECIDED else "undecided"
+            return {"directed": chance >= DECIDED, "reason": reason, "probability": chance}
         return {
             "directed": edge.reason != "undecided",
             "reason": edge.reason,
@@ -54,6 +60,17 @@ class Evidence:
             "probability": edge.probability,
             "maybe_confounded": edge.confounded,
         }
+
+    def _by_time(self, cause: int, effect: int) -> float:
+        """Return the probability that a lagged link points forward in time.
+
+        Among series that move together, one's past also predicts another by standing in for what
+        noise or coarse sampling hid of that one's own past. So it counts as far as the model fits.
+        """
+        if cause == effect or not self.structure.scope.instant[effect, cause]:
+            return 1.0
+        trusts = [trust for group, trust in self.structure.tied if {cause, effect} <= set(group)]
+        return round(_UNTRUSTED + (1 - _UNTRUSTED) * min(trusts, default=1.0), 3)
 
     def hidden(self, names: Sequence[str]) -> tuple[dict[str, Any], ...]:
         """Return the hidden drivers, as a result lists them."""

@@ -21,6 +21,7 @@ Weights: TypeAlias = dict[str, Measures]
 DECIDED = 0.9
 # Evidence of these log odds, from a model that fits, shows that a name means something else here.
 _STRONG = 4.0
+_MOST_UNSHOWN = 0.45
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,17 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     # A column whose name puts it first, such as age, seldom has a hidden cause.
     hidden = trust * float(expit(_summed(evidence.hidden, known["hidden"]) - abs(sums["names"])))
     graph = sums["exact"] + sums["inexact"]
-    if abs(sums["exact"]) > _STRONG and sums["exact"] * sums["names"] < 0:
-        sums["names"] = 0.0
-    return Odds(graph, sums["marginals"], sums["names"], trust=trust, hidden=hidden)
+    name = outranked(sums["names"] + sums["names_alone"], sums["exact"])
+    # A column whose name puts it first, such as age, seldom has a hidden cause.
+    hidden = float(expit(_summed(evidence.hidden, known["hidden"]) - abs(name)))
+    # Where no model fits, every link looks confounded. And a link that is merely weak is not `<->`.
+    hidden = min(trust * hidden, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
+    return Odds(graph, sums["marginals"], name, trust=trust, hidden=hidden)
+
+
+def outranked(prior: float, data: float) -> float:
+    """Return a prior's log odds, or none if strong evidence shows that it does not apply."""
+    return 0.0 if abs(data) > _STRONG and prior * data < 0 else prior
 
 
 def trust_of(evidence: Evidence, weights: Measures) -> float:
@@ -79,7 +88,9 @@ def terms(evidence: Evidence, trust: float) -> dict[str, Measures]:
         "exact": (evidence.graph, trust),
         "inexact": (evidence.graph, 1 - trust),
         "marginals": (evidence.marginals, 1 - trust),
-        "names": (evidence.names, 1.0),
+        "names": (evidence.names, 1 - trust),
+        # Without marginals beside them, names have more to say.
+        "names_alone": (evidence.names, trust),
     }
     return {part: {k: share * x for k, x in own.items()} for part, (own, share) in parts.items()}
 

@@ -36,6 +36,7 @@ class Finding(NamedTuple):
     firmness: float | None = None
     probability: float | None = None
     confounded: bool | None = None
+    trust: float = 1.0
 
 
 class Outcome(NamedTuple):
@@ -124,7 +125,7 @@ def _finding(
         reason = "propagation"
     elif odds.probability(sureness - sign * odds.name) < DECIDED:
         reason = "name"
-    return Finding(cause, effect, reason, firmness, probability, odds.hidden > 0.5)
+    return Finding(cause, effect, reason, firmness, probability, odds.hidden > 0.5, odds.trust)
 
 
 def _implied(size: int, findings: list[Finding], links: Mapping[Link, Odds]) -> dict[Link, Odds]:
@@ -133,7 +134,7 @@ def _implied(size: int, findings: list[Finding], links: Mapping[Link, Odds]) -> 
     The score has weighed what follows from its own arrows, but not from names or experiments.
     """
     pattern, surest = Pattern(size, (finding[:2] for finding in findings)), np.zeros(size)
-    for cause, effect, reason, _, probability, _ in findings:
+    for cause, effect, reason, _, probability, *_ in findings:
         if reason != "undecided" and pattern.orient(cause, effect):
             surest[effect] = max(surest[effect], probability or 0.0)
     lines = {way: k for k in links if k.basis == "shape" for way in (k[:2], k[1::-1])}

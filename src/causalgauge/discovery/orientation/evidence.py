@@ -52,6 +52,11 @@ class Evidence:
     spared: ParentSet = NONE
     votes: Measures = field(default_factory=dict)
 
+    @property
+    def shows_hidden(self) -> bool:
+        """Whether a hidden cause leaves a mark: a stand-in that wins, or dependent noise."""
+        return self.hidden.get("stand_in", 0) > 0 or self.hidden.get("dependence", 0) > 1
+
 
 def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -> list[Evidence]:
     """Return the evidence on each link of one search, given each column's marginal measures."""
@@ -66,6 +71,11 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         _table_fit(score, links, parents, signs, marginals),
         _table_signs(signs),
     )
+    spared = {
+        (parent, link.effect): math.tanh(max(own.stand_in or 0, 0) / 3)
+        for link, own in zip(links, signs, strict=True)
+        for parent in own.spared
+    }
     found = []
     for link, own in zip(links, signs, strict=True):
         if link.basis == "knowledge":
@@ -86,7 +96,9 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
                 differences,
                 _names(design.columns[a], design.columns[b]) if score.prior.use_names else {},
                 table_fit | fit | {"alone": float(alone), "alone_fine": alone * fit["fine_ends"]},
-                table_signs | _link_signs(score, link, own, parents, tally),
+                table_signs
+                | _link_signs(score, link, own, parents, tally)
+                | {"spared": spared.get((a, b), 0.0)},
                 own.spared,
                 tally.votes if tally else {},
             )
@@ -105,7 +117,7 @@ def _vote(score: Score, a: int, b: int, given: ParentSet) -> Tally | None:
 
 def _graph(link: Link, tally: Tally | None, measured: int, ordered: bool) -> Measures:
     """Return the score's evidence, apart for each case in which it is worth another weight."""
-    loss, margin = math.asinh(link.loss), math.asinh(link.margin)
+    loss, margin = math.asinh(link.loss), math.asinh(_margin(link))
     if link.basis != "shape":
         return {"structure": loss, "structure_margin": margin}
     if not ordered:
@@ -116,6 +128,12 @@ def _graph(link: Link, tally: Tally | None, measured: int, ordered: bool) -> Mea
     if tally is None:
         return {case: loss, f"{case}_margin": margin}
     return {f"pair_{case}": loss, f"vote_{case}": 2 * math.asinh(tally.score / 2)}
+
+
+def _margin(link: Link) -> float:
+    """Return the loss in standard errors, of which the choice of forms adds one nat."""
+    error = link.loss / link.margin if link.margin else 0.0
+    return link.loss / math.hypot(error, 1)
 
 
 def _names(cause: Column, effect: Column) -> Measures:
@@ -156,7 +174,7 @@ def _table_fit(
         "uneven": float(np.mean([1.0 * node.uneven for node in nodes] or [0.5])),
         "dependent": float(np.mean(np.tanh(np.maximum(left or [0], 0) / 8))),
         "crowded": float(score.prior.floor > FLOOR),
-        "firm": float(np.mean([math.tanh(link.margin / 3) for link in links])),
+        "firm": float(np.mean([math.tanh(_margin(link) / 3) for link in links])),
     }
 
 
@@ -188,11 +206,12 @@ def _link_signs(
         return found | {
             "alone": 1.0,
             "arrow": math.asinh(tally.arrow),
-            "pair_dependence": found["dependence"],
+            "pair_dependence": math.tanh(max(signs.dependence or 0, 0) / 30),
         }
     if signs.stand_in is None:
         return found | {"root": 1.0}
     return found | {
         "stand_in": math.asinh(signs.stand_in / 2),
-        "wins": math.tanh(signs.stand_in / 3),
+        "wins": math.tanh(max(signs.stand_in, 0) / 3),
+        "spares": math.tanh(max(signs.stand_in, 0) / 3) * bool(signs.spared),
     }

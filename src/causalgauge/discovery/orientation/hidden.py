@@ -11,7 +11,6 @@ from causalgauge.discovery.search.dag import Edge
 from causalgauge.mechanisms.dependence import residual_dependence
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.numerics.arrays import Floats
-from causalgauge.pairwise.measures.information import rank_features
 
 _GENTLE = 4
 
@@ -41,6 +40,8 @@ def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Ed
     noises = [_noise(score, cause, parents[cause], fits[cause]) for cause in causes]
     wider = design.extended([Column("", "continuous", noise) for noise in noises])
 
+    saved = score.prior.cost(0, 0, design.size) - np.log(design.size) / 2
+
     def stand_in(cause: int, effect: int) -> tuple[float | None, ParentSet]:
         own = parents[effect]
         if cause not in fits or not score.node(effect, own | parents[cause]).rows:
@@ -51,7 +52,12 @@ def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Ed
         others = own - {cause} | {len(design) + causes.index(cause)}
         # A graph of arrows can mimic the stand-in only by adding the cause's parents.
         return max(
-            (wider.score(effect, others - spared, rows).score - direct.score, spared)
+            (
+                wider.score(effect, others - spared, rows).score
+                - direct.score
+                + len(spared) * saved,
+                spared,
+            )
             for spared in {NONE, own & parents[cause]}
         )
 
@@ -60,9 +66,9 @@ def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Ed
             return None
         rows = design.complete([effect, *parents[effect]])
         inputs = design.take(np.array(design.variables[cause].smooth[:_GENTLE]), rows)
-        found = residual_dependence(
-            rank_features(noise)[:_GENTLE], inputs, design.rows.take(rows), robust=False
-        )
+        ranks = (noise.argsort().argsort() + 0.5) / len(noise)
+        waves = np.cos(np.pi * np.outer(np.arange(1, _GENTLE + 1), ranks))
+        found = residual_dependence(waves, inputs, design.rows.take(rows), robust=False)
         return found.nats * len(noise)
 
     return [Signs(*stand_in(*arrow), dependence(*arrow)) for arrow in arrows]

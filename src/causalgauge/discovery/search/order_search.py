@@ -34,7 +34,8 @@ def order_search(score: Score) -> Skeleton:
     known = (link[:2] for link in links if link.basis == "knowledge")
     contradicted = [arrow for arrow in known if data_prefer_reverse(search, dag, *arrow)]
     looks = (_joint_links, _faint_links)
-    missed = {(c, t): None for look in looks for t in dag.order for c in look(score, dag, t)}
+    found = ((c, t) for look in looks for t in dag.order for c in look(score, dag, t))
+    missed = {frozenset(edge): edge for edge in found}.values()
     links += [Link(*e, "knowledge" if score.prior.settles(*e) else "shape") for e in missed]
     return Skeleton(links, contradicted)
 
@@ -73,10 +74,14 @@ def _faint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:
     prior, parents = score.prior, dag.parents[target]
     # The search has had its own chance of a false link, so this look gets half of the level.
     level = FAMILY_LEVEL / 2 / max(prior.choices, 1)
-    share = _LEAST_SHARE if prior.floor == FLOOR else _LEAST_SHARE_IF_CROWDED
+    is_outcome = score.design.columns[target].name == prior.outcome
+    share = _LEAST_SHARE if is_outcome or prior.floor == FLOOR else _LEAST_SHARE_IF_CROWDED
     least, selection = share * score.earned(target, NONE, parents), Selection(score)
     left = set(_earlier(score, dag, target))
-    for _ in range(_MOST_FAINT_TRIES):
+    if is_outcome:
+        later = dag.order[dag.position[target] + 1 :]
+        left |= {c for c in later if prior.allowed[c, target] and target not in dag.parents[c]}
+    for _ in range(len(left) if is_outcome else _MOST_FAINT_TRIES):
         cause = next(iter(selection.promising(target, parents, left)), None)
         if cause is None or p_value(score.design, cause, target, parents) > level:
             break

@@ -31,7 +31,8 @@ class Structure:
 
     `instant` explains each (cause, effect) link at lag 0. The pairs in `forced` were required,
     and linked though the data did not ask for it. The sets in `driven` are better explained by one
-    hidden series. `scope` is the one under which the links were chosen.
+    hidden series. `scope` is the one under which the links were chosen. `tied` has the groups
+    that move together within a step, each with the trust that the model earns there.
     """
 
     families: Sequence[Family]
@@ -40,6 +41,7 @@ class Structure:
     forced: Sequence[tuple[int, int]]
     driven: Sequence[tuple[int, ...]]
     scope: Scope
+    tied: Sequence[tuple[Sequence[int], float]]
 
 
 def find_structure(problem: Problem, workers: Workers) -> Structure:
@@ -59,6 +61,10 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
     shared, groups = (problem, forecasts), tied_groups(forecasts)
     oriented = workers.map(orient_group, shared, groups, step="Orienting links")
     instant = {(edge.cause, edge.effect): edge for edges in oriented for edge in edges}
+    tied = [
+        (group, min((edge.trust for edge in edges), default=1.0))
+        for group, edges in zip(groups, oriented, strict=True)
+    ]
     causes = [sorted(a for a, b in instant if b == effect) for effect in range(size)]
     # In a tangled group the causes add their fresh noise, and the lagged links stay as they are.
     families = []
@@ -79,7 +85,7 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
         if Link(a, 0) in families[b].links
     }
     forced = _force(problem, families)
-    return Structure(families, forecasts, instant, forced, driven, scope)
+    return Structure(families, forecasts, instant, forced, driven, scope, tied)
 
 
 def _driven(problem: Problem, families: list[Family]) -> list[tuple[int, ...]]:
