@@ -79,6 +79,7 @@ class Problem:
         )
         own, targets = pooled.condition, [t for ts in pooled.given_targets.values() for t in ts]
         allowed[:, own] = False
+        allowed[own] &= not targets
         linked[own, targets] = linked[targets, own] = before[own, targets] = True
         return replace(
             pooled, prior=replace(self.prior, allowed=allowed, linked=linked, before=before)

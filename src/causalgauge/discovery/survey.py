@@ -55,7 +55,12 @@ def find_graph(problem: Problem) -> Outcome:
         edges = [each.link[:2] for each in evidence]
         targets = problem.given_targets or find_targets(problem.score, condition, edges)
         shifts = shift_odds(problem.score.design, condition, targets, edges)
-        odds = [replace(own, experiment=shift) for own, shift in zip(odds, shifts, strict=True)]
+        # Real experiments have side effects, and found targets are only as sure as the model is.
+        least = 0.5 if problem.given_targets else 0.0
+        odds = [
+            replace(own, experiment=shift * (least + (1 - least) * own.trust))
+            for own, shift in zip(odds, shifts, strict=True)
+        ]
     if (outcome := problem.prior.outcome) in problem.table.names:
         last = problem.table.names.index(outcome)
         sides = ((each.link.effect == last) - (each.link.cause == last) for each in evidence)

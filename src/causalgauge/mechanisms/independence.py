@@ -58,7 +58,10 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     left = gram[len(held) :, len(held) :] - explained.T @ explained
     corners = _corners(first, second, split, len(own) - split)
     quick = _by_corner(left, split, corners, count, count - len(held))
-    if quick.min() > _CONFIRM_BELOW or (plain and first.warps and second.warps and not columns):
+    # Between two measurements the quick test is exact, unless both are curved: a few rows that are
+    # extreme in both then fool it.
+    exact = plain and first.warps and second.warps and not columns
+    if quick.min() > _CONFIRM_BELOW or (exact and min(corners[quick.argmin()][:2]) == 1):
         return float(min(quick.min(), 1.0))
     ends = np.array([v.lines[-1] if v.lines else v.smooth.start for v in (first, second)])
     residuals = _residuals(design, own, held, columns, ends, rows)

@@ -173,7 +173,8 @@ def _table_fit(
         **{name: float(np.mean([marginals[k][name] for k in linked])) for name in _RECORDING},
         "uneven": float(np.mean([1.0 * node.uneven for node in nodes] or [0.5])),
         "dependent": float(np.mean(np.tanh(np.maximum(left or [0], 0) / 8))),
-        "crowded": float(score.prior.floor > FLOOR),
+        # Only straight lines with normal noise fit both ways exactly alike.
+        "tied": float(np.mean([abs(k.loss) < 0.1 and distinct.min() > _FINE for k in links])),
         "firm": float(np.mean([math.tanh(_margin(link) / 3) for link in links])),
     }
 
