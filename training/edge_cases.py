@@ -64,11 +64,11 @@ def real_table(label: dict[str, Any]) -> Table:
 
 
 def simulated_table(number: int) -> tuple[Table, set[tuple[str, str]]]:
-    """Return a simulated pair or graph, with its ancestry. Its seed is its number."""
+    """Return a simulated pair or graph, with its arrows. Its seed is its number."""
     rng = np.random.default_rng([*b"edges", number])
     if number % 2:
-        columns, ancestry = graphs.draw(rng)
-        return as_table(columns), ancestry
+        columns, arrows = graphs.draw(rng)
+        return as_table(columns), arrows
     family = _PAIR_FAMILIES[number // 2 % len(_PAIR_FAMILIES)]
     table = Table(pairs.draw(family, rng))
     return table, set() if family == "confounded" else {("x", "y")}

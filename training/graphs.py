@@ -11,10 +11,10 @@ from training.ingredients import between, formula, link, pick, plain, sign
 
 
 class Simulated(NamedTuple):
-    """Columns by name, and every (cause, effect) pair of them that a path joins."""
+    """Columns by name, and the (cause, effect) arrows among them."""
 
     columns: dict[str, np.ndarray]
-    ancestry: set[tuple[str, str]]
+    arrows: set[tuple[str, str]]
 
 
 def draw(rng: Generator) -> Simulated:
@@ -79,13 +79,14 @@ def draw(rng: Generator) -> Simulated:
 def _named(rng: Generator, table: Floats, arrows: Bools, nominal: Bools) -> Simulated:
     """Return the measured columns, which are the last nodes, under names that mean nothing."""
     size = len(table)
-    paths = np.linalg.matrix_power(arrows + np.eye(len(arrows)), len(arrows))[-size:, -size:]
     names = [f"v{place}" for place in rng.permutation(size)]
     columns = {
         name: np.array([None if np.isnan(v) else f"k{v:.0f}" for v in values]) if words else values
         for name, values, words in zip(names, rng.permutation(table, axis=1), nominal, strict=True)
     }
-    return Simulated(columns, {(names[a], names[b]) for a, b in np.argwhere(paths) if a != b})
+    return Simulated(
+        columns, {(names[a], names[b]) for a, b in np.argwhere(arrows[-size:, -size:])}
+    )
 
 
 def _network(rng: Generator, arrows: Bools, rows: int) -> Floats:

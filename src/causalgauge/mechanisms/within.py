@@ -34,11 +34,11 @@ class WithinDesign(Design):
 
     @cached_property
     def _built(self) -> tuple[list[Variable], Floats]:
-        variables, features = [], self._whole.features[:, self._kept]
+        variables, features = [], self._whole.features.compress(self._kept, axis=1)
         for variable, present in zip(self._whole.variables, self._whole.present, strict=True):
             own = [*variable.smooth, *variable.lines[1:]]
             features[own] = self._centred(self._whole.features[own], present)
-            kept = replace(variable.take(self._kept), counts=None)
+            kept = replace(variable.take(np.flatnonzero(self._kept)), counts=None)
             if variable.warps and kept.warps:
                 values = self._centred(variable.warps.values, present)
                 kept = replace(kept, warps=replace(kept.warps, values=values))
@@ -50,7 +50,7 @@ class WithinDesign(Design):
             values = values - _means(values, units, present) * present
         # Centring takes more of the variance in a small unit.
         sizes = np.bincount(self._units[0], present)[self._units[0]]
-        return (values * np.sqrt(sizes / np.maximum(sizes - 1, 1)))[:, self._kept]
+        return (values * np.sqrt(sizes / np.maximum(sizes - 1, 1))).compress(self._kept, axis=1)
 
 
 def _means(values: Floats, units: Ints, present: Bools) -> Floats:

@@ -93,7 +93,10 @@ def _placed(prior: GraphPrior, links: Mapping[Link, Odds]) -> list[Finding]:
 
 
 def _log_odds(link: Link, odds: Odds) -> float:
-    return _KNOWN if link.basis == "knowledge" else odds.total
+    if link.basis == "knowledge":
+        return _KNOWN
+    # Turning links on a near tie would make colliders that a graph which fits does not have.
+    return 0.0 if -odds.trust < odds.total < 0 else odds.total
 
 
 def _extend(paths: np.ndarray, cause: int, effect: int, sureness: float) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 
 from causalgauge.data.table import Column
 from causalgauge.discovery.orientation.hidden import Signs, hidden_signs
-from causalgauge.discovery.prior import FLOOR
 from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.rivals import Link
 from causalgauge.pairwise.default import vote_on

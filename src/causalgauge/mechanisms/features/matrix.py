@@ -12,7 +12,7 @@ from causalgauge.data.rows import Independent, Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.quick.counts import as_counts
-from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis, standardised
 from causalgauge.numerics.transform import Transform, normaliser
 
@@ -66,12 +66,14 @@ class Variable:
         """Whether the codes tell all of the values apart."""
         return self.warps is None and self.shares is None
 
-    def take(self, rows: Ints | Bools) -> "Variable":
+    def take(self, rows: Ints) -> "Variable":
         """Return the variable on only these rows."""
-        shares, counts = (None if a is None else a[:, rows] for a in (self.shares, self.counts))
+        shares, counts = (
+            None if a is None else a.take(rows, 1) for a in (self.shares, self.counts)
+        )
         if (warps := self.warps) is None:
             return replace(self, codes=self.codes[rows], shares=shares, counts=counts)
-        warps = Warps(warps.values[:, rows], warps.slopes[:, rows], warps.raw)
+        warps = Warps(warps.values.take(rows, 1), warps.slopes.take(rows, 1), warps.raw)
         return replace(self, warps=warps, counts=counts)
 
     @cached_property
