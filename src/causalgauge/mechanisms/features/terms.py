@@ -11,7 +11,7 @@ import numpy as np
 
 from causalgauge.data.rows import Selection
 from causalgauge.mechanisms.features.columns import ColumnFeatures, Expansion, Spline
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Floats, on_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Inputs:
     def take(self, rows: Selection) -> "Inputs":
         """Return only these rows."""
         columns = {parent: values[rows] for parent, values in self.columns.items()}
-        known = {key: table[:, rows] for key, table in self._known.items()}
+        known = {key: on_rows(table, rows) for key, table in self._known.items()}
         return Inputs(columns, len(np.empty(self.size, dtype=bool)[rows]), known)
 
     def only(self, parents: Iterable[int]) -> "Inputs":

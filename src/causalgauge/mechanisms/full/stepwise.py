@@ -27,7 +27,7 @@ from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
 from causalgauge.mechanisms.full.candidates import Candidate, Candidates
 from causalgauge.mechanisms.full.newton import Blocks, Point, adapted, maximise
 from causalgauge.mechanisms.full.selection import select_terms
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Floats, on_rows
 
 # The largest prior variance of a coefficient. Those on a log scale must not reach extremes.
 _LARGEST = {"location": 1e8, "logit": 1e5, "scale": 4.0, "gate": 1e4, "shift": 1e4, "spread": 4.0}
@@ -285,7 +285,7 @@ class Stepwise:
 
     def _by_row(self, of_cells: Parameters) -> Parameters:
         places = self.sample.cells[1]
-        return {role: v[:, places] if v.shape[1] > 1 else v for role, v in of_cells.items()}
+        return {role: on_rows(v, places) if v.shape[1] > 1 else v for role, v in of_cells.items()}
 
     def _working(self, role: str) -> tuple[Floats, Floats, Floats]:
         """Return a role's scores, weights and squared scores, summed in each cell.
