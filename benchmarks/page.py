@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import tomllib
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -11,29 +12,56 @@ from benchmarks.harness import Section
 
 _INTRODUCTION = """# Benchmarks
 
-`python -m benchmarks` writes this page; [Running the benchmarks](running-benchmarks.md) gives its
-options and the data it needs. Times are processor seconds on one thread unless a section says that
-they are wall-clock times. On a shared machine, times and their ratios vary by about a fifth from
-run to run.
+`python -m benchmarks` [writes this page](running-benchmarks.md). Under each section are its name and
+the release that it measured; **a figure of an earlier release has not been measured since**. Of a long
+table, only the bold summary rows are here. Times are processor seconds on one thread unless stated, and
+vary by about a fifth.
+
+Machine and peers: {machine}.
 """
-_PACKAGES = ("numpy", "scipy", "dowhy", "causal-learn", "lingam", "tigramite")
+_PEERS = ("dowhy", "causal-learn", "lingam", "tigramite")
+_LONGEST_TABLE = 10
+# Checks for maintainers, which a run prints but the page leaves out.
+_PRINTED_ONLY = frozenset(
+    {
+        *("direction.against_anm", "direction.direction_speed", "direction.deviance_speed"),
+        *("direction.restraint", "direction.time_arrow"),
+        *("discovery.against_rcit", "discovery.false_alarms", "discovery.sizes"),
+        *("effects.many_rows", "root_causes.speed", "hidden.siblings", "hidden.false_alarms"),
+        *("estimation.many_rows", "estimation.other_mechanisms", "estimation.false_findings"),
+        *("estimation.memory", "estimation.real_tables", "exact.structural"),
+        *("series.accuracy", "series.coverage", "reading.speed", "reading.refusals"),
+        *("report.opening", "scale.everyday", "timing.calls"),
+    }
+)
 
 
 def markdown(name: str, section: Section) -> str:
-    """Return one section, with the command and machine that measured it."""
+    """Return one section, with the name and the release that it measured."""
     lines = [section.header, ["---"] * len(section.header), *section.rows]
     table = "\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines)
     figures = [f"![{section.title}](figures/{figure})" for figure in section.figures]
-    origin = f"<sub>`python -m benchmarks {name}` on {_machine()}</sub>"
+    project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text("utf-8"))
+    origin = f"`{name}`, release {project['project']['version']}"
     return "\n\n".join([f"## {section.title}", section.method.strip(), table, *figures, origin])
 
 
 def update(page: Path, name: str, text: str, order: Sequence[str]) -> None:
     """Put one section on the page, which lists the sections named in `order`."""
     parts = re.split(r"<!-- (\S+) -->\n", page.read_text("utf-8") if page.exists() else "")
-    sections = dict(zip(parts[1::2], parts[2::2], strict=True)) | {name: text}
-    body = [f"<!-- {key} -->\n{sections[key].strip()}\n" for key in order if key in sections]
-    page.write_text("\n".join([_INTRODUCTION, *body]), "utf-8")
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True)) | {name: _abridged(text)}
+    shown = [key for key in order if key in sections and key not in _PRINTED_ONLY]
+    body = [f"<!-- {key} -->\n{sections[key].strip()}\n" for key in shown]
+    page.write_text("\n".join([_INTRODUCTION.format(machine=_machine()), *body]), "utf-8")
+
+
+def _abridged(text: str) -> str:
+    """Return a section with only the bold rows of its table, if that is long and has some."""
+    rows = re.findall(r"^\|.*\n", text, re.M)[2:]
+    summary = [row for row in rows if row.startswith("| **")]
+    if len(rows) <= _LONGEST_TABLE or not summary:
+        return text
+    return text.replace("".join(rows), "".join(summary))
 
 
 def _cell(value: object) -> str:
@@ -46,7 +74,7 @@ def _machine() -> str:
     details = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
     versions = [f"Python {platform.python_version()}"]
-    for package in _PACKAGES:
+    for package in _PEERS:
         try:
             versions.append(f"{package} {version(package)}")
         except PackageNotFoundError:

@@ -56,12 +56,9 @@ have 100 pairs of 1,000 rows each (Tagasovska et al. 2020; Mooij et al. 2016). T
 pairs and the 64 other real pairs, most of them model-labelled, are weighted by source. Tübingen
 counts as about 57 independent pairs, so its figures are uncertain by some 12 points.
 
-`auto` is one frozen model, trained only on the pairs of `training/`, whose generator includes the
-kinds of model that the suites are drawn from. Five designs were scored on Tübingen (71.0, 70.3,
-71.9, 74.5 and this one) and on the suites; after the first, the generator's measurement-error
-family was made more like the SIM suites. The designs were chosen from about 40 variants by the
-other real pairs, so that figure is flattered: see the [pairs from textbook
-tables](#direction-pairs-from-textbook-tables). The setting of `kcdc` was chosen on Tübingen.""",
+`auto` is trained on pairs whose generator was shaped by looking at the suites. Tübingen and the
+other real pairs were used to choose among designs, so they flatter it too: see the [held-out
+pairs](#direction-pairs-from-textbook-tables). The setting of `kcdc` was chosen on Tübingen.""",
         ["Pairs", "auto", *rivals[0]],
         [[name, *(f"{100 * share:.1f}" for share in row)] for name, row in table.items()],
     )

@@ -54,8 +54,8 @@ def paper_models(settings: Settings) -> Section:
 noise. KCDC uses standard scaling, the log kernel on the input, the rational quadratic on the
 response and lambda = 0.1; the paper states neither scaling nor lambda, and these were chosen to
 reproduce it. Complex C has x^6 for the printed x^7, whose logarithm does not exist. With y
-shuffled there is no arrow, so that column should be near 50. Steep multiplicative models were added
-to the training pairs of `auto` after it had been scored here.""",
+shuffled there is no arrow, so that column should be near 50. The training pairs of `auto` were
+shaped by looking at these models.""",
         ["Model", "Paper's KCDC", "kcdc", "kcdc, y shuffled", "auto", *_RIVALS],
         [
             [model, printed.get(model, "100"), *map(percent, np.array(found).T)]

@@ -80,20 +80,29 @@ def _peers(settings: Settings, name: str, truth: float, seeds: int) -> list[str]
     return cells
 
 
+def _mean_row(rows: list[list[str]]) -> list[str]:
+    """Return the mean of each measure over the cases that have it."""
+    means = []
+    for column in list(zip(*rows, strict=True))[2:]:
+        values = [float(cell.rstrip("%")) for cell in column if cell != "-"]
+        form = "{:.1f}%" if column[0].endswith("%") else "{:.3f}"
+        means.append(form.format(np.mean(values)) if values else "-")
+    return [f"**Mean of {len(rows)} cases**", "-", *means]
+
+
 def accuracy(settings: Settings) -> Section:
     seeds, peer_seeds = (4, 1) if settings.quick else (200, 2)
-    rows, coverages = [], []
+    rows = []
     for name in _QUICK if settings.quick else ORDINARY | STRESS:
         truth = _truth(settings, _CASES[name])
         cells = _repeated(settings, name, _ROWS, seeds if name in ORDINARY else seeds // 4, truth)
-        rows.append(
-            [f"`{name}`", f"{truth:.3f}", *cells, *_peers(settings, name, truth, peer_seeds)]
-        )
-        coverages += [float(cells[2][:-1])] if name in ORDINARY else []
+        label = f"`{name}`" if name in ORDINARY else f"**`{name}`**"
+        rows.append([label, f"{truth:.3f}", *cells, *_peers(settings, name, truth, peer_seeds)])
+    rows.append(_mean_row([row for row in rows if not row[0].startswith("**")]))
     return Section(
         "Strengths from 2,000 rows",
-        f"Errors are in bits, over {seeds} seeds ({seeds // 4} for the `x_` stress cases). Outside "
-        f"those, the 95% intervals cover {np.mean(coverages):.1f}% on average. Seconds are for "
+        f"Errors are in bits, over {seeds} seeds ({seeds // 4} for the `x_` stress cases, which "
+        "the mean leaves out). Coverage is that of the 95% intervals. Seconds are for "
         "`fit` and `strength` with its interval. The estimator of Janzing et al. "
         f'(`method="knn"`, {5 * peer_seeds} seeds) takes no categories. DoWhy ({peer_seeds} seeds, '
         "no interval) is `arrow_strength` with its KL divergence on automatically assigned "
