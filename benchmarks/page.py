@@ -12,10 +12,10 @@ from benchmarks.harness import Section
 
 _INTRODUCTION = """# Benchmarks
 
-`python -m benchmarks` [writes this page](running-benchmarks.md). Under each section are its name and
-the release that it measured; **a figure of an earlier release has not been measured since**. Of a long
-table, only the bold summary rows are here. Times are processor seconds on one thread unless stated, and
-vary by about a fifth.
+`python -m benchmarks` [writes this page](running-benchmarks.md). Under each section are its name
+and the release that it measured: **an earlier release's figures have not been measured since**. Of
+a long table, only the bold summary rows are here. Times are processor seconds on one thread unless
+stated, and vary by about a fifth.
 
 Machine and peers: {machine}.
 """
