@@ -1,12 +1,14 @@
 """Effects with a known answer, beside DoWhy's graphical causal models."""
 
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 
 import causalgauge as cg
+import causalgauge.effects.effect  # Loaded now, so that no timing includes it.
 from benchmarks.harness import Section, Settings, timed
 
 COLLEGE = ["exper", "black", "south", "married", "smsa"]
@@ -39,7 +41,7 @@ def _dowhy_adjusted(data):
 
 
 def simulated_outcomes(settings: Settings) -> Section:
-    rows = []
+    rows, peer = [], find_spec("dowhy") and import_module("dowhy.gcm")
     for name in ("ihdp", "acic2016"):
         folder = settings.public(f"data/truth/{name}")
         answers, found = pd.read_csv(folder / "answers.csv")[: 2 if settings.quick else None], []
@@ -47,12 +49,12 @@ def simulated_outcomes(settings: Settings) -> Section:
             data = pd.read_csv(folder / file)
             rest = data.columns.drop(["treatment", "y"])
             ours, seconds = timed(cg.effect, data, "treatment", "y", adjust=rest, n_jobs=1)
-            theirs = timed(_dowhy_adjusted, data) if find_spec("dowhy") else (np.nan, np.nan)
+            theirs = timed(_dowhy_adjusted, data) if peer else (np.nan, np.nan)
             errors = np.abs(np.array([ours.estimate, theirs[0]]) / truth - 1)
             found.append([*errors, ours.low < truth < ours.high, seconds, theirs[1]])
         ours, theirs, covered, *seconds = np.mean(found, axis=0)
-        peer = ["", ""] if np.isnan(theirs) else [f"{theirs:.1%}", seconds[1]]
-        rows.append([name, len(found), f"{ours:.1%}", f"{covered:.0%}", seconds[0], *peer])
+        beside = ["", ""] if np.isnan(theirs) else [f"{theirs:.1%}", seconds[1]]
+        rows.append([name, len(found), f"{ours:.1%}", f"{covered:.0%}", seconds[0], *beside])
     return Section(
         "Average effects on real covariates",
         "Mean relative error of the average effect of a binary treatment, adjusted for every other "
