@@ -8,8 +8,9 @@ class CallGraph:
     """Mean latencies or availabilities of services, of which `s0` is the front end.
 
     Own times are skewed and have spikes, the mix of calls varies, rarely called services have
-    missing cells, and slow calls are retried. By the time of a fault every service has drifted,
-    and the faulty one may show only part of the fault, as its mean is over its sound calls too.
+    missing cells, and slow calls are retried. By the time of a fault every service has drifted, and
+    some a long way. Half the faults show only in part at their origin, whose mean is over its sound
+    calls too.
     """
 
     outcome = "s0"
@@ -35,12 +36,14 @@ class CallGraph:
         rng = np.random.default_rng(seed)
         usual = self.sample(1000, 0)[self.outcome]
         while True:
-            drift, fault = np.exp(rng.standard_t(4, self.size) * 0.12), np.zeros(self.size)
+            drift = np.exp(rng.normal(0, np.where(rng.random(self.size) < 0.25, 0.7, 0.1)))
             culprit, run = int(rng.integers(self.size)), int(rng.integers(2**31))
+            fault = np.zeros(self.size)
             fault[culprit] = np.exp(rng.uniform(np.log(50), np.log(3000)))
             rows, calm = (self._run(n, run, drift, delay) for delay in (fault, 0 * fault))
             moved = abs((rows - calm)[self.outcome].mean())
-            if moved > (usual - usual.median()).abs().quantile(0.99):
+            drifted = abs(calm[self.outcome].mean() - usual.mean())
+            if moved > max((usual - usual.median()).abs().quantile(0.99), 2 * drifted):
                 return rows, f"s{culprit}"
 
     def _run(self, n: int, seed: int, drift: np.ndarray, fault: np.ndarray) -> pd.DataFrame:
@@ -59,7 +62,7 @@ class CallGraph:
             slow = values[:, callee] > 5 * calm[:, callee]
             calm[:, caller] += share * calm[:, callee]
             values[:, caller] += share * values[:, callee] * (1 + self._retries[caller] * slow)
-        values -= np.where(fault > 0, (values - calm) * (1 - 0.05 ** rng.uniform()), 0)
+        values -= np.where(fault > 0, (values - calm) * (1 - 0.05 ** max(rng.uniform(-1, 1), 0)), 0)
         values = values if self.metric == "latency" else 100 - values.clip(max=100)
         values[(rng.random(shape) < self._absent) & (fault == 0)] = np.nan
         return pd.DataFrame(values, columns=[f"s{k}" for k in range(self.size)])

@@ -1,5 +1,7 @@
 """Rows of a series, whose causes may lie some steps back."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import causalgauge as cg
@@ -24,6 +26,16 @@ def test_season_trend_and_drift_are_no_root_causes(kind):
     found = cg.explain(data[:400], data[400:], "c", graph=GRAPH)
     assert found.root_causes == ("b",)
     assert found.causes[0].contribution == pytest.approx((data - calm).c[400:].mean(), abs=0.35)
+
+
+def test_burst_in_a_long_tail_is_a_root_cause():
+    rng = np.random.default_rng(0)
+    wait = np.exp(1.5 * series(640, 0).a / 1.25)
+    wait[[600, 601, *range(630, 640)]] = rng.uniform(20, 90, 12)
+    data = pd.DataFrame({"wait": wait, "trip": rng.normal(50, 3, 640)})
+    data["total"] = data.wait + data.trip + rng.normal(size=640)
+    graph = [("wait", "total"), ("trip", "total")]
+    assert cg.explain(data[:600], data[600:], "total", graph=graph).root_causes == ("wait",)
 
 
 def test_fitted_series_and_its_variance():

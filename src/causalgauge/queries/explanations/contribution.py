@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.queries.explanations.case import Case
@@ -17,10 +17,10 @@ from causalgauge.queries.explanations.extension import inputs_of
 from causalgauge.queries.explanations.noise import OwnNoise
 from causalgauge.queries.explanations.shapley import random_orders, swapped
 
-# Runs for a few rows and for a shift, and the limits on runs times steps times nodes.
-_RUNS_OF_ROWS, _RUNS_OF_A_SHIFT, _WORK, _FEWEST_RUNS = 512, 4096, 60_000, 24
+# The range of the number of runs, unless runs times steps times nodes would pass the limit.
+_RUNS, _WORK, _FEWEST_RUNS = (512, 4096), 60_000, 24
 # Redrawn mechanisms are tried on the start of some of the runs.
-_REDRAWS, _REDRAWN_RUNS, _REDRAWN_STEPS = 6, 48, 40
+_REDRAWS, _REDRAWN_RUNS, _REDRAWN_STEPS = 5, 32, 40
 # Whether trouble was passed on stays open until the belief is this near to certainty.
 _OPEN = 0.15
 
@@ -29,12 +29,13 @@ _OPEN = 0.15
 class Parts:
     """Each node's part in the change of the outcome's mean and of its standard deviation.
 
-    The first add up to `observed` less `expected`, and have a (2, nodes) 95% `interval`. `swing` is
-    the root mean square of what swapping the node's noise does to one row.
+    The first add up to `observed` less `expected`, and have a (2, nodes) 95% `interval` and
+    `p_values` against 0. `swing` is the root mean square of what a node's swap does to one row.
     """
 
     mean: Floats
     interval: Floats
+    p_values: Floats
     spread: Floats
     swing: Floats
     expected: float
@@ -102,9 +103,13 @@ class Attribution:
         )
         # About the midpoint of the means, the mean square changes as the variance does.
         squares = runs.mean((after - before) * (after + before - sum(centres))).mean(axis=1)
+        # The variance rests on the usual rows, which hold only so many stretches like this one.
+        stretches = max(len(self._pool) / len(runs.usual), 2)
+        nearest = np.abs(np.clip(0, *(mean + leeway)))
         return Parts(
             mean,
             mean + leeway + [[-1], [1]] * (stdtrit(freedom, 0.975) * np.sqrt(variance)),
+            2 * stdtr(freedom.clip(max=stretches), -nearest / np.sqrt(variance + 1e-300)),
             squares / (deviations + 1e-300),
             np.sqrt(runs.mean((after - before) ** 2).mean(axis=1)),
             expected,
@@ -116,7 +121,7 @@ class Attribution:
         recorded = ~np.isnan(case.columns[self.outcome].values)
         weights = 1.0 * (case.asked & recorded)[rows] * ~held
         counted = np.flatnonzero(weights.any(axis=0))
-        most = _RUNS_OF_A_SHIFT if case.is_shift else _RUNS_OF_ROWS
+        most = np.clip(2 * len(counted), *_RUNS)
         count = int(np.clip(_WORK // (nodes * len(rows)), _FEWEST_RUNS, most))
         count -= count % len(counted) * (count > len(counted))
         episodes = np.resize(rng.permutation(counted), count)
@@ -182,15 +187,19 @@ class Attribution:
         suspect = self.case.suspect[rows]
         inputs = {n: inputs_of(self.case, self.values, noises[n].parents)[:, rows] for n in noises}
 
+        def read(name: str, threshold: float, redraw: bool) -> OwnNoise:
+            extension, y = noises[name].extension, noises[name].observed[rows]
+            if redraw:
+                extension = replace(
+                    extension, mechanism=extension.mechanism.perturbed(rng)
+                ).sloped()
+            uniforms = self.uniforms[name][rows]
+            return OwnNoise.of(extension, y, inputs[name], suspect, uniforms, threshold)
+
+        roots = {name: read(name, 0.5, False) for name in noises if not noises[name].parents}
+
         def gains(threshold: float, redraw: bool) -> Floats:
-            again = {}
-            for name, noise in noises.items():
-                extension, y = noise.extension, noise.observed[rows]
-                if redraw and extension.reads:
-                    redrawn = extension.mechanism.perturbed(rng)
-                    extension = replace(extension, mechanism=redrawn).sloped()
-                uniforms = self.uniforms[name][rows]
-                again[name] = OwnNoise.of(extension, y, inputs[name], suspect, uniforms, threshold)
+            again = {name: roots.get(name) or read(name, threshold, redraw) for name in noises}
             before, after = self._swapped(again, runs, usual, asked)
             return runs.mean(after - before).mean(axis=1)
 

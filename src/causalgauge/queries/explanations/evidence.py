@@ -1,6 +1,6 @@
 """Whether a node's own mechanism was as usual in the rows in question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -24,6 +24,8 @@ _FORMULA_ERROR = 0.01
 _MATCHES = 4
 # A change is named by the plainest test that shows it at this level.
 _PLAIN = 1e-4
+# The test of a part counts as one of so many, and at this level it names the change.
+_PART_TESTS, _TELLING = 3, 0.01
 _BIN_EDGES = np.array([-2.3, -1.3, -0.4, 0.4, 1.3, 2.3])
 
 
@@ -40,6 +42,16 @@ class Evidence:
     change: str
     complete: Bools
     lag: int = 0
+
+    def with_part(self, case: Case, p_value: float) -> "Evidence":
+        """Return it with the test of the node's part in the outcome's change.
+
+        It sees a burst in a series, of which the last value explains all but the first step.
+        """
+        size, change = self.noise.size, self.change
+        if _PART_TESTS * p_value < _TELLING and change != "mix":
+            change = "higher" if size[case.asked].mean() > size[case.usual].mean() else "lower"
+        return replace(self, p_value=min(self.p_value, _PART_TESTS * p_value), change=change)
 
 
 def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evidence:

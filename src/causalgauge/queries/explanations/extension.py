@@ -28,8 +28,8 @@ _EDGE_SHARE, _EDGE_ROWS, _INNER_SHARE = 0.025, 2, 0.2
 _PROBES = 24
 # A fit gives up its sparsest parents until it keeps this share of the target's rows.
 _LEAST_COMPLETE = 0.25
-# Any departure of a column that never varied counts as so many deviations, and none as more
-# than can be squared.
+# A new level, or any departure of a column that never varied, counts as so many deviations.
+# Nothing counts as more than can be squared.
 _FAR, _FARTHEST = 1e6, 1e100
 
 
@@ -71,6 +71,7 @@ class Extension:
             np.nan_to_num(case.recorded(parent)[rows], nan=values[len(values) // 2])
             for parent, values in zip(parents, seen, strict=True)
         ]
+        trusted = {name, *case.drifting}
         return cls(
             mechanism,
             parents,
@@ -80,7 +81,7 @@ class Extension:
             np.array(probes),
             slopes,
             np.array([_spread(values) for values in seen]),
-            np.array([p.name not in case.drifting for p in parents], dtype=float),
+            np.array([(_FAR if c.levels else 1.0) * (c.name not in trusted) for c in columns]),
             _spread(_present(target.values[case.usual])),
             bool(target.levels),
         ).sloped()

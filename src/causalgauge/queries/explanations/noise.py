@@ -15,9 +15,12 @@ from causalgauge.queries.explanations.extension import Extension, tail
 # A fitted tail ends about here. Noise beyond it is an amount in the column's own units.
 FARTHEST = 3.5
 # The prior chances of a fault of a node's own, and of a slope that fails far beyond the edge.
-_FAULT, _FAILURE = 0.005, 0.5
-# The strain at which that chance is halved, and how far a failed slope is off, both in deviations.
-_HALF_STRAIN, _SLOPE_ERROR = 2.0, 0.3
+_FAULT, _FAILURE = 0.02, 0.5
+# The strain, in deviations, at which that chance is halved.
+_HALF_STRAIN = 2.0
+# A failed slope is off by its own size and by this many deviations more, or if it would have to
+# turn round, by this share of that.
+_SLOPE_ERROR, _TURNING = 0.1, 0.1
 # Past this strain the error may grow as its square, as a queue's length does.
 _STEEPENING = 30.0
 # A fault may be of any size over this many e-folds.
@@ -75,7 +78,7 @@ class OwnNoise:
         pace = np.maximum(np.abs(end - centre) / FARTHEST, width[odd])
         pace = np.where(pace > 0, pace, extension.scale or np.abs(rest[odd]) / FARTHEST + 1e-300)
         surprise[odd] += rest[odd] / pace * (np.abs(surprise[odd]) >= FARTHEST)
-        failure[odd] = _chance_of_failure(strain[:, odd], y[odd] - centre, extension.scale)
+        failure[odd] = _chance_of_failure(extension, strain[:, odd], y[odd] - centre)
         strained, telling = failure > _FAULT, np.abs(surprise)
         if 2 * strained.sum() > suspect.sum():
             # A slope that fails does so in every strained row, so their evidence adds up.
@@ -102,11 +105,12 @@ class OwnNoise:
     def p_values(self, freedom: float, blur: Floats | float = 0.0) -> Floats:
         """Return each row's chance of so large a residual, under Student's tails.
 
-        `blur` is a further deviation of the residual, in the node's units.
+        `blur` is a further deviation of the residual, in the node's units. A failed slope excuses
+        the residual only as far as it is believed in.
         """
         wider = np.hypot(self.width, blur)
         kept = np.divide(self.width, wider, out=np.ones_like(wider), where=self.width > 0)
-        return 2 * stdtr(freedom, -np.abs(self.surprise) * kept) + self.failure
+        return 2 * stdtr(freedom, -np.abs(self.surprise) * kept) + self.failure * self.belief**3
 
     def value(self, noise: Values, inputs: Sequence[Floats]) -> Floats:
         """Return the values under these parents. `noise` is a complex pair of positions.
@@ -126,10 +130,14 @@ class OwnNoise:
         return values + self.rest[row]
 
 
-def _chance_of_failure(strain: Floats, residual: Floats, scale: float) -> Floats:
+def _chance_of_failure(extension: Extension, strain: Floats, residual: Floats) -> Floats:
     """Return the prior chance that a slope is off by enough to give each residual."""
-    reach = np.linalg.norm(strain, axis=0)
+    reach, scale = np.linalg.norm(strain, axis=0), extension.scale
     # A column that never varied has no scale, and any departure of it counts as one at the edge.
     needed = np.abs(residual) / scale if scale else FARTHEST
-    error = _SLOPE_ERROR * reach * (1 + reach / _STEEPENING)
+    slopes = extension.slopes * extension.scales / (scale or 1.0)
+    moves = np.where(strain < 0, slopes[0, :, None], slopes[1, :, None]) * strain
+    opposed = moves * (moves.sum(axis=0) + residual / (scale or 1.0)) < 0
+    errors = (_SLOPE_ERROR * np.abs(strain) + np.abs(moves)) * np.where(opposed, _TURNING, 1)
+    error = np.linalg.norm(errors, axis=0) * (1 + reach / _STEEPENING)
     return _FAILURE * reach**2 / (reach**2 + _HALF_STRAIN**2) * error / (error + needed + 1e-300)

@@ -118,6 +118,11 @@ def _causes(
     case: Case, evidence: Mapping[str, Evidence], parts: Parts, tested: int
 ) -> dict[str, Cause]:
     """Return the causes under one graph, with blame by belief in a change times its effect."""
+    if case.is_shift and case.timeline:
+        evidence = {
+            name: found.with_part(case, float(p_value))
+            for (name, found), p_value in zip(evidence.items(), parts.p_values, strict=True)
+        }
     along = parts.mean * np.where(parts.mean * (parts.observed - parts.expected) < 0, _OPPOSED, 1)
     effect = np.linalg.norm([along, parts.spread * case.is_shift, _SWING * parts.swing], axis=0)
     blame = np.array([_belief(found, tested) for found in evidence.values()]) * (effect + 1e-200)
