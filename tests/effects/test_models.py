@@ -147,4 +147,5 @@ def test_driver_that_a_search_missed_is_found_by_its_effect():
     found = cg.analyze(data, graph=graph, outcome="y").drivers
     assert found["column"].tolist() == ["a", "b", "m", "idle"]
     assert found["role"].tolist() == ["direct", "direct", "direct", "unrelated"]
+    assert found["overlap"][0] > 0.9
     assert found["decided"].tolist() == [False, False, True, True]

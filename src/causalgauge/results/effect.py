@@ -113,6 +113,10 @@ class Effect:
             return words, names
         known = [row.estimate for row in self.alternatives if row.estimate is not None]
         unknown = ", or is not identified" * (len(known) < len(self.alternatives))
+        spread = max(known) - min(known)
+        if not unknown and spread < ((main.high or 0) - (main.low or 0)) / 10:
+            ends = f"{self.amount(min(known))} to {self.amount(max(known))}"
+            return f"{words} Undecided links hardly matter: they leave {ends}.", names
         words += (
             " That takes undecided links one way. Over the other ways the answer runs from "
             f"{self.amount(min(known))} to {self.amount(max(known))}{unknown}: settle first which "

@@ -93,7 +93,7 @@ def drivers(
     for name, role in _roles(likelier, outcome):
         row: dict[str, Any] = {"column": name, "role": role} | dict.fromkeys(_FIELDS)
         row |= {"effect": 0.0, "bits": 0.0, "total_bits": 0.0, "intrinsic": shares.get(name, 0.0)}
-        row |= {"decided": _is_decided(graph, name, outcome)}
+        row |= {"decided": _is_decided(graph, name, outcome), "overlap": None}
         found: dict[str, Any] = {}
         if role in _ROLES[:2] or (model.tests and role != "consequence"):
             with suppress(InputError, NotEstimable):
@@ -101,7 +101,7 @@ def drivers(
                 if not graph.over_time:
                     found = _among_rows(study, likelier, model)
                 elif in_time and (effect := in_time(study, result.lagged)).estimate is not None:
-                    found = _fields(study.question, 1, effect)
+                    found = _fields(study.question, effect)
         guess = found.pop("guess", None)
         sure = "effect" in found and abs(found["effect"]) > clear * (
             found["high"] - found["effect"]
@@ -160,7 +160,13 @@ def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any
         # A category is shown by the level that differs most surely from its commonest.
         scores = np.abs(curve.means - curve.means[0])[1:] / (curve.errors[1:] + 1e-300)
         place += int(np.nanargmax(scores))
-    found = _fields(question, place, curve.contrast("", place))
+    if place != 1:
+        question = replace(
+            question,
+            values=np.append(question.values[[0, place]], np.delete(question.values, [0, place])),
+        )
+        curve = replace(study, question=question).curve(strategy, trees=False)
+    found = _fields(question, curve.contrast("")) | {"overlap": curve.overlap}
     # Where the model lacks the way, its bits are guessed from the curve as if all were normal.
     known = np.flatnonzero(~np.isnan(curve.means))
     known = known[question.values[known].argsort()]
@@ -176,8 +182,8 @@ def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any
     return found
 
 
-def _fields(question: Question, place: int, found: Contrast | Effect) -> dict[str, Any]:
-    texts = (value_text(question.shown(value)) for value in question.values[[0, place]])
+def _fields(question: Question, found: Contrast | Effect) -> dict[str, Any]:
+    texts = (value_text(question.shown(value)) for value in question.values[:2])
     return dict(
         zip(_FIELDS, (*texts, found.estimate, found.low, found.high, question.level), strict=True)
     )
