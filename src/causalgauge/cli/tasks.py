@@ -57,13 +57,12 @@ def direction(
     if len(set(names)) < len(names):
         raise InputError(f"{quoted(names)} name a column twice. Give different columns.")
     whole = as_table(cg.read_table(path, group=group, **reading.given()), keep=names)
-    whole = for_same_row_arrows(whole, "auto", "auto")
+    read, whole = whole.notes, for_same_row_arrows(whole, "auto", "auto")
     first, second, *fixed = (whole[name] for name in names)
     units = None if whole.serial else whole.group
     result = cg.direction(first, second, given=fixed or None, group=units, **options)
     told = [_SERIAL_ROWS] if whole.serial else whole.notes[:1] if units else []
-    own = whole.notes[1:]
-    return replace(result, notes=(*told, *own, *result.notes), source=whole.source)
+    return replace(result, notes=(*told, *read, *result.notes), source=whole.source)
 
 
 def arrow_of_time(path: Path, reading: Reading, ordering: Ordering, method: str, seed: int) -> Any:

@@ -29,7 +29,7 @@ def judge(seen: Observations, seed: int, use_names: bool) -> Judgement | None:
     total = sum(found.votes.values())
     shares = {name: vote / total for name, vote in found.votes.items()} if total else {"fit": 1.0}
     votes = {name: share * odds.graph for name, share in shares.items()}
-    votes |= {name: part for name in ("marginals", "name") if (part := getattr(odds, name))}
+    votes |= {name: part for name in ("marginals", "name") if abs(part := getattr(odds, name)) > 0}
     doubt, notes = None, []
     if odds.probability(abs(odds.total)) < DECIDED:
         doubt = (

@@ -88,7 +88,8 @@ class Problem:
     @property
     def given_targets(self) -> dict[int, list[int]]:
         """The knowledge's targets by level and by position."""
-        assert self.condition is not None
+        if self.condition is None:
+            return {}
         column, place = self.table.columns[self.condition], self.table.names.index
         return {
             column.levels.index(match_name(level, column.levels, "level", f"'{column.name}'")): [

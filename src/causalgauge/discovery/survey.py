@@ -1,9 +1,11 @@
 """A problem's links at every level of its rows, with the evidence on their directions."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from causalgauge.data.kinds import is_nominal
 from causalgauge.discovery.orientation.calibration import odds_of, outranked
 from causalgauge.discovery.orientation.decision import Outcome, decide
 from causalgauge.discovery.orientation.evidence import Evidence, gather
@@ -12,9 +14,11 @@ from causalgauge.discovery.orientation.marginals import column_measures
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
+from causalgauge.read.tabular.sheet import name_words
 
 # The log odds that a link of the outcome points into it: enough to decide, unless the data object.
 _OUTCOME = 3.5
+_CONDITION_WORDS = {"condition", "experiment", "intervention", "perturbation", "regime"}
 
 
 class Survey(NamedTuple):
@@ -51,14 +55,16 @@ def find_graph(problem: Problem) -> Outcome:
     """Return the problem's links, each in its likelier order with its probability."""
     evidence, contradicted = survey(problem, skeletons(problem))
     odds, targets = list(map(odds_of, evidence)), dict[int, list[int]]()
-    if (condition := problem.condition) is not None:
+    if (condition := _condition(problem)) is not None:
         edges = [each.link[:2] for each in evidence]
         targets = problem.given_targets or find_targets(problem.score, condition, edges)
         shifts = shift_odds(problem.score.design, condition, targets, edges)
         # Real experiments have side effects, and found targets are only as sure as the model is.
         least = 0.5 if problem.given_targets else 0.0
+        shifts = [x * (least + (1 - least) * o.trust) for o, x in zip(odds, shifts, strict=True)]
+        # What moves with its neighbour is not merely confounded with it.
         odds = [
-            replace(own, experiment=shift * (least + (1 - least) * own.trust))
+            replace(own, experiment=shift, hidden=own.hidden * math.exp(-abs(shift)))
             for own, shift in zip(odds, shifts, strict=True)
         ]
     if (outcome := problem.prior.outcome) in problem.table.names:
@@ -69,3 +75,15 @@ def find_graph(problem: Problem) -> Outcome:
             for own, side in zip(odds, sides, strict=True)
         ]
     return Outcome(decide(problem.prior, evidence, odds), contradicted, targets)
+
+
+def _condition(problem: Problem) -> int | None:
+    """Return the column of conditions: as given, or else the one category that is named as such."""
+    if problem.condition is not None or not problem.prior.use_names:
+        return problem.condition
+    named = [
+        place
+        for place, column in enumerate(problem.table.columns)
+        if is_nominal(column) and _CONDITION_WORDS.intersection(name_words(column.name))
+    ]
+    return named[0] if len(named) == 1 else None

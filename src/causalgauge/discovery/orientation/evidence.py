@@ -64,45 +64,44 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
     design, arrows = score.design, [link[:2] for link in links]
     parents = [frozenset(a for a, b in arrows if b == target) for target in range(len(design))]
     signs = hidden_signs(score, parents, arrows)
-    degree = Counter(end for link in links if link.basis != "knowledge" for end in link[:2])
-    fine = [own["distinct"] > _FINE for own in marginals]
-    table_fit, table_signs = (
+    marks = [_link_signs(score, *each, parents) for each in zip(links, signs, strict=True)]
+    fit, table_signs = (
         _table_fit(score, links, parents, signs, marginals),
-        _table_signs(signs),
+        _table_signs(signs, marks),
     )
+    degree = Counter(end for link in links if link.basis != "knowledge" for end in link[:2])
     spared = {
-        (parent, link.effect): math.tanh(max(own.stand_in or 0, 0) / 3)
-        for link, own in zip(links, signs, strict=True)
+        (parent, link.effect): mark.get("wins", 0.0)
+        for link, own, mark in zip(links, signs, marks, strict=True)
         for parent in own.spared
     }
-    found = []
-    for link, own in zip(links, signs, strict=True):
+
+    def evidence(link: Link, own: Signs, mark: Measures) -> Evidence:
         if link.basis == "knowledge":
-            found.append(Evidence(link))
-            continue
+            return Evidence(link)
         a, b = link[:2]
         # A link that touches no other has no graph to go by, and is a case for the pair methods.
         alone = degree[a] == degree[b] == 1 and parents[b] - {a} == parents[a]
         tally = _vote(score, a, b, parents[a]) if alone else None
-        measured = sum(design.variables[end].warps is not None for end in (a, b))
+        ends = [design.variables[end] for end in (a, b)]
+        measured = sum(end.warps is not None for end in ends)
+        fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
         differences = {name: marginals[a][name] - marginals[b][name] for name in marginals[a]}
-        differences["degree"] = math.log(degree[a] / degree[b])
-        fit = {"fine_ends": (fine[a] + fine[b]) / 2, "measured_ends": measured / 2}
-        found.append(
-            Evidence(
-                link,
-                _graph(link, tally, measured, any(design.variables[e].ordered for e in (a, b))),
-                differences,
-                _names(design.columns[a], design.columns[b]) if score.prior.use_names else {},
-                table_fit | fit | {"alone": float(alone), "alone_fine": alone * fit["fine_ends"]},
-                table_signs
-                | _link_signs(score, link, own, parents, tally)
-                | {"spared": spared.get((a, b), 0.0)},
-                own.spared,
-                tally.votes if tally else {},
-            )
+        if tally is not None:
+            left = math.tanh(max(own.dependence or 0, 0) / 30)
+            mark = mark | {"alone": 1.0, "arrow": math.asinh(tally.arrow), "pair_dependence": left}
+        return Evidence(
+            link,
+            _graph(link, tally, measured, any(end.ordered for end in ends)),
+            differences | {"degree": math.log(degree[a] / degree[b])},
+            _names(design.columns[a], design.columns[b]) if score.prior.use_names else {},
+            fit | {"measured_ends": measured / 2, "alone": 1.0 * alone, "alone_fine": alone * fine},
+            table_signs | mark | {"spared": spared.get((a, b), 0.0)},
+            own.spared,
+            tally.votes if tally else {},
         )
-    return found
+
+    return list(map(evidence, links, signs, marks))
 
 
 def _vote(score: Score, a: int, b: int, given: ParentSet) -> Tally | None:
@@ -178,36 +177,32 @@ def _table_fit(
     }
 
 
-def _table_signs(signs: Sequence[Signs]) -> Measures:
+def _table_signs(signs: Sequence[Signs], own: Sequence[Measures]) -> Measures:
+    """Return the signs that a table has any hidden cause, which puts all its links in doubt."""
     gains = [sign.stand_in for sign in signs if sign.stand_in is not None]
     left = [sign.dependence for sign in signs if sign.dependence is not None]
     return {
         "constant": 1.0,
         "best_stand_in": math.tanh(max(gains, default=0.0) / 8),
+        "any_stand_in": math.tanh(max([0.0, *gains]) / 3),
         "most_dependence": math.tanh(max(left, default=0.0) / 15),
+        **{
+            f"mean_{name}": float(np.mean([each[name] for each in own]))
+            for name in ("shielded", "earned", "loss", "dependence")
+        },
     }
 
 
-def _link_signs(
-    score: Score, link: Link, signs: Signs, parents: Sequence[ParentSet], tally: Tally | None
-) -> Measures:
+def _link_signs(score: Score, link: Link, signs: Signs, parents: Sequence[ParentSet]) -> Measures:
     cause, effect = link[:2]
-    others, rows = parents[effect] - {cause}, score.design.size
+    others = parents[effect] - {cause}
     earned = max(score.earned(effect, others, parents[effect]), 0.0)
     found = {
         "earned": math.log(earned + 0.01) + 2,
-        "significance": math.log(earned * rows + 5) - 4,
         "dependence": math.asinh((signs.dependence or 0.0) / 4),
         "loss": math.asinh(link.loss / 4),
-        "line": float(link.basis == "shape"),
         "shielded": float(any(o in parents[cause] or cause in parents[o] for o in others)),
     }
-    if tally is not None:
-        return found | {
-            "alone": 1.0,
-            "arrow": math.asinh(tally.arrow),
-            "pair_dependence": math.tanh(max(signs.dependence or 0, 0) / 30),
-        }
     if signs.stand_in is None:
         return found | {"root": 1.0}
     return found | {

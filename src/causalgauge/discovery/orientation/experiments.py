@@ -5,11 +5,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.mechanisms.design import Design
+from causalgauge.numerics.arrays import Floats
 
 # For each level of the condition, the columns whose mechanisms it changes.
 Targets: TypeAlias = Mapping[int, Sequence[int]]
@@ -18,6 +20,7 @@ Targets: TypeAlias = Mapping[int, Sequence[int]]
 _LESSER_TARGET = 0.5
 # Side effects and hidden causes can mimic any shift, so no experiment gives higher log odds.
 _SUREST = 5.0
+_USUAL_SHIFT = 0.7  # standard deviations
 
 
 def find_targets(score: Score, condition: int, arrows: Sequence[Edge]) -> dict[int, list[int]]:
@@ -31,7 +34,7 @@ def find_targets(score: Score, condition: int, arrows: Sequence[Edge]) -> dict[i
     wider = design.extended(marks)
     marked = Score(wider, GraphPrior.allowing(np.ones((len(wider),) * 2, dtype=bool)))
     gains = np.zeros((len(levels), size))
-    for child in (effect for cause, effect in arrows if cause == condition):
+    for child in (a + b - condition for a, b in arrows if condition in (a, b)):
         parents: ParentSet = frozenset(a for a, b in arrows if b == child and a != condition)
         # Of two levels the first is the reference, since either would tell them apart.
         left = set(range(size + (len(levels) == 2), len(wider)))
@@ -55,7 +58,11 @@ def shift_odds(
     """
     values = design.columns[condition].values
     lines = design.features[[variable.smooth.start for variable in design.variables]]
-    correlation, usual = lines @ lines.T / design.size, ~np.isin(values, list(targets))
+    usual = ~np.isin(values, list(targets))
+    codes = np.nan_to_num(values, nan=-1)
+    within = np.array([line - Clusters.of(codes).means(line) for line in lines])
+    spreads = np.sqrt((within**2).sum(axis=1)) + 1e-9
+    correlation = within @ within.T / np.outer(spreads, spreads)
     odds = np.zeros(len(edges))
     for level, acted_on in targets.items():
         rows = values == level
@@ -67,9 +74,24 @@ def shift_odds(
         noise = 1 / rows.sum() + 1 / others.sum()
         noise += np.quantile(bystanders**2, 0.25) if len(bystanders) > 2 else 0.0
         for place, (a, b) in enumerate(edges):
-            if condition not in (a, b) and (a in acted_on) != (b in acted_on):
+            if condition in (a, b):
+                continue
+            if a not in acted_on and b not in acted_on:
+                # A level changes few mechanisms, so the true order leaves fewer shifts unexplained.
+                there, back = (
+                    _sparse(shifts[[x, y]] - [0, correlation[a, b] * shifts[x]], noise)
+                    for x, y in ((a, b), (b, a))
+                )
+                odds[place] += there - back
+            elif (a in acted_on) != (b in acted_on):
                 target, other = (a, b) if a in acted_on else (b, a)
                 spread = noise + (correlation[a, b] * shifts[target]) ** 2
                 moved = (shifts[other] ** 2 * (1 / noise - 1 / spread) - np.log(spread / noise)) / 2
                 odds[place] += moved if target == a else -moved
     return np.clip(odds, -_SUREST, _SUREST).tolist()
+
+
+def _sparse(shifts: Floats, noise: float) -> float:
+    """Return the log density of shifts that are each as likely noise as of any usual size."""
+    variances = np.array([[noise], [noise + _USUAL_SHIFT**2]])
+    return float(np.logaddexp(*(-(shifts**2) / variances - np.log(variances)) / 2).sum())
