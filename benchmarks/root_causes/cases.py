@@ -25,6 +25,7 @@ class CallGraph:
         self._own = np.exp(rng.uniform(np.log(2), np.log(100), size))
         self._jitter, self._retries = rng.uniform(0.03, 0.5, size), rng.uniform(0, 2, size)
         self._spiky, self._flaky = rng.random((2, size)) < 0.3
+        self._errors = np.exp(rng.uniform(np.log(0.005), np.log(0.1), size))
         self._absent = rng.uniform(0, 0.6, size) * (rng.random(size) < 0.25) * (np.arange(size) > 0)
 
     def sample(self, n: int, seed: int) -> pd.DataFrame:
@@ -53,7 +54,9 @@ class CallGraph:
             values = self._own * drift * np.exp(self._jitter * (rng.normal(size=shape) + load / 3))
             values *= 1 + self._spiky * (rng.random(shape) < 0.02) * rng.exponential(4, shape)
         else:
-            values = self._flaky * (rng.random(shape) < 0.03 * drift) * rng.exponential(2, shape)
+            values = (
+                self._flaky * (rng.random(shape) < self._errors * drift) * rng.exponential(2, shape)
+            )
             fault = fault / 30
         calm = values.copy()
         values += fault * rng.uniform(0.3, 1, shape)

@@ -1,13 +1,14 @@
 """The command, and what it writes."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import causalgauge as cg
 from causalgauge.cli.main import main
-from tests.root_causes.systems import linear
+from tests.root_causes.systems import linear, series
 
 
 @pytest.fixture
@@ -60,6 +61,15 @@ def test_each_way_to_choose_rows_finds_the_same_cause(run, line):
 def test_bad_options_are_refused(run, line, message):
     status, _, err = run(line)
     assert status != 0 and message in err
+
+
+def test_split_keeps_the_order_of_a_series_without_times(run):
+    data = series(300, 0, shock=(slice(150, 190), "b", 3)).drop(columns="day")
+    data.assign(part=(data.index >= 150) & (data.index < 190)).to_csv("series.csv", index=False)
+    Path("graph.csv").write_text("cause,effect\na,b\nb,c\n")
+    found = json.loads(run("series.csv c --split part --json")[1])
+    assert found["root_causes"] == ["b"]
+    assert not any("taken to follow" in note for note in found["notes"])
 
 
 def test_page_shows_the_path_and_keeps_names_as_text(tmp_path):

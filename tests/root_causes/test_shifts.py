@@ -78,6 +78,19 @@ def test_result_of_a_formula_is_no_root_cause(formula):
     assert found.root_causes == ("sold",)
 
 
+def test_rare_errors_that_become_common_are_traced_to_where_they_begin():
+    def errors(n, seed, rate):
+        rng = np.random.default_rng(seed)
+        db = (rng.random(n) < rate) * rng.uniform(1, 3, n)
+        return {"db": db, "api": 2 * db + rng.normal(5, 1, n)}
+
+    usual, rows = errors(2000, 0, 0.02), errors(500, 1, 0.4)
+    more = rows["db"].mean() - usual["db"].mean()
+    found = cg.explain(usual, rows, "api", graph=[("db", "api")])
+    assert found.root_causes == ("db",)
+    assert found.causes[0].contribution == pytest.approx(2 * more, abs=0.15)
+
+
 def test_units_and_order_of_rows_and_columns_do_not_matter():
     usual, rows = linear(300, 0), linear(60, 1, shift=[0, 1, 0, 0, 0])
     plain = parts(cg.explain(usual, rows, "y", graph=ARROWS))

@@ -26,7 +26,7 @@ from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import is_number
 from causalgauge.read.tabular.sheet import Instants, Sheet, Words, as_words, filled, label
 
-_IN_MEMORY = "the rows"
+_IN_MEMORY, _ORDER = "the rows", "(row number)"
 # Fewer values than this do not show that a column is constant.
 _FEWEST_CONSTANT = 10
 
@@ -162,6 +162,9 @@ def _parted(
         columns = {name: cells for name, cells in columns.items() if name not in _clocks(table)}
         columns[clock.name] = Instants(times) if clock.dated else times
         choices = replace(choices, time=None if clock.name == without else clock.name)
+    elif not table.groupings and np.flatnonzero(usual).max(initial=0) > asked.argmax():
+        # If the rows are a series, only the file's order says where these belong.
+        columns[_ORDER], choices = np.arange(1.0, len(asked) + 1), replace(choices, time=_ORDER)
     columns.pop(without, None)
     choices = replace(choices, groups=tuple(name for name in choices.groups if name != without))
     sheet = replace(origin.sheet, columns=columns, notes=(*origin.sheet.notes, note))

@@ -38,7 +38,7 @@ class Extension:
     """A node's mechanism, with the (2, parents) slopes beyond each parent's edges.
 
     The mechanism `reads` some of the `parents`, and a parent may be the node's `own` past. `marks`
-    are their two edges and the two inner marks, `probes` some of their usual rows, `scales` their
+    are their two edges and a mark beside each, `probes` some of their usual rows, `scales` their
     standard deviations, and `scale` the node's. Past an edge that is not `doubted`, the slope is
     taken on trust.
     """
@@ -87,14 +87,14 @@ class Extension:
         ).sloped()
 
     def sloped(self) -> "Extension":
-        """Return it with the slopes of its mean between each edge and the inner mark beside it."""
+        """Return it with the slopes of its mean between each edge and the mark beside it."""
         if self.has_levels or not self.reads:
             return self
         count, run = len(self.parents), self.marks[:2] - self.marks[2:]
-        grid = np.tile(self.probes[:, None, None], (1, 4, count, 1))
+        grid = np.tile(self.probes.clip(*self.marks[:2, :, None])[:, None, None], (1, 4, count, 1))
         grid[np.arange(count), :, np.arange(count)] = self.marks.T[:, :, None]
         noise = np.tile(ndtri((np.arange(_PROBES) * 7 % _PROBES + 0.5) / _PROBES), 4 * count)
-        values = self.mechanism.value(noise, self.inside(grid.reshape(count, -1)))
+        values = self.mechanism.value(noise, [grid[k].ravel() for k in self.reads])
         heights = values.reshape(4, count, -1).mean(axis=-1)
         slopes = np.divide(heights[:2] - heights[2:], run, out=self.slopes.copy(), where=run != 0)
         # A series must not run away on its own past.
@@ -180,7 +180,11 @@ def _spread(ordered: Floats) -> float:
 
 
 def _marks(ordered: Floats, column: Column) -> Floats:
-    """Return a parent's lower and upper edges, and the inner mark for each. Levels get no slope."""
+    """Return a parent's two edges, and a mark for the slope at each. Levels get none."""
     outer = min(max(int(_EDGE_SHARE * len(ordered)), _EDGE_ROWS), len(ordered) // 10)
     outer, inner = (0, 0) if column.levels else (outer, int(_INNER_SHARE * len(ordered)))
-    return ordered[[outer, -1 - outer, inner, -1 - inner]]
+    edges, marks = ordered[[outer, -1 - outer]], ordered[[inner, -1 - inner]]
+    # Where one value fills that stretch, as 100% does an availability, the rare others show it.
+    rare = [ordered[ordered < edges[0]], ordered[ordered > edges[1]]]
+    beyond = [side.mean() if len(side) else edge for side, edge in zip(rare, edges, strict=True)]
+    return np.append(edges, np.where(marks == edges, beyond, marks))

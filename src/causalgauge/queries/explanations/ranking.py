@@ -26,7 +26,7 @@ LEVEL = 0.02
 _CHANGE_ODDS, _FAILURE_ODDS = 0.02, 0.2
 # Parts are measured under so many graphs, if they have this share of the likeliest one's weight.
 _MOST_MEASURED, _LEAST_WEIGHT = 6, 0.05
-# How much a part counts that opposes the outcome's change, and how much its swing counts.
+# How much a part counts that opposes the outcome's change, and what it may do at most.
 _OPPOSED, _SWING = 0.3, 0.2
 
 
@@ -124,7 +124,8 @@ def _causes(
             for (name, found), p_value in zip(evidence.items(), parts.p_values, strict=True)
         }
     along = parts.mean * np.where(parts.mean * (parts.observed - parts.expected) < 0, _OPPOSED, 1)
-    effect = np.linalg.norm([along, parts.spread * case.is_shift, _SWING * parts.swing], axis=0)
+    possible = _SWING * np.maximum(parts.swing, np.abs(parts.interval).max(axis=0))
+    effect = np.linalg.norm([along, parts.spread * case.is_shift, possible], axis=0)
     blame = np.array([_belief(found, tested) for found in evidence.values()]) * (effect + 1e-200)
     return {
         name: Cause(
@@ -162,7 +163,7 @@ def _averaged(each: Sequence[Mapping[str, Cause]], weights: Floats) -> tuple[Cau
                 spread=None if chief.spread is None else spread,
             )
         )
-    return tuple(sorted(causes, key=lambda cause: (-cause.blame, cause.cause)))
+    return tuple(sorted(causes, key=lambda cause: (not cause.changed, -cause.blame, cause.cause)))
 
 
 def _notes(
