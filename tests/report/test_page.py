@@ -215,12 +215,15 @@ def test_named_outcome_comes_first_with_intervals_and_with_drivers_that_the_grap
         row | {"column": "dose", "effect": -2.0, "low": -2.5, "high": -1.5, "decided": True},
         row | {"column": "height", "effect": 0.3, "low": 0.2, "high": 0.4, "decided": False},
     ]
+    rows[0] |= {"bits": 0.9, "overlap": 0.5}
     result = replace(samples.clinic(), outcome="pain", drivers=pd.DataFrame(rows))
     page = show(result)
     assert page.locator("h2").first.inner_text() == "What drives an outcome"
     text = page.inner_text(".outcome:visible")
     assert "Going from 0 to 1 lowers pain by 2 (1.5 to 2.5)." in text
-    assert "raises pain by 0.3 (0.2 to 0.4)." in text and "not in the graph" in text
+    assert "raises pain by 0.3 (0.2 to 0.4)." in text and "found by its effect" in text
+    assert text.count("This is extrapolated") == 1
+    assert "direct !" in str(result) and "direct +" in str(result)
     assert str(result).startswith("What drives pain") and "-2 (-2.5 to -1.5)" in str(result)
 
 

@@ -70,6 +70,7 @@ _FIELDS = (
 )
 _SPARE = ("rows", "granger_ratio", "reverse_bits", "present", "same_direction", "reason")
 _MOST_DRIVERS, _MOST_NAMED = 15, 12
+_ENOUGH_OVERLAP = 0.9
 _BYSTANDERS = {
     "associated": "Only go along with it:",
     "consequence": "Follow from it:",
@@ -106,13 +107,13 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
             "" if row["effect"] is None else f"{row['from_value']} to {row['to_value']}",
             _change(row),
             "" if row["total_bits"] is None else bits_text(row["total_bits"]),
-            row["role"] + " --" * _leans(row),
+            " ".join([row["role"], *_marks(row)]),
         ]
         for row in causes[:_MOST_DRIVERS]
     ]
     legend = [] if causes else [("", "No column was found to cause it.")]
-    if any(map(_leans, causes[:_MOST_DRIVERS])):
-        legend.append(("--", "this rests on a link whose direction is open"))
+    marks = (_marks(row) for row in causes[:_MOST_DRIVERS])
+    legend += {mark: meaning for own in marks for mark, meaning in own.items()}.items()
     others = {"Weaker drivers:": causes[_MOST_DRIVERS:]}
     others |= {
         words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()
@@ -127,8 +128,22 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
     return Grid(headings, rows, numeric=(3,), spare=(3,), legend=legend)
 
 
-def _leans(driver: Mapping[str, Any]) -> bool:
-    return driver["effect"] is not None and not driver["decided"]
+def extrapolates(driver: Mapping[str, Any]) -> bool:
+    """Return whether too few of the rows have their like at both of a driver's values."""
+    return driver.get("overlap") is not None and driver["overlap"] < _ENOUGH_OVERLAP
+
+
+def _marks(driver: Mapping[str, Any]) -> dict[str, str]:
+    if driver["effect"] is None:
+        return {}
+    marks = {}
+    if driver["role"] == "direct" and driver["bits"] is None:
+        marks["+"] = "found by its effect: the graph lacks this link, and its direction is assumed"
+    elif not driver["decided"]:
+        marks["--"] = "this rests on a link whose direction is open"
+    if extrapolates(driver):
+        marks["!"] = "extrapolated: rows that are otherwise alike seldom have both values"
+    return marks
 
 
 def _change(driver: Mapping[str, Any]) -> str:

@@ -55,7 +55,7 @@ class Driver:
     def doubt(self) -> str:
         """What makes its path less than sure, if anything does."""
         if not self.path:
-            return "not in the graph"
+            return "found by its effect"
         standings = [standing_of(link.arrow) for link in self.path]
         if UNDECIDED in standings:
             return "direction undecided"

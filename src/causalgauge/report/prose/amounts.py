@@ -9,6 +9,7 @@ from causalgauge.data.table import Column
 from causalgauge.data.text import counted
 from causalgauge.queries.cuts import PartialDependence
 from causalgauge.report.prose.sentence import Sentence
+from causalgauge.results.display import extrapolates
 from causalgauge.results.wording import SIGNS, change_text, number_text, percent_text
 
 
@@ -59,7 +60,8 @@ def total_sentence(driver: Mapping[str, Any], outcome: str) -> Sentence:
     going = Sentence(
         f"Going from {{}} to {{}} {SIGNS[sign]} ", (driver["from_value"], driver["to_value"])
     )
-    return going + moved + f" by {size}."
+    doubt = " This is extrapolated: rows that are otherwise alike seldom have both values."
+    return going + moved + f" by {size}." + doubt * extrapolates(driver)
 
 
 def _value(column: Column, value: float, step: float) -> str:

@@ -41,7 +41,8 @@ _TERMS = {
     "residual": ("residual", "What is left of a value after its fit is taken away."),
     "extrapolated": (
         "extrapolated",
-        "The share of rows that, with the arrow cut, hold a mix of causes that the data never do.",
+        "Resting on mixes of causes that the data do not hold. For a link, the share of such rows "
+        "once its arrow is cut.",
     ),
     "trait": (
         "trait",
