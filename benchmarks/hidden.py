@@ -140,7 +140,8 @@ def siblings(settings: Settings) -> Section:
     return Section(
         "Hidden causes: readings of one trait",
         """Decided arrows between columns that are model-labelled as readings of one trait, on the
-everyday tables that have such labels.""",
+everyday tables that have such labels. The one series among them that had most of these arrows was
+looked at during development.""",
         ["Tables", "Decided arrows between readings"],
         [[len(counts), sum(counts)]],
     )

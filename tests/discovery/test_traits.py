@@ -8,7 +8,6 @@ import pytest
 
 import causalgauge as cg
 from causalgauge.discovery.traits.factor import Factor
-from causalgauge.discovery.traits.groups import general_factor
 from causalgauge.discovery.traits.nodes import with_traits
 from causalgauge.read.table import as_table
 
@@ -201,15 +200,3 @@ def test_a_supplied_graph_may_name_a_given_trait():
     result = cg.analyze(survey(200), graph=graph)
     assert result.hidden[0]["columns"] == ITEMS
     assert links(result) == {frozenset("ut"), frozenset("tw")}
-
-
-def test_a_general_factor_shows_beside_regional_ones_but_not_in_a_chain_or_fork():
-    draws = np.random.default_rng(0).normal(size=(13, 400))
-    shared, regions, noise = draws[:1], draws[1:5], draws[5:]
-
-    def driven(columns):
-        return len(general_factor(as_table({f"c{k}": own for k, own in enumerate(columns)})))
-
-    assert driven(shared + 0.7 * regions.repeat(2, axis=0) + 0.7 * noise) == 8
-    assert driven(chain(shared, noise / 2)) == 0
-    assert driven([shared[0], *(shared + noise)]) == 0

@@ -75,26 +75,6 @@ def find_groups(
     return sorted(found, key=lambda names: table.names.index(names[0]))
 
 
-def general_factor(table: Table) -> tuple[str, ...]:
-    """Return the columns that one hidden factor drives, if they are six or more and most of all.
-
-    Unlike readings, they may have links of their own, such as those of neighbouring stations.
-    """
-    if len(table) < _FEWEST_ROWS or len(table.columns) < 6:
-        return ()
-    search = _Search(table.take(table.rows.sample(_MOST_ROWS)), (), use_names=False)
-    group = list(search.free)
-    while len(group) >= max(6, len(table.columns) / 2):
-        factor, rows = search.factor(group), int(search.counts[group].min())
-        if (sizes := np.abs(factor.loadings)).min() < _LEAST_LOADING[False]:
-            del group[sizes.argmin()]
-            continue
-        beyond_tree = rows * (factor.lead_over_tree + factor.misfit) > len(group) ** 2
-        hidden = beyond_tree and not search.explained(group, np.sign(factor.loadings), rows)
-        return tuple(search.columns[k].name for k in group) if hidden else ()
-    return ()
-
-
 class _Search:
     """The correlations of a table's ordered columns, which groups name by position."""
 
@@ -160,7 +140,7 @@ class _Search:
 
     def worst(self, group: list[int]) -> int | None:
         """Return the place of the column that least looks like a reading, if any does not."""
-        factor, rows = self.factor(group), self.counts[group].min()
+        factor, rows = self._factor(group), self.counts[group].min()
         sizes, on_scale = np.abs(factor.loadings), self._on_scale(group)
         scale = bool(on_scale.any())
         unfit = ~on_scale if scale else np.array([len(self.values[k]) <= 2 for k in group])
@@ -176,7 +156,7 @@ class _Search:
             return int(((residuals**2).sum(axis=1) * unfit).argmax())
         return None
 
-    def factor(self, group: list[int]) -> Factor:
+    def _factor(self, group: list[int]) -> Factor:
         """Return the group's one-factor model."""
         return Factor.of(self.matrix[np.ix_(group, group)])
 
@@ -202,7 +182,7 @@ class _Search:
 
     def is_trait(self, group: list[int]) -> bool:
         """Return whether a hidden cause explains the group better than measured columns can."""
-        factor, rows = self.factor(group), int(self.counts[group].min())
+        factor, rows = self._factor(group), int(self.counts[group].min())
         # Items that are worded alike agree beyond their trait, which flatters a chain through them.
         lead = factor.lead_over_tree + factor.misfit / 2 * self._on_scale(group).any()
         if factor.reliability < LEAST_RELIABILITY or rows * lead < math.log(rows):
@@ -212,7 +192,7 @@ class _Search:
         counted = rows if near_hub or len(group) == 3 else min(rows, 1000)
         if len(group) < (8 if near_hub else 6) and not self._fits_closely(group, factor, counted):
             return False
-        return not self.explained(group, np.sign(factor.loadings), rows)
+        return not self._explained(group, np.sign(factor.loadings), rows)
 
     def _fits_closely(self, group: list[int], factor: Factor, rows: int) -> bool:
         """A few columns, or a hub's effects, may all be linked by arrows: tetrads must hold."""
@@ -247,7 +227,7 @@ class _Search:
     def _design(self) -> Design:
         return Design(self.table.columns)
 
-    def explained(self, group: list[int], keys: Floats, rows: int) -> bool:
+    def _explained(self, group: list[int], keys: Floats, rows: int) -> bool:
         """Return whether curves in a few other columns, and in one item, leave no correlation."""
         items = np.nan_to_num(self.scores[group]) * keys[:, None]
         places = [self.table.names.index(self.columns[k].name) for k in group]
