@@ -58,7 +58,8 @@ def simulated_outcomes(settings: Settings) -> Section:
     return Section(
         "Average effects on real covariates",
         "Mean relative error of the average effect of a binary treatment, adjusted for every other "
-        "column. DoWhy's `gcm` chooses its own mechanism for the outcome, and gives no interval.",
+        "column. DoWhy's `gcm` chooses its own mechanism for the outcome, and gives no interval. "
+        "The use of boosted trees was chosen by looking at these files.",
         ["Data", "Files", "Error", "Covered", "Seconds", "DoWhy's error", "DoWhy's seconds"],
         rows,
     )
@@ -89,7 +90,8 @@ def studies(settings: Settings) -> Section:
         rows.append(row(f"Seat-belt law, {seat} seats, %", known, found, 100 / found.baseline))
     return Section(
         "Effects in published studies",
-        "The first four adjust for every other column, and LaLonde's are effects on the treated.",
+        "The first four adjust for every other column, and LaLonde's are effects on the treated. "
+        "The error model of an interrupted series was chosen with the seat-belt law in view.",
         ["Study", "Accepted answer", "Estimate", "Low", "High"],
         rows,
     )

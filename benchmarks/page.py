@@ -25,7 +25,7 @@ _LONGEST_TABLE = 10
 _PRINTED_ONLY = frozenset(
     {
         *("direction.against_anm", "direction.direction_speed", "direction.deviance_speed"),
-        *("direction.restraint", "direction.time_arrow"),
+        *("direction.restraint", "direction.time_arrow", "direction.paper_gdp"),
         *("discovery.against_rcit", "discovery.false_alarms", "discovery.sizes"),
         *("effects.many_rows", "root_causes.speed", "hidden.siblings", "hidden.false_alarms"),
         *("estimation.many_rows", "estimation.other_mechanisms", "estimation.false_findings"),
