@@ -14,8 +14,8 @@ from causalgauge.discovery.orientation.evidence import Measures
 from training.edge_cases import Case
 
 _FOLDS = 5
-# Precisions of the Gaussian priors on the weights.
-_TRUST, _DIRECTION, _HIDDEN = 0.3, 1.0, 1.0
+# Precisions of the Gaussian priors on the weights. That of the directions was chosen on the folds.
+_TRUST, _DIRECTION, _HIDDEN = 0.3, 4.0, 1.0
 
 
 def logistic(

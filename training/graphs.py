@@ -17,13 +17,13 @@ class Simulated(NamedTuple):
     arrows: set[tuple[str, str]]
 
 
-def draw(rng: Generator) -> Simulated:
+def draw(rng: Generator, size: int | None = None) -> Simulated:
     """Draw a table. Its columns share one style, as those of one study do."""
     size, rows = (
-        int(rng.integers(3, 13)),
+        size or int(rng.integers(3, 13)),
         round(between(rng, 150 if rng.random() < 0.3 else 600, 2000)),
     )
-    hidden = int(rng.integers(1, 2 + size // 4)) if rng.random() < 0.35 else 0
+    hidden = int(rng.integers(1, 2 + size // 4)) if rng.random() < 0.35 and size > 2 else 0
     arrows = np.triu(
         rng.random((hidden + size,) * 2) < rng.uniform(1.6, 3.2) / max(size - 1, 3.5), 1
     )
@@ -36,6 +36,8 @@ def draw(rng: Generator) -> Simulated:
     straight, normal = rng.choice([0, 0.5, 1]), rng.choice([0, 0.4, 1])
     uneven, warped, entwined, discrete = (rng.random(4) < 0.2) * rng.uniform(0.4, 1, 4)
     selected = rng.random() < 0.04
+    if size == 2:
+        arrows[0, 1], discrete, selected = True, 0.5, False
     drawn, values = rows * (1 + selected), list[Floats]()
     for effect in range(hidden + size):
         causes = [

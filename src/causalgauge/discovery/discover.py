@@ -23,7 +23,7 @@ from causalgauge.discovery.survey import find_graph
 from causalgauge.discovery.traits.nodes import with_traits
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Workers, one_thread
-from causalgauge.results.arrow import Arrow
+from causalgauge.results.arrow import Arrow, Reason
 from causalgauge.results.arrow_results import Discovery
 
 METHODS = ("auto", "pc")
@@ -162,7 +162,7 @@ def _arrows(problem: Problem, findings: Sequence[Finding]) -> tuple[Arrow, ...]:
             effect,
             directed=reason != "undecided",
             rows=design.count(design.complete([effect, *parents[effect]])),
-            reason="experiment" if _is_set(problem, cause) and reason == "knowledge" else reason,
+            reason=_known_by(problem, cause) if reason == "knowledge" else reason,
             firmness=None if firmness is None else round(float(firmness), 1),
             # Rounding down keeps an undecided edge below the threshold.
             probability=None if chance is None else math.floor(chance * 1000) / 1000,
@@ -174,10 +174,12 @@ def _arrows(problem: Problem, findings: Sequence[Finding]) -> tuple[Arrow, ...]:
     )
 
 
-def _is_set(problem: Problem, column: int) -> bool:
-    return (
-        column == problem.condition or problem.table.names[column] in problem.knowledge.randomized
-    )
+def _known_by(problem: Problem, cause: int) -> Reason:
+    """Return what it is that settles the arrows from a column."""
+    name = problem.table.names[cause]
+    if cause == problem.condition or name in problem.knowledge.randomized:
+        return "experiment"
+    return "time" if name in problem.table.exogenous else "knowledge"
 
 
 def _named_targets(problem: Problem, targets: Targets) -> dict[str, list[str]]:

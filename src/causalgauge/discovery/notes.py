@@ -128,7 +128,10 @@ def conflict_notes(
     problem: Problem, findings: Sequence[Finding], contradicted: Sequence[Edge]
 ) -> Iterator[str]:
     """Yield notes on arrows that knowledge points against the data, and on links that it causes."""
-    if contradicted:
+    waves = {
+        problem.table.names.index(n) for n in problem.table.exogenous if n in problem.table.names
+    }
+    if contradicted := [arrow for arrow in contradicted if arrow[0] not in waves]:
         yield (
             "Drawn as the knowledge demands, though the data fit the opposite direction better: "
             f"{_named(problem, contradicted)}."

@@ -135,7 +135,8 @@ def _ties(values: Floats) -> tuple[Floats, Ints, Ints]:
     order = values.argsort()
     ordered = values[order]
     first = np.ones(len(values) + 1, dtype=bool)
-    first[1:-1] = ordered[1:] != ordered[:-1]
+    # Values that differ only in their last digits cannot be pulled apart by a jitter.
+    first[1:-1] = np.diff(ordered) > 1e-11
     (starts,) = first.nonzero()
     position = np.empty_like(order)
     position[order] = first[:-1].cumsum() - 1

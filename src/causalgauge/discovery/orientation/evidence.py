@@ -22,6 +22,7 @@ Measures: TypeAlias = dict[str, float]
 _FINE = 0.85
 # Marginal measures that show how values were recorded, which the model leaves out.
 _RECORDING = (
+    "normal",
     "skew",
     "balanced",
     "nominal",
@@ -139,7 +140,10 @@ def _names(cause: Column, effect: Column) -> Measures:
     first, second = stage_of(cause.name), stage_of(effect.name)
     for stage, sign in ((first, 1), (second, -1)):
         if stage:
-            found[STAGES[stage.stage] + ("" if stage.sure else "_hint")] += sign
+            hint = "" if stage.sure else "_hint"
+            found[STAGES[stage.stage] + hint] += sign
+            # A line through the stages lets a rare one borrow from its neighbours.
+            found["stage" + hint] += sign * (3 - stage.stage)
     if first and second:
         order = int(np.sign(second.stage - first.stage))
         found["surely_earlier" if first.sure and second.sure else "earlier"] = order
@@ -166,13 +170,14 @@ def _table_fit(
         "rows": math.log(min(design.size, 2000) / 500),
         "fine": float(np.mean(distinct > _FINE)),
         "untied": float(np.mean(distinct > 0.99)),
+        "most_normal": max(marginals[k]["normal"] for k in linked),
         "any_untied": float(distinct.max() > 0.99),
         "finest": math.log(design.size) * distinct.max() - 5,
         **{name: float(np.mean([marginals[k][name] for k in linked])) for name in _RECORDING},
         "uneven": float(np.mean([1.0 * node.uneven for node in nodes] or [0.5])),
         "dependent": float(np.mean(np.tanh(np.maximum(left or [0], 0) / 8))),
         # Only straight lines with normal noise fit both ways exactly alike.
-        "tied": float(np.mean([abs(k.loss) < 0.1 and distinct.min() > _FINE for k in links])),
+        "tied": float(np.mean([abs(k.loss) < 0.5 and distinct.min() > _FINE for k in links])),
         "firm": float(np.mean([math.tanh(_margin(link) / 3) for link in links])),
     }
 

@@ -1,6 +1,7 @@
 """Signs that a link is the work of a hidden common cause."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from causalgauge.data.table import Column
 from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.mechanisms.dependence import residual_dependence
+from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.quick.location_scale import Fit
-from causalgauge.numerics.arrays import Floats
 
 _GENTLE = 4
 
@@ -31,50 +32,56 @@ class Signs(NamedTuple):
 def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Edge]) -> list[Signs]:
     """Return the signs on each arrow of an acyclic graph."""
     design = score.design
-    fits = {
-        target: design.score(target, own)
-        for target, own in enumerate(parents)
-        if own and design.variables[target].warps and score.node(target, own).rows
-    }
-    causes = sorted(fits.keys() & {cause for cause, _ in arrows})
-    noises = [_noise(score, cause, parents[cause], fits[cause]) for cause in causes]
-    wider = design.extended([Column("", "continuous", noise) for noise in noises])
-
     saved = score.prior.cost(0, 0, design.size) - np.log(design.size) / 2
 
-    def stand_in(cause: int, effect: int) -> tuple[float | None, ParentSet]:
+    @cache
+    def fit(target: int, inputs: ParentSet) -> Fit | None:
+        usable = inputs and design.variables[target].warps and score.node(target, inputs).rows
+        return design.score(target, inputs) if usable else None
+
+    def sources(cause: int, effect: int) -> list[ParentSet]:
+        """The cause's parents, and also with its children in a triangle, which may be parents."""
+        beside = {other for other in parents[effect] if cause in parents[other]}
+        return [
+            own
+            for own in dict.fromkeys([parents[cause], parents[cause] | beside])
+            if fit(cause, own)
+        ]
+
+    wanted = list(dict.fromkeys((a, own) for a, b in arrows for own in sources(a, b)))
+    wider = design.extended([_noise(score, *each, fit(*each)) for each in wanted])
+
+    def stand_ins(cause: int, effect: int) -> Iterator[tuple[float, ParentSet]]:
         own = parents[effect]
-        if cause not in fits or not score.node(effect, own | parents[cause]).rows:
-            return None, NONE
-        rows = design.complete([effect, *own, *parents[cause]])
-        whole = effect in fits and len(fits[effect].likelihood) == design.count(rows)
-        direct = fits[effect] if whole else design.score(effect, own, rows)
-        others = own - {cause} | {len(design) + causes.index(cause)}
-        # A graph of arrows can mimic the stand-in only by adding the cause's parents.
-        return max(
-            (
-                wider.score(effect, others - spared, rows).score
-                - direct.score
-                + len(spared) * saved,
-                spared,
-            )
-            for spared in {NONE, own & parents[cause]}
-        )
+        for inputs in sources(cause, effect):
+            rows = design.complete([effect, *own, *inputs])
+            if design.count(rows) < max(score.node(effect, own).rows / 2, FEWEST_ROWS):
+                continue
+            direct = fit(effect, own)
+            if direct is None or len(direct.likelihood) != design.count(rows):
+                direct = design.score(effect, own, rows)
+            others = own - {cause} | {len(design) + wanted.index((cause, inputs))}
+            # A graph of arrows can mimic the stand-in only by adding the cause's parents.
+            for spared in {own & inputs, NONE if inputs == parents[cause] else own & inputs}:
+                gain = wider.score(effect, others - spared, rows).score - direct.score
+                yield gain + len(spared) * saved, spared
 
     def dependence(cause: int, effect: int) -> float | None:
-        if effect not in fits or (noise := fits[effect].noise) is None:
+        if (found := fit(effect, parents[effect])) is None or (noise := found.noise) is None:
             return None
         rows = design.complete([effect, *parents[effect]])
         inputs = design.take(np.array(design.variables[cause].smooth[:_GENTLE]), rows)
         ranks = (noise.argsort().argsort() + 0.5) / len(noise)
         waves = np.cos(np.pi * np.outer(np.arange(1, _GENTLE + 1), ranks))
-        found = residual_dependence(waves, inputs, design.rows.take(rows), robust=False)
-        return found.nats * len(noise)
+        left = residual_dependence(waves, inputs, design.rows.take(rows), robust=False)
+        return left.nats * len(noise)
 
-    return [Signs(*stand_in(*arrow), dependence(*arrow)) for arrow in arrows]
+    best = (max(stand_ins(*arrow), default=(None, NONE)) for arrow in arrows)
+    return [Signs(*own, dependence(*arrow)) for own, arrow in zip(best, arrows, strict=True)]
 
 
-def _noise(score: Score, target: int, parents: ParentSet, fit: Fit) -> Floats:
+def _noise(score: Score, target: int, parents: ParentSet, fit: Fit | None) -> Column:
+    assert fit is not None
     values = np.full(score.design.size, np.nan)
     values[score.design.complete([target, *parents])] = fit.noise
-    return values
+    return Column("", "continuous", values)

@@ -7,6 +7,7 @@ to do with most other columns. No measure depends on units, on the order of rows
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from causalgauge.data.kinds import Support, is_nominal
 from causalgauge.data.rows import Clusters
@@ -65,6 +66,10 @@ def _marginal_measures(column: Column) -> dict[str, float]:
     marks = np.interp(_MARKS, shares.cumsum() - shares / 2, levels)
     low, high = marks[3] - marks[1], marks[5] - marks[3]
     inner, span = marks[4] - marks[2], low + high + 1e-300
+    scores, centred = ndtri(shares.cumsum() - shares / 2), levels - shares @ levels
+    normality = (shares @ (scores * centred)) ** 2 / (
+        shares @ scores**2 * (shares @ centred**2) + 1e-300
+    )
     shape = {
         "at_ends": np.sqrt(max(shares[0], shares[-1])) * (size > 5),
         "both_ends": np.sqrt(min(shares[0], shares[-1])),
@@ -73,6 +78,8 @@ def _marginal_measures(column: Column) -> dict[str, float]:
         "on_a_grid": grid.mean() > 0.95,
         "scattered": repeated * np.mean(gaps > 1.5 * gaps.min()),
         "heaped": np.tanh(np.abs(np.diff(np.sqrt(counts), 2)).sum() / size / 2),
+        # Shapiro and Francia's statistic, which says more the more rows it passes.
+        "normal": np.exp(-rows * (1 - normality) / 12) * np.log(max(min(rows, 2000) / 50, 1)) / 3,
         "skew": abs(high - low) / span,
         "many_skew": abs(high - low) / span * many,
         "tails": np.tanh(np.log(span / (inner + 1e-3 * span) / 2.44)) * many,
