@@ -49,7 +49,9 @@ class ClassResponse:
     offset: Floats | None = None
 
     def log_density(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Floats:
-        return self._own(log_shares(parameters["logit"]))
+        logs = log_shares(parameters["logit"])
+        # A level that no fitted row had has no chance.
+        return self._own(np.vstack([logs, np.full_like(logs[:1], -np.inf)]))
 
     def slopes(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Derivatives:
         logs = log_shares(parameters["logit"])
