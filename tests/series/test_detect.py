@@ -146,3 +146,26 @@ def test_large_tables_are_judged_on_stretches():
 )
 def test_public_tables(public, name, is_series):
     assert bool(why(cg.read_table(public / "data" / name))) == is_series
+
+
+def test_stacked_files_each_sorted_its_own_way_with_ties_broken_are_no_series():
+    frame = independent_rows(600).drop(columns=["kind", "count", "dose"])
+    frame = frame.assign(x=frame.x.clip(0), arm=np.arange(600) < 200)
+    parts = [part.sort_values(["x", "z"], ascending=arm) for arm, part in frame.groupby("arm")]
+    assert why(pd.concat(parts)) is None
+
+
+def test_one_series_beside_columns_that_time_fixes_is_analysed_as_rows():
+    size = np.arange(33, 49)
+    frame = {"size": size, "men": np.round(1000 * np.exp(-((size - 40) ** 2) / 8))}
+    assert why(frame) is None
+    assert [{a.cause, a.effect} for a in cg.discover(frame).arrows] == [{"size", "men"}]
+
+
+def test_a_cause_that_the_recording_fixes_has_no_response():
+    rng, site = np.random.default_rng(0), np.repeat(list("abcd"), 100)
+    x, y = rng.normal(size=(2, 4, 100)).cumsum(axis=2).reshape(2, -1)
+    frame = {"unit": np.repeat(range(8), 50), "kind": site, "x": x, "y": y}
+    found = cg.effect(frame, "kind", "y", adjust=["x"], group="unit", lags=1)
+    assert found.estimate is None
+    assert "fixes 'kind'" in found.summary

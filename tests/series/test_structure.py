@@ -183,3 +183,16 @@ def test_an_index_that_counts_down_puts_the_newest_row_first():
 )
 def test_textbook_tables(public, name, verdict):
     assert settled(public / f"data/tables/{name}.csv").notes[0].startswith(f"Rows: {verdict}")
+
+
+@pytest.mark.parametrize("levels", [2, 5])
+def test_the_row_numbers_of_a_frequency_table_are_set_aside(levels):
+    father, son = np.divmod(np.arange(levels**2), levels)
+    frame = {
+        "rownames": np.arange(levels**2) + 1,
+        "father": np.array(list("abcde"))[father],
+        "son": np.array(list("abcde"))[son],
+        "Freq": 20 + 60 * (father == son),
+    }
+    found = cg.discover(frame)
+    assert [{a.cause, a.effect} for a in found.arrows] == [{"father", "son"}]

@@ -22,6 +22,7 @@ from causalgauge.results.arrow import Arrow
 from causalgauge.results.effect import Effect
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.stationarity.adjust import remove_calendar
+from causalgauge.series.stationarity.deterministic import is_deterministic
 
 
 def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effect | None:
@@ -94,6 +95,10 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
     """Return the response to a held change, given what the outcome and its mediators read."""
     question, (table, timeline) = study.question, in_time_order(study.table)
     cause, outcome = question.cause.name, question.outcome.name
+    for name in (cause, outcome):
+        if name not in table.names or is_deterministic(table[name].values, timeline):
+            reason = f"time or the recording fixes '{name}'. For independent rows, give --lags 0"
+            return described(question.pair(), Strategy("not identified", reason=reason))
     reads = {name: list(own) for name, own in reads.items()}
     series = {column.name: column.values for column in table.columns}
     series[outcome], values = question.counted(series[outcome]), question.values[:2]

@@ -59,7 +59,8 @@ def _by_name(name: str, values: Floats, index: str | None) -> str | None:
     merged = np.abs(values).max() > 2**53  # Such long keys lose their last digits as floats.
     if keyed and (merged or distinct > KEPT_LEVELS or 2 * distinct > len(values)):
         return "an identifier"
-    return "an identifier" if serial and distinct == len(values) >= _LEAST_ROWS else None
+    telling = distinct >= _LEAST_ROWS or np.array_equal(values, np.arange(distinct) + 1)
+    return "an identifier" if serial and distinct == len(values) and telling else None
 
 
 def _numbers_the_rows(values: Floats) -> bool:

@@ -49,18 +49,23 @@ _KEPT = "Kept as asked, though no data can tell its effects from those of its so
 
 def interpret(sheet: Sheet, choices: Choices) -> Table:
     """Return the table that a sheet holds."""
+    listed = sheet
     sheet, counts = expanded(sheet, choices)
     sheet, weights = weighted(sheet, choices.weights)
-    table = _interpreted(sheet, choices)
+    # Once each row is there as often as it was seen, its number no longer looks like one.
+    table = _interpreted(sheet, choices, find_identifiers(listed.columns, listed) if counts else {})
     roles = {counts: "how often each row was seen", choices.weights: "the weight of each row"}
     aside = table.set_aside | {name: why for name, why in roles.items() if name is not None}
     table = replace(table, set_aside=aside, weights=weights, counted=counts is not None)
     return replace(table, related=Independent(len(table))) if choices.ungrouped else table
 
 
-def _interpreted(sheet: Sheet, choices: Choices) -> Table:
+def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Table:
     notes = Notes()
     contents, aside = _read_columns(sheet, choices, notes)
+    for name in (row_keys.keys() & contents.keys()) - {*choices.variables, *choices.roles}:
+        aside[name] = row_keys[name]
+        del contents[name]
     line, key = find_order(contents, choices, sheet.source)
     keys = choices.groups or ([] if key is None else [key])
     groupings = [as_units(typed(name, contents[name], "category", notes)) for name in keys]

@@ -14,6 +14,8 @@ from causalgauge.numerics.transform import standardiser
 _LONGEST_DESIGN = 400
 # A column that is sorted in batches takes this many steps for each fall, which undoes as many.
 _SHORTEST_RUN = 6
+# So many steps one way are no chance.
+_LONG_RUN = 12
 
 
 def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
@@ -45,6 +47,7 @@ def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
 
     if slope is not None:
         rest[[_follows(column, slope) for column in rest]] = 0
+        rest[[_breaks_ties(column, slope) for column in rest]] = 0
         size = min(len(slope) // 15 + 2, 20)
         curves = orthonormal_rows(within(Spline.of(slope, standardiser(slope), size)(slope)))
         rest = rest - within(rest) @ curves.T @ curves
@@ -86,7 +89,11 @@ def _is_key(values: Floats, block: Ints, inside: Bools) -> bool:
     moves = np.diff(values)[inside]
     if not moves.any() or len(moves) < 8:
         return False
-    moves = moves[moves != 0] * (np.sign(np.sign(moves).sum()) or 1)
+    owner, moves = block[1:][inside][moves != 0], moves[moves != 0]
+    votes = np.bincount(owner, np.sign(moves))
+    # Stacked files may each be sorted their own way.
+    ways = np.where(np.abs(votes) >= _LONG_RUN, np.sign(votes), np.sign(votes.sum()) or 1)
+    moves = moves * ways[owner]
     onward, back = moves[moves > 0], -moves[moves < 0]
     if not back.size:
         return True
@@ -95,6 +102,14 @@ def _is_key(values: Floats, block: Ints, inside: Bools) -> bool:
     # Each value has one run in a block, or a few: an indicator of one middle block has three.
     cells = Clusters.of(values).cells(Clusters(block)).units
     return 5 * len(moves) <= inside.sum() and len(moves) + block[-1] + 1 <= cells + 3
+
+
+def _breaks_ties(values: Floats, key: Floats) -> bool:
+    """Return whether a column sorts a long stretch of rows in which the key is the same."""
+    tied, signs = np.diff(key) == 0, np.sign(np.diff(values))
+    stretch = np.cumsum(~tied)[tied]
+    moves, votes = (np.bincount(stretch, side[tied]) for side in (np.abs(signs), signs))
+    return bool(np.any((np.abs(votes) >= _LONG_RUN) & (np.abs(votes) > 0.8 * moves)))
 
 
 def _follows(values: Floats, key: Floats) -> bool:

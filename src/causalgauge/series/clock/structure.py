@@ -19,7 +19,8 @@ from causalgauge.series.clock.ordering import (
 )
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
 from causalgauge.series.clock.units import between_nats, find_units, find_wave
-from causalgauge.series.lags.scope import check_lags
+from causalgauge.series.lags.scope import check_lags, is_long_enough
+from causalgauge.series.stationarity.deterministic import is_deterministic
 from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
 
 # A panel of up to this many waves is too short to tell a unit's level from its memory.
@@ -66,7 +67,7 @@ def _settled(table: Table, lags: int | None) -> Table:
     units = _with_units(once)
     recorded = _recordings(once, units)
     reason = "as asked" if lags else None if lags == 0 else _why_serial(recorded)
-    if reason:
+    if reason and (lags or _can_be_searched(recorded)):
         recorded = recorded if rows is None else _recordings(table, _with_units(table))
         each = f" in each of {_listed(recorded.groupings[:1])}" if recorded.group else ""
         verdict = f"taken as a series{each}, {reason}. If they are not, give --lags 0."
@@ -130,6 +131,13 @@ def _why_serial(table: Table) -> str | None:
     if len(names) >= (1 if timed else max(2, len(cycles) / 2 + 0.5)):
         return f"since a cycle runs through {quoted(names, 2)}"
     return None
+
+
+def _can_be_searched(table: Table) -> bool:
+    """Return whether two series are left, with steps enough, once the rows are in time order."""
+    table, timeline = in_time_order(table)
+    moving = sum(not is_deterministic(column.values, timeline) for column in table.columns)
+    return moving >= 2 and is_long_enough(timeline, 1)
 
 
 def _is_timed(table: Table) -> bool:

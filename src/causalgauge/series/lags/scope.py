@@ -149,15 +149,17 @@ def default_lags(timeline: Timeline, size: int) -> int:
     return max([1, *(lag for lag in range(2, longest + 1) if _reached(timeline, lag) >= enough)])
 
 
+def is_long_enough(timeline: Timeline, lag: int) -> bool:
+    """Return whether enough steps have a row so far before them."""
+    return _reached(timeline, lag) >= _needed(lag)
+
+
 def require_length(timeline: Timeline, lags: int, source: str) -> None:
     """Refuse series that are too short, or too broken up, for their lags."""
-
-    def needed(lag: int) -> int:
-        return max(_FEWEST_STEPS, 2 * lag)
-
-    if (reached := _reached(timeline, lags)) >= needed(lags):
+    if is_long_enough(timeline, lags):
         return
-    shorter = (lag for lag in range(lags - 1, 0, -1) if _reached(timeline, lag) >= needed(lag))
+    reached = _reached(timeline, lags)
+    shorter = (lag for lag in range(lags - 1, 0, -1) if is_long_enough(timeline, lag))
     longest = next(shorter, None)
     advice = (
         f"Use --lags {longest} or fewer, or a longer series."
@@ -167,9 +169,13 @@ def require_length(timeline: Timeline, lags: int, source: str) -> None:
     )
     raise InputError(
         f"The series in {source} are too short for {counted(lags, 'lag')}: {reached} of "
-        f"{counted(len(timeline), 'step')} have a row {lags} before them, and {needed(lags)} are "
+        f"{counted(len(timeline), 'step')} have a row {lags} before them, and {_needed(lags)} are "
         f"needed. {advice}"
     )
+
+
+def _needed(lag: int) -> int:
+    return max(_FEWEST_STEPS, 2 * lag)
 
 
 def _reached(timeline: Timeline, lag: int) -> int:

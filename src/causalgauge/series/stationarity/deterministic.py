@@ -20,7 +20,7 @@ def without_deterministic(table: Table, timeline: Timeline) -> Table:
 
     Their effect cannot be told from a season, a trend or an offset, and those are removed.
     """
-    found = [column.name for column in table.columns if _is_deterministic(column.values, timeline)]
+    found = [column.name for column in table.columns if is_deterministic(column.values, timeline)]
     if not found:
         return table
     return replace(
@@ -31,7 +31,7 @@ def without_deterministic(table: Table, timeline: Timeline) -> Table:
     )
 
 
-def _is_deterministic(values: Floats, timeline: Timeline) -> bool:
+def is_deterministic(values: Floats, timeline: Timeline) -> bool:
     """Return whether a series is constant or steady in each recording, or repeats exactly."""
     changes = timeline.changes(values)
     changes = changes[~np.isnan(changes)]
