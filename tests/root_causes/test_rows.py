@@ -99,6 +99,14 @@ def test_level_that_was_never_seen_is_a_root_cause():
     assert found.readings["channel"].level == "fax"
 
 
+def test_levels_may_look_like_bounds():
+    usual, row = (
+        f.assign(w=np.where(f.w > 0, ">38", "<38")) for f in (linear(200, 0), linear(1, 1))
+    )
+    found = cg.explain(usual, row, "w", graph=[("x", "w")])
+    assert "38 in this row, which had a chance of 0." in found.summary
+
+
 def test_row_is_compared_with_its_own_unit():
     rng = np.random.default_rng(0)
     store = rng.permutation(np.repeat(np.arange(40), 15))

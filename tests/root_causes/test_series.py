@@ -38,6 +38,12 @@ def test_burst_in_a_long_tail_is_a_root_cause():
     assert cg.explain(data[:600], data[600:], "total", graph=graph).root_causes == ("wait",)
 
 
+def test_forecast_of_a_stationary_series_stays_within_its_values():
+    data = np.exp(2 * series(260, 4)[[*"abc"]]).round(1)
+    found = cg.explain(data[:200], data[200:], "c", graph=[*GRAPH, ("c", "a")], lags=3)
+    assert 0 <= found.expected <= data.c.max()
+
+
 def test_fitted_series_and_its_variance():
     data = series(600, 2, shock=(slice(560, None), "a", 2))
     model = cg.fit_series(data[:560], graph=GRAPH, lags=3)

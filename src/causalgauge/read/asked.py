@@ -23,7 +23,7 @@ from causalgauge.read.tabular.frames import sheet_of
 from causalgauge.read.tabular.frequencies import expanded
 from causalgauge.read.tabular.interpret import interpret, interpret_column
 from causalgauge.read.tabular.notes import Notes
-from causalgauge.read.tabular.numbers import is_number
+from causalgauge.read.tabular.numbers import PLAIN
 from causalgauge.read.tabular.sheet import Instants, Sheet, Words, as_words, filled, label
 
 _IN_MEMORY, _ORDER = "the rows", "(row number)"
@@ -54,7 +54,7 @@ def constants(table: Table, names: Iterable[str]) -> list[Column]:
         cells = origin.sheet.columns[name]
         if name in origin.choices.roles or isinstance(cells, Instants):
             continue
-        words = isinstance(cells, Words) and not all(is_number(label(e)) for e in cells.entries)
+        words = isinstance(cells, Words) and not all(_is_plain(label(e)) for e in cells.entries)
         if filled(cells).sum() < _FEWEST_CONSTANT or (words and getattr(cells, "nested", False)):
             continue
         kind = Choices({name: "category" if words else "continuous"})
@@ -133,7 +133,7 @@ def split_after(table: Table, moment: str) -> tuple[Table, Sheet]:
         raise InputError(f"{table.source}: --after needs a column of times. Name it with --time.")
     name = table.clock.name
     last, doubt = parse_dates([moment], None) if table.clock.dated else (np.array([np.nan]), "")
-    if np.isnan(last[0]) and is_number(moment):
+    if np.isnan(last[0]) and _is_plain(moment):
         last = np.array([float(moment)])
     if doubt or np.isnan(last[0]):
         like = "a date like 2024-12-31 18:00" if table.clock.dated else "a number"
@@ -146,6 +146,11 @@ def split_after(table: Table, moment: str) -> tuple[Table, Sheet]:
         f"The rows in question are the {counted(int((times > last).sum()), 'row')} after {moment}."
     )
     return _parted(table, times <= last, times > last, note)
+
+
+def _is_plain(text: str) -> bool:
+    """Return whether text is a number as Python reads it, and not a bound such as <38."""
+    return bool(PLAIN["."].fullmatch(text))
 
 
 def _origin(table: Table) -> _Origin:
@@ -174,7 +179,7 @@ def _parted(
 def _later(words: Words) -> str:
     """Return the later of two values or, if they have no order, the rarer."""
     labels = [label(entry) for entry in words.entries]
-    if all(map(is_number, labels)):
+    if all(map(_is_plain, labels)):
         return max(labels, key=float)
     if len({re.sub(r"\d+", "0", text) for text in labels}) == 1:
         return max(labels, key=lambda text: [*map(int, re.findall(r"\d+", text))])
@@ -240,7 +245,7 @@ def _extended(column: Column, sheet: Sheet, notes: Notes) -> Column:
 def _with_levels(column: Column, words: Words) -> tuple[Column, Floats]:
     """Return the column with any new levels, and the words as its values."""
     labels, levels = [label(entry) for entry in words.entries], list(column.levels)
-    numeric = all(map(is_number, (*labels, *levels)))
+    numeric = all(map(_is_plain, (*labels, *levels)))
 
     def key(text: str) -> object:
         return float(text) if numeric else plain_spelling(text)

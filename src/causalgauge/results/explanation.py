@@ -117,6 +117,10 @@ class Explanation:
         where = "in this row" if self.rows == 1 else f"over these {counted(self.rows, 'row')}"
         observed, expected = (self.amount(value) for value in (self.observed, self.expected))
         words = f"{subject} is {observed} {where}, where {expected} was expected. "
+        if level is not None and self.rows == 1:
+            chance = number_text(self.expected if self.observed else 1 - self.expected)
+            verb = "is" if self.observed else "is not"
+            words = f"{{}} {verb} {{}} {where}, which had a chance of {chance}. "
         if not self.root_causes:
             words += "No root cause was found: nothing changed by more than chance allows."
             return words, tuple(names)
@@ -140,6 +144,7 @@ class Explanation:
     def amount(self, value: float, sign: str = "") -> str:
         """Return an amount of the outcome, with the digits that show the largest contribution."""
         scale = max(max(-cause.low, cause.high) for cause in self.causes)
+        scale = min(scale, 10 * max(abs(self.observed), abs(self.expected)) or scale)
         return number_text(value, min(max(abs(value), scale / 1000), scale / 10), sign)
 
     def to_frame(self) -> "pd.DataFrame":

@@ -40,7 +40,7 @@ class Extension:
     The mechanism `reads` some of the `parents`, and a parent may be the node's `own` past. `marks`
     are their two edges and a mark beside each, `probes` some of their usual rows, `scales` their
     standard deviations, and `scale` the node's. Past an edge that is not `doubted`, the slope is
-    taken on trust.
+    taken on trust. A replayed series stays within `bounds`, as feedback could make it run away.
     """
 
     mechanism: Mechanism
@@ -54,6 +54,7 @@ class Extension:
     doubted: Floats
     scale: float
     has_levels: bool
+    bounds: tuple[float, float]
 
     @classmethod
     def of(cls, case: Case, family: Family, mechanism: Mechanism) -> "Extension":
@@ -71,6 +72,8 @@ class Extension:
             np.nan_to_num(case.recorded(parent)[rows], nan=values[len(values) // 2])
             for parent, values in zip(parents, seen, strict=True)
         ]
+        low, high = float(np.nanmin(target.values)), float(np.nanmax(target.values))
+        room = (high - low) * (name in case.drifting) if case.timeline else np.inf
         trusted = {name, *case.drifting}
         return cls(
             mechanism,
@@ -84,6 +87,7 @@ class Extension:
             np.array([(_FAR if c.levels else 1.0) * (c.name not in trusted) for c in columns]),
             _spread(_present(target.values[case.usual])),
             bool(target.levels),
+            (low - room, high + room),
         ).sloped()
 
     def sloped(self) -> "Extension":

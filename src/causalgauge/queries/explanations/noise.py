@@ -127,7 +127,7 @@ class OwnNoise:
             then = self.strain[:, asked]
             along = (then * self.extension.strain(given)).sum(axis=0)
             values += self.passed[asked] * (along / ((then**2).sum(axis=0) + 1e-300)).clip(0, 1)
-        return values + self.rest[row]
+        return (values + self.rest[row]).clip(*self.extension.bounds)
 
 
 def _chance_of_failure(extension: Extension, strain: Floats, residual: Floats) -> Floats:
