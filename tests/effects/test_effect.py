@@ -211,6 +211,24 @@ def test_poor_overlap_and_extrapolation_are_said():
     assert fixed.estimate is None
 
 
+def test_interval_widens_where_both_models_are_hard_to_fit():
+    """Kang and Schafer's (2007) design, whose covariates are seen through awkward functions."""
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(4, 2000))
+    x = rng.logistic(size=2000) < [-1, 0.5, -0.25, -0.1] @ z
+    y = 10 * x + [27.4, 13.7, 13.7, 13.7] @ z + rng.normal(size=2000)
+    seen = {
+        "a": np.exp(z[0] / 2),
+        "b": z[1] / (1 + np.exp(z[0])),
+        "c": (z[0] * z[2] / 25 + 0.6) ** 3,
+        "d": (z[1] + z[3] + 20) ** 2,
+    }
+    found = cg.effect(seen | {"x": x, "y": y}, "x", "y", adjust=list(seen))
+    assert found.low < 10 < found.high and "widened" in found.notes[0]
+    plain = cg.effect(dict(zip(seen, z, strict=True), x=x, y=y), "x", "y", adjust=list(seen))
+    assert plain.high - plain.low < 0.3 and "widened" not in plain.notes[0]
+
+
 def test_units_and_order_change_nothing():
     data = system(400)
     found = cg.effect(data, "x", "y", adjust=["z", "w"])

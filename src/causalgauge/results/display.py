@@ -14,6 +14,7 @@ from causalgauge.results.wording import (
     CAUTIONS,
     HIDDEN,
     NO_ARROWS,
+    POOR_OVERLAP,
     REASONS,
     UNDECIDED,
     bits_text,
@@ -70,7 +71,6 @@ _FIELDS = (
 )
 _SPARE = ("rows", "granger_ratio", "reverse_bits", "present", "same_direction", "reason")
 _MOST_DRIVERS, _MOST_NAMED = 15, 12
-_ENOUGH_OVERLAP = 0.9
 _BYSTANDERS = {
     "associated": "Only go along with it:",
     "consequence": "Follow from it:",
@@ -130,7 +130,7 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
 
 def extrapolates(driver: Mapping[str, Any]) -> bool:
     """Return whether too few of the rows have their like at both of a driver's values."""
-    return driver.get("overlap") is not None and driver["overlap"] < _ENOUGH_OVERLAP
+    return driver.get("overlap") is not None and driver["overlap"] < POOR_OVERLAP
 
 
 def _marks(driver: Mapping[str, Any]) -> dict[str, str]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from causalgauge.results.arrow import Arrow, Strength
 
 NO_ARROWS = "No arrows: no link between two variables was found."
+# An effect extrapolates if a smaller share of the rows have their like at both of its values.
+POOR_OVERLAP = 0.9
 
 SIGNS = {1: "raises", -1: "lowers", 0: "mixed"}
 _ASSOCIATIONS = {1: "positive", -1: "negative", 0: "mixed"}

@@ -12,9 +12,10 @@ from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.mean import Learner
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import standardised
-from causalgauge.queries.effects.adjustment import Sample, adjusted_means
+from causalgauge.queries.effects.adjustment import adjusted_means
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import Question
+from causalgauge.queries.effects.sample import Sample
 
 # Below the first F no 95% set is bounded (Anderson and Rubin); the second is Stock and Yogo's.
 _USELESS, _WEAK = 3.84, 10.0
@@ -86,7 +87,7 @@ def front_door_curve(sample: Sample, question: Question, door: Sequence[Column])
     terms = np.vstack([fresh, *(line * np.array(fresh) for line in cause - sample.average(cause))])
     slopes, pull = solve_moments(left, terms, terms, sample.weights)
     parts = [adjusted_means(replace(sample, y=x, trees=False), question) for x in basis]
-    moved = np.array([means for means, _, _ in parts]) - sample.average(basis)
-    influence = np.tensordot(slopes[: len(basis)], [own for _, own, _ in parts], 1)
+    moved = np.array([part.means for part in parts]) - sample.average(basis)
+    influence = np.tensordot(slopes[: len(basis)], [part.influence for part in parts], 1)
     means = sample.average(sample.y) + slopes[: len(basis)] @ moved
     return Curve.of(means, influence + moved.T @ pull[: len(basis)], rows)

@@ -11,18 +11,15 @@ from causalgauge.data.errors import quoted
 from causalgauge.data.table import Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools
-from causalgauge.queries.effects.adjustment import (
-    POOR_OVERLAP,
-    Sample,
-    adjusted_curve,
-    with_changing_units,
-)
+from causalgauge.queries.effects.adjustment import adjusted_curve
 from causalgauge.queries.effects.confounded import front_door_curve, instrumented_curve
 from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.identification import Scenario, Strategy
 from causalgauge.queries.effects.question import Question, subgroups
+from causalgauge.queries.effects.sample import Sample, with_changing_units
 from causalgauge.results.effect import Contrast, Effect, value_text
 from causalgauge.results.hidden import sensitivity_sentence
+from causalgauge.results.wording import POOR_OVERLAP
 
 # The mechanisms' answer stands while the doubly robust one is within this many errors of it.
 _AGREEMENT = 2.5

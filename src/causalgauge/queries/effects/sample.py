@@ -1,0 +1,146 @@
+"""The rows and columns from which one effect is estimated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from causalgauge.data.kinds import is_nominal
+from causalgauge.data.rows import Clusters, Independent
+from causalgauge.data.table import Column, Table
+from causalgauge.data.text import counted
+from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.features.columns import ColumnFeatures
+from causalgauge.mechanisms.mean import FOLDS, Learner
+from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.numerics.linear import whitener
+from causalgauge.queries.effects.curve import NotEstimable
+from causalgauge.queries.effects.question import Question
+from causalgauge.queries.sensitivity import Sensitivity, robustness_value
+
+
+class _SharedDesign(Design):
+    """A design that builds a column's features once, however many questions read that column."""
+
+    _built_for: ClassVar[WeakKeyDictionary[Column, ColumnFeatures]] = WeakKeyDictionary()
+
+    def expansions(self, column: int) -> ColumnFeatures:
+        if (key := self.columns[column]) not in self._built_for:
+            self._built_for[key] = super().expansions(column)
+        return self._built_for[key]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The complete rows of a question. The design holds the cause, and then the covariates.
+
+    `within` has the clusters inside which the cause varies, whose own levels are held fixed.
+    """
+
+    design: Design
+    y: Floats
+    weights: Floats
+    trees: bool
+    within: Clusters | None = None
+
+    @classmethod
+    def of(cls, table: Table, question: Question, adjust: Sequence[str], trees: bool) -> "Sample":
+        """Return the sample of a table in which no cell is missing."""
+        if len(table) < FEWEST_ROWS:
+            raise NotEstimable(f"only {counted(len(table), 'row')} have every value that it needs")
+        cause, rows = table[question.cause.name], table.rows
+        if not np.ptp(cause.values):
+            raise NotEstimable("the cause does not vary among the rows that are complete")
+        columns = [cause, *(table[name] for name in adjust if np.ptp(table[name].values))]
+        units = Clusters.of(table.group.values) if table.group else None
+        within = units if units and _varies_within(cause, units) else None
+        if within and within.units < 2 * FOLDS:
+            columns.append(Column("cluster", "category", within.cluster.astype(float)))
+            rows = Independent(len(table))
+        elif within:
+            # Cluster means stand in for what the clusters differ in (Mundlak 1978).
+            signals = [cause.values == v for v in question.values[1:]] if question.discrete else []
+            signals += [c.values for c in columns[question.discrete :] if _varies_within(c, within)]
+            means = (within.means(1.0 * signal).round(12) for signal in signals)
+            columns += [Column("mean", "continuous", mean) for mean in means if np.ptp(mean)]
+        given = table.weights
+        weights = np.ones(len(table)) if given is None else given / given.mean()
+        y = question.counted(table[question.outcome.name].values)
+        # Each unit's own level is noise to a comparison within units.
+        y = y - within.means(y) + weights @ y / len(y) if within else y
+        return cls(_SharedDesign(columns, rows), y, weights, trees, within)
+
+    @property
+    def cause(self) -> Floats:
+        """The cause's values."""
+        return self.design.columns[0].values
+
+    def learner(self, with_cause: bool) -> Learner:
+        """Return the regression on the covariates, with or without the cause."""
+        inputs = range(not with_cause, len(self.design))
+        return Learner(self.design, inputs, self.weights, with_cause, self.trees)
+
+    def sensitivity(self, names: Sequence[str]) -> Sensitivity:
+        """Return how strong a hidden cause would have to be, beside the columns of these names.
+
+        It reads the features that the estimate has built: lines, and gentle curves if rows allow.
+        """
+        learner, columns = self.learner(True), self.design.columns
+        curves = 1 + 4 * (len(self.y) > 50 * len(columns))
+        blocks = [
+            learner.expanded(k, c.values)[: None if is_nominal(c) else curves]
+            for k, c in enumerate(columns)
+        ]
+        on_outcome = _partial_shares(self.y, blocks)
+        found = Sensitivity(round(robustness_value(on_outcome[0]), 4))
+        if not (named := [k for k, column in enumerate(columns) if k and column.name in names]):
+            return found
+        best = max(named, key=lambda k: on_outcome[k])
+        cause = (
+            self.cause == np.median(self.cause).round() if is_nominal(columns[0]) else self.cause
+        )
+        shares = _partial_shares(1.0 * cause, blocks[1:])[best - 1], on_outcome[best]
+        return Sensitivity(found.robustness, columns[best].name, *shares)
+
+    def average(self, values: Floats) -> Floats:
+        """Return the weighted means over the last axis, which stays."""
+        return (values @ self.weights / len(self.weights))[..., None]
+
+
+def _partial_shares(y: Floats, blocks: Sequence[Floats]) -> list[float]:
+    """Return each block's partial R² given the others, less what chance would give it."""
+    features, y = np.vstack(blocks), y - y.mean()
+    white = whitener(features @ features.T + 1e-6 * np.eye(len(features)))
+    scores = white @ (features @ y)
+    left = max(float(y @ y - scores @ scores), 1e-12 * float(y @ y) + 1e-300)
+    noise, shares = left / max(len(y) - len(features), 1), []
+    for own in np.split(white, np.cumsum([len(block) for block in blocks])[:-1], axis=1):
+        gain = float(np.sum((np.linalg.qr(own).Q.T @ scores) ** 2)) - (own.shape[1] - 1) * noise
+        shares.append(max(gain, 0) / (max(gain, 0) + left))
+    return shares
+
+
+def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...]]:
+    """Return the rows of the units in which a cause changes, if it is compared within units."""
+    if table.group is None or not len(table):
+        return table, ()
+    units = Clusters.of(table.group.values)
+    changing = units.means(1.0 * _off_mean(table[cause], units)) > 0
+    if changing.all() or not _varies_within(table[cause], units):
+        return table, ()
+    note = (
+        f"The effect is that in the {units.take(changing).units:,} of {units.units:,} groups of "
+        f"'{table.group.name}' in which '{cause}' changes. The others have nothing to compare."
+    )
+    return table.take(changing), (note,)
+
+
+def _varies_within(column: Column, clusters: Clusters) -> bool:
+    return bool(_off_mean(column, clusters).mean() > 0.1)
+
+
+def _off_mean(column: Column, clusters: Clusters) -> Bools:
+    """Return which rows differ from their cluster's mean by more than rounding."""
+    return np.abs(column.values - clusters.means(column.values)) > 1e-9 * np.ptp(column.values)
