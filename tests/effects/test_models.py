@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import causalgauge as cg
-from causalgauge.queries.effects.drivers import drivers, total_effects
+from causalgauge.queries.effects.drivers import drivers
+from causalgauge.queries.effects.totals import total_effects
 from causalgauge.results.arrow import Arrow
 
 LINEAR = cg.LinearGaussian(

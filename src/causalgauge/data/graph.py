@@ -1,5 +1,6 @@
 """Causal graphs over named variables, with some edges perhaps undirected."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -44,6 +45,19 @@ def causal_order(parents: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
         raise InputError(
             f"The graph has a cycle: {cycle}. Remove or reverse one of these arrows."
         ) from None
+
+
+def both_ways(edges: Collection[Pair]) -> tuple[Pair, ...]:
+    """Return the edges as they are written, and then reversed."""
+    return (*edges, *((b, a) for a, b in edges))
+
+
+def reached(arrows: Iterable[Pair], nodes: Iterable[str]) -> list[str]:
+    """Return the nodes and all that the arrows lead to from them. The arrows may form cycles."""
+    children = defaultdict[str, tuple[str, ...]](tuple)
+    for cause, effect in arrows:
+        children[cause] += (effect,)
+    return with_ancestors(children, nodes)
 
 
 def _unordered(edges: Iterable[Pair], taken: Iterable[Pair] = ()) -> tuple[Pair, ...]:

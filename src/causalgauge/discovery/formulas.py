@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from causalgauge.data.graph import reached
 from causalgauge.data.table import Table
 from causalgauge.discovery.derived.equations import find_equations
 from causalgauge.discovery.derived.quantity import LEAST_ROWS, Formula, Quantity
@@ -63,9 +64,5 @@ def _add(found: dict[str, Formula], formulas: Iterable[Formula]) -> None:
 
 def _sources(found: dict[str, Formula], inputs: Iterable[str]) -> set[str]:
     """Return the inputs and all that they were computed from."""
-    sources, waiting = set(), list(inputs)
-    while waiting:
-        if (name := waiting.pop()) not in sources:
-            sources.add(name)
-            waiting += found[name].inputs if name in found else ()
-    return sources
+    backward = ((formula.result, name) for formula in found.values() for name in formula.inputs)
+    return set(reached(backward, inputs))

@@ -9,6 +9,7 @@ from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery.traits.nodes import with_nodes
+from causalgauge.effects.among_rows import effect_among_rows
 from causalgauge.effects.counterfactuals import model_of
 from causalgauge.effects.in_time import effect_in_time, lagged_model_effect
 from causalgauge.effects.request import Request
@@ -88,13 +89,11 @@ def effect(
         roles: dict[str, Any] = {"time": time, "group": group, "counts": counts, "weights": weights}
         table, in_time = with_order_settled(as_table(data, types=types, keep=keep, **roles), lags)
         source = Source(table.source, graph, knowledge)
-        stated = {
-            h["name"]: h["columns"] for h in getattr(graph, "hidden", ()) if h["kind"] == "trait"
-        }
-        stated |= as_knowledge(knowledge).traits
-        table = with_nodes(
-            table, {n: stated[n] for n in map(str, named) if n in stated and n not in table.names}
-        )[0]
+        hidden = getattr(graph, "hidden", ())
+        traits = {h["name"]: h["columns"] for h in hidden if h["kind"] == "trait"}
+        traits |= as_knowledge(knowledge).traits
+        asked = (name for name in map(str, named) if name in traits and name not in table.names)
+        table = with_nodes(table, {name: traits[name] for name in asked})[0]
     request = Request(
         table,
         Question.of(table[cause], table[outcome], values, treated),
@@ -108,7 +107,7 @@ def effect(
         Workers(n_jobs, progress),
     )
     with one_thread():
-        result = effect_in_time(request, in_time, lags) or request.effect(paths)
+        result = effect_in_time(request, in_time, lags) or effect_among_rows(request, paths)
     notes = tuple(dict.fromkeys((*result.notes, *table.notes)))
     return replace(result, notes=notes, columns=table.describe(), source=source)
 

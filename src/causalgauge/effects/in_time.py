@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from causalgauge.data.errors import InputError
-from causalgauge.data.graph import Graph, Parent
+from causalgauge.data.graph import Parent
 from causalgauge.data.table import Column
 from causalgauge.effects.request import Request
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.queries.effects.estimate import Study, described, measured
 from causalgauge.queries.effects.exact import graph_of, node_named
-from causalgauge.queries.effects.identification import Strategy, on_paths
+from causalgauge.queries.effects.identification import NO_PATH, Strategy, may_reach, on_paths
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.effects.response import response_curve
 from causalgauge.read.graph import as_graph
@@ -21,8 +21,6 @@ from causalgauge.results.effect import Effect
 from causalgauge.series.autoregression import VectorAutoregression
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.effects import lagged_effect, response_effect, switch_effect
-
-_NO_PATH = Strategy("no path", reason="the graph has no path from the one to the other")
 
 
 def effect_in_time(request: Request, is_series: bool, lags: int | str) -> Effect | None:
@@ -51,7 +49,7 @@ def lagged_model_effect(model: CausalModel, cause: str, outcome: str, values: An
     ends = (Column(name, "continuous", np.arange(99.0)) for name in (cause, outcome))
     question = Question.of(next(ends), next(ends), (0, 1) if values is None else values).pair()
     if not (between := on_paths(graph_of(model), cause, outcome)):
-        return described(question, _NO_PATH)
+        return described(question, NO_PATH)
     order = [model.names.index(name) for name in (cause, outcome, *sorted(between - {outcome}))]
     curve = response_curve(
         model.weights[:, order][:, :, order], float(np.diff(question.values)[0]), 0
@@ -72,9 +70,8 @@ def _response(request: Request, study: Study, lags: int | str) -> Effect:
         return replace(result, notes=(*result.notes, note))
     if given is not None and not isinstance(given, ArrowResult):
         graph = as_graph(given, over_time=True).matched_to(table.names, table.source)
-        both = (*graph.arrows, *graph.undirected, *(edge[::-1] for edge in graph.undirected))
-        if not on_paths(Graph(both, (), request.ends, True), cause, outcome):
-            return described(request.question, _NO_PATH)
+        if not may_reach(graph, cause, outcome):
+            return described(request.question, NO_PATH)
     if not isinstance(given, ArrowResult) or given.lagged is None:
         given = request.found_over_time(lags)
     return lagged_effect(study, given.lagged or (), furthest)

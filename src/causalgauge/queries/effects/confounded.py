@@ -39,10 +39,8 @@ def instrumented_curve(sample: Sample, question: Question, instruments: Sequence
             f"An instrument gives one slope, and '{cause.name}' has several levels without an "
             "order. Keep the rows of two levels, or give the order with --types."
         )
-    controls, excluded = (
-        np.vstack([np.ones(size), lines(covariates, size)]),
-        lines(instruments, size),
-    )
+    controls = np.vstack([np.ones(size), lines(covariates, size)])
+    excluded = lines(instruments, size)
     first, x = np.vstack([excluded, controls]), sample.cause - sample.cause.mean()
     slopes, pull = solve_moments(x, first, first, sample.weights)
     count, names = len(excluded), quoted(column.name for column in instruments)

@@ -1,6 +1,7 @@
 """Estimated mean outcomes with their errors, and the influence functions behind those."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -38,13 +39,22 @@ class Curve:
     def contrast(self, label: str, place: int = 1, value: float | None = None) -> Contrast:
         """Return the mean at one value less that at the first, with its 95% interval."""
         mean, estimate = float(self.means[place]), float(self.means[place] - self.means[0])
-        reach = margin(self.errors[place], self.freedom)
-        return Contrast(label, estimate, estimate - reach, estimate + reach, mean, self.rows, value)
+        found = contrast(label, estimate, self.errors[place], self.freedom)
+        return replace(found, mean=mean, rows=self.rows, value=value)
 
 
-def margin(error: float, freedom: float) -> float:
-    """Return half the width of a 95% interval."""
-    return float(stdtrit(min(freedom, 1e9), 0.975) * error)
+def contrast(label: str, estimate: float, error: float, freedom: float) -> Contrast:
+    """Return an estimate with its 95% interval."""
+    estimate, reach = float(estimate), float(stdtrit(min(freedom, 1e9), 0.975) * error)
+    return Contrast(label, estimate, estimate - reach, estimate + reach)
+
+
+def by_step(
+    steps: Iterable[float], estimates: Floats, errors: Floats, freedom: float
+) -> tuple[Contrast, ...]:
+    """Return the effect at each of these steps in time."""
+    rows = zip(map(int, steps), estimates, errors, strict=True)
+    return tuple(replace(contrast(str(k), x, error, freedom), value=k) for k, x, error in rows)
 
 
 def solve_moments(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,54 +18,18 @@ from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.queries.effects.curve import NotEstimable
 from causalgauge.queries.effects.estimate import Study
-from causalgauge.queries.effects.identification import descendants, identify, on_paths
-from causalgauge.queries.effects.question import Question, scoring
-from causalgauge.queries.effects.simulation import Simulation
+from causalgauge.queries.effects.identification import descendants, identify, may_reach, on_paths
+from causalgauge.queries.effects.question import Question
+from causalgauge.queries.effects.simulation import Simulation, fits_paths
 from causalgauge.queries.explanations.intrinsic import intrinsic_influence
 from causalgauge.results.arrow_results import ArrowResult
-from causalgauge.results.effect import Contrast, Effect, value_text
+from causalgauge.results.effect import Contrast, Effect
 
-_QUICK_ROWS, _MOST_ROWS = 400, 50_000
+_MOST_ROWS = 50_000
 _LEVEL = 0.01
-_ROLES = ("direct", "indirect", "associated", "consequence", "unrelated")
+_CAUSES = ("direct", "indirect")
+_ROLES = (*_CAUSES, "associated", "consequence", "unrelated")
 _FIELDS = ("from_value", "to_value", "effect", "low", "high", "level")
-
-
-@dataclass(frozen=True)
-class TotalEffect:
-    """The change in an outcome's mean, or in the chance of its `level`, and its `spread`."""
-
-    from_value: str
-    to_value: str
-    estimate: float
-    level: str | None
-    spread: float
-
-
-def total_effects(model: CausalModel, cause: str) -> dict[str, TotalEffect]:
-    """Return a cause's effect on all that follows it, roughly and without fitting anything."""
-    table: Table | None = getattr(model, "table", None)
-    if table is None or model.reach or cause not in table.names:
-        return {}
-    simulation, found = Simulation.of(model, cause, None, _QUICK_ROWS, table), {}
-    if not (outcomes := [name for name in simulation.equations if name in table.names]):
-        return {}
-    try:
-        question = Question.of(table[cause], table[outcomes[0]]).pair()
-    except InputError:
-        return {}
-    drawn = simulation.run(list(question.values))
-    first, second = (value_text(question.shown(value)) for value in question.values)
-    for name in outcomes:
-        scores, level = scoring(table[name])
-        own = replace(question, outcome=table[name], scores=scores, level=level)
-        inputs = [drawn[parent.name] for parent in simulation.equations[name].parents]
-        values = drawn[name] if scores is None else simulation.outcomes(own, inputs, 2)
-        spread = float(np.nanstd(own.counted(table[name].values)))
-        found[name] = TotalEffect(
-            first, second, float(np.mean(values[1] - values[0])), level, spread
-        )
-    return found
 
 
 def drivers(
@@ -95,21 +59,20 @@ def drivers(
         row |= {"effect": 0.0, "bits": 0.0, "total_bits": 0.0, "intrinsic": shares.get(name, 0.0)}
         row |= {"decided": _is_decided(graph, name, outcome), "overlap": None}
         found: dict[str, Any] = {}
-        if role in _ROLES[:2] or (model.tests and role != "consequence"):
+        if role in _CAUSES or (model.tests and role != "consequence"):
             with suppress(InputError, NotEstimable):
                 study = Study(table, Question.of(table[name], table[outcome]))
                 if not graph.over_time:
                     found = _among_rows(study, likelier, model)
-                elif in_time and (effect := in_time(study, result.lagged)).estimate is not None:
-                    found = _fields(study.question, effect)
+                elif in_time and (lagged := in_time(study, result.lagged)).estimate is not None:
+                    found = _fields(study.question, lagged)
         guess = found.pop("guess", None)
-        sure = "effect" in found and abs(found["effect"]) > clear * (
-            found["high"] - found["effect"]
-        )
+        effect = found.get("effect")
+        sure = effect is not None and abs(effect) > clear * (found["high"] - effect)
         unseen = role != "direct" and (guess is None or guess > 4 * found.get("total_bits", 0))
         if model.tests and sure and unseen and (guess or role != "indirect"):
             row |= found | {"role": "direct", "bits": None, "total_bits": guess, "decided": False}
-        elif role in _ROLES[:2]:
+        elif role in _CAUSES:
             own = bits.get(name) if role == "direct" else 0.0
             row |= {"effect": None, "bits": own, "total_bits": guess} | found
         rows.append(row)
@@ -118,7 +81,7 @@ def drivers(
 
 def _rank(row: dict[str, Any]) -> tuple[Any, ...]:
     strength = row["bits"] if row["total_bits"] is None else row["total_bits"]
-    return row["role"] not in _ROLES[:2], -(strength or 0), _ROLES.index(row["role"]), row["column"]
+    return row["role"] not in _CAUSES, -(strength or 0), _ROLES.index(row["role"]), row["column"]
 
 
 def _roles(graph: Graph, outcome: str) -> Iterator[tuple[str, str]]:
@@ -134,9 +97,8 @@ def _roles(graph: Graph, outcome: str) -> Iterator[tuple[str, str]]:
 
 def _is_decided(graph: Graph, cause: str, outcome: str) -> bool:
     """Return whether no undecided link could change a column's effect."""
-    both = (*graph.arrows, *graph.undirected, *(edge[::-1] for edge in graph.undirected))
-    between = on_paths(Graph(both, (), graph.nodes, True), cause, outcome)
-    if not between or (not graph.over_time and outcome in with_ancestors(graph.parents, [cause])):
+    follows = not graph.over_time and outcome in with_ancestors(graph.parents, [cause])
+    if follows or not may_reach(graph, cause, outcome):
         return True
     sure = on_paths(graph, cause, outcome)
     return bool(sure) and not any(cause in edge for edge in graph.undirected)
@@ -161,10 +123,8 @@ def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any
         scores = np.abs(curve.means - curve.means[0])[1:] / (curve.errors[1:] + 1e-300)
         place += int(np.nanargmax(scores))
     if place != 1:
-        question = replace(
-            question,
-            values=np.append(question.values[[0, place]], np.delete(question.values, [0, place])),
-        )
+        pair = question.values[[0, place]]
+        question = replace(question, values=np.append(pair, np.delete(question.values, [0, place])))
         curve = replace(study, question=question).curve(strategy, trees=False)
     found = _fields(question, curve.contrast("")) | {"overlap": curve.overlap}
     # Where the model lacks the way, its bits are guessed from the curve as if all were normal.
@@ -173,29 +133,21 @@ def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any
     moved = np.interp(x, question.values[known], curve.means[known]).var()
     spread = np.nanvar(question.counted(question.outcome.values))
     found["guess"] = float(np.log2(1 + moved / spread) / 2) if spread else 0.0
-    if between and all(
-        set(model.parents.get(node, ())) == set(graph.parents[node]) for node in between
-    ):
-        found["total_bits"] = _flow(
-            Simulation.of(model, cause, outcome, table=table), table, outcome
-        )
+    if between and fits_paths(model, graph, between):
+        simulation = Simulation.of(model, cause, outcome, table=table)
+        found["total_bits"] = _flow(simulation, table, outcome)
     return found
 
 
 def _fields(question: Question, found: Contrast | Effect) -> dict[str, Any]:
-    texts = (value_text(question.shown(value)) for value in question.values[:2])
-    return dict(
-        zip(_FIELDS, (*texts, found.estimate, found.low, found.high, question.level), strict=True)
-    )
+    cells = *map(question.label, question.values[:2]), found.estimate, found.low, found.high
+    return dict(zip(_FIELDS, (*cells, question.level), strict=True))
 
 
 def _flow(simulation: Simulation, table: Table, outcome: str) -> float:
     """Return the information between the outcome and a cause that is set at random."""
-    rng, cause, effect = (
-        np.random.default_rng(simulation.seed),
-        table[simulation.cause],
-        table[outcome],
-    )
+    rng = np.random.default_rng(simulation.seed)
+    cause, effect = table[simulation.cause], table[outcome]
     chosen = rng.permutation(simulation.given[cause.name])
     drawn = simulation.run([chosen])[outcome][0]
     if not np.ptp(drawn):

@@ -17,7 +17,7 @@ from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.identification import Scenario, Strategy
 from causalgauge.queries.effects.question import Question, subgroups
 from causalgauge.queries.effects.sample import Sample, with_changing_units
-from causalgauge.results.effect import Contrast, Effect, value_text
+from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
 from causalgauge.results.wording import POOR_OVERLAP
 
@@ -57,7 +57,7 @@ class Study:
             # A continuous cause's answer comes from the mechanisms, and this one only checks it.
             curve = self.curve(strategy, trees=self.mechanisms is None)
         except NotEstimable as reason:
-            return described(self.question, Strategy("not identified", reason=str(reason)))
+            return described(self.question, Strategy.lacking(reason))
         if self.mechanisms is not None:
             curve = _checked(self.mechanisms(self.question), curve)
         result = measured(result, self.question, curve)
@@ -82,8 +82,8 @@ class Study:
         @cache
         def answer(strategy: Strategy) -> Contrast:
             if strategy.reason is not None:
-                zero = 0.0 if strategy.method == "no path" else None
-                return Contrast("", zero, zero, zero)
+                known = described(self.question, strategy)
+                return Contrast("", known.estimate, known.low, known.high)
             try:
                 return replace(rough.curve(strategy, trees=False).contrast(""), mean=None)
             except NotEstimable:
@@ -157,7 +157,7 @@ def measured(result: Effect, question: Question, curve: Curve) -> Effect:
     """Return the result with the numbers of a curve."""
     main, numeric = curve.contrast(""), not question.cause.levels
     points = (
-        curve.contrast(value_text(question.shown(value)), place, value if numeric else None)
+        curve.contrast(question.label(value), place, value if numeric else None)
         for place, value in sorted(enumerate(question.values.tolist()), key=lambda pair: pair[1])
         if place < len(curve.means) and np.isfinite(curve.means[place])
     )
@@ -189,7 +189,7 @@ def with_subgroups(
             continue
         rows.append(replace(curve.contrast(label), mean=None))
         found.append((curve.means[1] - curve.means[0], curve.errors[1]))
-        if (curve.overlap or 1) < POOR_OVERLAP:
+        if curve.overlap is not None and curve.overlap < POOR_OVERLAP:
             notes.append(f"Poor overlap where '{by}' is {label}: that estimate extrapolates.")
     if len(found) > 1 and all(error > 0 for _, error in found):
         effects, errors = np.transpose(found)
@@ -215,11 +215,7 @@ def _checked(fitted: Curve, robust: Curve) -> Curve:
     if not share:
         note = "It comes from the fitted mechanisms, and a doubly robust estimate agrees with it."
         return replace(
-            robust,
-            means=fitted.means,
-            errors=fitted.errors,
-            freedom=fitted.freedom,
-            notes=(*robust.notes, note),
+            fitted, overlap=robust.overlap, rows=robust.rows, notes=(*robust.notes, note)
         )
     means = fitted.means + share * (robust.means - fitted.means)
     errors = np.hypot(robust.errors, (1 - share) * gaps / 2)

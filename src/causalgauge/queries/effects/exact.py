@@ -19,7 +19,7 @@ from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.contraction import TooDense
 from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.estimate import described, measured, with_subgroups
-from causalgauge.queries.effects.identification import descendants, identify
+from causalgauge.queries.effects.identification import Strategy, descendants, identify
 from causalgauge.queries.effects.question import Question, subgroups
 from causalgauge.queries.effects.simulation import Simulation, path_effects, simulated_curve
 from causalgauge.queries.exact.state_order import state_order
@@ -53,9 +53,8 @@ class Node:
         order = state_order(states)
         kind: Any = "category" if order is None else "ordinal"
         order = codes.argsort() if order is None else order
-        node = cls(
-            Column(name, kind, np.zeros(0), tuple(str(states[k]) for k in order)), codes[order]
-        )
+        levels = tuple(str(states[k]) for k in order)
+        node = cls(Column(name, kind, np.zeros(0), levels), codes[order])
         # Every state counts as seen, however rare it is.
         seen = np.append(node.positions(drawn), np.arange(len(codes)).repeat(5)).astype(float)
         return replace(node, column=replace(node.column, values=seen))
@@ -97,7 +96,10 @@ class ModelStudy:
             return described(question, strategy)
         if self.by in descendants(graph, [self.cause]):
             raise follows_cause(self.by, self.cause)
-        curve = self._curve(np.ones(_DRAWS, dtype=bool))
+        try:
+            curve = self._curve(everyone := np.ones(_DRAWS, dtype=bool))
+        except NotEstimable as reason:
+            return described(question, Strategy.lacking(reason))
         strategy = replace(strategy, method="model" if curve.errors.any() else "exact", adjust=())
         result = measured(described(question, strategy), question, curve)
         if curve.errors.any():
@@ -107,7 +109,7 @@ class ModelStudy:
             column = self._node(self.by).column.take(slice(_DRAWS))
             result = with_subgroups(result, self.by, subgroups(column), self._curve)
         if paths:
-            simulation = self._simulation(np.ones(_DRAWS, dtype=bool))
+            simulation = self._simulation(everyone)
             result = replace(result, paths=path_effects(simulation, question, self._forced))
         return result
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, quoted
-from causalgauge.data.graph import Graph, Pair, causal_order
+from causalgauge.data.graph import Graph, Pair, both_ways, causal_order, reached
 from causalgauge.data.separation import separated
 from causalgauge.results.effect import Method
 
@@ -23,25 +23,36 @@ class Strategy:
     through: tuple[str, ...] = ()
     reason: str | None = None
 
+    @classmethod
+    def lacking(cls, reason: str | Exception) -> "Strategy":
+        """Return the strategy of an effect that is not identified."""
+        return cls("not identified", reason=str(reason))
+
+
+NO_PATH = Strategy("no path", reason="the graph has no path from the one to the other")
+
 
 @dataclass(frozen=True)
 class Scenario:
-    """One way of the cause's undecided links, those `turned` from the first way, and its graph."""
+    """One way of the cause's undecided links, and the graph that goes with it."""
 
     arrows: tuple[Pair, ...]
-    turned: tuple[Pair, ...]
     graph: Graph
 
 
 def descendants(graph: Graph, nodes: Iterable[str]) -> set[str]:
     """Return the nodes and all that their arrows lead to."""
-    children = Graph(tuple((b, a) for a, b in graph.arrows), (), graph.nodes, True).parents
-    return set(with_ancestors(children, nodes))
+    return set(reached(graph.arrows, nodes))
 
 
 def on_paths(graph: Graph, cause: str, outcome: str) -> set[str]:
     """Return the nodes after the cause on its directed paths to the outcome."""
     return descendants(graph, [cause]) & set(with_ancestors(graph.parents, [outcome])) - {cause}
+
+
+def may_reach(graph: Graph, cause: str, outcome: str) -> bool:
+    """Return whether some way of the undecided links gives a path from the cause to the outcome."""
+    return outcome in reached((*graph.arrows, *both_ways(graph.undirected)), [cause])
 
 
 def scenarios(graph: Graph, cause: str, outcome: str) -> Iterator[Scenario]:
@@ -53,9 +64,7 @@ def scenarios(graph: Graph, cause: str, outcome: str) -> Iterator[Scenario]:
     lines = [edge for edge in graph.undirected if cause in edge]
     written = [(cause, outcome) if outcome in edge else edge for edge in lines]
     others = [(a, b) for a, _, b in graph.edges if cause not in (a, b)]
-    joined = descendants(
-        Graph((*others, *(e[::-1] for e in others)), (), (outcome,), True), [outcome]
-    )
+    joined = set(reached(both_ways(others), [outcome]))
     open_ = sorted((e for e in written if joined & set(e)), key=lambda e: outcome not in e)
     open_ = open_[:_MOST_TURNED]
     sizes = range(len(open_) + 1 if len(open_) <= _ALL_WAYS else 2)
@@ -68,7 +77,7 @@ def scenarios(graph: Graph, cause: str, outcome: str) -> Iterator[Scenario]:
         except InputError:
             continue
         relevant = tuple(a for a in arrows if a in open_ or a[::-1] in open_)
-        yield Scenario(relevant, tuple(edge[::-1] for edge in turn), whole)
+        yield Scenario(relevant, whole)
 
 
 def _oriented(graph: Graph, cause: str) -> Graph:
@@ -76,12 +85,11 @@ def _oriented(graph: Graph, cause: str) -> Graph:
     if not graph.undirected:
         return graph
     before = set(with_ancestors(graph.parents, [cause]))
-    lines = [*graph.undirected, *(edge[::-1] for edge in graph.undirected)]
-    onward = [(b, a) for a, b in (*graph.arrows, *lines) if b not in before]
-    reached = with_ancestors(Graph(tuple(onward), (), graph.nodes, True).parents, [cause])
+    either = (*graph.arrows, *both_ways(graph.undirected))
+    later = reached(((a, b) for a, b in either if b not in before), [cause])
     # Each node follows its ancestors, and else stands as near to the cause as it was reached.
     order, settled = dict[str, None](), causal_order(graph.parents)
-    for node in (*(n for n in graph.nodes if n not in reached), *reached):
+    for node in (*(n for n in graph.nodes if n not in later), *later):
         behind = set(with_ancestors(graph.parents, [node], order))
         order |= dict.fromkeys(n for n in settled if n in behind)
     place = {node: position for position, node in enumerate(order)}
@@ -101,10 +109,10 @@ def identify(
     if not (between := on_paths(graph, cause, outcome)):
         if outcome in with_ancestors(parents, [cause]):
             return Strategy("no path", reason=comes_after(cause, outcome, "in the graph"))
-        return Strategy("no path", reason="the graph has no path from the one to the other")
+        return NO_PATH
     if kept := descendants(graph, between) & set(graph.selection):
         reason = f"the rows were selected by {quoted(sorted(kept))}, which follows from the cause"
-        return Strategy("not identified", reason=reason)
+        return Strategy.lacking(reason)
     also = set(also) - later
     efficient = {p for node in (*between, *[cause] * doubt) for p in parents[node]} - later | also
     ancestors = set(with_ancestors(parents, [cause, outcome, *graph.selection])) - later | also
@@ -123,7 +131,7 @@ def identify(
         if instrumented(graph, cause, outcome, [node]).reason is None:
             reason += f". In this graph '{node}' could serve as an instrument"
             break
-    return Strategy("not identified", reason=reason)
+    return Strategy.lacking(reason)
 
 
 def instrumented(
@@ -131,7 +139,7 @@ def instrumented(
 ) -> Strategy:
     """Return the columns given which the instruments reach the outcome through the cause alone."""
     later = descendants(graph, [cause])
-    cut = _without(graph, [arrow for arrow in graph.arrows if arrow[0] == cause])
+    cut = _cut_after(graph, {cause})
     behind = set(with_ancestors(graph.parents, [outcome, *instruments])) - later - set(instruments)
     for chosen in (behind | set(also), set(also)):
         valid = (
@@ -143,7 +151,7 @@ def instrumented(
         if all(valid):
             return Strategy("instrument", _listed(graph, chosen), tuple(instruments))
     reason = f"in the graph, {quoted(instruments)} does not act on the outcome by the cause alone"
-    return Strategy("not identified", reason=reason)
+    return Strategy.lacking(reason)
 
 
 def comes_after(cause: str, outcome: str, where: str) -> str:
@@ -163,8 +171,7 @@ def _pruned(graph: Graph, cause: str, outcome: str, chosen: set[str], also: set[
 
 def _is_front_door(graph: Graph, cause: str, outcome: str, door: set[str], given: set[str]) -> bool:
     """Pearl's criterion, within each value of the `given` columns."""
-    from_cause = _without(graph, [arrow for arrow in graph.arrows if arrow[0] == cause])
-    from_door = _without(graph, [arrow for arrow in graph.arrows if arrow[0] in door])
+    from_cause, from_door = _cut_after(graph, {cause}), _cut_after(graph, door)
     return outcome not in descendants(from_door, [cause]) and all(
         separated(from_cause, cause, node, given)
         and separated(from_door, node, outcome, {cause, *given})
@@ -174,6 +181,10 @@ def _is_front_door(graph: Graph, cause: str, outcome: str, door: set[str], given
 
 def _without(graph: Graph, arrows: Collection[Pair]) -> Graph:
     return replace(graph, arrows=tuple(arrow for arrow in graph.arrows if arrow not in arrows))
+
+
+def _cut_after(graph: Graph, nodes: Collection[str]) -> Graph:
+    return _without(graph, [arrow for arrow in graph.arrows if arrow[0] in nodes])
 
 
 def _listed(graph: Graph, nodes: Collection[str]) -> tuple[str, ...]:

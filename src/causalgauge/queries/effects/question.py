@@ -60,6 +60,10 @@ class Question:
         """Return a value of the cause as the user knows it."""
         return shown(self.cause, value)
 
+    def label(self, value: float) -> str:
+        """Return a value of the cause as text."""
+        return label(self.cause, value)
+
     def pair(self) -> "Question":
         """Return the question about the two compared values alone."""
         return replace(self, values=self.values[:2])
@@ -73,6 +77,11 @@ def shown(column: Column, value: float) -> Any:
     return int(level) if level.isdecimal() and str(int(level)) == level else level
 
 
+def label(column: Column, value: float) -> str:
+    """Return a stored value as text."""
+    return value_text(shown(column, value))
+
+
 def scoring(outcome: Column) -> tuple[Floats | None, str | None]:
     """Return what each level of an outcome counts as, and the level whose chance that gives."""
     levels = outcome.levels
@@ -83,9 +92,8 @@ def scoring(outcome: Column) -> tuple[Floats | None, str | None]:
     if not np.isnan(numbers).any():
         return numbers, "1" if set(numbers) == {0, 1} else None
     if len(levels) <= 2 or outcome.kind == "ordinal":
-        return np.arange(len(levels), dtype=float), shareable(levels[-1]) if len(
-            levels
-        ) <= 2 else None
+        level = shareable(levels[-1]) if len(levels) <= 2 else None
+        return np.arange(len(levels), dtype=float), level
     counts = np.bincount(outcome.values[~np.isnan(outcome.values)].astype(np.intp))
     return np.eye(len(levels))[counts.argmax()], shareable(levels[counts.argmax()])
 
@@ -102,7 +110,7 @@ def subgroups(column: Column) -> dict[str, Bools]:
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if column.levels or len(levels) <= _MOST_STEPS:
         common = np.sort(levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
-        return {value_text(shown(column, level)): values == level for level in common}
+        return {label(column, level): values == level for level in common}
     cuts = np.unique(rounded(np.nanquantile(values, [1 / 3, 2 / 3]), 10 * np.nanstd(values)))
     texts = [value_text(cut) for cut in cuts]
     names = [f"up to {texts[0]}", *[" to ".join(texts)] * (len(cuts) - 1), f"over {texts[-1]}"]
@@ -125,11 +133,11 @@ def _values(cause: Column, given: Any) -> tuple[Floats, bool]:
         order = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
         common = levels[order[counts[order] >= FEWEST_SHOWN]]
         pair = _usual_levels(cause, common) if pair is None else pair
-        choices = quoted(value_text(shown(cause, value)) for value in common)
+        choices = quoted(label(cause, value) for value in common)
         for value in pair:
             if (count := int(counts[levels == value].sum())) < FEWEST_SHOWN:
                 raise InputError(
-                    f"'{cause.name}' is {value_text(shown(cause, value))} in {count} rows, and "
+                    f"'{cause.name}' is {label(cause, value)} in {count} rows, and "
                     f"{FEWEST_SHOWN} are needed. Choose from {choices}."
                 )
         return np.append(pair, np.setdiff1d(common, pair)), True

@@ -8,8 +8,8 @@ import numpy as np
 from causalgauge.data.graph import Parent
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.numerics.arrays import Bools, Floats
-from causalgauge.queries.effects.curve import Curve, NotEstimable, margin, solve_moments
-from causalgauge.results.effect import Contrast
+from causalgauge.numerics.basis import standardised
+from causalgauge.queries.effects.curve import Curve, NotEstimable, by_step, solve_moments
 
 _HORIZON = 24
 # A system that forgets more slowly than this has no long run that its rows could show.
@@ -52,9 +52,7 @@ def response_curve(
         freedom = max(len(timeline) - len(sizes), 2)
     last = count if settles else count - 1
     moving = np.flatnonzero(np.abs(path[:count] - path[last]) > 0.01 * np.abs(path).max())
-    shown = range(min(max(moving.max(initial=0) + 2, len(weights)), count))
-    reach = [margin(error, freedom) for error in errors]
-    rows = [(k, float(path[k]), reach[k]) for k in shown]
+    shown = min(max(moving.max(initial=0) + 2, len(weights)), count)
     note = "The effect is that in the long run."
     if not settles:
         note = f"The response does not settle, so the effect is that after {last} steps."
@@ -63,7 +61,7 @@ def response_curve(
         np.array([0, errors[last]]),
         freedom,
         notes=(f"{note} The differences between its steps are the response to a single pulse.",),
-        steps=tuple(Contrast(str(k), e, e - r, e + r, value=k) for k, e, r in rows),
+        steps=by_step(range(shown), path[:shown], errors[:shown], freedom),
     )
 
 
@@ -124,9 +122,9 @@ def _equation(
         raise NotEstimable(f"too few steps have '{target}' and its causes at every lag")
     recordings = Clusters.of(timeline.recording[rows])
     y, *centred = (x - recordings.means(x) for x in block[:, rows])
-    features = np.array([x / (x.std() or 1) for x in centred])
+    features = standardised(np.transpose(centred))
     # With the terms in order of lag, one factorisation gives every order's sum of squares.
-    scores = np.linalg.qr(np.vstack([features, y]).T).R[:, -1]
+    scores = np.linalg.qr(np.column_stack([features, y])).R[:, -1]
     left = np.cumsum(scores[::-1] ** 2)[::-1] + 1e-300
     sizes = [fixed + sum(term.lag <= lag for term in terms) for lag in range(fewest, most + 1)]
     size = min(sizes, key=lambda size: len(y) * np.log(left[size]) + 2 * size)

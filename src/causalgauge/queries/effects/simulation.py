@@ -1,6 +1,6 @@
 """A model run under several values of a cause with the same noise: the g-formula, and its paths."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from causalgauge.data.ancestry import with_ancestors
+from causalgauge.data.graph import Graph
 from causalgauge.data.table import Table
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.equations import Equation, Values
 from causalgauge.numerics.arrays import Floats
-from causalgauge.queries.effects.curve import Curve, margin
+from causalgauge.queries.effects.curve import Curve, contrast
 from causalgauge.queries.effects.question import Question
 from causalgauge.results.effect import Contrast
 
@@ -54,10 +55,8 @@ class Simulation:
             if node in needed and any(p == cause or p in equations for p in model.parents[node]):
                 equations[node] = model.equations[node]
         read = [cause, *(p.name for e in equations.values() for p in e.parents)]
-        read, rng = (
-            [n for n in dict.fromkeys(read) if n not in equations],
-            np.random.default_rng(seed),
-        )
+        read = [name for name in dict.fromkeys(read) if name not in equations]
+        rng = np.random.default_rng(seed)
         columns = {c.name: c.values for c in (*table.groupings, *table.columns)} if table else {}
         if table is None or not set(read) <= set(columns):
             return cls(cause, equations, model.draw(read, size, rng), seed)
@@ -139,6 +138,11 @@ class Simulation:
                 waiting += [(parent.name, *path) for parent in self.equations[path[0]].parents]
 
 
+def fits_paths(model: CausalModel, graph: Graph, between: Iterable[str]) -> bool:
+    """Return whether a model gives each of these nodes the parents that the graph does."""
+    return all(set(model.parents.get(node, ())) == set(graph.parents[node]) for node in between)
+
+
 def simulated_curve(
     simulation: Simulation, question: Question, values: Sequence[Any], rows: int | None = None
 ) -> Curve:
@@ -191,6 +195,6 @@ def path_effects(
     parts = steps(simulation)
     fitted = simulation.errors(lambda own: steps(own).mean(axis=1))
     errors = np.hypot(fitted, parts.std(axis=1) / np.sqrt(simulation.size))
-    reach = [margin(e * (e > 1e-12 * np.abs(parts).max()), simulation.draws) for e in errors]
-    rows = zip(labels, parts.mean(axis=1).tolist(), reach, strict=True)
-    return tuple(Contrast(label, part, part - r, part + r) for label, part, r in rows)
+    errors *= errors > 1e-12 * np.abs(parts).max()
+    rows = zip(labels, parts.mean(axis=1), errors, strict=True)
+    return tuple(contrast(label, part, error, simulation.draws) for label, part, error in rows)

@@ -14,8 +14,7 @@ from scipy.special import softmax
 from causalgauge.data.rows import Clusters
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats, Ints
-from causalgauge.queries.effects.curve import Curve, NotEstimable, margin
-from causalgauge.results.effect import Contrast
+from causalgauge.queries.effects.curve import Curve, NotEstimable, by_step
 
 _MOST_STEPS = 24
 # A longer series is averaged in blocks, to this many on either side of the switch.
@@ -183,7 +182,7 @@ def _placebo_variances(
     """Lend each switching unit the noise of those that never do (Conley and Taber 2011)."""
     shape, cell = (switch.unit.max() + 1, switch.time.max() + 1), (switch.unit, switch.time)
     sums, counts = (
-        sparse.csr_array((x, cell), shape)[others].toarray() for x in (gaps, switch.weights * 0 + 1)
+        sparse.csr_array((x, cell), shape)[others].toarray() for x in (gaps, np.ones(len(gaps)))
     )
     noise, rest = sums / np.maximum(counts, 1), ~np.isin(switch.unit, units)
     variances = Clusters.of(switch.unit).variance_of_sum(pull * gaps * rest * ~switch.on)
@@ -197,7 +196,5 @@ def _curve(
     mean: float, effects: Floats, errors: Floats, freedom: float, steps: Sequence[float] | Floats
 ) -> Curve:
     """Return the means with the switch off and on, from the whole effect and then each step's."""
-    reach = (margin(error, freedom) for error in errors[1:])
-    rows = zip(map(int, steps), effects[1:].tolist(), reach, strict=True)
-    each = tuple(Contrast(str(k), e, e - r, e + r, value=k) for k, e, r in rows)
+    each = by_step(steps, effects[1:], errors[1:], freedom)
     return Curve(np.array([mean - effects[0], mean]), np.array([0, errors[0]]), freedom, steps=each)

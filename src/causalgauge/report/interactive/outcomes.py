@@ -7,7 +7,7 @@ from typing import Any
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.graph import Pair
 from causalgauge.parallel.workers import Workers
-from causalgauge.queries.effects.drivers import total_effects
+from causalgauge.queries.effects.totals import total_effects
 from causalgauge.report.interactive.panels import neighbours
 from causalgauge.report.links import Link
 from causalgauge.report.prose.amounts import contrast_sentence, total_sentence
