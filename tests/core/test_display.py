@@ -5,7 +5,7 @@ import pytest
 from causalgauge.data.grid import Grid, grid_text
 from causalgauge.data.text import printable
 from causalgauge.results.arrow import Strength
-from causalgauge.results.wording import NO_ARROWS, amount_text, number_text
+from causalgauge.results.wording import NO_ARROWS, number_text, strength_text
 from tests.report import samples
 
 
@@ -87,7 +87,7 @@ def test_control_codes_are_spelled_out():
     ],
 )
 def test_strength_in_words(strength, amount):
-    assert amount_text(strength) == amount
+    assert strength_text(strength) == amount
 
 
 @pytest.mark.parametrize(

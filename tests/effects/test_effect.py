@@ -211,6 +211,23 @@ def test_poor_overlap_and_extrapolation_are_said():
     assert fixed.estimate is None
 
 
+def test_a_subgroup_without_any_overlap_is_marked():
+    z, noise, error = np.random.default_rng(0).normal(size=(3, 600))
+    side = np.arange(600) % 2
+    x = np.where(side, z + 0.05 * noise, 2 * noise)
+    data = {"z": z, "side": side, "x": x, "y": x + z + error}
+    found = cg.effect(data, "x", "y", values=(-1, 1), adjust="z", by="side")
+    assert [note for note in found.notes if note.startswith("Poor overlap where")] == [
+        "Poor overlap where 'side' is 1: that estimate extrapolates."
+    ]
+
+
+def test_treated_rows_that_a_model_never_gives_have_no_effect():
+    model = cg.StructuralModel({"y": lambda x, noise: x + noise}, {"x": lambda rng, n: np.ones(n)})
+    found = cg.effect(model, "x", "y", values=(1, 2), population="treated")
+    assert found.estimate is None and "never gives" in found.reason
+
+
 def test_interval_widens_where_both_models_are_hard_to_fit():
     """Kang and Schafer's (2007) design, whose covariates are seen through awkward functions."""
     rng = np.random.default_rng(0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import causalgauge as cg
-from causalgauge.queries.sensitivity import residual_robustness
+from causalgauge.queries.sensitivity import robustness_value
 from causalgauge.results.hidden import sensitivity_sentence
 
 GRAPH = [("z", "x"), ("z", "y"), ("w", "y"), ("x", "y")]
@@ -45,7 +45,8 @@ def test_linear_data_give_the_closed_form(draw):
 def test_a_hidden_cause_of_that_strength_does_explain_the_link_away():
     u, a, b = np.random.default_rng(0).normal(size=(3, 100_000))
     # u explains half of the cause, and half of what the cause leaves of the effect.
-    assert residual_robustness(u + a, u + b / 2**0.5) == pytest.approx(0.5, abs=0.01)
+    share = np.corrcoef(u + a, u + b / 2**0.5)[0, 1] ** 2
+    assert robustness_value(share) == pytest.approx(0.5, abs=0.01)
 
 
 def test_a_curve_without_a_trend_is_robust_too():

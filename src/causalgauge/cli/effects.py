@@ -84,13 +84,9 @@ def effect(
     paths
         Split the effect among the graph's paths, direct and indirect.
     """
-    options: dict[str, Any] = {
-        "values": values,
-        "adjust": adjust,
-        "graph": graph,
-        "instrument": instrument,
-    }
-    options |= {"population": population, "by": by, "paths": paths, "lags": timing.steps}
+    options: dict[str, Any] = {"values": values, "adjust": adjust, "graph": graph, "by": by}
+    options |= {"instrument": instrument, "population": population, "paths": paths}
+    options["lags"] = timing.steps
 
     def work() -> Any:
         roles = Knowing(knowledge=knowledge, exogenous=exogenous, randomized=randomized)

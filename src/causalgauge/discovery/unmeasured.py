@@ -91,9 +91,8 @@ class Measured:
                 ends = (b, a) if (a, b) in rows else (a, b)
                 shared.append(Arrow(*ends, None, False, reason="knowledge", maybe_confounded=True))
             elif mark != "->" and (mark != "--" or {a, b} & kinds.keys()):
-                a, mark, b = (
-                    (b, mark[::-1], a) if (b, a) in rows and ">" not in mark else (a, mark, b)
-                )
+                if (b, a) in rows and ">" not in mark:
+                    a, mark, b = b, mark[::-1], a
                 hidden.append(
                     {"name": f"{a} {mark} {b}", "kind": "edge", "columns": [a, b], "mark": mark}
                 )
@@ -114,14 +113,12 @@ def _readings(table: Table, graph: Graph) -> dict[str, list[str]]:
         if node in table.names:
             # The table has its node already, unless that is a column which the graph calls latent.
             own = [name for name in own if name in table.set_aside]
-            found |= {node: own} if own else {}
+            if own:
+                found[node] = own
         elif node not in table.set_aside:
             own = [name for name in own if not is_nominal(table[name])]
-            found |= (
-                {node: own}
-                if len(own) > 2 or 2 == len(own) < degree[node] + (own[0] in graph.readings)
-                else {}
-            )
+            if len(own) > 2 or 2 == len(own) < degree[node] + (own[0] in graph.readings):
+                found[node] = own
     return found
 
 

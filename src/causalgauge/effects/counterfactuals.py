@@ -19,8 +19,8 @@ from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
 from causalgauge.results.arrow_results import ArrowResult
-from causalgauge.results.effect import value_text
 from causalgauge.results.what_if import WhatIf
+from causalgauge.results.wording import value_text
 from causalgauge.series.clock.structure import with_order_settled
 
 if TYPE_CHECKING:

@@ -5,16 +5,15 @@ terms has a Gaussian prior whose size maximises the evidence (MacKay 1992).
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
+from causalgauge.mechanisms.boosting import Trees, boosted, working_response
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import solve_positive, whitener
@@ -50,15 +49,17 @@ class MeanModel:
     limits: tuple[float, float]
     # The degrees of freedom that the curve in the learner's `cause` took.
     freedom: float
-    trees: tuple[Any, ...] = ()
-    tree_weight: float = 1.0
+    trees: Trees | None = None
 
     def predict(self, causes: Sequence[float | None] = (None,)) -> Floats:
         """Return the (causes, rows) means with the cause at each value, or as it was for None."""
         found = self._linear(causes)
         if self.trees:
-            with _one_tree_thread():
-                found += self._boost(causes)
+            for row, value in zip(found, causes, strict=True):
+                inputs = self.learner.raw(slice(None))
+                if value is not None:
+                    inputs[:, 0] = value
+                row += self.trees.predict(inputs, self.learner.folds)
         found = np.clip(found, *self.limits)
         return expit(found) if self.logistic else found
 
@@ -81,17 +82,6 @@ class MeanModel:
                 else:
                     features = learner.expanded(learner.inputs[0], np.array([value]))
                 found[place, rows] = still + (features * slopes).sum(axis=0)
-        return found
-
-    def _boost(self, causes: Sequence[float | None]) -> Floats:
-        found = np.zeros((len(causes), self.learner.design.size))
-        for fold, trees in enumerate(self.trees):
-            rows = np.flatnonzero(self.learner.folds == fold)
-            for place, value in enumerate(causes):
-                inputs = self.learner.raw(rows)
-                if value is not None:
-                    inputs[:, 0] = value
-                found[place, rows] = self.tree_weight * trees.predict(inputs)
         return found
 
 
@@ -134,7 +124,7 @@ class Learner:
         """Return the constant and every input's features in these rows."""
         return self._stacked[:, rows] if len(self.chunks) == 1 else self._stack(rows)
 
-    def raw(self, rows: Ints) -> Floats:
+    def raw(self, rows: Ints | slice) -> Floats:
         """Return the (rows, inputs) values."""
         return np.column_stack([self.design.columns[k].values[rows] for k in self.inputs])
 
@@ -152,12 +142,12 @@ class Learner:
         reach = np.ptp(target)
         limits = (-12.0, 12.0) if logistic else (target.min() - reach, target.max() + reach)
         terms = np.array([term[:2] for term in self._terms]).T[:, kept]
-        model = MeanModel(self, terms, fits, logistic, limits, freedom)
+        trees = None
         if self.trees and not rough and len(rows) >= _ROWS_FOR_TREES and len(self.inputs) > 1:
             fitted = np.clip(fits @ features[kept], *limits)
-            with _one_tree_thread():
-                return self._boosted(model, target[rows], fitted)
-        return model
+            folds, weights = self.folds[rows], self.weights[rows]
+            trees = boosted(self.raw(rows), target[rows], fitted, folds, weights, logistic)
+        return MeanModel(self, terms, fits, logistic, limits, freedom, trees)
 
     @cached_property
     def _most_curves(self) -> int:
@@ -232,11 +222,8 @@ class Learner:
 
         kept, ridge, _, freedom = self._tuned(equations, 3 if rough else _TUNING_STEPS)
         others = (gram - grams)[:, kept][:, :, kept] + np.diag(ridge)
-        return (
-            kept,
-            np.array(list(map(solve_positive, others, (moment - moments)[:, kept]))),
-            freedom,
-        )
+        fits = map(solve_positive, others, (moment - moments)[:, kept])
+        return kept, np.array(list(fits)), freedom
 
     def _logistic(self, y: Floats) -> tuple[Ints, Floats, float]:
         """The same, by iteratively reweighted least squares."""
@@ -246,7 +233,7 @@ class Learner:
             kept: Ints, coefficients: Floats, weights: Floats, among: slice
         ) -> _Equations:
             own = features[kept, among]
-            working, sure = _working(y[among], coefficients @ own, weights[among], True)
+            working, sure = working_response(y[among], coefficients @ own, weights[among], True)
             return _gram(own, sure), own @ (sure * working), 1.0
 
         weights, few = self.weights[rows], slice(None, None, len(y) // _TUNING_ROWS + 1)
@@ -283,41 +270,6 @@ class Learner:
             alive = (freedom[blocks[kept]] > 0.02) | (kept == 0)
             kept, ridge, coefficients, used = (x[alive] for x in (kept, ridge, coefficients, used))
         return kept, ridge, coefficients, float(used[(kept > 0) & (kept <= self.cause_width)].sum())
-
-    def _boosted(self, model: MeanModel, y: Floats, fitted: Floats) -> MeanModel:
-        """Add trees on what each fold's (folds, rows) fit leaves, if held-out rows gain by it."""
-        from sklearn.ensemble import HistGradientBoostingRegressor
-
-        rows = self._training[0]
-        inputs, folds, forest, gain, size = self.raw(rows), self.folds[rows], [], 0.0, 1e-300
-        for fold in range(FOLDS):
-            working, sure = _working(y, fitted[fold], self.weights[rows], model.logistic)
-            left, held = working - fitted[fold], folds == fold
-            trees = HistGradientBoostingRegressor(
-                max_iter=200, max_leaf_nodes=8, early_stopping=True, tol=0, random_state=0
-            ).fit(inputs[~held], left[~held], sure[~held])
-            step = trees.predict(inputs[held]) if held.any() else np.zeros(0)
-            gain, size = gain + sure[held] @ (step * left[held]), size + sure[held] @ step**2
-            if gain < size / 2:
-                return model
-            forest.append(trees)
-        return replace(model, trees=tuple(forest), tree_weight=min(gain / size, 1.0))
-
-
-def _one_tree_thread() -> AbstractContextManager[Any]:
-    """Hold OpenMP to one thread: trees this small gain nothing from more, and crawl under load."""
-    import sklearn.ensemble  # noqa: F401  (its pool must be loaded to be seen)
-
-    return threadpool_limits(1, "openmp")
-
-
-def _working(y: Floats, fitted: Floats, weights: Floats, logistic: bool) -> tuple[Floats, Floats]:
-    """Return the working response and weights of iteratively reweighted least squares."""
-    if not logistic:
-        return y, weights
-    chance = expit(fitted)
-    variance = np.maximum(chance * (1 - chance), 1e-3 * y.mean() * (1 - y.mean()) + 1e-9)
-    return fitted + (y - chance) / variance, weights * variance
 
 
 def _gram(features: Floats, weights: Floats) -> Floats:

@@ -51,11 +51,8 @@ class CausalModel:
         equations: Mapping[str, Equation],
         states: Mapping[str, States] | None = None,
     ) -> None:
-        self.parents, self.equations, self.states = (
-            dict(parents),
-            dict(equations),
-            dict(states or {}),
-        )
+        self.parents, self.equations = dict(parents), dict(equations)
+        self.states = dict(states or {})
 
     def __repr__(self) -> str:
         arrows = sum(map(len, self.parents.values()))

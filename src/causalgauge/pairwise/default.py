@@ -27,13 +27,13 @@ def judge(pairs: Sequence[Pair]) -> Judgement:
     )
 
 
-def vote_on(x: Column, y: Column, given: tuple[Column, ...] = (), seed: int = 0) -> Tally:
+def vote_on(x: Column, y: Column, given: tuple[Column, ...] = ()) -> Tally:
     """Return the vote on complete columns that vary, with no test of independence.
 
     Its `score` is the log odds of x -> y against y -> x, and its `arrow` those of either against
     a linear-Gaussian or purely confounded pair.
     """
-    return _vote(as_pair(x, y, seed, given))
+    return _vote(as_pair(x, y, given=given))
 
 
 def _vote(pair: Pair) -> Tally:

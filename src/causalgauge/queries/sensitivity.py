@@ -5,7 +5,7 @@ share is a partial R². The regressions may curve, and on linear data they are l
 """
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TypeAlias
@@ -17,7 +17,7 @@ from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.form import Form
 from causalgauge.mechanisms.quick.shrinkage import regress
 from causalgauge.mechanisms.quick.terms import Parents
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Ints
 from causalgauge.results.arrow import Arrow
 
 # A share's standard error is below 0.01 with this many rows.
@@ -45,19 +45,6 @@ class Sensitivity:
 def robustness_value(share: float) -> float:
     """Return (sqrt(f^4 + 4 f^2) - f^2) / 2 for f^2 = share / (1 - share): their equation 9."""
     return 2 / (1 + math.sqrt(1 + 4 * (1 - share) / share)) if share > 0 else 0.0
-
-
-def residual_robustness(cause: Floats, effect: Floats) -> float:
-    """Return the robustness value from what the adjusted columns leave of a cause and an effect."""
-    share = (cause @ effect) ** 2 / ((cause @ cause) * (effect @ effect) + 1e-300)
-    return robustness_value(min(float(share), 1.0))
-
-
-def sensitivity(design: Design, cause: int, effect: int, adjusted: Collection[int]) -> Sensitivity:
-    """Return the sensitivity of the link between two columns, given the `adjusted` ones."""
-    rows = design.complete([cause, effect, *adjusted])
-    unexplained = cache(partial(_unexplained, design, rows))
-    return _sensitivity(design, unexplained, cause, effect, frozenset(adjusted))
 
 
 def with_sensitivity(arrows: tuple[Arrow, ...], table: Table) -> tuple[Arrow, ...]:

@@ -119,9 +119,8 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
         words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()
     }
     for words, some in others.items():
-        legend += [("", f"{words} {quoted([r['column'] for r in some], _MOST_NAMED)}.")] * bool(
-            some
-        )
+        if some:
+            legend.append(("", f"{words} {quoted([row['column'] for row in some], _MOST_NAMED)}."))
     level = next((row["level"] for row in causes if row["level"] is not None), None)
     moved = "change" if level is None else f"change in P({level})"
     headings = ["driver", "going from", f"{moved}, 95% interval", "total bits", "path"]

@@ -1,6 +1,5 @@
 """The effect of one column on another, in their own units."""
 
-import math
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,6 +9,7 @@ from causalgauge.data.privacy import shareable
 from causalgauge.data.text import printable
 from causalgauge.results.arrow import strict
 from causalgauge.results.arrow_results import JSON_FORMAT
+from causalgauge.results.wording import estimate_text, value_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,25 +102,21 @@ class Effect:
             words = "The effect of {} on {} is not identified: {}."
             return words, (self.cause, self.outcome, self.reason or "")
         if self.method == "no path":
-            return "Changing {} does not change {}: {}.", (
-                self.cause,
-                self.outcome,
-                self.reason or "",
-            )
-        main = self.alternatives[0] if self.alternatives else self._main
+            words = "Changing {} does not change {}: {}."
+            return words, (self.cause, self.outcome, self.reason or "")
+        main = self._main
         words, names = self._claim(main)
         if self.settle is None:
             return words, names
         known = [row.estimate for row in self.alternatives if row.estimate is not None]
         unknown = ", or is not identified" * (len(known) < len(self.alternatives))
         spread = max(known) - min(known)
+        ends = f"{self.amount(min(known))} to {self.amount(max(known))}"
         if not unknown and spread < ((main.high or 0) - (main.low or 0)) / 10:
-            ends = f"{self.amount(min(known))} to {self.amount(max(known))}"
             return f"{words} Undecided links hardly matter: they leave {ends}.", names
         words += (
             " That takes undecided links one way. Over the other ways the answer runs from "
-            f"{self.amount(min(known))} to {self.amount(max(known))}{unknown}: settle first which "
-            "of {} and {} causes the other."
+            f"{ends}{unknown}: settle first which of {{}} and {{}} causes the other."
         )
         return words, (*names, *self.settle)
 
@@ -128,9 +124,9 @@ class Effect:
         """Return a difference in the outcome as text; that of a chance is in percentage points."""
         if value is None:
             return ""
-        main = self.alternatives[0] if self.alternatives else self._main
+        main = self._main
         scale = 100 if self.level is not None else 1
-        return amount_text(scale * value, scale * ((main.high or 0) - (main.low or 0)))
+        return estimate_text(scale * value, scale * ((main.high or 0) - (main.low or 0)))
 
     def to_frame(self, part: str | None = None) -> "pd.DataFrame":
         """Return the subgroups, or else the steps in time, or else every level or the curve.
@@ -193,7 +189,8 @@ class Effect:
 
     @property
     def _main(self) -> Contrast:
-        return Contrast("", self.estimate, self.low, self.high)
+        """The answer in the first way of any undecided links, with that way's own interval."""
+        return next(iter(self.alternatives), Contrast("", self.estimate, self.low, self.high))
 
     def _claim(self, main: Contrast) -> tuple[str, tuple[str, ...]]:
         estimate, low, high = main.estimate or 0.0, main.low or 0.0, main.high or 0.0
@@ -235,20 +232,3 @@ class Effect:
         listed = "\n".join(f"- {printable(note)}" for note in notes)
         tables = map(grid_text, self.grids().values())
         return "\n\n".join(filter(None, [printable(self.summary), *tables, listed]))
-
-
-def value_text(value: Any) -> str:
-    """Return a level's name, or a number without needless digits."""
-    if isinstance(value, str):
-        return value
-    # A number that was typed or rounded keeps its digits, and a year gets no comma.
-    digits = 12 if float(f"{value:.12g}") == value else 6
-    return f"{value + 0:{',' if abs(value) >= 1e4 else ''}.{digits}g}"
-
-
-def amount_text(value: float, width: float) -> str:
-    """Return a number with the digits that an interval of this width leaves meaningful."""
-    if not value or not 1e-6 < width < 1e12:
-        return f"{value + 0:.{3 if width > 1e-12 * abs(value) else 6}g}"
-    digits = max(1 - math.floor(math.log10(width / 2)), 0)
-    return f"{round(value, digits) + 0:,.{digits}f}"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from causalgauge.results.arrow import Arrow, Strength
 
@@ -133,7 +134,7 @@ def rounded_bits(bits: float) -> str:
     return "infinitely many bits" if math.isinf(bits) else f"{bits:.{_decimals(bits)}f} bits"
 
 
-def amount_text(measured: Arrow | Strength) -> str:
+def strength_text(measured: Arrow | Strength) -> str:
     """Return a strength with its unit and interval, for use in a sentence."""
     bits = measured.bits or 0.0
     if math.isinf(bits):
@@ -160,6 +161,23 @@ def number_text(value: float, step: float = 0.0, sign: str = "") -> str:
     # Four digits may be a year, and take no comma.
     text = f"{value:{sign}{',' * (abs(value) >= 10_000)}.{max(decimals, 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def value_text(value: Any) -> str:
+    """Return a level's name, or a number without needless digits."""
+    if isinstance(value, str):
+        return value
+    # A number that was typed or rounded keeps its digits, and a year gets no comma.
+    digits = 12 if float(f"{value:.12g}") == value else 6
+    return f"{value + 0:{',' if abs(value) >= 1e4 else ''}.{digits}g}"
+
+
+def estimate_text(value: float, width: float) -> str:
+    """Return a number with the digits that an interval of this width leaves meaningful."""
+    if not value or not 1e-6 < width < 1e12:
+        return f"{value + 0:.{3 if width > 1e-12 * abs(value) else 6}g}"
+    digits = max(1 - math.floor(math.log10(width / 2)), 0)
+    return f"{round(value, digits) + 0:,.{digits}f}"
 
 
 def change_text(change: float, ends: Sequence[float], *, chance: bool, sign: str = "") -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from causalgauge.discovery.derived.quantity import LEAST_ROWS
 from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.numerics.basis import standardised
 
 _ROWS = 400
 _SUSPECT = 0.03  # The share of variance that coarse rounding may leave unexplained.
@@ -31,7 +32,7 @@ def near_fits(
         places, spread = places[varied], spread[varied]
         if not (inputs[places].any() and targets[places].any()):
             continue
-        standard = _standard(block[varied])
+        standard = standardised(block[varied].T).T
         gram = standard @ standard.T / standard.shape[1]
         allowed = inputs[places] & (owners[places] != owners[places, None])
         if single:
@@ -68,19 +69,13 @@ def _complete_blocks(features: Floats) -> Iterator[tuple[Ints, Floats]]:
 def _without_outliers(block: Floats) -> Floats:
     """Drop the rows of highest leverage, which include any that break an exact equation."""
     for _ in range(2 if block.shape[1] >= 2 * LEAST_ROWS else 0):
-        standard, rows = _standard(block), block.shape[1]
+        standard, rows = standardised(block.T).T, block.shape[1]
         # With few rows all have full leverage, and only a ridge can tell the gross ones.
         ridge = 1e-6 if rows > 1.5 * len(block) else 1.0
         inverse = np.linalg.inv(standard @ standard.T / rows + ridge * np.eye(len(block)))
         leverage = np.einsum("ij,ij->j", standard, inverse @ standard)
         block = block[:, np.argsort(leverage)[: rows - 1 - rows // 50]]
     return block
-
-
-def _standard(block: Floats) -> Floats:
-    centred = block - block.mean(axis=1, keepdims=True)
-    spread = np.sqrt(np.mean(centred**2, axis=1, keepdims=True))
-    return centred / np.where(spread > 0, spread, 1)
 
 
 def _twins(gram: Floats, target: int | np.intp, others: Ints) -> list[Ints]:

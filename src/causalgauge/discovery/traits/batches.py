@@ -16,7 +16,7 @@ from causalgauge.data.table import Column, Table
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.discovery.search.moves import Search
-from causalgauge.discovery.traits.factor import residuals_on
+from causalgauge.discovery.traits.factor import residuals_on, standard_scores
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import whitener
@@ -74,9 +74,7 @@ def _is_measurement(column: Column) -> bool:
 
 def _unexplained(numbers: list[Column], others: list[Column]) -> Floats:
     """Return (columns, rows) standardised values, less what the other columns explain."""
-    values = np.array([column.values for column in numbers])
-    values = (values - np.nanmean(values, axis=1)[:, None]) / np.nanstd(values, axis=1)[:, None]
-    values = np.nan_to_num(values).clip(-5, 5)
+    values = np.nan_to_num(standard_scores(np.array([column.values for column in numbers])))
     features = Design(others).features if others else np.ones((1, values.shape[1]))
     values = residuals_on(values, features)
     return values / (values.std(axis=1, keepdims=True) + 1e-9)

@@ -13,6 +13,12 @@ _LEAST_UNIQUENESS = 1e-3
 _STEPS = 60
 
 
+def standard_scores(values: Floats) -> Floats:
+    """Return (columns, rows) values standardised and held within 5: one wild cell would lead."""
+    centred = values - np.nanmean(values, axis=1)[:, None]
+    return (centred / np.nanstd(values, axis=1)[:, None]).clip(-5, 5)
+
+
 def correlations(values: Floats) -> Floats:
     """Return the positive definite correlations of (columns, rows) values, each on its own rows."""
     present = np.isfinite(values).astype(float)

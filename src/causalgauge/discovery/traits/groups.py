@@ -21,8 +21,8 @@ from causalgauge.discovery.traits.factor import (
     Factor,
     correlations,
     partial_correlations,
-    residuals_on,
 )
+from causalgauge.discovery.traits.measured import CLEAR, Group
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
@@ -41,14 +41,8 @@ _LEAST_OF_MEDIAN = {True: 0.45, False: 0.62}
 _MOST_RESIDUAL = {True: 0.3, False: 0.12}
 # A column with this loading may be the common cause itself.
 _HUB = 0.95
-# A departure is more than chance at this many standard errors.
-_CLEAR = 3.5
 # The share of an item's pairs that may be unlinked given the other items.
 _MOST_UNLINKED = {True: 0.5, False: 0.3}
-# Features of measured columns that are tried together as the common cause.
-_MOST_FEATURES = 100
-# The correlation that they must leave, beyond what inexact curves do.
-_LEAST_LEFT = 0.05
 _ENDS = ("fixed", "assigned", "outcome")
 
 _stage_of, _sequence_order = lru_cache(1024)(stage_of), lru_cache(8192)(sequence_order)
@@ -150,7 +144,7 @@ class _Search:
         if unfit.any():
             return int(np.where(unfit, sizes, np.inf).argmin())
         residuals, errors = self._residuals(group, factor)
-        impure = np.abs(residuals) > np.maximum(_MOST_RESIDUAL[scale], _CLEAR * errors)
+        impure = np.abs(residuals) > np.maximum(_MOST_RESIDUAL[scale], CLEAR * errors)
         unlinked = _unlinked(factor, rows).sum(axis=1) > _MOST_UNLINKED[scale] * (len(group) - 1)
         if (unfit := impure.any(axis=1) | unlinked).any():
             return int(((residuals**2).sum(axis=1) * unfit).argmax())
@@ -183,16 +177,17 @@ class _Search:
     def is_trait(self, group: list[int]) -> bool:
         """Return whether a hidden cause explains the group better than measured columns can."""
         factor, rows = self._factor(group), int(self.counts[group].min())
+        scale = bool(self._on_scale(group).any())
         # Items that are worded alike agree beyond their trait, which flatters a chain through them.
-        lead = factor.lead_over_tree + factor.misfit / 2 * self._on_scale(group).any()
+        lead = factor.lead_over_tree + factor.misfit / 2 * scale
         if factor.reliability < LEAST_RELIABILITY or rows * lead < math.log(rows):
             return False
-        near_hub = np.abs(factor.loadings).max() > _HUB and not self._on_scale(group).any()
+        near_hub = np.abs(factor.loadings).max() > _HUB and not scale
         # No real scale is exact, so beyond some rows a small misfit counts for no more.
         counted = rows if near_hub or len(group) == 3 else min(rows, 1000)
         if len(group) < (8 if near_hub else 6) and not self._fits_closely(group, factor, counted):
             return False
-        return not self._explained(group, np.sign(factor.loadings), rows)
+        return not self._measured(group).is_explained(np.sign(factor.loadings), rows, scale)
 
     def _fits_closely(self, group: list[int], factor: Factor, rows: int) -> bool:
         """A few columns, or a hub's effects, may all be linked by arrows: tetrads must hold."""
@@ -202,77 +197,23 @@ class _Search:
         residuals, errors = self._residuals(group, factor)
         # Precise items leave little room for a link of their own, as those of a chain have.
         most = 0.4 * (1 - factor.loadings[:, None] ** 2) if scale else _MOST_RESIDUAL[False] / 2
-        if (np.abs(residuals) > np.maximum(_CLEAR * errors, most)).any():
+        if (np.abs(residuals) > np.maximum(CLEAR * errors, most)).any():
             return False
         if scale:
             return len(self.values[group[0]]) > 3
         if freedom := len(group) * (len(group) - 3) // 2:
             return bool(chdtrc(freedom, 2 * rows * factor.misfit) > 0.002)
         outside = np.delete(self.matrix[group], group, axis=1)
-        witnesses = (np.abs(outside).min(axis=0) > 1.5 * _CLEAR / math.sqrt(rows)).sum()
-        return bool(witnesses >= 2) and not self._curved(group)
+        witnesses = (np.abs(outside).min(axis=0) > 1.5 * CLEAR / math.sqrt(rows)).sum()
+        return bool(witnesses >= 2) and not self._measured(group).is_curved()
 
-    def _curved(self, group: list[int]) -> bool:
-        """Return whether one column curves along another, as readings of one trait do not."""
-        scores, one = np.nan_to_num(self.scores[group]), self._design.features[:1]
-        for k, column in enumerate(group):
-            curves = self._curves(self.table.names.index(self.columns[column].name))
-            left = residuals_on(np.delete(scores, k, axis=0), np.vstack([one, scores[k]]))
-            ratio = left.var(axis=1) / residuals_on(left, np.vstack([one, curves])).var(axis=1)
-            if len(self.table) * np.log(ratio).max() > 2 * len(curves) + _CLEAR**2:
-                return True
-        return False
+    def _measured(self, group: list[int]) -> Group:
+        places = [self.table.names.index(self.columns[k].name) for k in group]
+        return Group(self._design, places, np.nan_to_num(self.scores[group]))
 
     @cached_property
     def _design(self) -> Design:
         return Design(self.table.columns)
-
-    def _explained(self, group: list[int], keys: Floats, rows: int) -> bool:
-        """Return whether curves in a few other columns, and in one item, leave no correlation."""
-        items = np.nan_to_num(self.scores[group]) * keys[:, None]
-        places = [self.table.names.index(self.columns[k].name) for k in group]
-        others = sorted(set(range(len(self._design))) - set(places))
-        rivals = self._rivals(items.sum(axis=0, keepdims=True), others)
-        for item, place in enumerate(places):
-            inputs = np.concatenate([rivals, self._curves(place)])
-            left = correlations(residuals_on(np.delete(items, item, axis=0), inputs))
-            links = left[np.triu_indices(len(left), 1)]
-            # Among a few measurements, one missing link is enough to make them a graph.
-            if len(group) > 4 or self._on_scale(group).any():
-                missing = np.median(links) < max(_CLEAR / math.sqrt(rows * links.size), _LEAST_LEFT)
-            else:
-                missing = links.min() < 2 / math.sqrt(rows)
-            if missing:
-                return True
-        return False
-
-    def _curves(self, place: int) -> Floats:
-        variable, most = self._design.variables[place], max(len(self.table) // 20, 2)
-        return self._design.features[variable.smooth[: most if variable.ordered else 3 * most]]
-
-    def _rivals(self, total: Floats, others: list[int]) -> Floats:
-        """Return the features of the other columns, and products of two, that explain `total`."""
-        rows, chosen = len(self.table), self._design.features[:1]
-        curves = [own for place in others if len(own := self._curves(place))]
-        lines = np.array([own[0] for own in curves]).reshape(-1, rows)
-        while curves and len(chosen) < min(rows / 4, _MOST_FEATURES):
-            left = residuals_on(total, chosen)
-            products = np.abs(np.triu((lines * left) @ lines.T, 1))
-            a, b = np.unravel_index(products.argmax(), products.shape)
-            options = [*curves, lines[[a]] * lines[[b]]]
-            # Each option's score statistic, less its mean and a margin for chance.
-            gains = [
-                ((f @ left.T) ** 2).sum() / (f**2).mean() / (left**2).sum() - 2 * len(f)
-                for f in options
-            ]
-            if max(gains) < _CLEAR**2:
-                break
-            best = int(np.argmax(gains))
-            chosen, curves = (
-                np.concatenate([chosen, options[best]]),
-                curves[:best] + curves[best + 1 :],
-            )
-        return chosen
 
 
 def _named_apart(names: list[str]) -> Bools:

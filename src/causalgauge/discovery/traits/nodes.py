@@ -14,7 +14,7 @@ from causalgauge.data.kinds import is_nominal
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.traits.batches import with_batch
-from causalgauge.discovery.traits.factor import Factor, correlations
+from causalgauge.discovery.traits.factor import Factor, correlations, standard_scores
 from causalgauge.discovery.traits.groups import LEAST_RELIABILITY, find_groups
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Floats, fixed_generator
@@ -137,10 +137,7 @@ def _name(items: Sequence[str], table: Table, taken: Collection[str]) -> str:
 
 def _scored(items: Sequence[Column]) -> tuple[Factor, Floats, Floats]:
     """Return the model, and each row's Bartlett score and its error variance, from its answers."""
-    values = np.array([item.values for item in items])
-    values = (values - np.nanmean(values, axis=1)[:, None]) / np.nanstd(values, axis=1)[:, None]
-    # One wild cell would take the place of the trait.
-    values = values.clip(-5, 5)
+    values = standard_scores(np.array([item.values for item in items]))
     values /= np.nanstd(values, axis=1)[:, None]
     factor = Factor.of(correlations(values))
     precision = factor.precisions @ np.isfinite(values)

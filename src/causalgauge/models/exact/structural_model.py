@@ -93,10 +93,8 @@ class StructuralModel(CausalModel):
         self, parents: Mapping[str, tuple[str, ...]], equations: Mapping[str, Equation]
     ) -> Self:
         changed = copy.copy(self)
-        changed.parents, changed.equations = (
-            {**self.parents, **parents},
-            {**self.equations, **equations},
-        )
+        changed.parents = {**self.parents, **parents}
+        changed.equations = {**self.equations, **equations}
         return changed
 
 
@@ -152,9 +150,7 @@ class _Equation:
                 above = (at(middle := (low + high) / 2, old) > y) == rising
                 low, high = np.where(above, low, middle), np.where(above, middle, high)
             tolerance = 1e-9 * np.abs(y).max()
-            if np.allclose(at(low, old), y, 0, tolerance) and np.allclose(
-                at(high, old), y, 0, tolerance
-            ):
+            if all(np.allclose(at(end, old), y, 0, tolerance) for end in (low, high)):
                 return at(low, new)
         raise InputError(
             f"The rows do not fix the noise of '{self.node}'. Its equation must rise or fall with "

@@ -12,8 +12,7 @@ from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.effects.sample import Sample
-from causalgauge.results.effect import value_text
-from causalgauge.results.wording import POOR_OVERLAP
+from causalgauge.results.wording import POOR_OVERLAP, value_text
 
 # A row lacks overlap if a level has this share of its usual chance there, or a value lies so many
 # residual deviations away.
@@ -66,7 +65,7 @@ def _with_bias(estimate: Callable[[MeanModel], Means], model: MeanModel) -> Mean
     found = estimate(model)
     if not model.trees:
         return found
-    moved = found.means - estimate(replace(model, trees=())).means
+    moved = found.means - estimate(replace(model, trees=None)).means
     return found._replace(bias=moved - moved[0])
 
 

@@ -10,7 +10,7 @@ from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.privacy import FEWEST_SHOWN, shareable
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Bools, Floats
-from causalgauge.results.effect import value_text
+from causalgauge.results.wording import value_text
 
 # A number with at most this many values is compared level by level, and not by a curve.
 _MOST_STEPS = 5

@@ -127,7 +127,7 @@ def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...
     if table.group is None or not len(table):
         return table, ()
     units = Clusters.of(table.group.values)
-    changing = units.means(1.0 * _off_mean(table[cause], units)) > 0
+    changing = units.means(_off_mean(table[cause], units).astype(float)) > 0
     if changing.all() or not _varies_within(table[cause], units):
         return table, ()
     note = (

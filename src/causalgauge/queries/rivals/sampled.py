@@ -130,13 +130,9 @@ def _average_effect(
         return TWO_STATES if len(levels) != 2 else "The cause's states are words, in no order."
     if seen[target].dtype.kind == "U":
         return NO_MEAN
-    low, high = (
-        model.forcing({cause: level}).draw([target], _EFFECT_ROWS, np.random.default_rng(seed))[
-            target
-        ]
-        for level in levels
-    )
-    return float(high.mean() - low.mean())
+    forced = (model.forcing({cause: level}) for level in levels)
+    low, high = (m.draw([target], _EFFECT_ROWS, np.random.default_rng(seed)) for m in forced)
+    return float(high[target].mean() - low[target].mean())
 
 
 def _as_table(drawn: Mapping[str, Values]) -> Table:

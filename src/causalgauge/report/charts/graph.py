@@ -206,13 +206,13 @@ def _bits_label(bits: float | None) -> str:
     return "∞" if math.isinf(bits) else bits_text(bits, 2 if bits >= 0.01 else 3)
 
 
-def _along(curve: Floats, count: int = 40) -> Floats:
+def _along(curve: Floats) -> Floats:
     """Return points spread evenly along a cubic Bézier path."""
     t = np.linspace(0, 1, 12)[:, None]
     weights = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
     points = np.vstack([weights @ curve[i : i + 4] for i in range(0, len(curve) - 1, 3)])
     travelled = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T).cumsum()])
-    stops = np.linspace(0, 1, count) * travelled[-1]
+    stops = np.linspace(0, 1, 40) * travelled[-1]
     return np.column_stack([np.interp(stops, travelled, column) for column in points.T])
 
 

@@ -10,8 +10,8 @@ from causalgauge.results.wording import (
     NAMED,
     NOT_SIGNIFICANT,
     SIGNS,
-    amount_text,
     standing_of,
+    strength_text,
 )
 
 _FADED = 0.4
@@ -38,7 +38,7 @@ def name_of(arrow: Arrow) -> str:
 
 def tip_of(arrow: Arrow) -> str:
     """Return what pointing at an arrow shows."""
-    amount = "" if arrow.bits is None else f", {amount_text(arrow)}"
+    amount = "" if arrow.bits is None else f", {strength_text(arrow)}"
     return f"{name_of(arrow)}: {standing_of(arrow).label}{amount}"
 
 

@@ -119,7 +119,6 @@ def _tick_text(value: float, step: float) -> str:
     last_digit = math.floor(math.log10(step) + 1e-9)
     if -4 <= last_digit <= 4:
         return f"{value:,.{max(-last_digit, 0)}f}"
-    mantissa, exponent = f"{value:.{math.floor(math.log10(abs(value))) - last_digit + 1}e}".split(
-        "e"
-    )
+    digits = math.floor(math.log10(abs(value))) - last_digit + 1
+    mantissa, exponent = f"{value:.{digits}e}".split("e")
     return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"

@@ -11,7 +11,8 @@ from causalgauge.report.drawing.axis import range_axis
 from causalgauge.report.drawing.chart import BLUE, GREY, Area, Chart, Dots, Key, Line, shortened
 from causalgauge.report.outline import Outline
 from causalgauge.report.prose.sentence import Sentence
-from causalgauge.results.effect import Contrast, Effect, value_text
+from causalgauge.results.effect import Contrast, Effect
+from causalgauge.results.wording import value_text
 
 _GLOSSARY = {
     "effect": "The mean outcome if the cause were set to one value for everyone, less that if it "

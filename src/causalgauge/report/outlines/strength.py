@@ -3,7 +3,7 @@
 from causalgauge.report.outline import Outline
 from causalgauge.report.prose.sentence import Sentence
 from causalgauge.results.arrow import Arrow, Strength, records
-from causalgauge.results.wording import amount_text
+from causalgauge.results.wording import strength_text
 
 
 def outline(strength: Strength, show_rows: bool) -> Outline:
@@ -14,7 +14,7 @@ def outline(strength: Strength, show_rows: bool) -> Outline:
 def cost_outline(strength: Strength, cut: Sentence) -> Outline:
     """Return what the `cut` costs."""
     arrow = Arrow.measured("", "", strength)
-    words = f"{cut.words} costs {amount_text(strength)}."
+    words = f"{cut.words} costs {strength_text(strength)}."
     unsure = " It is not pinned down by the data." if strength.pinned_down is False else ""
     return Outline(
         "The strength of a cut",

@@ -22,12 +22,12 @@ from causalgauge.results.wording import (
     SIGNS,
     SUPPLIED,
     UNDECIDED,
-    amount_text,
     p_text,
     percent_text,
     rounded_bits,
     sign_text,
     standing_of,
+    strength_text,
 )
 
 _MOST_ARROWS, _MOST_FINDINGS = 4, 6
@@ -140,7 +140,7 @@ def finding(link: Link) -> Finding:
     # Where the effect goes both ways, two points of it would mislead.
     telling = arrow.significant is not False and sign != 0 and standing is not HIDDEN
     amount = contrast_sentence(link.forward if telling else None, *names, link.lag)
-    size = amount_text(arrow) if arrow.bits else ""
+    size = strength_text(arrow) if arrow.bits else ""
     size += ", with all lags cut together" * bool(size and len(link.lags) > 1)
     if arrow.directed is not False:
         claim, support = _claim(link), [_strength(size), _grounds(arrow)]
@@ -189,7 +189,7 @@ def measurement_facts(link: Link) -> list[tuple[str, str]]:
         reverse = Arrow(
             "", "", bits=arrow.reverse_bits, low=arrow.reverse_low, high=arrow.reverse_high
         )
-        facts.insert(0, ("If reversed", amount_text(reverse)))
+        facts.insert(0, ("If reversed", strength_text(reverse)))
     by_lag = sorted(
         (row for row in link.lags if row.bits is not None), key=lambda row: row.lag or 0
     )
@@ -197,7 +197,10 @@ def measurement_facts(link: Link) -> list[tuple[str, str]]:
         pictured = ", pictured" if row.lag == link.lag and link.forward else ""
         facts.insert(
             0,
-            (f"Lag {row.lag} alone{pictured}", f"{amount_text(row)}; {sign_text(row)}".strip("; ")),
+            (
+                f"Lag {row.lag} alone{pictured}",
+                f"{strength_text(row)}; {sign_text(row)}".strip("; "),
+            ),
         )
     return facts
 
