@@ -123,3 +123,9 @@ def test_numbered_units_are_labels_only_where_each_has_its_rows_together():
     assert table["family"].kind != "category"  # It may be the family's size.
     assert "identifier" in aside(School=np.arange(ROWS) // 5, a=A, b=B)["School"]
     assert "identifier" in aside(county=np.arange(ROWS) * 3, a=A, b=B)["county"]
+
+
+def test_bands_that_end_in_a_dash_are_no_negative_numbers():
+    table = as_table({"age": ["25-", "30-", "35-"] * 100, "net": ["25-", "30", "35-", "30"] * 75})
+    assert table["age"].levels == ("25-", "30-", "35-")
+    assert table["net"].values[:3].tolist() == [-25, 30, -35]

@@ -196,3 +196,33 @@ def test_the_row_numbers_of_a_frequency_table_are_set_aside(levels):
     }
     found = cg.discover(frame)
     assert [{a.cause, a.effect} for a in found.arrows] == [{"father", "son"}]
+
+
+def states_by_year(**labels):
+    rng, (state, year) = np.random.default_rng(0), np.divmod(np.arange(300), 12)
+    x, y = 3 * rng.normal(size=(2, 25))[:, state] + rng.normal(size=(2, 300))
+    named = {name: values[state] for name, values in labels.items()}
+    return pd.DataFrame(named | {"year": 1990 + year, "x": x, "y": y})
+
+
+def test_numbers_with_gaps_under_any_name_are_units_if_each_has_every_year_once():
+    table = settled(states_by_year(statefip=np.arange(25) * 3 // 2))
+    assert "a panel of 25 groups of 'statefip' over 'year'" in table.notes[0]
+
+
+def test_a_second_label_of_the_units_is_set_aside():
+    names = np.array([f"place {k}" for k in range(25)])
+    table = settled(states_by_year(country=names, iso=np.char.upper(names[::-1])))
+    assert table.set_aside["iso"] == "a relabelling of 'country'"
+
+
+def test_doses_crossed_with_days_are_no_units():
+    dose, day = np.divmod(np.arange(120), 12)
+    size = dose + 0.3 * day + 0.3 * np.random.default_rng(0).normal(size=120)
+    assert "dose" in settled({"dose": 5 * dose, "day": day, "size": size}).names
+
+
+def test_a_panel_whose_unit_is_kept_as_a_column_is_not_one_long_series():
+    frame = states_by_year(statefip=np.arange(25) * 3 // 2)
+    frame["income"] = np.exp(0.05 * (frame.year - 1990) + 0.001 * frame.x + frame.statefip % 3)
+    assert not settled(frame, keep=["statefip", "year"]).serial

@@ -165,6 +165,8 @@ class _Reader:
         varied = fitting.sum() > _FEW_VALUES
         if common.isalpha() and len(set(units)) > 1 and len(values) <= _FEW_VALUES and not required:
             return None  # Labels such as 1A, 1B and 2A.
+        if not (varied or required) and all(label(entry).endswith("-") for entry in words.entries):
+            return None  # Bands such as 25- and 30-, and no accountant's losses.
         if not varied and not required and _are_bands(words, np.where(fitting, values, np.nan)):
             return None
         share = counts[~fitting].sum() / max(counts.sum(), 1)

@@ -31,6 +31,7 @@ _LEAST_VALUES = 5
 _LARGEST = 1e150  # Its square is still a float.
 _TICKS = {"x", "y", "yes", "true", "checked", "✓", "✔", "√", "✅", "☑", "✗", "+"}
 _REPEATING = 0.8  # A key of units has at most this many values a row.
+_FEWEST_RELABELLED = 5  # Fewer units may each have a treatment of their own.
 _FEW_GAPS = 0.2  # The share of a constant column that may be missing.
 
 _CODES = (
@@ -77,6 +78,7 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
     aside |= unmeasured
     columns = _variables({n: c for n, c in rest.items() if n not in aside}, sheet, choices, notes)
     aside |= {column.name: why for column in columns if (why := _uninformative(column))}
+    aside |= _second_labels([c for c in columns if c.name not in choices.variables], groupings)
     totals = []
     for relation, spare in find_redundant(
         [c for c in columns if c.name not in aside], choices.variables
@@ -153,6 +155,18 @@ def _labels(used: list[Column], unused: dict[str, Cells], choices: Choices) -> t
             if len(pd.unique(values)) <= _REPEATING * len(values):
                 labels.append(typed(name, cells, "category", Notes()))
     return tuple(labels)
+
+
+def _second_labels(columns: list[Column], groupings: list[Column]) -> dict[str, str]:
+    """Return the categories that only name the units again, as a country's code does."""
+    return {
+        column.name: f"a relabelling of '{units.name}'"
+        for units in groupings
+        for column in columns
+        if column.kind == "category"
+        and len(column.levels) == len(units.levels) >= _FEWEST_RELABELLED
+        and np.array_equal(pd.factorize(column.values)[0], pd.factorize(units.values)[0])
+    }
 
 
 def _countdown(contents: dict[str, Cells], unused: Iterable[str]) -> Clock | None:

@@ -10,6 +10,7 @@ from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import Clock, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.read.table import require_enough
+from causalgauge.read.tabular.timelines import has_wave_name
 from causalgauge.series.clock.memory import Memory, scores_of
 from causalgauge.series.clock.ordering import (
     FEWEST_TIMES,
@@ -88,6 +89,10 @@ def _with_units(table: Table) -> Table:
 
 def _recordings(table: Table, units: Table) -> Table:
     """Return the table as a series would be: with those of its units that have rows in order."""
+    if units.group is None and table.clock is None and table.related is None:
+        # Units that the user keeps as a column, or that are few, still end each other's series.
+        stacked = next((column for column in table.columns if _stacks_waves(column, table)), None)
+        units = grouped_by(table, as_units(stacked)) if stacked else units
     if units.group is not None and table.clock is None:
         clusters = Clusters.of(units.group.values)
         if wave := find_wave([c for c in units.columns if c.kind != "category"], clusters):
@@ -98,6 +103,14 @@ def _recordings(table: Table, units: Table) -> Table:
         if np.count_nonzero(np.diff(clusters.cluster)) < 2 * clusters.units:
             return units
     return with_recordings(table)
+
+
+def _stacks_waves(column: Column, table: Table) -> bool:
+    """Return whether each value of a column has one run of rows, with each time once in it."""
+    runs = np.count_nonzero(np.diff(column.values)) + 1
+    if not 2 < runs <= len(table) / 3 or (units := Clusters.of(column.values)).units != runs:
+        return False
+    return not has_wave_name(column.name) and find_wave(table.columns, units) is not None
 
 
 def _why_serial(table: Table) -> str | None:

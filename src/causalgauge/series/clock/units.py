@@ -89,7 +89,7 @@ def _is_numbering(column: Column, clusters: Clusters, table: Table) -> bool:
     if smooth or sizes.std() > 0.45 * sizes.mean():
         return False
     unbroken = clusters.units > 0.95 * (np.nanmax(column.values) - np.nanmin(column.values))
-    if unbroken or has_unit_name(column.name):
+    if unbroken or has_unit_name(column.name) or find_wave(table.columns, clusters):
         return True
     others = (other.values for other in table.columns[:_MOST_COLUMNS] if other.name != column.name)
     return any(_is_constant(values, clusters) and is_rough(values, clusters) for values in others)
