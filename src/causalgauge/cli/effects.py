@@ -129,10 +129,10 @@ def what_if(
 
 
 def _loaded(path: Path, reading: Reading, timing: Timing) -> Any:
-    from causalgauge.cli.tasks import _read
+    from causalgauge.cli.tasks import table_from
     from causalgauge.read.model import is_model_file
 
-    return cg.read_model(path) if is_model_file(path) else _read(path, reading, timing)
+    return cg.read_model(path) if is_model_file(path) else table_from(path, reading, timing)
 
 
 def _what_if(
@@ -144,7 +144,7 @@ def _what_if(
     timing: Timing,
     running: Running,
 ) -> Any:
-    from causalgauge.cli.tasks import _read
+    from causalgauge.cli.tasks import table_from
     from causalgauge.effects.counterfactuals import what_if_table
 
     values = {}
@@ -153,5 +153,5 @@ def _what_if(
         if not (equals and column and value):
             raise InputError(f"--set takes COLUMN=VALUE, such as dose=10, not '{setting}'.")
         values[column] = value
-    table = _read(path, reading, timing)
+    table = table_from(path, reading, timing)
     return what_if_table(table, values, graph, knowledge, timing.steps, **running.long_work)

@@ -29,7 +29,7 @@ def analyze(
     options |= knowing.given()
     if path is not None and example is None:
         _start_workers_for(path, options["n_jobs"])
-        return cg.analyze(_read(path, reading, timing), lags=timing.steps, **options)
+        return cg.analyze(table_from(path, reading, timing), lags=timing.steps, **options)
     if example is None or path is not None:
         raise InputError("Give either a table or an example, as in `analyze --example cars`.")
     _refuse_for("an example", reading.given())
@@ -43,7 +43,7 @@ def discover(path: Path, knowing: Knowing, reading: Reading, timing: Timing, **o
     if options["pairwise"] and options["method"] != "pc":
         raise InputError("--pairwise orients what PC leaves open. Add --method pc.")
     return cg.discover(
-        _read(path, reading, timing), lags=timing.steps, **knowing.given(), **options
+        table_from(path, reading, timing), lags=timing.steps, **knowing.given(), **options
     )
 
 
@@ -67,7 +67,7 @@ def direction(
 
 def arrow_of_time(path: Path, reading: Reading, ordering: Ordering, method: str, seed: int) -> Any:
     """Return whether a table's rows run forward in time."""
-    return cg.arrow_of_time(_read(path, reading, ordering), method=method, rng=seed)
+    return cg.arrow_of_time(table_from(path, reading, ordering), method=method, rng=seed)
 
 
 def check(
@@ -75,7 +75,7 @@ def check(
 ) -> Any:
     """Return the check of a graph against a table."""
     return cg.check_graph(
-        _read(path, reading, ordering), graph, lags=0 if independent else "auto", **work
+        table_from(path, reading, ordering), graph, lags=0 if independent else "auto", **work
     )
 
 
@@ -89,7 +89,7 @@ def model_of(
         if is_model_file(path):
             raise InputError(f"{path}: is a model, which has its own graph. Leave out --graph.")
         _start_workers_for(path, work["n_jobs"])
-        return _fitted(_read(path, reading, timing), graph, method, timing, work)
+        return _fitted(table_from(path, reading, timing), graph, method, timing, work)
     if path.is_file() and not is_model_file(path):
         raise InputError(f"{path}: is not a model. For a table, add --graph, or use `analyze`.")
     fitting = {**vars(timing), "method": method}
@@ -124,7 +124,7 @@ def strength(load: Callable[[], Any], cut: Sequence[Pair], compare: bool, **work
     return ComparedStrengths(**vars(result), comparisons=comparisons)
 
 
-def _read(path: Path, reading: Reading, ordering: Ordering) -> Any:
+def table_from(path: Path, reading: Reading, ordering: Ordering) -> Any:
     return cg.read_table(path, **ordering.roles, **reading.given())
 
 

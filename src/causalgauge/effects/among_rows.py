@@ -9,10 +9,7 @@ from causalgauge.effects.request import Request
 from causalgauge.models.fitted import FittedModel
 from causalgauge.queries.effects.estimate import Study
 from causalgauge.queries.effects.exact import follows_cause
-from causalgauge.queries.effects.identification import (
-    descendants,
-    on_paths,
-)
+from causalgauge.queries.effects.identification import descendants, on_paths
 from causalgauge.queries.effects.simulation import (
     Simulation,
     fits_paths,

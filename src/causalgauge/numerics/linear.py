@@ -23,6 +23,12 @@ def whitener(gram: Floats) -> Floats:
     return np.zeros_like(gram)
 
 
+def residuals_on(values: Floats, features: Floats) -> Floats:
+    """Return (columns, rows) values less their projection on (k, rows) features."""
+    white = whitener(features @ features.T)
+    return values - values @ features.T @ white.T @ white @ features
+
+
 def orthonormal_rows(features: Floats, least: float = 0.0) -> Floats:
     """Return orthonormal rows with the same span, less directions of squared length `least`."""
     sizes, axes = np.linalg.eigh(features @ features.T)

@@ -90,9 +90,8 @@ def outline_of(result: Any, show_rows: bool = False) -> Outline:
     """
     for kind in type(result).__mro__:
         if kind.__module__.startswith("causalgauge."):
-            name = (
-                "causalgauge.report.outlines." + re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower()
-            )
+            stem = re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower()
+            name = f"causalgauge.report.outlines.{stem}"
             if find_spec(name):
                 return import_module(name).outline(result, show_rows)
     raise InputError(

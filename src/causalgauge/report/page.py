@@ -26,16 +26,8 @@ from causalgauge.results.wording import rounded_bits
 def page_html(result: Any, command: str | None, show_rows: bool, workers: Workers) -> str:
     """Return the page. `command` is the command line that reproduces it."""
     outline = outline_of(result, show_rows)
-    return (
-        _environment()
-        .get_template(outline.template)
-        .render(
-            outline.context(workers),
-            outline=outline,
-            command=command,
-            version=version("causalgauge"),
-        )
-    )
+    own = {"outline": outline, "command": command, "version": version("causalgauge")}
+    return _environment().get_template(outline.template).render(outline.context(workers) | own)
 
 
 class _Unindented(Extension):
@@ -71,8 +63,8 @@ def _environment() -> Environment:
         "wording": wording,
         "style": style,
         "ON_DARK": ON_DARK,
+        "CORRECTIONS_FILE": FILE_NAME,
     }
-    environment.globals["CORRECTIONS_FILE"] = FILE_NAME
     return environment
 
 

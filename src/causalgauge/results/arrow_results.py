@@ -1,18 +1,20 @@
 """Results that list arrows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from causalgauge.data.graph import Graph, Pair
+from causalgauge.data.grid import Grid
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.privacy import shareable
 from causalgauge.data.table import Table
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.results.arrow import Arrow, levels_by_name, records, strict, with_levels
-from causalgauge.results.display import result_html, result_text
+from causalgauge.results.display import result_parts
 from causalgauge.results.hidden import graph_of
+from causalgauge.results.shown import Shown
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -22,7 +24,7 @@ JSON_FORMAT = 1
 
 
 @dataclass(frozen=True, repr=False)
-class ArrowResult:
+class ArrowResult(Shown):
     """Arrows, the columns they join, and every decision made on the way.
 
     Each of `columns` has a `name`, then a `type` or the reason it was `set_aside`. For series,
@@ -102,15 +104,8 @@ class ArrowResult:
             graph.add_edge(*ends, **{key: item for key, item in row.items() if item is not None})
         return graph
 
-    def __str__(self) -> str:
-        return result_text(self, self.notes)
-
-    def __repr__(self) -> str:
-        # A notebook saves this text beside the HTML.
-        return result_text(self, [*map(shareable, self.notes)])
-
-    def _repr_html_(self) -> str:
-        return result_html(self, [*map(shareable, self.notes)])
+    def _parts(self) -> Iterable[Grid | str]:
+        return result_parts(self)
 
 
 @dataclass(frozen=True, repr=False)

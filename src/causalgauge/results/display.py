@@ -7,8 +7,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from causalgauge.data.errors import quoted
-from causalgauge.data.grid import Grid, grid_html, grid_text, text_html
-from causalgauge.data.text import printable
+from causalgauge.data.grid import Grid
 from causalgauge.results.arrow import Arrow, strict
 from causalgauge.results.wording import (
     CAUTIONS,
@@ -200,23 +199,8 @@ def arrows_grid(arrows: Sequence[Arrow]) -> Grid:
     )
 
 
-def result_text(result: "ArrowResult", notes: Sequence[str]) -> str:
-    """Return a result's tables and these notes as plain text."""
-    parts = [grid_text(p) if isinstance(p, Grid) else printable(p) for p in _parts(result)]
-    listed = "\n".join(f"- {printable(note)}" for note in notes)
-    return "\n\n".join([*parts, listed] if notes else parts)
-
-
-def result_html(result: "ArrowResult", notes: Sequence[str]) -> str:
-    """Return a result's tables and these notes as HTML."""
-    parts = [
-        grid_html(p) if isinstance(p, Grid) else f"<p>{text_html(p)}</p>" for p in _parts(result)
-    ]
-    listed = "".join(f"<li>{text_html(note)}</li>" for note in notes)
-    return f"<div>{''.join(parts)}<ul>{listed}</ul></div>"
-
-
-def _parts(result: "ArrowResult") -> Iterator[Grid | str]:
+def result_parts(result: "ArrowResult") -> Iterator[Grid | str]:
+    """Yield a result's tables, with a line before those that need one."""
     if drivers := driver_records(result):
         yield from (f"What drives {result.outcome}:", drivers_grid(drivers))
     yield from _first_rows(result.arrows, "to_frame()") if result.arrows else [NO_ARROWS]

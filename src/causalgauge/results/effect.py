@@ -1,14 +1,14 @@
 """The effect of one column on another, in their own units."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
 from causalgauge.data.errors import check_choice
-from causalgauge.data.grid import Grid, grid_html, grid_text, text_html
-from causalgauge.data.privacy import shareable
-from causalgauge.data.text import printable
+from causalgauge.data.grid import Grid
 from causalgauge.results.arrow import strict
 from causalgauge.results.arrow_results import JSON_FORMAT
+from causalgauge.results.shown import Shown
 from causalgauge.results.wording import estimate_text, value_text
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Contrast:
 
 
 @dataclass(frozen=True, repr=False)
-class Effect:
+class Effect(Shown):
     """The mean `outcome` with `cause` set to the second of `values`, less that at the first.
 
     `estimate` is None where nothing identifies it, and `reason` says why. Where links are
@@ -176,16 +176,8 @@ class Effect:
             if (rows := getattr(self, part))
         }
 
-    def __str__(self) -> str:
-        return self._text(self.notes)
-
-    def __repr__(self) -> str:
-        return self._text(tuple(map(shareable, self.notes)))
-
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<li>{text_html(shareable(note))}</li>" for note in self.notes)
-        tables = "".join(map(grid_html, self.grids().values()))
-        return f"<div><p>{text_html(self.summary)}</p>{tables}<ul>{notes}</ul></div>"
+    def _parts(self) -> Iterable[Grid | str]:
+        return self.summary, *self.grids().values()
 
     @property
     def _main(self) -> Contrast:
@@ -227,8 +219,3 @@ class Effect:
         if not any(row[-1] for row in cells):
             headings, cells = headings[:-1], [row[:-1] for row in cells]
         return Grid(headings, cells, numeric=range(1, len(headings)))
-
-    def _text(self, notes: tuple[str, ...]) -> str:
-        listed = "\n".join(f"- {printable(note)}" for note in notes)
-        tables = map(grid_text, self.grids().values())
-        return "\n\n".join(filter(None, [printable(self.summary), *tables, listed]))

@@ -1,15 +1,16 @@
 """Why some rows differ from the usual ones."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from causalgauge.data.graph import Pair
-from causalgauge.data.grid import Grid, grid_html, grid_text, text_html
-from causalgauge.data.privacy import shareable
-from causalgauge.data.text import counted, printable
+from causalgauge.data.grid import Grid
+from causalgauge.data.text import counted
 from causalgauge.results.arrow import strict
 from causalgauge.results.arrow_results import JSON_FORMAT
+from causalgauge.results.shown import Shown
 from causalgauge.results.wording import number_text, p_text
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class Reading:
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Shown):
     """The outcome and its ancestors as `causes`, with the likeliest root cause first.
 
     Their contributions add up to `observed` less `expected`: the usual mean or, for a series, the
@@ -194,21 +195,8 @@ class Explanation:
         spare = [headings.index(name) for name in ("p-value", "to spread") if name in headings]
         return Grid(headings, rows, range(1, len(headings) - 1), spare, legend)
 
-    def __str__(self) -> str:
-        return self._text(self.notes)
-
-    def __repr__(self) -> str:
-        return self._text(tuple(map(shareable, self.notes)))
-
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<li>{text_html(shareable(note))}</li>" for note in self.notes)
-        return (
-            f"<div><p>{text_html(self.summary)}</p>{grid_html(self.grid())}<ul>{notes}</ul></div>"
-        )
-
-    def _text(self, notes: tuple[str, ...]) -> str:
-        listed = "\n".join(f"- {printable(note)}" for note in notes)
-        return "\n\n".join(filter(None, [printable(self.summary), grid_text(self.grid()), listed]))
+    def _parts(self) -> Iterable[Grid | str]:
+        return self.summary, self.grid()
 
 
 def reading_texts(reading: Reading) -> tuple[str, str]:

@@ -9,7 +9,7 @@ import numpy as np
 from causalgauge.analysis import discover
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, quoted
-from causalgauge.data.graph import Graph, Pair, Parent, causal_order
+from causalgauge.data.graph import Graph, Pair, Parent, both_ways, causal_order
 from causalgauge.data.table import Table
 from causalgauge.discovery.discover import orient
 from causalgauge.mechanisms.design import FEWEST_ROWS
@@ -143,7 +143,7 @@ class Usual:
         self, graph: Graph, outcome: str, knowledge: Any, lags: int | str, work: dict[str, Any]
     ) -> Sequence[Arrow]:
         """Return the lags of a given graph, or the directions of its undirected edges."""
-        lines = (*graph.undirected, *(edge[::-1] for edge in graph.undirected))
+        lines = both_ways(graph.undirected)
         either = Graph((*graph.arrows, *lines), (), (outcome,), over_time=True)
         table = self._varying(with_ancestors(either.parents, [outcome]))
         edges = (

@@ -16,10 +16,10 @@ from causalgauge.data.table import Column, Table
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.discovery.search.moves import Search
-from causalgauge.discovery.traits.factor import residuals_on, standard_scores
+from causalgauge.discovery.traits.factor import standard_scores
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.numerics.linear import whitener
+from causalgauge.numerics.linear import residuals_on, whitener
 
 BATCH = "hidden_batch"
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import whitener
 
 _LEAST_UNIQUENESS = 1e-3
 _STEPS = 60
@@ -33,12 +32,6 @@ def correlations(values: Floats) -> Floats:
 def partial_correlations(matrix: Floats) -> Floats:
     """Return each pair's correlation given all the other columns."""
     return -_unit_diagonal(np.asarray(np.linalg.inv(matrix), float))
-
-
-def residuals_on(values: Floats, features: Floats) -> Floats:
-    """Return (columns, rows) values less their projection on (k, rows) features."""
-    white = whitener(features @ features.T)
-    return values - values @ features.T @ white.T @ white @ features
 
 
 def _unit_diagonal(matrix: Floats) -> Floats:

@@ -17,11 +17,7 @@ from scipy.special import chdtrc
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table
-from causalgauge.discovery.traits.factor import (
-    Factor,
-    correlations,
-    partial_correlations,
-)
+from causalgauge.discovery.traits.factor import Factor, correlations, partial_correlations
 from causalgauge.discovery.traits.measured import CLEAR, Group
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Bools, Floats

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalgauge.discovery.traits.factor import correlations, residuals_on
+from causalgauge.discovery.traits.factor import correlations
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.linear import residuals_on
 
 # A departure is more than chance at this many standard errors.
 CLEAR = 3.5

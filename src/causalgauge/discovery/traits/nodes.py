@@ -18,6 +18,7 @@ from causalgauge.discovery.traits.factor import Factor, correlations, standard_s
 from causalgauge.discovery.traits.groups import LEAST_RELIABILITY, find_groups
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Floats, fixed_generator
+from causalgauge.numerics.linear import residuals_on
 from causalgauge.pairwise.adjustment import additive_fit
 from causalgauge.parallel.workers import one_thread
 
@@ -169,7 +170,7 @@ def _plausible_values(score: Floats, error: Floats, others: Sequence[Column]) ->
     # Noise that is uncorrelated with the inputs adds no chance links.
     noise = fixed_generator().normal(size=len(rows))
     lines = design.features[[0, *(line for v in design.variables for line in v.lines[:1])]]
-    noise -= np.linalg.lstsq(lines.T, noise)[0] @ lines
+    noise = residuals_on(noise, lines)
     drawn[rows] = mean + trust * (score - mean) + np.sqrt(trust * error) * noise / noise.std()
     return drawn
 

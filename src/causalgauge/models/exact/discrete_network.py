@@ -153,14 +153,11 @@ class DiscreteNetwork(CausalModel):
 
     def _with(self, parents: Mapping[str, tuple[str, ...]], equations: Mapping[str, Any]) -> Self:
         changed = copy.copy(self)
-        changed.parents, changed.equations = (
-            {**self.parents, **parents},
-            {**self.equations, **equations},
-        )
+        changed.parents = {**self.parents, **parents}
+        changed.equations = {**self.equations, **equations}
         changed.tables = self.tables | {node: each.table for node, each in equations.items()}
-        if sampled := {
-            c: None for each in equations.values() for c in getattr(each, "sampled", ())
-        }:
+        sampled = {c: None for each in equations.values() for c in getattr(each, "sampled", ())}
+        if sampled:
             changed.notes += (
                 f"The network is too dense to solve for {quoted(sampled)}, so the arrows cut there "
                 f"are fed from {self.sample_rows:,} sampled rows.",

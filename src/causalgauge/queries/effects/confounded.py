@@ -12,6 +12,7 @@ from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.mean import Learner
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import standardised
+from causalgauge.numerics.linear import residuals_on
 from causalgauge.queries.effects.adjustment import adjusted_means
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import Question
@@ -45,7 +46,7 @@ def instrumented_curve(sample: Sample, question: Question, instruments: Sequence
     slopes, pull = solve_moments(x, first, first, sample.weights)
     count, names = len(excluded), quoted(column.name for column in instruments)
     # The effective F of Montiel Olea and Pflueger (2013), in directions that are orthonormal.
-    fresh = excluded - np.linalg.lstsq(controls.T, excluded.T)[0].T @ controls
+    fresh = residuals_on(excluded, controls)
     root = np.linalg.qr(fresh.T, mode="r")
     noise = rows.variance_of_sum(root @ pull[:count]).sum() + 1e-12 * (x @ x)
     strength = float(np.sum((root @ slopes[:count]) ** 2) / noise)

@@ -26,17 +26,7 @@ from causalgauge.report.charts.style import (
     tip_of,
 )
 from causalgauge.report.drawing.axis import Axis, text_width
-from causalgauge.report.drawing.chart import (
-    GREY,
-    INK,
-    PALETTE,
-    RULE,
-    Box,
-    Chart,
-    Group,
-    Key,
-    Label,
-)
+from causalgauge.report.drawing.chart import GREY, INK, PALETTE, RULE, Box, Chart, Group, Key, Label
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.wording import FIRM, HIDDEN, STANDINGS, bits_text, standing_of
 

@@ -104,10 +104,7 @@ def _beneath(chart: Chart, fit: list[Mark], line: str, band: str) -> Chart:
 
 def _category_charts(dependence: PartialDependence, show_rows: bool) -> list[Chart]:
     cause, effect = dependence.cause, dependence.effect
-    x, y = (
-        _axis(cause, show_rows),
-        range_axis(f"share of {effect.name}", -0.04, 1.04),
-    )
+    x, y = (_axis(cause, show_rows), range_axis(f"share of {effect.name}", -0.04, 1.04))
     grid, curve = _supported(cause, dependence.grid, dependence.curve, show_rows)
     aim = 0 if in_steps(cause.values) else len(cause.values) / 12
     groups = list(pooled_bins(cause, bin_edges(cause, x, 2 * _bin_count(cause)), aim))

@@ -83,10 +83,7 @@ def votes_chart(votes: Mapping[str, float], forward: str, backward: str) -> Char
         for name, vote in votes.items()
     ]
     short = short_labels((forward, backward), 50)
-    keys = (
-        Key(short[backward], VERMILION, "area"),
-        Key(short[forward], BLUE, "area"),
-    )
+    keys = (Key(short[backward], VERMILION, "area"), Key(short[forward], BLUE, "area"))
     return estimates_chart("How each score voted", "vote", rows, keys)
 
 
@@ -108,13 +105,7 @@ def _lag_chart(title: str, rows: Sequence[Arrow], x: Axis, y: Axis) -> Chart:
         marks.append(bars(lag - 0.3, lag + 0.3, bits, colour_of(row), opacity_of(row)))
         marks.append(Line([lag, lag], [low, high], INK, 1.2))
     return Chart(
-        title,
-        x,
-        y,
-        tuple(marks),
-        tuple(sign_keys(rows)),
-        height=180,
-        caption=levels_caption(rows),
+        title, x, y, tuple(marks), tuple(sign_keys(rows)), height=180, caption=levels_caption(rows)
     )
 
 

@@ -15,12 +15,7 @@ from causalgauge.report.prose.findings import finding
 from causalgauge.report.prose.sentence import Sentence, listed
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.display import driver_records
-from causalgauge.results.wording import (
-    BY_NAME,
-    HIDDEN,
-    UNDECIDED,
-    standing_of,
-)
+from causalgauge.results.wording import BY_NAME, HIDDEN, UNDECIDED, standing_of
 
 _MOST_DRIVERS, _MOST_POSSIBLE, _MOST_NAMED = 12, 8, 12
 # Beyond this many columns, a page offers only those with the strongest causes.

@@ -97,10 +97,7 @@ def _pictures(link: Link, show_rows: bool) -> list[tuple[Sentence, list[Chart]]]
         heading = f"At lag {link.lag}, the surest of its lags." if len(link.lags) > 1 else ""
         return [(Sentence(heading), dependence_charts(link.forward, show_rows))]
     return [
-        (
-            Sentence("If {} causes {}:", names),
-            dependence_charts(dependence, show_rows),
-        )
+        (Sentence("If {} causes {}:", names), dependence_charts(dependence, show_rows))
         for names, dependence in ((ends, link.forward), (ends[::-1], link.backward))
         if dependence
     ]

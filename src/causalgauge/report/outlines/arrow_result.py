@@ -5,21 +5,14 @@ from typing import Any
 
 from causalgauge.parallel.workers import Workers
 from causalgauge.report.charts.graph import graph_chart, overview_chart
-from causalgauge.report.charts.strengths import (
-    intervals_chart,
-    lag_charts,
-)
+from causalgauge.report.charts.strengths import intervals_chart, lag_charts
 from causalgauge.report.cuts import ComparedStrengths
 from causalgauge.report.drawing.chart import Chart
 from causalgauge.report.interactive.corrections import known
 from causalgauge.report.interactive.outcomes import outcomes
 from causalgauge.report.interactive.panels import links_of, panels
 from causalgauge.report.outline import Drawing, Outline
-from causalgauge.report.prose.findings import (
-    caveats,
-    findings,
-    headline,
-)
+from causalgauge.report.prose.findings import caveats, findings, headline
 from causalgauge.results.arrow import records
 from causalgauge.results.arrow_results import Analysis, ArrowResult, Discovery
 from causalgauge.results.display import arrows_grid, driver_records, drivers_grid, hidden_grid

@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 from causalgauge.queries.rivals.comparison import Comparison
-from causalgauge.report.charts.strengths import (
-    measures_chart,
-)
+from causalgauge.report.charts.strengths import measures_chart
 from causalgauge.report.outline import Outline
 from causalgauge.report.prose.sentence import named_arrows
 

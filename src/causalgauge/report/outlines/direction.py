@@ -3,9 +3,7 @@
 from causalgauge.data.grid import Grid
 from causalgauge.data.text import counted
 from causalgauge.report.charts.mechanism import fit_charts
-from causalgauge.report.charts.strengths import (
-    votes_chart,
-)
+from causalgauge.report.charts.strengths import votes_chart
 from causalgauge.report.outline import Drawing, Outline
 from causalgauge.report.prose.glossary import READING_FITS
 from causalgauge.report.prose.sentence import Sentence

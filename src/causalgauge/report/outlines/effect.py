@@ -16,7 +16,7 @@ from causalgauge.results.wording import value_text
 
 _GLOSSARY = {
     "effect": "The mean outcome if the cause were set to one value for everyone, less that if it "
-    "were set to the other. It counts every path, direct or not.",
+    "were set to the other. It counts every path, direct or not."
 }
 
 

@@ -119,9 +119,8 @@ def caveats(arrows: Sequence[Arrow]) -> list[Sentence]:
             some = listed(names, _MOST_NAMED)
             words = f"{caution.label.capitalize()}: {some.words}. {caution.meaning.capitalize()}."
             sentences.append(replace(some, words=words))
-    if truths := [
-        (a, a.true_bits) for a in arrows if a.true_bits is not None and a.bits is not None
-    ]:
+    truths = [(a, a.true_bits) for a in arrows if a.true_bits is not None and a.bits is not None]
+    if truths:
         covered = sum((a.low or 0.0) <= truth <= (a.high or 0.0) for a, truth in truths)
         sentences.append(
             Sentence(
@@ -145,9 +144,8 @@ def finding(link: Link) -> Finding:
     if arrow.directed is not False:
         claim, support = _claim(link), [_strength(size), _grounds(arrow)]
     else:
-        linked = (
-            _TOGETHER.get(arrow.sign or 0) if not (arrow.to_level or arrow.effect_level) else None
-        )
+        by_level = arrow.to_level or arrow.effect_level
+        linked = None if by_level else _TOGETHER.get(arrow.sign or 0)
         linked = "may be linked" if arrow.significant is False else linked or "are linked"
         why = (
             "probably " * (arrow.reason != "knowledge") + "through a cause that is not in the table"
@@ -193,16 +191,12 @@ def measurement_facts(link: Link) -> list[tuple[str, str]]:
     by_lag = sorted(
         (row for row in link.lags if row.bits is not None), key=lambda row: row.lag or 0
     )
-    for row in reversed(by_lag if len(by_lag) > 1 else []):
+    lags = []
+    for row in by_lag if len(by_lag) > 1 else []:
         pictured = ", pictured" if row.lag == link.lag and link.forward else ""
-        facts.insert(
-            0,
-            (
-                f"Lag {row.lag} alone{pictured}",
-                f"{strength_text(row)}; {sign_text(row)}".strip("; "),
-            ),
-        )
-    return facts
+        size = f"{strength_text(row)}; {sign_text(row)}".strip("; ")
+        lags.append((f"Lag {row.lag} alone{pictured}", size))
+    return lags + facts
 
 
 def _strength(size: str) -> Sentence:
