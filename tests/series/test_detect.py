@@ -169,3 +169,14 @@ def test_a_cause_that_the_recording_fixes_has_no_response():
     found = cg.effect(frame, "kind", "y", adjust=["x"], group="unit", lags=1)
     assert found.estimate is None
     assert "fixes 'kind'" in found.summary
+
+
+def test_two_years_of_each_unlabelled_unit_are_no_series():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 60)).repeat(2, axis=1) + 0.2 * rng.normal(size=(2, 120))
+    assert why({"year": [1987, 1990] * 60, "x": x, "y": y}) is None
+
+
+def test_species_listed_island_by_island_are_no_series(public):
+    frame = pd.read_csv(public / "data/tables/penguins.csv")
+    assert why(frame.drop(columns="year", errors="ignore")) is None

@@ -10,6 +10,7 @@ from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import Clock, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.read.table import require_enough
+from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import has_wave_name
 from causalgauge.series.clock.memory import Memory, scores_of
 from causalgauge.series.clock.ordering import (
@@ -19,6 +20,7 @@ from causalgauge.series.clock.ordering import (
     with_recordings,
 )
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
+from causalgauge.series.clock.sorting import is_periodic
 from causalgauge.series.clock.units import between_nats, find_units, find_wave
 from causalgauge.series.lags.scope import check_lags, is_long_enough
 from causalgauge.series.stationarity.deterministic import is_deterministic
@@ -120,7 +122,7 @@ def _why_serial(table: Table) -> str | None:
     short = table.group is not None and _rows_each(table.group) <= _MOST_WAVES
     times = len(np.unique(table.clock.values)) if table.clock else 0
     timed = _is_timed(table)
-    if short and not timed:
+    if not timed and (short or any(map(_repeats_years, table.columns))):
         return None
     if table.clock and not timed and times < FEWEST_TIMES:
         key = Column(table.clock.name, "continuous", table.clock.values)
@@ -146,6 +148,12 @@ def _why_serial(table: Table) -> str | None:
     return None
 
 
+def _repeats_years(column: Column) -> bool:
+    """Return whether a few years come round and round, as in a panel whose units have no label."""
+    few = len(np.unique(column.values)) <= _MOST_WAVES
+    return name_words(column.name) in (["year"], ["wave"]) and few and is_periodic(column.values)
+
+
 def _can_be_searched(table: Table) -> bool:
     """Return whether two series are left, with steps enough, once the rows are in time order."""
     table, timeline = in_time_order(table)
@@ -169,7 +177,7 @@ def _beats_batches(memory: Memory) -> bool:
 
     Neither model is exact, so they are compared by the ratio of their gains. In a series nearly all
     columns have memory, which earns it the benefit of the doubt; a sort key takes that away,
-    and so does a wide table, which is more often a survey.
+    and so do stacked groups, and a wide table, which is more often a survey.
     """
     explained, size = memory.explained, len(memory.columns)
     measured = np.array([column.kind != "category" for column in memory.columns])
@@ -177,15 +185,16 @@ def _beats_batches(memory: Memory) -> bool:
     telling = explained[measured] if measured.sum() > 1 else explained
     pervasive = size > 1 and np.mean(telling > 0) >= _MOST_COLUMNS
     typical = float(np.median(telling)) if pervasive else 0.0
+    stacked = memory.timeline.recording.any()
     if memory.arranged:
         ratio = _SURELY * (typical > _STRONG)
     elif memory.is_lone and not pervasive:
         ratio = _SURELY * (size < _MANY_COLUMNS and (size > 1 or not memory.keyed))
-    elif typical <= _MILD and measured[explained > 0].mean() <= 0.5:
+    elif (typical <= _MILD or memory.keyed) and measured[explained > 0].mean() <= 0.5:
         ratio = _PLAINLY
     elif size >= _WIDE and typical < _STRONG:
         ratio = _CLEARLY
-    elif typical <= _MILD or memory.keyed:
+    elif typical <= _MILD or memory.keyed or (stacked and typical < _STRONG):
         ratio = _SURELY
     else:
         ratio = _DOUBTFULLY if explained.min() < _MARKED else _ANYHOW
