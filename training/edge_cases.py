@@ -19,7 +19,9 @@ from causalgauge.read.table import as_table
 from training import graphs, pairs
 
 LABELS = Path(__file__).with_name("labels")
-_MOST_ROWS, _SIMULATED, _LONE_LINKS = 2000, 2500, 500
+_MOST_ROWS = 2000
+# Graphs and pairs in turn come first, then graphs of one link, then pairs of discrete columns.
+_MIXED, _LONE_LINKS, _SIMULATED = 2000, 2500, 2800
 _PAIR_FAMILIES = (
     *("textbook", "entangled") * 3,
     *("linear", "gaussian", "confounded", "discrete", "discrete", "sorted_into_classes"),
@@ -66,8 +68,10 @@ def real_table(label: dict[str, Any]) -> Table:
 def simulated_table(number: int) -> tuple[Table, set[tuple[str, str]]]:
     """Return a simulated pair or graph, with its arrows. Its seed is its number."""
     rng = np.random.default_rng([*b"edges", number])
-    if number % 2 or number >= _SIMULATED - _LONE_LINKS:
-        columns, arrows = graphs.draw(rng, 2 if number >= _SIMULATED - _LONE_LINKS else None)
+    if number >= _LONE_LINKS:
+        return Table(pairs.draw("discrete", rng)), {("x", "y")}
+    if number % 2 or number >= _MIXED:
+        columns, arrows = graphs.draw(rng, 2 if number >= _MIXED else None)
         return as_table(columns), arrows
     family = _PAIR_FAMILIES[number // 2 % len(_PAIR_FAMILIES)]
     table = Table(pairs.draw(family, rng))

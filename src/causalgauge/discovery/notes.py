@@ -47,9 +47,9 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
     if rows < problem.all_rows:
         yield f"The graph was judged on a random {rows:,} of the {problem.all_rows:,} rows."
     if problem.wild:
-        cells = ", ".join(f"'{name}' in row {row + 1:,}" for name, row in problem.wild.items())
+        cells = ", ".join(f"'{name}' in row {row + 1:,}" for name, row in problem.wild)
         told = "One cell lies so far out that it could decide a direction, and had no say: {}."
-        yield Private(told.format(cells), told.format(quoted(problem.wild)))
+        yield Private(told.format(cells), told.format(quoted(dict(problem.wild))))
     weakest = weakest_link(rows, choices)
     reach = f"With {rows:,} rows, a link weaker than a correlation of about {weakest:.2f}"
     if empty and choices and _sparse_pairs(problem):

@@ -36,8 +36,8 @@ class Problem:
     knowledge: Knowledge
     prior: GraphPrior
     all_rows: int
-    # The row of each column's one wild cell. Those rows are left out.
-    wild: Mapping[str, int]
+    # The column and row of each wild cell. Those rows are left out.
+    wild: list[tuple[str, int]]
     # The position of the column that says which experiment each row is from.
     condition: int | None = None
     # For each trait, a reading whose distribution stands for its own, which was drawn.
@@ -53,7 +53,7 @@ class Problem:
         knowledge = knowledge.matched_to((*table.names, *table.set_aside), table.source)
         wild = _wild_cells(table)
         canonical = (
-            table.take(np.delete(np.arange(len(table)), [*wild.values()])) if wild else table
+            table.take(np.delete(np.arange(len(table)), [row for _, row in wild])) if wild else table
         ).canonical()
         most = int(np.clip(_MOST_CELLS / sum(map(_width, table.columns)), *_ROWS))
         prior = GraphPrior.of(knowledge, canonical.names)
@@ -135,15 +135,15 @@ class Problem:
         }
 
 
-def _wild_cells(table: Table) -> dict[str, int]:
-    """Return the rows of values that lie farther from all others than those span, as typos do."""
-    found = {}
+def _wild_cells(table: Table) -> list[tuple[str, int]]:
+    """Return the extremes that lie farther from the other values than those span, as typos do."""
+    found = []
     for column in (c for c in table.columns if not c.levels):
         if len(values := np.sort(column.values[~np.isnan(column.values)])) < _FEWEST_FOR_WILD:
             continue
-        for end, near, far in (values[[-1, -2, 0]], values[[0, 1, -1]]):
+        for end, near, far in (values[[-1, -2, 1]], values[[0, 1, -2]]):
             if abs(end - near) > abs(near - far) > 0:
-                found[column.name] = int(np.flatnonzero(column.values == end)[0])
+                found.append((column.name, int(np.flatnonzero(column.values == end)[0])))
     return found
 
 

@@ -60,9 +60,6 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     known = weights or shipped()
     trust = trust_of(evidence, known["trust"])
     sums = {part: _summed(own, known[part]) for part, own in terms(evidence, trust).items()}
-    # Where no model fits, every link looks confounded, so the signs count only as far as it does.
-    # A column whose name puts it first, such as age, seldom has a hidden cause.
-    hidden = trust * float(expit(_summed(evidence.hidden, known["hidden"]) - abs(sums["names"])))
     graph = sums["exact"] + sums["inexact"]
     name = outranked(sums["names"] + sums["names_alone"], sums["exact"])
     # A column whose name puts it first, such as age, seldom has a hidden cause.

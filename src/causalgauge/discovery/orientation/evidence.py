@@ -210,8 +210,14 @@ def _link_signs(score: Score, link: Link, signs: Signs, parents: Sequence[Parent
     }
     if signs.stand_in is None:
         return found | {"root": 1.0}
+    wins = math.tanh(max(signs.stand_in, 0) / 3)
+    spares = wins * bool(signs.spared)
+    # The more that the spared parents earned, the less likely it is that they cancel by chance.
+    cancelled = score.earned(effect, parents[effect] - signs.spared, parents[effect])
     return found | {
+        "earned": found["earned"] * (1 - spares),
         "stand_in": math.asinh(signs.stand_in / 2),
-        "wins": math.tanh(max(signs.stand_in, 0) / 3),
-        "spares": math.tanh(max(signs.stand_in, 0) / 3) * bool(signs.spared),
+        "wins": wins,
+        "spares": spares,
+        "cancelled": spares * math.tanh(max(cancelled, 0.0) * score.design.size / 40),
     }
