@@ -76,8 +76,11 @@ def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Ed
         left = residual_dependence(waves, inputs, design.rows.take(rows), robust=False)
         return left.nats * len(noise)
 
-    best = (max(stand_ins(*arrow), default=(None, NONE)) for arrow in arrows)
-    return [Signs(*own, dependence(*arrow)) for own, arrow in zip(best, arrows, strict=True)]
+    def signs(arrow: Edge) -> Signs:
+        best = max(stand_ins(*arrow), default=None)
+        return Signs(*best or (None, NONE))._replace(dependence=dependence(*arrow))
+
+    return list(map(signs, arrows))
 
 
 def _noise(score: Score, target: int, parents: ParentSet, fit: Fit | None) -> Column:

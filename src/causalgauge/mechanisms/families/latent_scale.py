@@ -74,7 +74,7 @@ class Latent:
             sides = np.where(sides, sides, self._clipping(target))
             return self._as_narrow_intervals(sides, viewed, slope, floor)
         # The quartiles give the spread, which a few wild values would otherwise set.
-        finest = _RESOLUTION * np.ptp(self.view(np.quantile(self.levels, [0.25, 0.75])))
+        finest = _RESOLUTION * (np.ptp(self.view(np.quantile(self.levels, [0.25, 0.75]))) or 1e-6)
         # With this variance, a value that the parents fix has probability 1 over its step.
         rounding = (self.step * slope) ** 2 / (2 * math.pi) if self.step else np.zeros(1)
         base, curves = np.array([viewed, np.ones_like(viewed)]), np.zeros((2, 0, len(target)))
