@@ -226,3 +226,9 @@ def test_a_panel_whose_unit_is_kept_as_a_column_is_not_one_long_series():
     frame = states_by_year(statefip=np.arange(25) * 3 // 2)
     frame["income"] = np.exp(0.05 * (frame.year - 1990) + 0.001 * frame.x + frame.statefip % 3)
     assert not settled(frame, keep=["statefip", "year"]).serial
+
+
+def test_numbers_written_as_text_stay_in_a_table_with_counts():
+    prices = [f"${price}.50" for price in range(100, 400, 10)]
+    table = as_table({"price": prices, "sold": [0, 1] * 15, "seen": [3, 4, 5] * 10}, counts="seen")
+    assert table["price"].values[0] == 100.5

@@ -53,12 +53,16 @@ def interpret(sheet: Sheet, choices: Choices) -> Table:
     listed = sheet
     sheet, counts = expanded(sheet, choices)
     sheet, weights = weighted(sheet, choices.weights)
-    # Once each row is there as often as it was seen, its number no longer looks like one.
-    table = _interpreted(sheet, choices, find_identifiers(listed.columns, listed) if counts else {})
+    table = _interpreted(sheet, choices, _row_keys(listed, choices) if counts else {})
     roles = {counts: "how often each row was seen", choices.weights: "the weight of each row"}
     aside = table.set_aside | {name: why for name, why in roles.items() if name is not None}
     table = replace(table, set_aside=aside, weights=weights, counted=counts is not None)
     return replace(table, related=Independent(len(table))) if choices.ungrouped else table
+
+
+def _row_keys(listed: Sheet, choices: Choices) -> dict[str, str]:
+    """Return a frequency table's identifiers, which no longer look so once its rows repeat."""
+    return find_identifiers(_read_columns(listed, choices, Notes())[0], listed)
 
 
 def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Table:
@@ -126,7 +130,7 @@ def _read_columns(
             contents[name] = _read_column(name, sheet, choices, notes)
         except UnusableError as reason:
             if name in choices.roles:
-                message = f"Column '{name}' cannot order the rows: {reason}. Name another."
+                message = f"Column '{name}' cannot describe the rows: {reason}. Name another."
                 raise InputError(message) from None
             aside[name] = reason.args[0]
     return contents, aside
