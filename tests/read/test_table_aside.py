@@ -129,3 +129,8 @@ def test_bands_that_end_in_a_dash_are_no_negative_numbers():
     table = as_table({"age": ["25-", "30-", "35-"] * 100, "net": ["25-", "30", "35-", "30"] * 75})
     assert table["age"].levels == ("25-", "30-", "35-")
     assert table["net"].values[:3].tolist() == [-25, 30, -35]
+
+
+def test_a_copy_of_the_clock_is_no_variable():
+    years = np.arange(ROWS) + 1720
+    assert aside(rownames=years, Year=years, a=A, b=B).keys() == {"rownames", "Year"}

@@ -11,6 +11,7 @@ from benchmarks.series.cases import (
     unrelated,
 )
 from causalgauge.read.table import as_table
+from causalgauge.series.clock.runs import is_listed_in_runs
 from causalgauge.series.clock.structure import with_order_settled
 
 
@@ -180,3 +181,25 @@ def test_two_years_of_each_unlabelled_unit_are_no_series():
 def test_species_listed_island_by_island_are_no_series(public):
     frame = pd.read_csv(public / "data/tables/penguins.csv")
     assert why(frame.drop(columns="year", errors="ignore")) is None
+
+
+def test_sweeps_under_settings_are_no_series():
+    rng = np.random.default_rng(0)
+    rows = [
+        (angle, speed, 100 * 1.26**step)
+        for angle in (0, 1.5, 3, 5.4, 7.3, 9.9)
+        for speed in (71.3, 55.5, 39.6, 31.7)
+        for step in range(rng.integers(4), rng.integers(12, 20))
+    ]
+    frame = pd.DataFrame(rows, columns=["angle", "speed", "pitch"])
+    peak = np.log(frame.pitch * (1 + frame.angle) / frame.speed) - 4
+    assert why(frame.assign(sound=120 - peak**2 + 0.1 * rng.normal(size=len(frame)))) is None
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_measurements_shared_by_uneven_runs_are_places_and_by_even_ones_a_slower_series(even):
+    rng = np.random.default_rng(0)
+    run = np.repeat(range(60), 8 if even else rng.geometric(1 / 8, 60))
+    shared = {name: autoregressive(rng, 60, 0.8)[run] for name in "abc"}
+    frame = shared | {name: autoregressive(rng, len(run), 0.9) for name in "xy"}
+    assert is_listed_in_runs(as_table(frame).columns) != even

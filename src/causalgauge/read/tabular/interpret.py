@@ -77,6 +77,9 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
     groupings.sort(key=lambda grouping: -len(grouping.levels))
     roles = dict.fromkeys(line.names if line else (), "the time of each row")
     roles |= dict.fromkeys(keys, UNIT_ROLE)
+    for name in contents.keys() - {*roles, *choices.variables}:
+        if line and isinstance(own := contents[name], np.ndarray) and (own == line.values).all():
+            aside[name] = f"a copy of '{line.names[0]}'"
     rest = {name: cells for name, cells in contents.items() if name not in roles}
     unmeasured = _unmeasured(rest, sheet, choices)
     aside |= unmeasured

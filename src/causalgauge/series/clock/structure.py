@@ -20,6 +20,7 @@ from causalgauge.series.clock.ordering import (
     with_recordings,
 )
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
+from causalgauge.series.clock.runs import is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
 from causalgauge.series.clock.units import between_nats, find_units, find_wave
 from causalgauge.series.lags.scope import check_lags, is_long_enough
@@ -123,6 +124,8 @@ def _why_serial(table: Table) -> str | None:
     times = len(np.unique(table.clock.values)) if table.clock else 0
     timed = _is_timed(table)
     if not timed and (short or any(map(_repeats_years, table.columns))):
+        return None
+    if table.clock is None and is_listed_in_runs(table.columns):
         return None
     if table.clock and not timed and times < FEWEST_TIMES:
         key = Column(table.clock.name, "continuous", table.clock.values)
