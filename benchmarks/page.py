@@ -31,7 +31,8 @@ _PRINTED_ONLY = frozenset(
         *("estimation.many_rows", "estimation.other_mechanisms", "estimation.false_findings"),
         *("estimation.memory", "estimation.real_tables", "exact.structural"),
         *("series.accuracy", "series.coverage", "reading.speed", "reading.refusals"),
-        *("report.opening", "scale.everyday", "timing.calls"),
+        *("report.opening", "scale.everyday", "scale.jobs", "timing.calls"),
+        *("estimation.clusters", "direction.textbook_tables"),
     }
 )
 
