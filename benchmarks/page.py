@@ -53,7 +53,8 @@ def update(page: Path, name: str, text: str, order: Sequence[str]) -> None:
     sections = dict(zip(parts[1::2], parts[2::2], strict=True)) | {name: _abridged(text)}
     shown = [key for key in order if key in sections and key not in _PRINTED_ONLY]
     body = [f"<!-- {key} -->\n{sections[key].strip()}\n" for key in shown]
-    page.write_text("\n".join([_INTRODUCTION.format(machine=_machine()), *body]), "utf-8")
+    introduction = _INTRODUCTION.format(machine=_machine(parts[0]))
+    page.write_text("\n".join([introduction, *body]), "utf-8")
 
 
 def _abridged(text: str) -> str:
@@ -71,7 +72,8 @@ def _cell(value: object) -> str:
     return str(value).replace("|", "\\|")
 
 
-def _machine() -> str:
+def _machine(earlier: str) -> str:
+    """Describe this machine. A peer that is absent keeps the version that was last measured."""
     details = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
     versions = [f"Python {platform.python_version()}"]
@@ -79,6 +81,6 @@ def _machine() -> str:
         try:
             versions.append(f"{package} {version(package)}")
         except PackageNotFoundError:
-            continue
+            versions += re.findall(rf"{package} [\d.]*\d", earlier)
     processor = named[1] if named else platform.machine()
     return f"{os.cpu_count()} cores of {processor}; {', '.join(versions)}"

@@ -57,8 +57,8 @@ pairs and the 64 other real pairs, most of them model-labelled, are weighted by 
 counts as about 57 independent pairs, so its figures are uncertain by some 12 points.
 
 `auto` is trained on pairs whose generator was shaped by looking at the suites. Tübingen and the
-other real pairs were used to choose among designs, so they flatter it too: see the [held-out
-pairs](#direction-pairs-from-textbook-tables). The setting of `kcdc` was chosen on Tübingen.""",
+other real pairs were used to choose among designs, so they flatter it too. The setting
+of `kcdc` was chosen on Tübingen.""",
         ["Pairs", "auto", *rivals[0]],
         [[name, *(f"{100 * share:.1f}" for share in row)] for name, row in table.items()],
     )
