@@ -111,7 +111,7 @@ def reliability(settings: Settings) -> Section:
     figure, rows = Figure(figsize=(4.5, 4.5), layout="constrained"), []
     axes = figure.add_subplot(xlabel="Probability stated", ylabel="Share right")
     axes.plot([0.5, 1], [0.5, 1], color="0.7")
-    for (name, chances), marker in zip(held_out.items(), "os", strict=True):
+    for (name, chances), marker in zip(held_out.items(), "os^v", strict=True):
         stated, right = np.maximum(chances, np.subtract(1, chances)), np.greater(chances, 0.5)
         bands = [np.digitize(stated, _BANDS) == band for band in range(1, len(_BANDS))]
         points = [(stated[band].mean(), right[band].mean()) for band in bands]
@@ -125,7 +125,8 @@ def reliability(settings: Settings) -> Section:
     method = """
 The share of links that point the right way, by the probability stated. Each link of the
 model-labelled training tables is judged by weights that saw no table of its R package, in five
-folds, as `python -m training edges` records them. The measures were chosen on the same folds.
+folds, as `python -m training edges` records them. Pairs are the same links without the other
+columns, as `direction` sees them. The measures were chosen on the same folds.
 """
     header = ["", *(f"From {low:g}" for low in _BANDS[:-1])]
     return Section("Real tables: reliability", method, header, rows, ["reliability.png"])

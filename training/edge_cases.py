@@ -97,6 +97,17 @@ def cases(
             yield each, ((cause, effect) in order) - ((effect, cause) in order)
 
 
+def as_pairs(table: Table, links: list[Case], order: set[tuple[str, str]]) -> list[Case]:
+    """Return a real table's judged links again, each seen without the other columns."""
+    names, found = Problem.of(table, Knowledge()).table.names, []
+    for link in (case for case in links if case.truth and "alone" not in case.evidence.hidden):
+        x, y = (table[names[end]] for end in link.evidence.link[:2])
+        pair = Table((x, y)).take(np.flatnonzero(~np.isnan(x.values + y.values)))
+        own = cases(pair, searched(pair), order)
+        found += [Case(*each, f"{link.table} pairs", link.source) for each in own]
+    return found
+
+
 def all_cases(share: float, jobs: int, cache: Path | None) -> list[Case]:
     """Return the links of this share of the real tables and of the simulated ones."""
     real = labels()[:: round(1 / share)]
@@ -113,4 +124,5 @@ def _of_one(source: dict[str, Any] | int, search: Callable[[Table], list[Skeleto
         names = source["table"], source["table"].split("/")[0]
     if len(table.columns) < 2:
         return []
-    return [Case(*each, *names) for each in cases(table, search(table), order)]
+    found = [Case(*each, *names) for each in cases(table, search(table), order)]
+    return found if isinstance(source, int) else found + as_pairs(table, found, order)

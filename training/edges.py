@@ -1,6 +1,6 @@
 """Fits the weights that turn a link's evidence into a probability: three logistic regressions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import starmap
@@ -59,15 +59,16 @@ def held_out(cases: Sequence[Case]) -> dict[str, list[float]]:
     """
     sizes = Counter(case.source for case in cases if case.source)
     fold = {source: place % _FOLDS for place, (source, _) in enumerate(sizes.most_common())}
-    found: dict[str, list[float]] = {"with names": [], "without names": []}
+    found: dict[str, list[float]] = defaultdict(list)
     for part in sorted(set(fold.values())):
         weights = fit([case for case in cases if fold.get(case.source) != part])
-        for evidence, truth, *_ in (c for c in cases if c.truth and fold.get(c.source) == part):
-            for chances, each in zip(
-                found.values(), (evidence, replace(evidence, names={})), strict=True
-            ):
+        for evidence, truth, table, _ in (c for c in cases if fold.get(c.source) == part):
+            kind = "pairs" if table.endswith(" pairs") else "links"
+            views = {"with": evidence, "without": replace(evidence, names={})} if truth else {}
+            for names, each in views.items():
                 odds = odds_of(each, weights)
-                chances.append(round(odds.probability(truth * odds.total), 4))
+                chance = round(odds.probability(truth * odds.total), 4)
+                found[f"{kind} {names} names"].append(chance)
     return found
 
 

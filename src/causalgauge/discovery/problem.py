@@ -53,7 +53,9 @@ class Problem:
         knowledge = knowledge.matched_to((*table.names, *table.set_aside), table.source)
         wild = _wild_cells(table)
         canonical = (
-            table.take(np.delete(np.arange(len(table)), [row for _, row in wild])) if wild else table
+            table.take(np.delete(np.arange(len(table)), [row for _, row in wild]))
+            if wild
+            else table
         ).canonical()
         most = int(np.clip(_MOST_CELLS / sum(map(_width, table.columns)), *_ROWS))
         prior = GraphPrior.of(knowledge, canonical.names)

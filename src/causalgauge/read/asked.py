@@ -72,8 +72,8 @@ def joined(table: Table, sheet: Sheet, read_from: Table) -> Table:
     """
     origin, notes = _origin(read_from), Notes()
     sheet = replace(sheet, missing=sheet.missing or origin.sheet.missing)
-    if read_from.counted and origin.choices.counts in (None, *sheet.columns):
-        sheet = expanded(sheet, origin.choices)[0]
+    if (counts := _counts(read_from)) in sheet.columns:
+        sheet = expanded(sheet, replace(origin.choices, counts=counts))[0]
     clock = table.clock
     if clock and (times := _times(sheet, read_from)) is not None:
         clock = replace(clock, values=np.append(clock.values, times))
@@ -157,17 +157,26 @@ def _origin(table: Table) -> _Origin:
     return table.origin if isinstance(table.origin, _Origin) else _retraced(table)
 
 
+def _counts(table: Table) -> str | None:
+    """Return the column that counted the rows, which a part of them may not show by itself."""
+    origin = _origin(table)
+    return expanded(origin.sheet, origin.choices)[1] if table.counted else None
+
+
 def _parted(
     table: Table, usual: Bools, asked: Bools, note: str, without: str = ""
 ) -> tuple[Table, Sheet]:
     origin = _origin(table)
-    columns, choices = dict(origin.sheet.columns), origin.choices
+    columns, choices = dict(origin.sheet.columns), replace(origin.choices, counts=_counts(table))
     if (clock := table.clock) and (times := _times(origin.sheet, table)) is not None:
         # A part alone may not show which of day and month comes first, or that it is a clock.
         columns = {name: cells for name, cells in columns.items() if name not in _clocks(table)}
         columns[clock.name] = Instants(times) if clock.dated else times
         choices = replace(choices, time=None if clock.name == without else clock.name)
-    elif not table.groupings and np.flatnonzero(usual).max(initial=0) > asked.argmax():
+    elif (
+        not (table.groupings or table.counted)
+        and np.flatnonzero(usual).max(initial=0) > asked.argmax()
+    ):
         # If the rows are a series, only the file's order says where these belong.
         columns[_ORDER], choices = np.arange(1.0, len(asked) + 1), replace(choices, time=_ORDER)
     columns.pop(without, None)

@@ -1,10 +1,16 @@
 """The links that a search over series found, and what a result says of their directions."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from causalgauge.discovery.orientation.calibration import DECIDED
+import numpy as np
+from scipy.special import expit, logit
+
+from causalgauge.discovery.orientation.calibration import DECIDED, name_odds
+from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.basis import normal_scores
 from causalgauge.results.arrow import Arrow
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.links import Problem
@@ -12,8 +18,10 @@ from causalgauge.series.lags.structure import Structure
 
 Cut = tuple[Link, ...]
 
-# The probability of a lagged link among series that move together, where no model fits.
-_UNTRUSTED = 0.75
+# Where no model fits, the probability of a faint lagged link, and the log odds that each nat a row
+# adds to it. A link that explains 42% of what the rest of the past leaves is then decided.
+_UNTRUSTED, _PER_NAT = 0.75, 4.0
+_VOLATILITY_LAGS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +31,7 @@ class Evidence:
     structure: Structure
     searched: Problem
     whole: Problem
+    _odds: dict[tuple[int, int], tuple[float, float]] = field(default_factory=dict, init=False)
 
     def equation(self, target: int, shocked: Iterable[int]) -> Equation:
         """Return a target's equation on all rows, reading these series by their fresh noise."""
@@ -49,9 +58,10 @@ class Evidence:
                 "probability": 0.5,
             }
         edge = None if all(link.lag for link in links) else self.structure.instant[cause, effect]
-        chance = self._by_time(cause, effect) if any(link.lag for link in links) else 0.0
+        lagged = any(link.lag for link in links)
+        by_time, chance = self._by_time(cause, effect) if lagged else (0.0, 0.0)
         if edge is None or chance >= min(edge.probability or 0.5, DECIDED):
-            reason = "time" if chance >= DECIDED else "undecided"
+            reason = "time" if by_time >= DECIDED else "name" if chance >= DECIDED else "undecided"
             return {"directed": chance >= DECIDED, "reason": reason, "probability": chance}
         return {
             "directed": edge.reason != "undecided",
@@ -61,16 +71,32 @@ class Evidence:
             "maybe_confounded": edge.confounded,
         }
 
-    def _by_time(self, cause: int, effect: int) -> float:
-        """Return the probability that a lagged link points forward in time.
+    def _by_time(self, cause: int, effect: int) -> tuple[float, float]:
+        """Return the probability that a lagged link points forward, without names and with them.
 
-        Among series that move together, one's past also predicts another by standing in for what
-        noise or coarse sampling hid of that one's own past. So it counts as far as the model fits.
+        One series' past also predicts another by standing in for what noise, bursts or coarse
+        sampling hid of that one's own past. So time counts in full only as far as the model fits.
         """
         if cause == effect or not self.structure.scope.instant[effect, cause]:
-            return 1.0
+            return 1.0, 1.0
+        if (cause, effect) not in self._odds:
+            self._odds[cause, effect] = self._weighed(cause, effect)
+        return self._odds[cause, effect]
+
+    def _weighed(self, cause: int, effect: int) -> tuple[float, float]:
+        equations, links = self.searched.equations, self.structure.families[effect].links
+        screen = self.searched.screen(equations[effect])
+        full = screen.residual(links)
+        others = screen.residual([k for k in links if k.source != cause or not k.lag], full.rows)
+        left = [max(float(np.sum(fit.errors**2)), 1e-300) for fit in (others, full)]
+        odds = logit(_UNTRUSTED) + _PER_NAT * math.log(left[0] / left[1]) / 2
+        ends = equations[cause].response, equations[effect].response
+        named = max(name_odds(*ends), 0.0) * self.structure.scope.use_names
         trusts = [trust for group, trust in self.structure.tied if {cause, effect} <= set(group)]
-        return round(_UNTRUSTED + (1 - _UNTRUSTED) * min(trusts, default=1.0), 3)
+        # A category's errors are as large as its chances make them.
+        trust = min([*trusts, 1.0 if ends[1].levels else _steadiness(full.errors[:, 0])])
+        plain, aided = (trust + (1 - trust) * expit(odds + extra) for extra in (0.0, named))
+        return math.floor(plain * 1000) / 1000, math.floor(aided * 1000) / 1000
 
     def hidden(self, names: Sequence[str]) -> tuple[dict[str, Any], ...]:
         """Return the hidden drivers, as a result lists them."""
@@ -78,6 +104,14 @@ class Evidence:
             {"name": f"driver {k}", "kind": "common cause", "columns": [names[s] for s in series]}
             for k, series in enumerate(self.structure.driven, start=1)
         )
+
+
+def _steadiness(errors: Floats) -> float:
+    """Return the probability, by BIC, that errors' sizes have no memory (McLeod and Li 1983)."""
+    sizes, count = normal_scores(np.abs(errors - np.median(errors))), len(errors)
+    lags = range(1, min(_VOLATILITY_LAGS, count // 4) + 1)
+    memory = max(sum(sizes[lag:] @ sizes[:-lag] for lag in lags) / max(sizes @ sizes, 1e-300), 0)
+    return float(expit(math.log(count) - count * memory**2 / max(len(lags), 1) / 2))
 
 
 def in_order_of_lag(rows: Iterable[Arrow]) -> tuple[Arrow, ...]:

@@ -13,7 +13,8 @@ from typing import TypeAlias
 
 from scipy.special import expit
 
-from causalgauge.discovery.orientation.evidence import Evidence, Measures
+from causalgauge.data.table import Column
+from causalgauge.discovery.orientation.evidence import Evidence, Measures, name_measures
 
 Weights: TypeAlias = dict[str, Measures]
 
@@ -67,6 +68,11 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     # Where no model fits, every link looks confounded. And a link that is merely weak is not `<->`.
     hidden = min(trust * hidden, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
     return Odds(graph, sums["marginals"], name, trust=trust, hidden=hidden)
+
+
+def name_odds(cause: Column, effect: Column) -> float:
+    """Return the log odds of an arrow by the columns' names alone."""
+    return _summed(name_measures(cause, effect), shipped()["names_alone"])
 
 
 def outranked(prior: float, data: float) -> float:

@@ -88,6 +88,8 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         measured = sum(end.warps is not None for end in ends)
         fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
         differences = {name: marginals[a][name] - marginals[b][name] for name in marginals[a]}
+        # One link shows less of its table, so its signs have weights of their own.
+        lone_fit = {f"lone_{name}": x for name, x in fit.items()} | {"lone_fine_ends": fine}
         if tally is not None:
             left = math.tanh(max(own.dependence or 0, 0) / 30)
             mark = mark | {"alone": 1.0, "arrow": math.asinh(tally.arrow), "pair_dependence": left}
@@ -95,8 +97,8 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
             link,
             _graph(link, tally, measured, any(end.ordered for end in ends)),
             differences | {"degree": math.log(degree[a] / degree[b])},
-            _names(design.columns[a], design.columns[b]) if score.prior.use_names else {},
-            fit | {"measured_ends": measured / 2, "alone": 1.0 * alone, "alone_fine": alone * fine},
+            name_measures(design.columns[a], design.columns[b]) if score.prior.use_names else {},
+            (lone_fit if alone else fit) | {"measured_ends": measured / 2},
             table_signs | mark | {"spared": spared.get((a, b), 0.0)},
             own.spared,
             tally.votes if tally else {},
@@ -135,7 +137,8 @@ def _margin(link: Link) -> float:
     return link.loss / math.hypot(error, 1)
 
 
-def _names(cause: Column, effect: Column) -> Measures:
+def name_measures(cause: Column, effect: Column) -> Measures:
+    """Return what two columns' names say of their order."""
     found: Counter[str] = Counter(sequence=sequence_order(cause.name, effect.name))
     first, second = stage_of(cause.name), stage_of(effect.name)
     for stage, sign in ((first, 1), (second, -1)):

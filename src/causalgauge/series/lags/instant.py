@@ -51,7 +51,7 @@ def orient_group(shared: tuple[Problem, Sequence[Forecast]], group: list[int]) -
 def unordered(cause: int, effect: int, known: bool) -> Finding:
     """Return an edge that joins only the noise of two series, to which the past gives no order."""
     reason: Reason = "knowledge" if known else "undecided"
-    return Finding(cause, effect, reason, None, 1.0 if known else 0.5, True)
+    return Finding(cause, effect, reason, None, 1.0 if known else 0.5, True, trust=0.0)
 
 
 def is_tangled(problem: Problem, forecasts: Sequence[Forecast], group: Sequence[int]) -> bool:

@@ -1,0 +1,42 @@
+"""A lagged link is decided by time only as far as the model fits."""
+
+import numpy as np
+import pytest
+
+import causalgauge as cg
+
+
+def lagged(weight, bursts, names=("x", "y")):
+    rng, steps = np.random.default_rng(0), 1500
+    cause, noise = rng.normal(size=(2, steps))
+    if bursts:
+        noise *= np.repeat(rng.choice([0.3, 1.4], steps // 10), 10)
+    table = dict(zip(names, (cause, weight * np.roll(cause, 1) + noise), strict=True))
+    return table, names
+
+
+def link(case, **options):
+    table, names = case
+    (found,) = cg.discover(table, lags=2, **options).arrows
+    assert (found.cause, found.effect) == names
+    return found
+
+
+@pytest.mark.parametrize(("weight", "bursts"), [(0.3, False), (1.5, True)])
+def test_time_decides_where_the_model_fits_or_the_link_is_strong(weight, bursts):
+    found = link(lagged(weight, bursts))
+    assert found.directed
+    assert found.reason == "time"
+
+
+def test_a_faint_link_into_a_bursty_series_is_undecided():
+    found = link(lagged(0.3, bursts=True))
+    assert not found.directed
+    assert 0.75 <= found.probability < 0.9
+
+
+def test_names_can_decide_it_but_never_turn_it():
+    case = lagged(0.3, True, ("rainfall", "sales"))
+    assert link(case).reason == "name"
+    assert not link(case, use_names=False).directed
+    assert link(lagged(0.3, True, ("sales", "rainfall"))).probability >= 0.75
