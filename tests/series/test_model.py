@@ -48,3 +48,13 @@ def test_a_series_that_is_not_on_its_own_scale_is_neither_set_nor_forecast_from(
         cointegrated.do({"x": 100})
     with pytest.raises(cg.InputError, match="takes 'x' in another form"):
         cointegrated.predict({"x": [100, 101], "y": [80, 81]}, "y")
+
+
+def test_series_without_any_lag_are_still_steps_in_time():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=300)
+    rows = {"x": x, "y": rng.poisson(np.exp(0.5 * x + np.linspace(-1, 1, 300)))}
+    model = cg.fit_series(rows, lags=1, knowledge={"exogenous": ["x"]})
+    assert len(model.sample(20)) == 20
+    with pytest.raises(cg.InputError, match="independent rows"):
+        cg.what_if(model, rows, {"x": 0.0})

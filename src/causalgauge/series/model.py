@@ -128,6 +128,11 @@ class SeriesModel(CausalModel):
         super().__init__(parents, equations, states)
         self._forms = forms
 
+    @property
+    def reach(self) -> int:
+        """At least 1, since trends and seasons run in time even where no lag was found."""
+        return max(super().reach, 1)
+
     def predict(self, rows: Any, outcome: str, *, rng: Seed = 0) -> Any:
         """Forecast each of consecutive rows, if the outcome's equation reads them as they are."""
         outcome = match_name(outcome, self.parents, "node", "the model")
