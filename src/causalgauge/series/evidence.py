@@ -110,7 +110,8 @@ def _steadiness(errors: Floats) -> float:
     """Return the probability, by BIC, that errors' sizes have no memory (McLeod and Li 1983)."""
     sizes, count = normal_scores(np.abs(errors - np.median(errors))), len(errors)
     lags = range(1, min(_VOLATILITY_LAGS, count // 4) + 1)
-    memory = max(sum(sizes[lag:] @ sizes[:-lag] for lag in lags) / max(sizes @ sizes, 1e-300), 0)
+    products = np.sum([sizes[lag:] @ sizes[:-lag] for lag in lags])
+    memory = max(float(products / (sizes @ sizes + 1e-300)), 0.0)
     return float(expit(math.log(count) - count * memory**2 / max(len(lags), 1) / 2))
 
 
