@@ -265,6 +265,11 @@ def _series(
 def _with_drivers(result: Analysis, outcome: str | None) -> Analysis:
     if outcome is None:
         return result
+    if outcome not in result.nodes:
+        raise InputError(
+            f"Time or the recording fixes the outcome '{outcome}' exactly, so as a series it has "
+            "no drivers. Name another, or take the rows as independent with --lags 0."
+        )
     import pandas as pd
 
     from causalgauge.queries.effects.drivers import drivers

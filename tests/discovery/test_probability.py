@@ -117,9 +117,11 @@ def test_a_link_that_only_the_knowledge_makes_is_reported():
     assert notes_with(found, "The data conflict with the knowledge")
 
 
-def test_a_hidden_cause_of_two_columns_with_causes_of_their_own_is_marked():
+@pytest.mark.parametrize("decimals", [3, 12])
+def test_a_hidden_cause_of_two_columns_with_causes_of_their_own_is_marked(decimals):
     a, d, hidden, e, f = noises(5, 1500)
-    found = cg.discover({"a": a, "b": a + hidden + 0.7 * e, "c": d + hidden + 0.7 * f, "d": d})
+    table = {"a": a, "b": a + hidden + 0.7 * e, "c": d + hidden + 0.7 * f, "d": d}
+    found = cg.discover({name: values.round(decimals) for name, values in table.items()})
     assert pairs(found) == {"ab", "bc", "cd"}
     assert [entry["columns"] for entry in found.to_dict()["hidden"]] == [["b", "c"]]
     assert not {("b", "c"), ("c", "b")} & arrows(found)

@@ -65,8 +65,10 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     name = outranked(sums["names"] + sums["names_alone"], sums["exact"])
     # A column whose name puts it first, such as age, seldom has a hidden cause.
     hidden = float(expit(_summed(evidence.hidden, known["hidden"]) - abs(name)))
-    # Where no model fits, every link looks confounded. And a link that is merely weak is not `<->`.
-    hidden = min(trust * hidden, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
+    # Where no model fits, every link looks confounded, though misfit seldom makes parents cancel.
+    hidden *= 1 - (1 - trust) * (1 - evidence.hidden.get("cancelled", 0.0))
+    # A link that is merely weak is not `<->`.
+    hidden = min(hidden, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
     return Odds(graph, sums["marginals"], name, trust=trust, hidden=hidden)
 
 

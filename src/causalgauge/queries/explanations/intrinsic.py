@@ -16,6 +16,8 @@ from causalgauge.queries.explanations.shapley import random_orders, swapped
 
 # Runs times nodes, and the limits on the runs.
 _WORK, _FEWEST_RUNS, _MOST_RUNS = 200_000, 2_000, 16_000
+# Each node is replayed at each step after each turn, so many series with long lags get fewer runs.
+_MOST_REPLAYED, _FEWEST_LONG_RUNS = 20_000_000, 300
 # A series runs for so many times its longest lag, and this many steps more.
 _REACHES, _STEPS = 4, 30
 
@@ -33,6 +35,8 @@ def intrinsic_influence(model: CausalModel, outcome: str, rng: Seed = 0) -> dict
     equations = {node: _replayable(model, node) for node in model.order if node in needed}
     steps = _REACHES * model.reach + _STEPS if model.reach else 1
     runs = int(np.clip(_WORK // (len(equations) * steps), _FEWEST_RUNS, _MOST_RUNS))
+    if model.reach:
+        runs = min(runs, max(_MOST_REPLAYED // (len(equations) ** 2 * steps), _FEWEST_LONG_RUNS))
     levels = ndtri((np.arange(runs) + 0.5) / runs)
     noises = {
         node: (first, second)
