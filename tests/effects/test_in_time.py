@@ -81,3 +81,11 @@ def test_seat_belt_law(public):
 def test_series_with_a_hidden_driver_get_no_number(public):
     found = cg.effect(public / "cases/hidden_driver.csv", "x", "y")
     assert found.estimate is None and "hidden series" in found.summary
+
+
+def test_a_series_with_a_quarter_of_its_cells_missing_has_an_effect():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 400))
+    frame = pd.DataFrame({"x": x, "y": 2 * np.roll(x, 1) + 0.5 * noise})
+    found = cg.effect(frame.mask(rng.random(frame.shape) < 0.25), "x", "y", values=(0, 1), lags=1)
+    assert found.estimate == pytest.approx(2, abs=0.3)

@@ -150,3 +150,13 @@ def test_driver_that_a_search_missed_is_found_by_its_effect():
     assert found["role"].tolist() == ["direct", "direct", "direct", "unrelated"]
     assert found["overlap"][0] > 0.9
     assert found["decided"].tolist() == [False, False, True, True]
+
+
+def test_what_if_reads_numbers_stored_as_text_as_the_fit_did():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    frame = pd.DataFrame({"x": x, "y": 2 * x + noise}).round(3)
+    text = frame.astype(str)
+    text.loc[0, "y"], frame.loc[0, "y"] = "n/a", np.nan
+    model = cg.fit(text, [("x", "y")])
+    expected = cg.what_if(model, frame, {"x": 1})
+    pd.testing.assert_frame_equal(cg.what_if(model, text, {"x": 1}), expected)

@@ -12,12 +12,13 @@ from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Table
 from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.fitted import FittedModel
 from causalgauge.numerics.arrays import Seed
 from causalgauge.queries.effects.question import shown, stored
 from causalgauge.queries.effects.what_if import counterfactual_rows
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
-from causalgauge.read.table import as_table
+from causalgauge.read.table import as_column, as_table
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.what_if import WhatIf
 from causalgauge.results.wording import value_text
@@ -53,7 +54,12 @@ def what_if(model: Any, rows: Any, values: Mapping[str, Any], *, rng: Seed = 0) 
         raise InputError(f"rows must be a frame or a dict of columns ({error}).") from None
     links = model.arrows if isinstance(model, ArrowResult) else ()
     shared = {(a.cause, a.effect) for a in links if a.directed is False and a.maybe_confounded}
-    return counterfactual_rows(model_of(model), frame, values, as_generator(rng), shared)
+    model, frame = model_of(model), frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        if isinstance(model, FittedModel) and name in model.parents and name not in model.states:
+            # Numbers that are stored as text are read as they were for the fit.
+            frame[name] = as_column(frame[name], str(name), "continuous").values
+    return counterfactual_rows(model, frame, values, as_generator(rng), shared)
 
 
 def what_if_table(

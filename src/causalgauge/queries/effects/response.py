@@ -50,6 +50,7 @@ def response_curve(
         slopes = (change * step_response(moved, count) - path) / sizes[:, None]
         errors = np.sqrt(timeline.variance_of_sum(slopes.T @ np.array(list(influence.values()))))
         freedom = max(len(timeline) - len(sizes), 2)
+    path[np.abs(path) < 1e-9 * np.abs(path).max()] = 0  # Rounding error, as after a difference.
     last = count if settles else count - 1
     moving = np.flatnonzero(np.abs(path[:count] - path[last]) > 0.01 * np.abs(path).max())
     shown = min(max(moving.max(initial=0) + 2, len(weights)), count)
@@ -115,6 +116,12 @@ def _equation(
         min(_USUAL_LAGS, len(timeline) // (4 * _ROWS_PER_TERM * len(first)), length // 5), fewest
     )
     terms = [Parent(name, lag) for lag in range(most + 1) for name in first if lag >= first[name]]
+    # With missing cells, each further lag costs rows: together they may take half.
+    gaps = np.isnan([series[target], *(timeline.lagged(series[n], lag) for n, lag in terms)])
+    complete = (rows & ~np.logical_or.accumulate(gaps)).sum(axis=1)
+    left_at = {term.lag: count for term, count in zip(terms, complete[1:], strict=True)}
+    most = max(lag for lag, count in left_at.items() if 2 * count >= left_at[fewest])
+    terms = [term for term in terms if term.lag <= most]
     lagged = [timeline.lagged(series[name], lag) for name, lag in terms]
     block = np.array([series[target], timeline.ticks, *calendar, *lagged])
     rows, fixed = rows & ~np.isnan(block).any(axis=0), 1 + len(calendar)
