@@ -168,13 +168,20 @@ def _table_fit(
     ]
     left = [sign.dependence for sign in signs if sign.dependence is not None]
     distinct = np.array([marginals[k]["distinct"] for k in linked])
+    finest = max((marginals[k] for k in linked), key=lambda own: (own["distinct"], own["normal"]))
+    fine = float(distinct.max() > _FINE)
+    rows = math.log(min(design.size, 2000) / 500)
     return {
         "constant": 1.0,
-        "rows": math.log(min(design.size, 2000) / 500),
+        "rows": rows,
         "fine": float(np.mean(distinct > _FINE)),
         "untied": float(np.mean(distinct > 0.99)),
         "most_normal": max(marginals[k]["normal"] for k in linked),
         "any_untied": float(distinct.max() > 0.99),
+        # A finely recorded column shows best whether its values are as regular as a model's.
+        "any_fine": fine,
+        "fine_rows": fine * rows,
+        **{f"fine_{name}": fine * finest[name] for name in ("normal", "skew", "heaped")},
         "finest": math.log(design.size) * distinct.max() - 5,
         **{name: float(np.mean([marginals[k][name] for k in linked])) for name in _RECORDING},
         "uneven": float(np.mean([1.0 * node.uneven for node in nodes] or [0.5])),
