@@ -9,7 +9,7 @@ from causalgauge import read_model
 
 
 def families(settings: Settings) -> Section:
-    settings.need("causallearn", "lingam")
+    settings.need("causallearn", "flopsearch", "lingam")
     path = contest.reference(settings)
     names = [*contest.simulator(path)["FAMILIES"], "mixed"]
     seeds = 1 if settings.quick else 20
@@ -25,18 +25,18 @@ that is joined, left apart or pointed wrongly. Tables have 1,000 rows, 10 column
 an empty graph makes 15 errors. An undecided edge counts as an error, except in `linear_gaussian`,
 which is scored against its equivalence class. `mixed` is `benchmarks/discovery/mixed_graphs.py`,
 with skewed, half-zero, count, ordinal, binary and categorical columns; the others are from
-`reference/graph_families.py`. The peers run with their defaults, PC at level 0.05. PC with RCIT is
-too slow for this many seeds and has its own section below.
+`reference/graph_families.py`. The peers run with their defaults, PC at level 0.05. FLOP has its
+authors' example settings.
 
 The search's settings were chosen on seeds 100 to 115 of these families. The first four families are
-within its model, which flatters it, and PC, GES and BOSS cannot orient beyond the equivalence
+within its model, which flatters it, and PC, GES, BOSS and FLOP cannot orient beyond the equivalence
 class.
 """
     return Section("Graph discovery: simulated tables", method, ["Family", *methods], rows)
 
 
 def known_graphs(settings: Settings) -> Section:
-    settings.need("causallearn", "lingam")
+    settings.need("causallearn", "flopsearch", "lingam")
     path = contest.reference(settings)
     sachs = pd.read_csv(settings.public("data/tables/sachs.csv"))
     consensus = pd.read_csv(settings.public("data/graphs/sachs_consensus.csv")).to_numpy()

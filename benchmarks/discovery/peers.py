@@ -37,12 +37,20 @@ def _lingam(values):
     return (DirectLiNGAM().fit(values).adjacency_matrix_.T != 0).astype(int)
 
 
+def _flop(values):
+    from flopsearch import flop
+
+    standard = (values - values.mean(axis=0)) / values.std(axis=0)
+    return (flop(standard, 2.0, restarts=50) != 0).astype(int)
+
+
 PEERS = {
     "PC, Fisher-z": lambda values: _pc(values, "fisherz"),
     "PC, RCIT": lambda values: _pc(values, "rcit"),
     "GES": _ges,
     "BOSS": _boss,
     "DirectLiNGAM": _lingam,
+    "FLOP": _flop,
 }
 DISCRETE_PEERS = {"PC, G-test": lambda values: _pc(values, "gsq")}
 

@@ -9,17 +9,17 @@ from causalgauge.examples import load_example
 
 
 def against_rcit(settings: Settings) -> Section:
-    settings.need("causallearn", "lingam")
+    settings.need("causallearn", "flopsearch", "lingam")
     path = contest.reference(settings)
     seeds, size = (1, (300, 4, 3)) if settings.quick else (2, (1000, 10, 15))
-    for ours in contest.OURS:
-        contest.simulated(path, ours, "nonlinear", 0, 200)  # Loads what the method imports.
+    for name in ("causalgauge", "FLOP"):
+        contest.simulated(path, name, "nonlinear", 0, 200)  # Loads what the method imports.
     outcomes = {
         f"`{family}`": np.mean(
             [
                 [
                     contest.simulated(path, m, family, seed, *size)
-                    for m in (*contest.OURS, contest.RCIT)
+                    for m in ("causalgauge", contest.RCIT, "FLOP")
                 ]
                 for seed in range(seeds)
             ],
@@ -29,26 +29,23 @@ def against_rcit(settings: Settings) -> Section:
     }
     outcomes["Mean"] = np.mean(list(outcomes.values()), axis=0)
     rows = [
-        [name, auto[0], pc[0], rcit[0], auto[1], rcit[1], rcit[1] / auto[1], rcit[1] / pc[1]]
-        for name, (auto, pc, rcit) in outcomes.items()
+        [name, auto[0], rcit[0], flop[0], auto[1], rcit[1], flop[1]]
+        for name, (auto, rcit, flop) in outcomes.items()
     ]
     method = f"""
-`discover` and causal-learn's PC with RCIT, the one peer here that sees nonlinear dependence, in
-turn on the same tables of {size[0]:,} rows by {size[1]} columns: {seeds} seeds a family. Our time
-includes typing the columns and finding the reason and firmness of every arrow. `pc` is our
-`method="pc"`; the other columns are the default method.
+`discover`, PC with RCIT (the one peer here that sees nonlinear dependence) and the linear FLOP, in
+turn on the same tables of {size[0]:,} rows by {size[1]} columns: {seeds} seeds a family.
 """
     header = [
         "Family",
         "Errors",
-        "`pc`'s errors",
         "RCIT's errors",
+        "FLOP's errors",
         "Seconds",
         "RCIT's seconds",
-        "Times as fast",
-        "`pc` times as fast",
+        "FLOP's seconds",
     ]
-    return Section("Graph discovery: beside PC with RCIT", method, header, rows)
+    return Section("Graph discovery: speed beside RCIT and FLOP", method, header, rows)
 
 
 def sizes(settings: Settings) -> Section:
