@@ -56,9 +56,9 @@ have 100 pairs of 1,000 rows each (Tagasovska et al. 2020; Mooij et al. 2016). T
 pairs and the 64 other real pairs, most of them model-labelled, are weighted by source. Tübingen
 counts as about 57 independent pairs, so its figures are uncertain by some 12 points.
 
-`auto` is trained on pairs whose generator was shaped by looking at the suites. Tübingen and the
-other real pairs were used to choose among designs, so they flatter it too. The setting
-of `kcdc` was chosen on Tübingen.""",
+`auto` gets no names here. It is trained on other real tables, and on simulated pairs that were
+shaped by looking at the suites. Its design was chosen with Tübingen and the other real pairs in
+view, though its present weights were not. The setting of `kcdc` was chosen on Tübingen.""",
         ["Pairs", "auto", *rivals[0]],
         [[name, *(f"{100 * share:.1f}" for share in row)] for name, row in table.items()],
     )
@@ -91,7 +91,7 @@ def calibration(settings: Settings) -> Section:
     return Section(
         "Direction: calibration",
         """Each cell gives the weighted per cent right, then in brackets the mean stated probability
-and the number of pairs. The probabilities were fitted to simulated pairs only.""",
+and the number of pairs. None of these pairs was trained on.""",
         ["Pairs", *REAL.values(), "Nine suites"],
         list(zip(groups, *columns, strict=True)),
     )
