@@ -91,7 +91,7 @@ def calibration(settings: Settings) -> Section:
     return Section(
         "Direction: calibration",
         """Each cell gives the weighted per cent right, then in brackets the mean stated probability
-and the number of pairs. None of these pairs was trained on.""",
+and the number of pairs.""",
         ["Pairs", *REAL.values(), "Nine suites"],
         list(zip(groups, *columns, strict=True)),
     )
