@@ -93,13 +93,15 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         if tally is not None:
             left = math.tanh(max(own.dependence or 0, 0) / 30)
             mark = mark | {"alone": 1.0, "arrow": math.asinh(tally.arrow), "pair_dependence": left}
+        mark = mark | {"spared": spared.get((a, b), 0.0), "measured_ends": measured / 2}
+        mark |= {} if alone else {name: fit[name] for name in ("firm", "tied")}
         return Evidence(
             link,
             _graph(link, tally, measured, any(end.ordered for end in ends)),
             differences | {"degree": math.log(degree[a] / degree[b])},
             name_measures(design.columns[a], design.columns[b]) if score.prior.use_names else {},
             (lone_fit if alone else fit) | {"measured_ends": measured / 2},
-            table_signs | mark | {"spared": spared.get((a, b), 0.0)},
+            table_signs | mark,
             own.spared,
             tally.votes if tally else {},
         )
@@ -196,15 +198,17 @@ def _table_signs(signs: Sequence[Signs], own: Sequence[Measures]) -> Measures:
     """Return the signs that a table has any hidden cause, which puts all its links in doubt."""
     gains = [sign.stand_in for sign in signs if sign.stand_in is not None]
     left = [sign.dependence for sign in signs if sign.dependence is not None]
+    means = {
+        f"mean_{name}": float(np.mean([each[name] for each in own]))
+        for name in ("shielded", "earned", "loss", "dependence")
+    }
     return {
         "constant": 1.0,
         "best_stand_in": math.tanh(max(gains, default=0.0) / 8),
         "any_stand_in": math.tanh(max([0.0, *gains]) / 3),
         "most_dependence": math.tanh(max(left, default=0.0) / 15),
-        **{
-            f"mean_{name}": float(np.mean([each[name] for each in own]))
-            for name in ("shielded", "earned", "loss", "dependence")
-        },
+        **means,
+        "mean_earned_by_loss": means["mean_earned"] * means["mean_loss"],
     }
 
 
@@ -216,6 +220,7 @@ def _link_signs(score: Score, link: Link, signs: Signs, parents: Sequence[Parent
         "earned": math.log(earned + 0.01) + 2,
         "dependence": math.asinh((signs.dependence or 0.0) / 4),
         "loss": math.asinh(link.loss / 4),
+        "margin": math.asinh(_margin(link)),
         "shielded": float(any(o in parents[cause] or cause in parents[o] for o in others)),
     }
     if signs.stand_in is None:
