@@ -88,7 +88,8 @@ def hidden_pairs(settings: Settings) -> Section:
         """`hidden_pairs` of `reference/untidy_families.py`, from seed 0: 1,000 rows, 10 columns, 10
 arrows and three unmeasured causes. A decided arrow is false unless its cause does cause its effect.
 FCI's claims are its `-->` edges. The peers run with their defaults. For equal recall, our arrows
-are taken in order of probability until they hold as many true ones as the peer's.""",
+are taken in order of probability until they hold as many true ones as the peer's. Our measures of
+a hidden cause were chosen with seeds 20 to 31 of the simulated families in view.""",
         ["Method", "Seeds", "Found, %", "False, %", "False", "False at equal recall", "Seconds"],
         rows,
     )

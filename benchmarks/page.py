@@ -19,7 +19,7 @@ stated, and vary by about a fifth.
 
 Machine and peers: {machine}.
 """
-_PEERS = ("dowhy", "causal-learn", "lingam", "tigramite")
+_PEERS = ("dowhy", "causal-learn", "flopsearch", "lingam", "tigramite")
 _LONGEST_TABLE = 10
 # Checks for maintainers, which a run prints but the page leaves out.
 _PRINTED_ONLY = frozenset(
