@@ -32,7 +32,8 @@ _PRINTED_ONLY = frozenset(
         *("estimation.memory", "estimation.real_tables", "exact.structural"),
         *("series.accuracy", "series.coverage", "reading.speed", "reading.refusals"),
         *("report.opening", "scale.everyday", "scale.jobs", "timing.calls"),
-        *("estimation.clusters", "direction.textbook_tables"),
+        *("estimation.clusters", "direction.textbook_tables", "direction.paper_models"),
+        *("direction.calibration", "timing.cells"),
     }
 )
 
