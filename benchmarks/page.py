@@ -26,7 +26,7 @@ _PRINTED_ONLY = frozenset(
     {
         *("direction.against_anm", "direction.direction_speed", "direction.deviance_speed"),
         *("direction.restraint", "direction.time_arrow", "direction.paper_gdp"),
-        *("discovery.against_rcit", "discovery.false_alarms", "discovery.sizes"),
+        *("discovery.false_alarms", "discovery.sizes"),
         *("effects.many_rows", "root_causes.speed", "hidden.siblings", "hidden.false_alarms"),
         *("estimation.many_rows", "estimation.other_mechanisms", "estimation.false_findings"),
         *("estimation.memory", "estimation.real_tables", "exact.structural"),
