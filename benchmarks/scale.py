@@ -128,8 +128,8 @@ def jobs(settings: Settings) -> Section:
         same = "yes" if one.output == two.output else "no"
         rows.append([f"`{command}`", f"{shape[0]:,} x {shape[1]}", *times, same])
     method = f"""
-Wall-clock seconds of the whole command on the `{_FAMILY}` family, seed 0. Reading the file takes
-one core, and the search over orders in `analyze` keeps a second one only partly busy.
+Wall-clock seconds of the whole command on the `{_FAMILY}` family, seed 0. Reading the file and
+the search over orders take one core.
 """
     header = ["Command", "Table", "One job", "Two jobs", "Ratio", "Identical JSON"]
     return Section("One job against two", method, header, rows)
