@@ -10,21 +10,9 @@ import pandas as pd
 import causalgauge as cg
 import causalgauge.effects.effect  # Loaded now, so that no timing includes it.
 from benchmarks.harness import Section, Settings, timed
+from benchmarks.root_causes.peer import fitted as dowhy_model
 
 COLLEGE = ["exper", "black", "south", "married", "smsa"]
-
-
-def _dowhy_model(data, arrows):
-    import networkx as nx
-    from dowhy import gcm
-
-    gcm.config.disable_progress_bars()
-    gcm.config.set_default_n_jobs(1)
-    gcm.util.general.set_random_seed(0)
-    model = gcm.InvertibleStructuralCausalModel(nx.DiGraph(arrows))
-    gcm.auto.assign_causal_mechanisms(model, data)
-    gcm.fit(model, data)
-    return model
 
 
 def _dowhy_effect(model, data, cause, outcome, low, high):
@@ -37,7 +25,7 @@ def _dowhy_effect(model, data, cause, outcome, low, high):
 def _dowhy_adjusted(data):
     rest = data.columns.drop(["treatment", "y"])
     arrows = [(name, "y") for name in (*rest, "treatment")]
-    return _dowhy_effect(_dowhy_model(data, arrows), data, "treatment", "y", 0, 1)
+    return _dowhy_effect(dowhy_model(data, arrows), data, "treatment", "y", 0, 1)
 
 
 def simulated_outcomes(settings: Settings) -> Section:
@@ -113,7 +101,7 @@ def _system(folder: str, seed: int, peer: bool) -> list[list[float]]:
         return model, [cg.effect(model, c, outcome, values=pair) for c, pair in pairs.items()]
 
     def theirs():
-        model = _dowhy_model(data, system.arrows)
+        model = dowhy_model(data, system.arrows)
         return model, [_dowhy_effect(model, data, c, outcome, *pair) for c, pair in pairs.items()]
 
     def scored(estimates, covered, changed, seconds):

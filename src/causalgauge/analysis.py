@@ -76,20 +76,10 @@ def analyze(
     outcome = None if outcome is None else table[outcome].name
     if in_time:
         series = _series(table, lags, graph, known, directed_information, use_names, work)
-        return _with_drivers(
-            Analysis(
-                **vars(
-                    _unused(
-                        series,
-                        "a series",
-                        resamples=resamples,
-                        traits=known.traits,
-                        condition=condition,
-                    )
-                )
-            ),
-            outcome,
+        series = _unused(
+            series, "a series", resamples=resamples, traits=known.traits, condition=condition
         )
+        return _with_drivers(Analysis(**vars(series)), outcome)
     workers = Workers(n_jobs, progress)
     if graph is None:
         options: dict[str, Any] = {

@@ -1,6 +1,5 @@
 """From a table of independent rows to its causal graph."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Table
 from causalgauge.discovery import notes
 from causalgauge.discovery.computed import Computed
+from causalgauge.discovery.orientation.calibration import stated
 from causalgauge.discovery.orientation.decision import Finding, Outcome, parents_in
 from causalgauge.discovery.orientation.experiments import Targets
 from causalgauge.discovery.problem import Problem, require_searchable
@@ -164,8 +164,7 @@ def _arrows(problem: Problem, findings: Sequence[Finding]) -> tuple[Arrow, ...]:
             rows=design.count(design.complete([effect, *parents[effect]])),
             reason=_known_by(problem, cause) if reason == "knowledge" else reason,
             firmness=None if firmness is None else round(float(firmness), 1),
-            # Rounding down keeps an undecided edge below the threshold.
-            probability=None if chance is None else math.floor(chance * 1000) / 1000,
+            probability=None if chance is None else stated(chance),
             maybe_confounded=confounded,
         )
         for cause, effect, reason, firmness, chance, confounded, _ in sorted(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from causalgauge.discovery.orientation.calibration import DECIDED, name_odds
+from causalgauge.discovery.orientation.calibration import DECIDED, name_odds, stated
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.results.arrow import Arrow
@@ -96,7 +96,7 @@ class Evidence:
         # A category's errors are as large as its chances make them.
         trust = min([*trusts, 1.0 if ends[1].levels else _steadiness(full.errors[:, 0])])
         plain, aided = (trust + (1 - trust) * expit(odds + extra) for extra in (0.0, named))
-        return math.floor(plain * 1000) / 1000, math.floor(aided * 1000) / 1000
+        return stated(plain), stated(aided)
 
     def hidden(self, names: Sequence[str]) -> tuple[dict[str, Any], ...]:
         """Return the hidden drivers, as a result lists them."""

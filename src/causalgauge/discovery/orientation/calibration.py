@@ -6,6 +6,7 @@ with the fit. No term has an intercept, so reversing the link exactly flips the 
 """
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -70,6 +71,11 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     # A link that is merely weak is not `<->`.
     hidden = min(hidden, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
     return Odds(graph, sums["marginals"], name, trust=trust, hidden=hidden)
+
+
+def stated(probability: float) -> float:
+    """Return a probability rounded down, which keeps an undecided edge below the threshold."""
+    return math.floor(probability * 1000) / 1000
 
 
 def name_odds(cause: Column, effect: Column) -> float:

@@ -86,21 +86,22 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         tally = _vote(score, a, b, parents[a]) if alone else None
         ends = [design.variables[end] for end in (a, b)]
         measured = sum(end.warps is not None for end in ends)
-        fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
         differences = {name: marginals[a][name] - marginals[b][name] for name in marginals[a]}
-        # One link shows less of its table, so its signs have weights of their own.
-        lone_fit = {f"lone_{name}": x for name, x in fit.items()} | {"lone_fine_ends": fine}
+        if alone:  # One link shows less of its table, so its signs have weights of their own.
+            fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
+            own_fit = {f"lone_{name}": x for name, x in fit.items()} | {"lone_fine_ends": fine}
+        else:
+            own_fit, mark = fit, mark | {name: fit[name] for name in ("firm", "tied")}
         if tally is not None:
             left = math.tanh(max(own.dependence or 0, 0) / 30)
             mark = mark | {"alone": 1.0, "arrow": math.asinh(tally.arrow), "pair_dependence": left}
         mark = mark | {"spared": spared.get((a, b), 0.0), "measured_ends": measured / 2}
-        mark |= {} if alone else {name: fit[name] for name in ("firm", "tied")}
         return Evidence(
             link,
             _graph(link, tally, measured, any(end.ordered for end in ends)),
             differences | {"degree": math.log(degree[a] / degree[b])},
             name_measures(design.columns[a], design.columns[b]) if score.prior.use_names else {},
-            (lone_fit if alone else fit) | {"measured_ends": measured / 2},
+            own_fit | {"measured_ends": measured / 2},
             table_signs | mark,
             own.spared,
             tally.votes if tally else {},
