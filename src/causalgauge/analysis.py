@@ -347,5 +347,5 @@ def _reversed(shared: tuple[FittedModel, int], edge: Pair) -> tuple[Strength, Me
     parents = (*model.parents[cause], effect)
     if model.table.complete((cause, *parents)).sum() < FEWEST_ROWS:
         return None
-    turned = Estimator.on(Observations.of(model.table, cause, parents))
+    turned = Estimator.briefly(Observations.of(model.table, cause, parents))
     return turned.strength([effect], np.random.default_rng(seed)), turned.mechanism

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.mechanisms.form import ANY_FORM, Form
+from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.mechanisms.full.solver import FEWEST_ROWS as FEWEST_ROWS
-from causalgauge.mechanisms.full.solver import fit_mechanism
+from causalgauge.mechanisms.full.solver import fit_observed
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.mechanisms.quick.screening import screen
@@ -36,7 +37,7 @@ class Design(FeatureMatrix):
         """Return the best mechanism that the full solver finds, on the complete rows."""
         order = sorted(parents)
         causes, features = [self.columns[k] for k in order], [self.expansions(k) for k in order]
-        return fit_mechanism(self.columns[target], causes, features, self.rows, trial_rows)
+        return fit_observed(Observations(self.columns[target], causes, self.rows), features, trial_rows)
 
     def screen(self, target: int, parents: Collection[int], candidates: Sequence[int]) -> Floats:
         """Return a rough log p-value for each candidate as one more parent of the target."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.fitted import states_of
 from causalgauge.parallel.workers import Workers, one_thread
@@ -202,8 +203,10 @@ def _turned(evidence: Evidence, cause: int, effect: int) -> tuple[Equation, Sequ
 def _reversed(
     evidence: Evidence, cause: int, effect: int, rng: np.random.Generator
 ) -> tuple[Mechanism, Strength]:
-    cut, (estimator, names) = (Link(effect, 0),), _fitted(*_turned(evidence, cause, effect))
-    return estimator.mechanism, _strengths(estimator, names, [cut], rng)[cut]
+    equation, links = _turned(evidence, cause, effect)
+    parents = [equation.column(link) for link in links]
+    turned = Estimator.briefly(Observations(equation.response, parents, equation.timeline))
+    return turned.mechanism, turned.strengths([[parents[-1].name]], rng)[0]
 
 
 def _estimator(equation: Equation, links: Sequence[Link], mechanism: Mechanism) -> Estimator:

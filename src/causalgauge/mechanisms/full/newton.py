@@ -19,11 +19,12 @@ from causalgauge.mechanisms.full.absorption import Absorbed, LevelSums, level_su
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import UpdatedInverse, cholesky, invert_positive
 
-_NATS_OF_CONVERGENCE = 0.02
+_NATS_OF_CONVERGENCE = 0.1
 _MOST_STEPS, _PATIENCE = 30, 1.25
 # The barrier that keeps a warp increasing weighs as much as this many rows.
 _BARRIER_ROWS = 1.0
 _MOST_TUNINGS = 8
+_DAMPING = 0.1
 # With more coefficients than this, the information costs more than a gradient. It is then
 # computed only every few steps, and updated by the BFGS formula in between.
 _FEW_COEFFICIENTS, _STEPS_PER_INFORMATION = 30, 8
@@ -103,6 +104,24 @@ class Point:
             sums = list(map(add, sums, more)) if sums else more
         return Absorbed(self.regression.levels, sums, information)
 
+    def damping(self) -> Floats | float:
+        """Return a share of the curvature that EM would use, if the noise is a mixture.
+
+        A mixture's information is the scores' squares, which vanish where few rows fit closely.
+        Steps taken by that alone overshoot a hundredfold.
+        """
+        if "shift" not in self.regression.predictors:
+            return 0.0
+        curvature = np.zeros((len(self.vector),) * 2)
+        for (_, designs, weights), slopes in zip(self.blocks, self.slopes, strict=True):
+            for role, span in self.regression.spans():
+                design = designs[role]
+                for k, own in enumerate(slopes.weights.get(role, ())):
+                    part = slice(span.start + k * len(design), span.start + (k + 1) * len(design))
+                    roots = design * np.sqrt(own if weights is None else own * weights)
+                    curvature[part, part] += roots @ roots.T
+        return _DAMPING * curvature
+
 
 def adapted(regression: Regression, blocks: Iterable[Block]) -> Regression:
     """Return the regression after one step in each level's effect alone, as a start on new rows."""
@@ -169,13 +188,15 @@ def _climb(point: Point, steps: int) -> tuple[Fit, Point]:
         return np.append(point.gradient - penalty.gradient(point.vector), point.pulls)
 
     gradient, exact = gradient_at(point), size <= _FEW_COEFFICIENTS and not point.regression.levels
+    gains = [np.inf]
     for count in range(steps):
         if not age:
-            factor = cholesky(point.absorbed.information + penalty.curvature(point.vector))
+            curvature = point.absorbed.information + penalty.curvature(point.vector)
+            factor = cholesky(curvature + point.damping())
             inverse = UpdatedInverse(partial(point.absorbed.step, factor))
         promise = gradient @ (step := inverse(gradient))
         # A slow crawl runs along a ridge on which nothing that matters changes.
-        if not promise > 2 * _NATS_OF_CONVERGENCE * _PATIENCE**count:
+        if not min(promise / 2, sum(gains[-3:])) > _NATS_OF_CONVERGENCE * _PATIENCE**count:
             break
         while length > 1e-4:
             if (cost := penalty(moved := point.vector + length * step[:size])) < np.inf:
@@ -192,6 +213,7 @@ def _climb(point: Point, steps: int) -> tuple[Fit, Point]:
         age = 0 if exact or length < 0.3 else (age + 1) % _STEPS_PER_INFORMATION
         before, gradient = gradient, gradient_at(reached)
         inverse.update(length * step, before - gradient)
+        gains.append(reached.level - cost - height)
         point, height, length = reached, reached.level - cost, min(3 * length, 1.0)
     found = point.absorbed
     covariance = invert_positive(found.information + penalty.curvature(point.vector))

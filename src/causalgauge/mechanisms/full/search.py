@@ -15,6 +15,9 @@ from causalgauge.mechanisms.full.network import with_network
 from causalgauge.mechanisms.full.stepwise import SETTLED, Stepwise, initial_fit
 
 _MOST_ROUNDS = 4
+# A start is left out if it trails the best by this share of what that gained in its first round,
+# and by these nats a row besides.
+_CATCHING_UP, _SLACK = 0.5, 0.05
 # A model whose every fit would take this many multiplications keeps the terms that it has.
 _MOST_TO_RESUME = 1e9
 _ROWS_FOR_FALLBACK = 150
@@ -69,18 +72,26 @@ class _Runner:
         return runner
 
 
-def search(whole: Sample, ordered: bool, sample: Sample, candidates: Candidates) -> list[Checked]:
-    """Return the parts of the best model for a sample of the `whole`, and what each misses."""
+def search(
+    whole: Sample, ordered: bool, sample: Sample, candidates: Candidates, brief: bool = False
+) -> list[Checked]:
+    """Return the parts of the best model for a sample of the `whole`, and what each misses.
+
+    A `brief` search gives the likeliest start one round, and no fallback.
+    """
     target, censored = whole.target, whole.censored
     levels, counts = np.unique(target, return_counts=True)
     if not ordered or len(levels) == 2:
         family, counts = classes_of(levels, counts)
-        return [_classes(family, len(counts), sample, candidates)]
+        return [_classes(family, len(counts), sample, candidates, brief)]
     starts = [
         start
         for choice in family_choices(target, censored)
-        for start in _starts(choice, sample, candidates)
+        for start in _starts(choice, sample, candidates, brief)
     ]
+    if brief:
+        first = max(starts, key=lambda runner: runner.standing)
+        return [*first.hurdle, _briefly(first.stage)]
     winner = _race(starts)
     rivals = [start.stage for start in starts if start.hurdle is winner.hurdle]
     stage, lack = _checked(winner.stage, rivals)
@@ -106,16 +117,23 @@ def resumed(parts: list[Checked], sample: Sample) -> list[Checked]:
     return found
 
 
-def _classes(family: Classes, count: int, sample: Sample, candidates: Candidates) -> Checked:
+def _briefly(start: Stepwise) -> Checked:
+    stage = _Runner(start).advanced().stage
+    return stage, lack_of_fit(stage)
+
+
+def _classes(
+    family: Classes, count: int, sample: Sample, candidates: Candidates, brief: bool = False
+) -> Checked:
     start = initial_fit(family, 1 if count == 2 else count, sample, candidates)
-    return _checked(_Runner(start).settled().stage, [])
+    return _briefly(start) if brief else _checked(_Runner(start).settled().stage, [])
 
 
-def _starts(choice: FamilyChoice, sample: Sample, candidates: Candidates) -> list[_Runner]:
+def _starts(choice: FamilyChoice, sample: Sample, candidates: Candidates, brief: bool) -> list[_Runner]:
     """Return additive fits on the target's own scale and, if that helps, on a learned one."""
     hurdle: tuple[Checked, ...] = ()
     if count := len(choice.masses):
-        hurdle = (_classes(Classes(choice.masses), count + 1, sample, candidates),)
+        hurdle = (_classes(Classes(choice.masses), count + 1, sample, candidates, brief),)
         sample = sample.take(~np.isin(sample.target, choice.masses))
     starts = [_on_given_scale(choice.given, sample, candidates)]
     if choice.normalised is not None:
@@ -135,12 +153,16 @@ def _on_given_scale(family: Latent, sample: Sample, candidates: Candidates) -> S
 
 
 def _race(starts: list[_Runner]) -> _Runner:
-    """Give every start one round, and return the best after all of its rounds.
+    """Give one round to every start that may win, and return the best after all of its rounds.
 
     A warp can mimic an interaction, a changing spread or skewed noise, and the reverse, so the
     best start need not end best.
     """
-    return max((start.advanced() for start in starts), key=lambda runner: runner.standing).settled()
+    best, *others = sorted(starts, key=lambda runner: -runner.standing)
+    leader = best.advanced()
+    reach = _CATCHING_UP * (leader.standing - best.standing) + _SLACK * len(best.stage.sample)
+    close = [other.advanced() for other in others if best.standing - other.standing < reach]
+    return max([leader, *close], key=lambda runner: runner.standing).settled()
 
 
 def _checked(stage: Stepwise, starts: list[Stepwise]) -> Checked:

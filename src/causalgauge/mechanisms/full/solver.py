@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalgauge.data.graph import Parent
-from causalgauge.data.rows import Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.marginal import fit_marginal
@@ -39,30 +38,21 @@ _FEW_PARENTS = 5
 _SURPRISE, _MOST_SURPRISES = 100.0, 100
 
 
-def fit_mechanism(
-    target: Column,
-    parents: Sequence[Column],
-    features: Sequence[ColumnFeatures],
-    related: Rows,
-    trial_rows: int | None = None,
-) -> Mechanism:
-    """Return `fit_observed` for rows without units or weights."""
-    return fit_observed(Observations(target, parents, related), features, trial_rows)
-
-
 def fit_observed(
     observed: Observations,
     features: Sequence[ColumnFeatures] | None = None,
     trial_rows: int | None = None,
+    brief: bool = False,
 ) -> Mechanism:
     """Return the best mechanism on the usable rows. It reads only the parents that vary there.
 
     `features` are those of the parents. With `trial_rows` the terms are chosen on so many, and a
-    mechanism that would take long to integrate stays on those.
+    mechanism that would take long to integrate stays on those. A `brief` fit, for a side question,
+    has a short search on a sample.
     """
     features = features or [ColumnFeatures.of(parent) for parent in observed.parents]
     usable = observed.usable()
-    seen = usable.at_most(MOST_ROWS)
+    seen = usable.at_most(_FIRST_ROWS if brief else MOST_ROWS)
     kind, values = seen.target.kind, seen.target.values
     varying = [k for k, parent in enumerate(seen.parents) if np.ptp(parent.values)]
     read = [*(seen.parents[k] for k in varying), *seen.units]
@@ -71,7 +61,7 @@ def fit_observed(
         fits = fit_marginal(values, kind != "category", whole.shares)
         return Mechanism(kind, (), (), fits, len(seen))
     used = _with_level_means(read, [features[k] for k in varying], whole.inputs)
-    found = _searched(whole, seen, used, trial_rows)
+    found = _searched(whole, seen, used, trial_rows, brief)
     stages = [stage for stage, _ in found]
     fits, count = tuple(stage.fit for stage in stages), len(seen)
     if min(len(stage.sample) / _covered(stage, whole) for stage in stages) < 1:
@@ -88,14 +78,14 @@ def fit_observed(
 
 
 def _searched(
-    whole: Sample, seen: Observations, used: Sequence[ColumnFeatures], most: int | None
+    whole: Sample, seen: Observations, used: Sequence[ColumnFeatures], most: int | None, brief: bool
 ) -> list[Checked]:
     """Return the best model that a search finds on a growing sample of the rows."""
     rows, ordered, units = seen.rows, seen.target.kind != "category", len(seen.units)
 
     def begun(chosen: Ints) -> list[Checked]:
         sample = whole if len(chosen) == len(whole) else whole.take(chosen)
-        return search(whole, ordered, sample, Candidates(used, sample.inputs))
+        return search(whole, ordered, sample, Candidates(used, sample.inputs), brief)
 
     last = rows.sample(most or SEARCH_ROWS)
     first = last[rows.take(last).sample(_FIRST_ROWS)] if len(last) > 2 * _FIRST_ROWS else last

@@ -233,7 +233,7 @@ class Stepwise:
     @property
     def negligible(self) -> float:
         """A gain in nats that would move a strength by a small part of its sampling error."""
-        return SETTLED + 0.15 * len(self.sample) ** 0.5
+        return SETTLED + 0.3 * len(self.sample) ** 0.5
 
     @cached_property
     def is_noiseless(self) -> bool:

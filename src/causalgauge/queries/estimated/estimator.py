@@ -70,6 +70,11 @@ class Estimator:
         return cls(mechanism or fit_observed(observed), *vars(observed).values())
 
     @classmethod
+    def briefly(cls, observed: Observations) -> "Estimator":
+        """Return the estimator of a brief fit, which suits an edge in its less likely direction."""
+        return cls.on(observed, fit_observed(observed, brief=True))
+
+    @classmethod
     def fitted(
         cls, target: Column, parents: Sequence[Column], related: Rows | None = None
     ) -> "Estimator":
