@@ -37,7 +37,9 @@ class Design(FeatureMatrix):
         """Return the best mechanism that the full solver finds, on the complete rows."""
         order = sorted(parents)
         causes, features = [self.columns[k] for k in order], [self.expansions(k) for k in order]
-        return fit_observed(Observations(self.columns[target], causes, self.rows), features, trial_rows)
+        return fit_observed(
+            Observations(self.columns[target], causes, self.rows), features, trial_rows
+        )
 
     def screen(self, target: int, parents: Collection[int], candidates: Sequence[int]) -> Floats:
         """Return a rough log p-value for each candidate as one more parent of the target."""

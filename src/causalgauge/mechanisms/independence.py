@@ -16,7 +16,8 @@ from scipy.special import chdtrc, fdtrc, ndtr, xlogy
 
 from causalgauge.data.rows import Independent, Rows
 from causalgauge.mechanisms.dependence import residual_dependence
-from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable
+from causalgauge.mechanisms.features.matrix import FeatureMatrix
+from causalgauge.mechanisms.features.variable import Variable
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import whitener

@@ -9,7 +9,8 @@ import numpy as np
 from causalgauge.data.rows import Clusters, Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import Design
-from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable
+from causalgauge.mechanisms.features.matrix import FeatureMatrix
+from causalgauge.mechanisms.features.variable import Variable
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 # Alternating between two crossed groupings converges within this many turns, unless they nest.

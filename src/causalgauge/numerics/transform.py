@@ -105,17 +105,15 @@ def _bend_shapes(sample: Floats) -> Floats:
     """Return the centres, widths and boundedness of the bends to choose among, as three rows."""
     distinct = np.unique(sample)
     span, gaps = np.ptp(distinct), np.diff(distinct)
-    shapes = []
-    for end, gap, outward in ((distinct[0], gaps[0], -1), (distinct[-1], gaps[-1], 1)):
-        # A narrow asinh centred just outside the data is a shifted logarithm on them.
-        for distance in np.geomspace(max(gap / 4, span * 1e-30), span, 20):
-            shapes.append((end + outward * distance, distance / 100, 0.0))
-    for lower, centre, upper in np.quantile(
-        distinct, np.add.outer([0.1, 0.3, 0.5, 0.7, 0.9], [-0.03, 0, 0.03])
-    ):
-        for width in np.geomspace(upper - lower, span, 8):
-            shapes += [(centre, width, 0.0), (centre, width, 1.0)]
-    return np.array(shapes).T
+    # A narrow asinh centred just outside the data is a shifted logarithm on them.
+    distances = np.geomspace(np.maximum(gaps[[0, -1]] / 4, span * 1e-30), span, 20, axis=1)
+    outside = distinct[[0, -1], None] + [[-1], [1]] * distances
+    shares = np.add.outer([-0.03, 0, 0.03], [0.1, 0.3, 0.5, 0.7, 0.9])
+    lower, centres, upper = np.quantile(distinct, shares)
+    widths = np.geomspace(upper - lower, span, 8, axis=1)
+    logs = outside.ravel(), distances.ravel() / 100, np.zeros(outside.size)
+    inner = centres.repeat(16), widths.repeat(2), np.tile([0.0, 1.0], widths.size)
+    return np.hstack([logs, inner])
 
 
 def _pursue(atoms: Floats, goal: Floats) -> Floats:
@@ -129,9 +127,10 @@ def _pursue(atoms: Floats, goal: Floats) -> Floats:
     enough = max(1 - _STRAIGHT, 1 / len(goal)) * (goal @ goal)
     while len(chosen) < _MOST_BENDS and left @ left > enough:
         gains = fresh @ left / np.sqrt((fresh**2).sum(axis=1) + 1e-9)
-        for atom in np.argsort(-gains.round(9), kind="stable")[:20]:
+        ranked = np.argsort(-gains.round(9), kind="stable")[:20]
+        for atom in ranked[gains[ranked] ** 2 > 0.1 * (left @ left)]:
             trial = np.linalg.lstsq(atoms[[*chosen, atom]].T, goal)[0]
-            if trial.min() > 0 and gains[atom] ** 2 > 0.1 * (left @ left):
+            if trial.min() > 0:
                 break
         else:
             break

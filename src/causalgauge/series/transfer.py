@@ -53,7 +53,7 @@ def measure_rivals(
     forecasts = {}
     for cause in causes:
         rest = screen.within(scope.links(equation, series != cause, reach))
-        without = rest.search((), [link for link in past if link.source != cause])
+        without = rest.grown([link for link in past if link.source != cause])
         both = [*without, *(link for link in past if link.source == cause)]
         present = screen.search((), [*both, Link(cause, 0)]) if directed else []
         forecasts[cause] = without, both, present

@@ -129,7 +129,9 @@ def _classes(
     return _briefly(start) if brief else _checked(_Runner(start).settled().stage, [])
 
 
-def _starts(choice: FamilyChoice, sample: Sample, candidates: Candidates, brief: bool) -> list[_Runner]:
+def _starts(
+    choice: FamilyChoice, sample: Sample, candidates: Candidates, brief: bool
+) -> list[_Runner]:
     """Return additive fits on the target's own scale and, if that helps, on a learned one."""
     hurdle: tuple[Checked, ...] = ()
     if count := len(choice.masses):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalgauge.mechanisms.features.matrix import Warps
+from causalgauge.mechanisms.features.variable import Warps
 from causalgauge.mechanisms.quick.density import FEWEST_FOR_SHAPE, Noise, robust_spread
 from causalgauge.mechanisms.quick.shrinkage import Shrunk, regress
 from causalgauge.mechanisms.quick.terms import Parents, Terms

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from causalgauge.mechanisms.features.matrix import FeatureMatrix, Variable
+from causalgauge.mechanisms.features.matrix import FeatureMatrix
+from causalgauge.mechanisms.features.variable import Variable
 from causalgauge.mechanisms.independence import ROWS_PER_FEATURE, held_features
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import whitener

@@ -6,12 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.mechanisms.features.matrix import (
-    FeatureMatrix,
-    Variable,
-    Warps,
-    renumbered,
-)
+from causalgauge.mechanisms.features.matrix import FeatureMatrix, renumbered
+from causalgauge.mechanisms.features.variable import Variable, Warps
 from causalgauge.mechanisms.form import Form
 from causalgauge.mechanisms.quick.discrete import (
     Link,

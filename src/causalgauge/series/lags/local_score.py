@@ -1,9 +1,11 @@
 """The score of the graph search, applied to lagged copies of series."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from causalgauge.data.table import Column
 from causalgauge.discovery.prior import FAMILY_LEVEL, GraphPrior
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.features.variable import Variable, describe
 from causalgauge.mechanisms.form import Form
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.mechanisms.quick.shrinkage import regress
@@ -31,6 +34,8 @@ _MOST_LINKS, _MOST_COSTLY_LINKS = 6, 2
 _ADDITIVE = Form(products=False, scale=False, warp=False)
 _LEAST_VARIANCE = 1e-9
 _WORK, _FEWEST_ROWS = 320_000, 2_000
+
+_described = WeakKeyDictionary[Column, tuple[Variable, Floats]]()
 
 
 def terms(equation: Equation, links: Iterable[Link]) -> list[Term]:
@@ -53,6 +58,21 @@ class LagPrior(GraphPrior):
     def cost(self, cause: int, effect: int, rows: int) -> float:
         source, lag = self.terms[cause]
         return self.scope.cost(lag, rows, own=source is self.terms[effect][0])
+
+
+class _LaggedDesign(Design):
+    """A design that `reads` columns at earlier rows, so all lags of one share its features."""
+
+    reads: Sequence[tuple[Column, Ints]] = ()
+
+    def described(self, column: int) -> tuple[Variable, Floats]:
+        if column >= len(self.reads) or not np.nanstd(self.columns[column].values):
+            return super().described(column)
+        source, rows = self.reads[column]
+        if source not in _described:
+            _described[source] = describe(source, seed=zlib.crc32(source.values.tobytes()))
+        variable, features = _described[source]
+        return variable.take(rows), features.take(rows, axis=1) * self.present[column]
 
 
 class LocalScore(Score):
@@ -86,7 +106,9 @@ class LocalScore(Score):
         prior = LagPrior(
             none, none, none, use_names=scope.use_names, scope=scope, terms=list(self.position)
         )
-        super().__init__(Design(columns), prior)
+        design = _LaggedDesign(columns)
+        design.reads = [(column, timeline.earlier(lag)[rows]) for column, lag in self.position]
+        super().__init__(design, prior)
 
     @classmethod
     def of(

@@ -102,18 +102,20 @@ class Screen:
         self._level = _LET_THROUGH / max(allowed.sum(), 1)
         self._prices = chdtri(freedom, self._level * shares) / 2
         self.price = float(self._prices[0, 0])
+        self._lagged: dict[Link, tuple[Floats, Bools]] = {}
 
     def within(self, allowed: Bools) -> "Screen":
         """Return the search among other links, at no longer lags."""
         screen = Screen(self.equation, self.features, allowed)
-        screen._bank, screen._squares = self._bank, self._squares
+        screen._bank, screen._squares, screen._lines = self._bank, self._squares, self._lines
+        screen._lagged = self._lagged
         screen._later = self._later[:, : len(allowed)]
         return screen
 
     def search(self, start: Iterable[Link], fixed: Collection[Link] = ()) -> list[Link]:
         """Return the starting links and those worth a proper test; none in `fixed` is swapped."""
         chosen = list(dict.fromkeys([*fixed, *start]))
-        chosen = self._grown(chosen)
+        chosen = self.grown(chosen)
         # An early choice may have been a stand-in for a link that later ones show to be better.
         before = set(chosen)
         for link in [link for link in chosen[:-1] if link not in fixed]:
@@ -123,24 +125,24 @@ class Screen:
             better = merits[best.lag, best.source] > max(merits[link.lag, link.source], 0)
             if better and len(self.complete([*others, best])) >= FEWEST_ROWS:
                 chosen = [*others, best]
-        return chosen if set(chosen) == before else self._grown(chosen)
+        return chosen if set(chosen) == before else self.grown(chosen)
 
     def lagged(self, link: Link, rows: Ints) -> Floats:
         """Return a link's features on these rows, zero where it is missing."""
-        before = self.equation.timeline.earlier(link.lag)[rows]
-        return self.features[self.equation.source(link)][before] * (before >= 0)[:, None]
+        return self._read(link)[0].take(rows, axis=1).T
 
     def complete(self, links: Iterable[Link]) -> Ints:
         """Return the rows on which the response and all these links are known."""
         known = ~np.isnan(self.equation.response.values)
         for link in links:
-            known &= ~np.isnan(self.equation.column(link).values)
+            known &= self._read(link)[1]
         return np.flatnonzero(known)
 
     def regressors(self, links: Sequence[Link], rows: Ints) -> Floats:
         """Return a constant, each link's line, and as many of their curves as the rows bear."""
         blocks = [self.lagged(link, rows) for link in links]
-        return np.column_stack([np.ones(len(rows)), *blocks])[:, self.borne(blocks, len(rows))]
+        stacked = np.vstack([np.ones(len(rows)), *(block.T for block in blocks)])
+        return stacked[self.borne(blocks, len(rows))].T
 
     def borne(self, blocks: Sequence[Floats], rows: int) -> list[int]:
         """Return where the regressors stand among a constant and these blocks of features."""
@@ -180,6 +182,15 @@ class Screen:
                 merits[link.lag, link.source] = -np.inf
         return merits
 
+    def _read(self, link: Link) -> tuple[Floats, Bools]:
+        """Return a link's (width, rows) features, and the rows on which it is known."""
+        if link not in self._lagged:
+            before = self.equation.timeline.earlier(link.lag)
+            known = ~np.isnan(self.equation.column(link).values)
+            features = self.features[self.equation.source(link)].T.take(before, axis=1)
+            self._lagged[link] = features * known, known
+        return self._lagged[link]
+
     @cached_property
     def _bank(self) -> np.ndarray:
         return np.hstack([self.features[s] for s in self.equation.sources], dtype=np.float32)
@@ -187,6 +198,10 @@ class Screen:
     @cached_property
     def _squares(self) -> np.ndarray:
         return self._bank**2
+
+    @cached_property
+    def _lines(self) -> np.ndarray:
+        return np.ascontiguousarray(self._bank[:, :: self.features.width])
 
     @cached_property
     def _later(self) -> Ints:
@@ -202,7 +217,8 @@ class Screen:
         floors = np.array([floor(lag) for lag in range(len(self.allowed))])
         return np.maximum(0.7 * floors * rows - self.price, 0.0)
 
-    def _grown(self, chosen: list[Link]) -> list[Link]:
+    def grown(self, chosen: list[Link]) -> list[Link]:
+        """Return these links, and after them each further one that promises to pay."""
         while len(chosen) < _MOST_PARENTS:
             residual = self.residual(chosen)
             if len(residual.rows) < _ROWS_PER_PARENT * (len(chosen) // 2 + 1):
@@ -217,23 +233,28 @@ class Screen:
         return chosen
 
     def _moments(self, residual: Residual) -> tuple[Floats, Floats]:
-        """Return sums as [lag, probe, source, feature], and the features' unexplained squares."""
-        probes, rows = residual.probes, residual.rows
+        """Return sums as [lag, probe, source, feature], and the features' unexplained squares.
+
+        Only lines are taken to overlap with the lines that are held fixed.
+        """
+        rows, shape = residual.rows, (len(self.allowed), -1, self.features.width)
+        sums = self._products(residual.probes, rows, self._bank)
+        total = self._products(np.ones((len(rows), 1)), rows, self._squares).reshape(shape)
+        left = total.copy()
+        left[..., 0] -= (self._products(residual.lines, rows, self._lines) ** 2).sum(axis=1)
+        return sums.reshape(*sums.shape[:2], *shape[1:]), np.maximum(left, 1e-5 * total) + 1e-9
+
+    def _products(self, values: Floats, rows: Ints, features: np.ndarray) -> Floats:
+        """Return the sums of (rows, k) values times earlier features, as [lag, k, feature]."""
         # Rows without a successor read the last place, which stays zero.
-        weights = np.zeros((len(self._bank) + 1, probes.shape[1] + residual.lines.shape[1]), "f4")
-        weights[rows] = np.hstack([probes, residual.lines])
-        used = np.zeros(len(weights), np.float32)
-        used[rows] = 1
-        shape = len(self.allowed), len(self.equation.sources), self.features.width
-        sums = np.zeros((shape[0], weights.shape[1], shape[1] * shape[2]))
-        for start in range(0, shape[0], _LAGS_AT_ONCE):
+        weights = np.zeros((len(features) + 1, values.shape[1]), np.float32)
+        weights[rows] = values
+        sums = np.zeros((len(self.allowed), values.shape[1], features.shape[1]))
+        for start in range(0, len(sums), _LAGS_AT_ONCE):
             lags = slice(start, start + _LAGS_AT_ONCE)
-            moved = weights.take(self._later[:, lags], axis=0).reshape(len(self._bank), -1)
-            sums[lags] = (moved.T @ self._bank).reshape(sums[lags].shape)
-        total = used.take(self._later).T @ self._squares
-        explained = (sums[:, probes.shape[1] :] ** 2).sum(axis=1)
-        left = np.maximum(total - explained, 1e-5 * total) + 1e-9
-        return sums[:, : probes.shape[1]].reshape(shape[0], -1, *shape[1:]), left.reshape(shape)
+            moved = weights.take(self._later[:, lags], axis=0).reshape(len(features), -1)
+            sums[lags] = (moved.T @ features).reshape(sums[lags].shape)
+        return sums
 
     def _pair(self, residual: Residual) -> list[Link]:
         """Return two links that matter only together: by their product, or by their difference."""
@@ -263,7 +284,7 @@ class Screen:
 def orthonormal(columns: Floats) -> Floats:
     """Return the columns made orthonormal in turn; one that adds nothing becomes nearly zero."""
     gram = columns.T @ columns
-    return columns @ whitener(gram + 1e-11 * len(columns) * np.eye(len(gram))).T
+    return (whitener(gram + 1e-11 * len(columns) * np.eye(len(gram))) @ columns.T).T
 
 
 def most_promising(merits: Floats) -> Link:

@@ -93,22 +93,27 @@ class OwnPast:
         return slope, factor[-2, -1] / factor[-1, -1] * math.sqrt(len(self.rows) - order - 1)
 
     @cached_property
+    def _lags_then_series(self) -> Floats:
+        return np.asfortranarray(np.roll(self.block, -1, axis=1))
+
+    @cached_property
     def _alone(self) -> tuple[Floats, int, float]:
         return self._fit()
 
     def _fit(self, *extras: Floats) -> tuple[Floats, int, float]:
         """Return the Cholesky factor of [extras, lags, series], the best order, its evidence."""
-        factor = _factor(np.column_stack([*extras, self.block[:, 1:], self.block[:, 0]]))
+        factor = _factor(*extras, self._lags_then_series)
         left = np.cumsum(factor[: -self.order - 2 : -1, -1] ** 2)[::-1]
         rows = len(self.rows)
         nats = -(rows * np.log(left) + np.arange(self.order + 1) * math.log(rows)) / 2
         return factor, int(nats.argmax()), float(nats.max())
 
 
-def _factor(columns: Floats) -> Floats:
+def _factor(*blocks: Floats) -> Floats:
     """Return the upper Cholesky factor of the columns' correlation matrix."""
-    centred = columns - columns.mean(axis=0)
-    gram = centred.T @ centred
+    centred = np.vstack([block.T for block in blocks])
+    centred -= centred.mean(axis=1, keepdims=True)
+    gram = centred @ centred.T
     spread = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
     correlation = gram / spread / spread[:, None]
     return cholesky(correlation + _RIDGE * np.eye(len(gram)), check_finite=False)
