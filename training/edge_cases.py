@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
+from causalgauge.data.graph import reached
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.table import Table
 from causalgauge.discovery.orientation.evidence import Evidence
@@ -20,8 +21,9 @@ from training import graphs, pairs
 
 LABELS = Path(__file__).with_name("labels")
 _MOST_ROWS = 2000
-# Graphs and pairs in turn come first, then graphs of one link, then pairs of discrete columns.
-_MIXED, _LONE_LINKS, _SIMULATED = 2000, 2500, 2800
+# Graphs and pairs in turn come first, then graphs of one link, then pairs of discrete columns,
+# then graphs in two styles that are otherwise rare.
+_MIXED, _LONE_LINKS, _DISCRETE, _SIMULATED = 2000, 2500, 2800, 3300
 _PAIR_FAMILIES = (
     *("textbook", "entangled") * 3,
     *("linear", "gaussian", "confounded", "discrete", "discrete", "sorted_into_classes"),
@@ -31,13 +33,15 @@ _PAIR_FAMILIES = (
 class Case(NamedTuple):
     """A link whose `truth` is 1 if it points the right way, -1 if not, and 0 if neither is a cause.
 
-    `source` is the R package of a real table, and empty for a simulated one.
+    `source` is the R package of a real table, and empty for a simulated one. There a link may
+    also be `indirect`: it stands for a path, which makes it no false claim.
     """
 
     evidence: Evidence
     truth: int
     table: str
     source: str = ""
+    indirect: bool = False
 
 
 def labels() -> list[dict[str, Any]]:
@@ -68,6 +72,9 @@ def real_table(label: dict[str, Any]) -> Table:
 def simulated_table(number: int) -> tuple[Table, set[tuple[str, str]]]:
     """Return a simulated pair or graph, with its arrows. Its seed is its number."""
     rng = np.random.default_rng([*b"edges", number])
+    if number >= _DISCRETE:
+        columns, arrows = graphs.draw(rng, style=("joint", "mixed")[number % 2])
+        return as_table(columns), arrows
     if number >= _LONE_LINKS:
         return Table(pairs.draw("discrete", rng)), {("x", "y")}
     if number % 2 or number >= _MIXED:
@@ -125,4 +132,14 @@ def _of_one(source: dict[str, Any] | int, search: Callable[[Table], list[Skeleto
     if len(table.columns) < 2:
         return []
     found = [Case(*each, *names) for each in cases(table, search(table), order)]
-    return found if isinstance(source, int) else found + as_pairs(table, found, order)
+    if not isinstance(source, int):
+        return found + as_pairs(table, found, order)
+    columns, paths = (
+        Problem.of(table, Knowledge()).table.names,
+        {(a, b) for a, _ in order for b in reached(order, [a])},
+    )
+    ends = [tuple(columns[end] for end in case.evidence.link[:2]) for case in found]
+    return [
+        case._replace(truth=(pair in paths) - (pair[::-1] in paths), indirect=not case.truth)
+        for case, pair in zip(found, ends, strict=True)
+    ]

@@ -1,4 +1,4 @@
-"""Fits the weights that turn a link's evidence into a probability: three logistic regressions."""
+"""Fits the weights that turn a link's evidence into a probability: four logistic regressions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -46,10 +46,10 @@ def fit(cases: Sequence[Case]) -> Weights:
     )
     trust = logistic([c.evidence.fit for c in cases], simulated, shares * balance, _TRUST)
     known = [case for case in cases if not case.source]
-    hidden = logistic(
-        [c.evidence.hidden for c in known], [not c.truth for c in known], [1] * len(known), _HIDDEN
-    )
-    return {"trust": trust, **_directions(cases, trust), "hidden": hidden}
+    signs, ones = [c.evidence.hidden for c in known], [1] * len(known)
+    hidden = logistic(signs, [c.indirect or not c.truth for c in known], ones, _HIDDEN)
+    unrelated = logistic(signs, [not c.truth for c in known], ones, _HIDDEN)
+    return {"trust": trust, **_directions(cases, trust), "hidden": hidden, "unrelated": unrelated}
 
 
 def held_out(cases: Sequence[Case]) -> dict[str, list[float]]:
@@ -62,7 +62,7 @@ def held_out(cases: Sequence[Case]) -> dict[str, list[float]]:
     found: dict[str, list[float]] = defaultdict(list)
     for part in sorted(set(fold.values())):
         weights = fit([case for case in cases if fold.get(case.source) != part])
-        for evidence, truth, table, _ in (c for c in cases if fold.get(c.source) == part):
+        for evidence, truth, table, *_ in (c for c in cases if fold.get(c.source) == part):
             kind = "pairs" if table.endswith(" pairs") else "links"
             views = {"with": evidence, "without": replace(evidence, names={})} if truth else {}
             for names, each in views.items():
@@ -84,7 +84,8 @@ def _directions(cases: Sequence[Case], trust: Measures) -> Weights:
         for parts in starmap(terms, (own, unnamed, names_alone) if case.source else (own,)):
             rows.append({(part, name): x for part, own in parts.items() for name, x in own.items()})
             targets.append(case.truth > 0)
-            shares.append(sizes[case.table] ** -0.25 if case.source else 1.0)
+            # A simulated table that looks real must not teach the weights for real ones.
+            shares.append(sizes[case.table] ** -0.25 if case.source else own[1])
     weights: Weights = {}
     for (part, name), weight in logistic(rows, targets, shares, _DIRECTION).items():
         weights.setdefault(part, {})[name] = weight

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.pairwise.pair import unit_variance
-from training.ingredients import between, formula, link, pick, plain, sign
+from training.ingredients import between, field, formula, link, pick, plain, sign
 
 
 class Simulated(NamedTuple):
@@ -17,8 +17,12 @@ class Simulated(NamedTuple):
     arrows: set[tuple[str, str]]
 
 
-def draw(rng: Generator, size: int | None = None) -> Simulated:
-    """Draw a table. Its columns share one style, as those of one study do."""
+def draw(rng: Generator, size: int | None = None, style: str = "any") -> Simulated:
+    """Draw a table. Its columns share one style, as those of one study do.
+
+    In the "joint" style the causes act through one surface, and the "mixed" has every kind of
+    column.
+    """
     size, rows = (
         size or int(rng.integers(3, 13)),
         round(between(rng, 150 if rng.random() < 0.3 else 600, 2000)),
@@ -30,7 +34,7 @@ def draw(rng: Generator, size: int | None = None) -> Simulated:
     arrows[:hidden] = False
     for cause in range(hidden):
         arrows[cause, hidden + rng.choice(size, rng.integers(2, 4), replace=False)] = True
-    if rng.random() < 0.1:
+    if rng.random() < 0.1 and style == "any":
         return _named(rng, _network(rng, arrows, 2 * rows)[hidden:], arrows, np.ones(size, bool))
     nominal = rng.random(hidden + size) < (rng.random() < 0.25) * rng.uniform(0.1, 0.4)
     straight, normal = rng.choice([0, 0.5, 1]), rng.choice([0, 0.4, 1])
@@ -38,6 +42,8 @@ def draw(rng: Generator, size: int | None = None) -> Simulated:
     selected = rng.random() < 0.04
     if size == 2:
         arrows[0, 1], discrete, selected = True, 0.5, False
+    if style == "mixed":
+        nominal, discrete, warped = rng.random(hidden + size) < 0.15, rng.uniform(0.4, 0.8), 0.5
     drawn, values = rows * (1 + selected), list[Floats]()
     for effect in range(hidden + size):
         causes = [
@@ -54,6 +60,9 @@ def draw(rng: Generator, size: int | None = None) -> Simulated:
             (sign(rng) * rng.uniform(0.4, 1.3) * unit_variance(t) for t in terms), np.zeros(drawn)
         )
         noise = rng.uniform(0.5, 1.1) * unit_variance(plain(rng, drawn, normal))
+        if causes and style == "joint":
+            mean = unit_variance(field(rng, causes, [between(rng, 0.8, 2.5)] * len(causes)))
+            noise *= 0.7
         if len(causes) > 1 and rng.random() < entwined:
             mean += np.tanh(causes[0]) * causes[1].clip(-3, 3)
         if causes and rng.random() < uneven:

@@ -8,21 +8,13 @@ import pandas as pd
 import causalgauge as cg
 from benchmarks.harness import Section, Settings, timed
 from benchmarks.series.cases import UNRELATED, Links, nonlinear_lags, unrelated
-from causalgauge.parallel.workers import Workers, one_thread
 from causalgauge.read.table import as_table
 from causalgauge.series.clock.structure import with_order_settled
-from causalgauge.series.fit import find_links
 
 
 def _links(frame: pd.DataFrame, lags: int | None) -> Links:
-    with one_thread():
-        table, evidence = find_links(as_table(frame), lags, cg.Knowledge(), None, Workers(1))
-    return {
-        (table.names[cause], effect, link.lag)
-        for target, effect in enumerate(table.names)
-        for cause, links in evidence.lags_by_cause(target).items()
-        for link in links
-    }
+    found = cg.discover(frame, lags=lags or "auto")
+    return {(arrow.cause, arrow.effect, arrow.lag) for arrow in found.lagged or ()}
 
 
 def _measured_links(frame: pd.DataFrame, lags: int) -> Links:

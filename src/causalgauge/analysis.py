@@ -75,7 +75,7 @@ def analyze(
     table, in_time = _read(data, known, named, types, condition, lags, reading)
     outcome = None if outcome is None else table[outcome].name
     if in_time:
-        series = _series(table, lags, graph, known, directed_information, use_names, work)
+        series = _series(table, lags, graph, known, directed_information, use_names, outcome, work)
         series = _unused(
             series, "a series", resamples=resamples, traits=known.traits, condition=condition
         )
@@ -140,10 +140,13 @@ def discover(
         )
         arrows = with_sensitivity(found.arrows, found.table or table)
         return replace(found, arrows=arrows, source=Source(table.source, known))
-    from causalgauge.series.fit import discover_series
+    from causalgauge.series.fit import Asked, discover_series
 
-    series = discover_series(table, lags, known, Workers(n_jobs, progress), use_names)
-    return _unused(series, "a series", method=method != "auto", resamples=resamples)
+    asked = Asked(check_lags(lags), known, use_names=use_names)
+    series = discover_series(table, asked, Workers(n_jobs, progress))
+    return _unused(
+        series, "a series", method=method != "auto", resamples=resamples, condition=condition
+    )
 
 
 def fit(
@@ -239,15 +242,15 @@ def _series(
     knowledge: Knowledge,
     directed: bool,
     use_names: bool,
+    outcome: str | None,
     work: dict[str, Any],
 ) -> Strengths:
-    from causalgauge.series.fit import fit_series
+    from causalgauge.series.fit import Asked, measure_series
 
     seen = None if graph is None else Measured.of(table, as_graph(graph, over_time=True))
-    options: dict[str, Any] = {"directed_information": directed, "use_names": use_names}
-    model = fit_series(
-        table, lags=lags, graph=seen and seen.graph, knowledge=knowledge, **options, **work
-    )
+    asked = Asked(check_lags(lags), knowledge, seen and seen.graph, use_names, outcome)
+    workers = Workers(work["n_jobs"], work["progress"])
+    model = measure_series(as_table(table, keep=asked.named), asked, workers, directed, work["rng"])
     result = replace(strengths(model, **work), knowledge=knowledge)
     return seen.restored(withheld(result, seen.unidentified)) if seen else result
 

@@ -114,9 +114,15 @@ class Clusters(Rows):
 
     def means(self, values: Floats) -> Floats:
         """Return, at each row, its cluster's mean of the values that are not missing."""
+        return np.nan_to_num(self.unit_means(values))[self.cluster]
+
+    def unit_means(self, values: Floats) -> Floats:
+        """Return each cluster's mean of the values that are not missing, or NaN if all are."""
         known = ~np.isnan(values)
-        totals = np.bincount(self.cluster, np.where(known, values, 0.0))
-        return (totals / np.maximum(np.bincount(self.cluster, known), 1))[self.cluster]
+        counts = np.bincount(self.cluster, known)
+        return np.bincount(self.cluster, np.where(known, values, 0.0)) / np.where(
+            counts, counts, np.nan
+        )
 
     def variance_of_sum(self, influence: Floats) -> Floats:
         """This is the cluster-robust variance of Liang and Zeger (1986).

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from causalgauge.data.knowledge import Knowledge
+from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Table
 from causalgauge.discovery.formulas import Formula, find_formulas
 from causalgauge.results.arrow import Arrow
@@ -19,14 +20,19 @@ class Computed:
 
     @classmethod
     def of(
-        cls, table: Table, knowledge: Knowledge, keep: Collection[str], use_names: bool
+        cls,
+        table: Table,
+        knowledge: Knowledge,
+        keep: Collection[str],
+        use_names: bool,
+        timeline: Timeline | None = None,
     ) -> "Computed":
         """Return the formulas that the knowledge allows."""
         named = {*keep, *(name for pair in knowledge.required for name in pair)}
         named = named.union(*knowledge.targets.values(), *knowledge.traits.values())
         formulas = [
             formula
-            for formula in find_formulas(table, names=use_names)
+            for formula in find_formulas(table, names=use_names, timeline=timeline)
             if formula.result not in table.exogenous
             and all(knowledge.allows(name, formula.result) for name in formula.inputs)
         ]
@@ -65,6 +71,12 @@ class Computed:
                 )
                 arrows += [replace(row, cause=name) for name in inputs]
         return searched, arrows
+
+    def by_lag(self) -> list[Arrow]:
+        """Return the arrows of the results that were left out of a search over lags."""
+        lags = {formula.result: formula.lags for formula in self.formulas}
+        arrows = self.restored(self.searched)[1]
+        return [replace(arrow, lag=lag) for arrow in arrows for lag in lags[arrow.effect]]
 
     @property
     def notes(self) -> list[str]:

@@ -69,9 +69,10 @@ def discover(
     table, formulas = computed.restored(searched)
     find: _Method = _search
     if method == "pc":
-        from causalgauge.discovery.pc.orientation import run_pc
+        from causalgauge.discovery.pc.orientation import calibrated_pc, run_pc
 
-        find = partial(run_pc, pairwise=pairwise or "auto", seed=seeds[0])
+        named = pairwise not in (None, "auto")
+        find = partial(run_pc, pairwise=pairwise, seed=seeds[0]) if named else calibrated_pc
     with one_thread():
         findings, contradicted, found_targets = find(problem, workers)
         arrows, targets = _arrows(problem, findings), _named_targets(problem, found_targets)

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from causalgauge.data.graph import reached
+from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Table
 from causalgauge.discovery.derived.equations import find_equations
+from causalgauge.discovery.derived.lags import find_lagged
 from causalgauge.discovery.derived.quantity import LEAST_ROWS, Formula, Quantity
 from causalgauge.discovery.derived.result import choose_result
 from causalgauge.discovery.derived.steps import find_functions, find_interactions
+from causalgauge.numerics.arrays import Floats
 
 __all__ = ["Formula", "find_formulas"]
 
@@ -17,26 +20,40 @@ _MOST_ROWS = 2_000
 _MOST_COLUMNS = 300  # In one search, whose cost grows with their cube.
 
 
-def find_formulas(table: Table, *, names: bool = True) -> list[Formula]:
+def find_formulas(
+    table: Table, *, names: bool = True, timeline: Timeline | None = None
+) -> list[Formula]:
     """Return the table's formulas: at most one for a column, and after those of its inputs.
 
     They are judged on a sample of the rows. Without `names`, only the numbers tell which member is
-    the result. A very wide table is searched in runs of neighbouring columns.
+    the result. A very wide table is searched in runs of neighbouring columns. With the `timeline`
+    of a series, a formula may read the step before.
     """
-    rows = table.rows.sample(_MOST_ROWS)
+    rows = (table.rows if timeline is None else timeline).sample(_MOST_ROWS)
     sampled = (Quantity(c.name, c.values[rows], len(c.levels) <= 2) for c in table.columns)
     quantities = [q for q in sampled if len(rows) >= LEAST_ROWS and q.varies]
     found: dict[str, Formula] = {}
     with np.errstate(all="ignore"):  # Logarithms of 0 and the like mark rows that say nothing.
         for start in range(0, len(quantities), _MOST_COLUMNS):
             run = sorted(quantities[start : start + _MOST_COLUMNS], key=lambda q: q.name)
+            if timeline is not None:
+                _add(found, find_lagged(run, timeline.take(rows), names=names))
+                run = [q for q in run if q.name not in found]
             _add(found, _equations(run, single=True, names=names))
             # A square or a logarithm would only restate its input's formulas.
             run = [q for q in run if q.name not in found]
             _add(found, _equations(run, single=False, names=names))
             _add(found, find_interactions(run))
+            # What moves one way in time is a monotone function of all else that does.
+            run = [q for q in run if timeline is None or _turns(q.values) >= LEAST_ROWS]
             _add(found, sorted(find_functions(run, names=names), key=lambda f: not f.sure))
     return sorted(found.values(), key=lambda f: (len(_sources(found, f.inputs)), f.result))
+
+
+def _turns(values: Floats) -> int:
+    """Return how often a series turns from rising to falling, or back."""
+    moves = np.sign(np.diff(values[~np.isnan(values)]))
+    return int(np.count_nonzero(np.diff(moves[moves != 0])))
 
 
 def _equations(quantities: Sequence[Quantity], *, single: bool, names: bool) -> list[Formula]:

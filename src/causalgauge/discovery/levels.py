@@ -1,14 +1,14 @@
 """The levels at which a clustered table is searched: within its units, and between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from causalgauge.data.kinds import is_nominal
-from causalgauge.data.rows import Clusters, Independent, Rows
-from causalgauge.data.table import Column
+from causalgauge.data.rows import Clusters, Independent
+from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.within import WithinDesign
 from causalgauge.numerics.arrays import Floats, Ints
@@ -22,11 +22,14 @@ class Level(NamedTuple):
     own: frozenset[int]
 
 
-def levels(columns: Sequence[Column], rows: Rows, groupings: Sequence[Column]) -> Iterator[Level]:
+def levels(table: Table) -> Iterator[Level]:
     """Yield the level within the units, then one for each grouping in which a column is constant.
 
-    There the rows are the units, and columns that vary in them stand by their means.
+    There the rows are the units, and columns that vary in them stand by their means. The wave of a
+    panel does not: when a unit happened to be seen is no cause of what is constant in it.
     """
+    columns, rows, groupings = table.columns, table.rows, table.groupings
+    waves = {k for k, column in enumerate(columns) if column.name in table.exogenous}
     everything = list(range(len(columns)))
     units = [Clusters.of(grouping.values).cluster for grouping in groupings]
     constant = [{k for k in everything if is_constant_in(columns[k].values, u)} for u in units]
@@ -41,11 +44,13 @@ def levels(columns: Sequence[Column], rows: Rows, groupings: Sequence[Column]) -
             continue
         nested = [u for u in units[depth + 1 :] if is_constant_in(u.astype(float), unit)]
         places = [
-            k for k in everything if k in own or (k not in coarser and not is_nominal(columns[k]))
+            k
+            for k in everything
+            if k in own or (k not in coarser | waves and not is_nominal(columns[k]))
         ]
         means, count = [_unit_means(columns[k], unit) for k in places], Independent(unit.max() + 1)
         if len(places) > 1 and nested:
-            outer = [_means(nested[0].astype(float), unit)]
+            outer = [Clusters(unit).unit_means(nested[0].astype(float))]
             yield Level(WithinDesign(means, count, outer), places, frozenset(own))
         elif len(places) > 1:
             yield Level(Design(means, count), places, frozenset(own))
@@ -63,12 +68,7 @@ def _unit_means(column: Column, unit: Ints) -> Column:
         values, present = np.full(unit.max() + 1, np.nan), ~np.isnan(column.values)
         values[unit[present]] = column.values[present]
         return replace(column, values=values, censored=None)
-    means = _means(column.values, unit)
+    means = Clusters(unit).unit_means(column.values)
     # Equal means, as of a balanced design's times, must not differ by rounding error.
     step = 1e-9 * np.nanstd(column.values)
     return Column(column.name, "continuous", np.round((means - np.nanmean(means)) / step))
-
-
-def _means(values: Floats, unit: Ints) -> Floats:
-    counts = np.bincount(unit, ~np.isnan(values))
-    return np.bincount(unit, np.nan_to_num(values)) / np.where(counts, counts, np.nan)

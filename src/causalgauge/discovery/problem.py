@@ -13,6 +13,7 @@ from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.levels import Level, levels
+from causalgauge.discovery.orientation.experiments import InterventionalScore, Targets
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.mechanisms.design import Design
@@ -42,6 +43,8 @@ class Problem:
     condition: int | None = None
     # For each trait, a reading whose distribution stands for its own, which was drawn.
     readings: Mapping[str, Column] = field(default_factory=dict)
+    # The column of experiments and their targets, once those are known.
+    acted: tuple[int, Targets] | None = None
 
     @classmethod
     def of(
@@ -116,7 +119,12 @@ class Problem:
     @cached_property
     def score(self) -> Score:
         """The score of graphs on this table."""
-        return Score(Design(self.table.columns, self.table.rows), self.prior)
+        design = Design(self.table.columns, self.table.rows)
+        return (
+            InterventionalScore(design, self.prior, *self.acted)
+            if self.acted
+            else Score(design, self.prior)
+        )
 
     @cached_property
     def levels(self) -> list[tuple[Level, Score]]:
@@ -124,7 +132,7 @@ class Problem:
         if not self.table.groupings:
             places = list(range(len(self.table.columns)))
             return [(Level(self.score.design, places, frozenset(places)), self.score)]
-        found = levels(self.table.columns, self.table.rows, self.table.groupings)
+        found = levels(self.table)
         return [(level, Score(level.design, self.prior.among(level.places))) for level in found]
 
     def arrow(self, cause: int, effect: int, **fields: Any) -> Arrow:

@@ -53,11 +53,16 @@ def survey(problem: Problem, found: Sequence[Skeleton]) -> Survey:
 
 def find_graph(problem: Problem) -> Outcome:
     """Return the problem's links, each in its likelier order with its probability."""
+    targets, condition = problem.given_targets, _condition(problem)
+    if condition is not None:
+        if not targets:
+            edges = [each.link[:2] for each in survey(problem, skeletons(problem)).evidence]
+            targets = find_targets(problem.score, condition, edges)
+        problem = replace(problem, acted=(condition, targets))
     evidence, contradicted = survey(problem, skeletons(problem))
-    odds, targets = list(map(odds_of, evidence)), dict[int, list[int]]()
-    if (condition := _condition(problem)) is not None:
+    odds = list(map(odds_of, evidence))
+    if condition is not None:
         edges = [each.link[:2] for each in evidence]
-        targets = problem.given_targets or find_targets(problem.score, condition, edges)
         shifts = shift_odds(problem.score.design, condition, targets, edges)
         # Real experiments have side effects, and found targets are only as sure as the model is.
         least = 0.5 if problem.given_targets else 0.0

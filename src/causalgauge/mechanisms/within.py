@@ -11,7 +11,7 @@ from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.mechanisms.features.variable import Variable
-from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats
 
 # Alternating between two crossed groupings converges within this many turns, unless they nest.
 _TURNS = 8
@@ -47,15 +47,11 @@ class WithinDesign(Design):
         return variables, features
 
     def _centred(self, values: Floats, present: Bools) -> Floats:
+        values = np.where(present, values, np.nan)
         for units in self._units * (_TURNS if len(self._units) > 1 else 1):
-            values = values - _means(values, units, present) * present
+            for row in values:
+                row -= Clusters(units).means(row)
+        values = np.nan_to_num(values)
         # Centring takes more of the variance in a small unit.
         sizes = np.bincount(self._units[0], present)[self._units[0]]
         return (values * np.sqrt(sizes / np.maximum(sizes - 1, 1))).compress(self._kept, axis=1)
-
-
-def _means(values: Floats, units: Ints, present: Bools) -> Floats:
-    sizes = np.maximum(np.bincount(units, present), 1)
-    return np.array([(np.bincount(units, row) / sizes)[units] for row in values]).reshape(
-        values.shape
-    )

@@ -1,6 +1,7 @@
 """Linear algebra on features that may be nearly dependent."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
@@ -9,6 +10,8 @@ from scipy.sparse import csr_array
 from causalgauge.numerics.arrays import Floats
 
 _MOST_CONJUGATE_STEPS = 100
+# Up to this size one dense factor costs less than the steps do.
+_MOST_DENSE = 500
 
 
 def whitener(gram: Floats) -> Floats:
@@ -88,12 +91,20 @@ class UpdatedInverse:
         return vector
 
 
-def solve_sparse(matrix: csr_array, ridge: Floats, right: Floats) -> Floats:
-    """Solve (matrix + diag(ridge)) x = right for all columns at once, by conjugate gradients."""
+def sparse_solver(matrix: csr_array, ridge: Floats) -> Callable[[Floats], Floats]:
+    """Return the function that solves (matrix + diag(ridge)) x = right for all columns at once."""
     diagonal = (matrix.diagonal() + ridge)[:, None]
-    direction = right / diagonal
     if matrix.nnz == np.count_nonzero(matrix.diagonal()):
-        return direction
+        return lambda right: right / diagonal
+    if len(ridge) <= _MOST_DENSE:
+        return partial(solve_factored, cholesky(matrix.toarray() + np.diag(ridge)))
+    return partial(_conjugate_gradients, matrix, ridge, diagonal)
+
+
+def _conjugate_gradients(
+    matrix: csr_array, ridge: Floats, diagonal: Floats, right: Floats
+) -> Floats:
+    direction = right / diagonal
     solution, left = np.zeros_like(right), right.copy()
     size = first = np.vecdot(left.T, direction.T)
     for _ in range(_MOST_CONJUGATE_STEPS):

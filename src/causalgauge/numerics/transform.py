@@ -107,7 +107,7 @@ def _bend_shapes(sample: Floats) -> Floats:
     span, gaps = np.ptp(distinct), np.diff(distinct)
     # A narrow asinh centred just outside the data is a shifted logarithm on them.
     distances = np.geomspace(np.maximum(gaps[[0, -1]] / 4, span * 1e-30), span, 20, axis=1)
-    outside = distinct[[0, -1], None] + [[-1], [1]] * distances
+    outside = distinct[[0, -1], None] + np.array([[-1], [1]]) * distances
     shares = np.add.outer([-0.03, 0, 0.03], [0.1, 0.3, 0.5, 0.7, 0.9])
     lower, centres, upper = np.quantile(distinct, shares)
     widths = np.geomspace(upper - lower, span, 8, axis=1)

@@ -44,7 +44,7 @@ def link_of(result: ArrowResult, position: int, *, pictured: bool = True) -> Lin
         or model is None
         or arrow.rows is None
         or arrow.identified is False
-        or cause not in model.parents[effect]
+        or cause not in model.parents.get(effect, ())
     ):
         return Link(position, arrow, lags)
     cuts, at = cuts_of(model), {"lag": lags[0].lag} if lags else {}

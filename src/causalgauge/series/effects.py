@@ -65,6 +65,7 @@ def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effec
 def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> Effect:
     """Return the response under the links that a search found, with the cause's always read."""
     cause, outcome = ends = study.question.cause.name, study.question.outcome.name
+    lagged = _through_formulas(lagged, ends)
     between = [a for a in lagged if {a.cause, a.effect} == {cause, outcome}]
     if any(a.maybe_confounded for a in between):
         reason = "they move as if a hidden series drove both. If there is none, use --adjust"
@@ -84,6 +85,17 @@ def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> E
     result = response_effect(study, reads)
     note = "The data cannot say which of the two comes first within a step; the cause was taken to."
     return replace(result, notes=(*[note] * bool(doubtful), *result.notes))
+
+
+def _through_formulas(lagged: Sequence[Arrow], ends: tuple[str, str]) -> list[Arrow]:
+    """Return the links with a computed cause or outcome in the place of its inputs."""
+    inputs = (a for a in lagged if a.reason == "formula" and a.effect in ends)
+    stands = {a.cause: a.effect for a in inputs if a.cause not in ends}
+    moved = (
+        replace(a, cause=stands.get(a.cause, a.cause), effect=stands.get(a.effect, a.effect))
+        for a in lagged
+    )
+    return [a for a in moved if a.lag or a.cause != a.effect]
 
 
 def series_effect(study: Study, lagged: Sequence[Arrow]) -> Effect:

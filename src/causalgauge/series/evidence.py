@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from causalgauge.discovery.orientation.calibration import DECIDED, name_odds, stated
+from causalgauge.discovery.unmeasured import Result
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.results.arrow import Arrow
@@ -26,11 +27,15 @@ _VOLATILITY_LAGS = 10
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The links that were found, on the `searched` rows and on the `whole` that measures them."""
+    """The links that were found, on the `searched` rows and on the `whole` that measures them.
+
+    `formulas` holds, by lag, the arrows into the computed series, which were not searched.
+    """
 
     structure: Structure
     searched: Problem
     whole: Problem
+    formulas: Sequence[Arrow] = ()
     _odds: dict[tuple[int, int], tuple[float, float]] = field(default_factory=dict, init=False)
 
     def equation(self, target: int, shocked: Iterable[int]) -> Equation:
@@ -67,7 +72,7 @@ class Evidence:
             "directed": edge.reason != "undecided",
             "reason": edge.reason,
             "firmness": edge.firmness,
-            "probability": edge.probability,
+            "probability": edge.probability and stated(edge.probability),
             "maybe_confounded": edge.confounded,
         }
 
@@ -97,6 +102,12 @@ class Evidence:
         trust = min([*trusts, 1.0 if ends[1].levels else _steadiness(full.errors[:, 0])])
         plain, aided = (trust + (1 - trust) * expit(odds + extra) for extra in (0.0, named))
         return stated(plain), stated(aided)
+
+    def with_formulas(self, found: Result) -> Result:
+        """Return a result with the formulas' arrows, which have no finite strength."""
+        pairs = {(row.cause, row.effect): replace(row, lag=None) for row in self.formulas}
+        lagged = in_order_of_lag((*(found.lagged or ()), *self.formulas))
+        return replace(found, arrows=(*found.arrows, *pairs.values()), lagged=lagged)
 
     def hidden(self, names: Sequence[str]) -> tuple[dict[str, Any], ...]:
         """Return the hidden drivers, as a result lists them."""

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from causalgauge.data.rows import Timeline, as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.data.text import counted
+from causalgauge.discovery.computed import Computed
 from causalgauge.mechanisms.full.solver import MOST_ROWS
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers, one_thread
@@ -46,6 +48,33 @@ _MOST_SEARCHED, _FEWEST_SEARCHED, _SEARCHED_CELLS = 20_000, 2_000, 400_000
 _WORTH_A_WARNING = 0.25
 
 
+@dataclass(frozen=True)
+class Asked:
+    """The longest lag if one was chosen, the knowledge and graph as given, and any outcome."""
+
+    lags: int | None
+    knowledge: Any = None
+    graph: Any = None
+    use_names: bool = True
+    outcome: str | None = None
+
+    @cached_property
+    def known(self) -> Knowledge:
+        """The knowledge, read."""
+        return as_knowledge(self.knowledge)
+
+    @cached_property
+    def summary(self) -> Graph | None:
+        """The graph, read."""
+        return None if self.graph is None else as_graph(self.graph, over_time=True)
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The columns that must be variables."""
+        required = (name for pair in self.known.required for name in pair)
+        return (*(self.summary.nodes if self.summary else ()), *required)
+
+
 def fit_series(
     data: Any,
     *,
@@ -69,20 +98,26 @@ def fit_series(
     Pass the model to `strengths` for one row per ordered pair and, in `by_lag`, one per lag.
     """
     workers = Workers(n_jobs, progress)
+    asked = Asked(check_lags(lags), knowledge, graph, use_names)
+    table = as_table(data, keep=asked.named, types=types, time=time, group=group)
+    return measure_series(table, asked, workers, directed_information, rng)
+
+
+def measure_series(
+    table: Table, asked: Asked, workers: Workers, directed_information: bool, rng: Seed
+) -> FittedSeries:
+    """Return the model of a table's series, with every link measured."""
     with one_thread():
-        read, used, evidence = _search(
-            data, lags, knowledge, graph, workers, use_names, types=types, time=time, group=group
-        )
+        table = with_order_settled(table, asked.lags or 1)[0]
+        used, evidence = _find_links(table, asked, workers)
         seed = int(as_generator(rng).integers(2**63))
-        return FittedSeries(read, used, evidence, directed_information, seed, workers)
+        return FittedSeries(table, used, evidence, directed_information, seed, workers)
 
 
-def discover_series(
-    table: Table, lags: int | str, knowledge: Any, workers: Workers, use_names: bool = True
-) -> Discovery:
+def discover_series(table: Table, asked: Asked, workers: Workers) -> Discovery:
     """Return which series act on which and at what lags, without measuring them."""
     with one_thread():
-        _, used, evidence = _search(table, lags, knowledge, None, workers, use_names)
+        used, evidence = _find_links(table, asked, workers)
     names, pairs, lagged = used.names, [], []
     for effect, name in enumerate(names):
         for cause, links in evidence.lags_by_cause(effect).items():
@@ -92,45 +127,22 @@ def discover_series(
                 )
             if cause != effect:
                 pairs.append(Arrow(names[cause], name, **evidence.direction(effect, links)))
-    return Discovery(
+    found = Discovery(
         tuple(sorted(pairs, key=lambda row: (row.cause, row.effect))),
         used.describe(),
         used.notes,
         in_order_of_lag(lagged),
         used.source,
         hidden=evidence.hidden(names),
-        knowledge=as_knowledge(knowledge),
+        knowledge=asked.known,
         tests=evidence.searched.scope.tests,
     )
+    return evidence.with_formulas(found)
 
 
-def _search(
-    data: Any,
-    lags: int | str,
-    knowledge: Any,
-    graph: Any,
-    workers: Workers,
-    use_names: bool,
-    **reading: Any,
-) -> tuple[Table, Table, Evidence]:
-    """Return the table as it was read, the series that were used, and their lagged graph."""
-    chosen, known = check_lags(lags), as_knowledge(knowledge)
-    summary = None if graph is None else as_graph(graph, over_time=True)
-    named = (*(summary.nodes if summary else ()), *(n for pair in known.required for n in pair))
-    table = with_order_settled(as_table(data, keep=named, **reading), chosen or 1)[0]
-    used, evidence = find_links(table, chosen, known, summary, workers, use_names)
-    return table, replace(used, source=Source(table.source, graph, knowledge)), evidence
-
-
-def find_links(
-    table: Table,
-    lags: int | None,
-    knowledge: Knowledge,
-    graph: Graph | None,
-    workers: Workers,
-    use_names: bool = True,
-) -> tuple[Table, Evidence]:
+def _find_links(table: Table, asked: Asked, workers: Workers) -> tuple[Table, Evidence]:
     """Return the series that were used, with all notes so far, and their lagged graph."""
+    lags, knowledge, graph, use_names = asked.lags, asked.known, asked.summary, asked.use_names
     unused = [] if table.weights is None else ["The weights are not used for a series."]
     table, timeline = _shortened(*in_time_order(table))
     require_length(timeline, lags or 1, table.source)
@@ -143,6 +155,9 @@ def find_links(
     spelling = (*table.names, *table.set_aside)
     knowledge = knowledge.matched_to(spelling, table.source)
     graph = graph and graph.matched_to(spelling, table.source)
+    formulas = list[Arrow]()
+    if graph is None:
+        table, knowledge, formulas = _without_formulas(table, timeline, knowledge, asked)
     longest = lags or default_lags(timeline, len(table.columns))
     scope = replace(Scope.of(table.names, longest, knowledge, graph), use_names=use_names)
     equations, adjustments = prepare(table.columns, timeline, workers)
@@ -153,7 +168,7 @@ def find_links(
     if len(table) > most:
         rows = timeline.sample(most)
         searched = Problem(on_rows(equations, rows), scope, Features(len(rows)))
-    evidence = Evidence(find_structure(searched, workers), searched, whole)
+    evidence = Evidence(find_structure(searched, workers), searched, whole, formulas)
     wanted = (*knowledge.required, *(graph.arrows + graph.undirected if graph else ()))
     notes = (
         *table.notes,
@@ -162,7 +177,20 @@ def find_links(
         *_search_notes(evidence, lags is not None),
         *_conflict_notes(table, evidence, wanted),
     )
-    return replace(table, notes=notes), evidence
+    source = Source(table.source, asked.graph, asked.knowledge)
+    return replace(table, notes=notes, source=source), evidence
+
+
+def _without_formulas(
+    table: Table, timeline: Timeline, knowledge: Knowledge, asked: Asked
+) -> tuple[Table, Knowledge, list[Arrow]]:
+    """Return the series to search, knowledge that no result causes its inputs, and their arrows."""
+    keep = [] if asked.outcome is None else [asked.outcome]
+    computed = Computed.of(table, knowledge, keep, asked.use_names, timeline)
+    backward = {(f.result, name) for f in computed.formulas if f.sure for name in f.inputs}
+    forbidden = (*knowledge.forbidden, *sorted(backward - set(knowledge.required)))
+    table = replace(computed.searched, notes=(*table.notes, *computed.notes))
+    return table, replace(knowledge, forbidden=forbidden), computed.by_lag()
 
 
 def _shortened(table: Table, timeline: Timeline) -> tuple[Table, Timeline]:

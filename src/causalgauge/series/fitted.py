@@ -131,12 +131,13 @@ class FittedSeries(SeriesModel, Cuts):
             for links in self._lags[target].values()
             for link in links
         ]
-        return replace(
+        result = replace(
             result,
             arrows=tuple(map(self._pair, result.arrows)),
             lagged=mark_significant(in_order_of_lag(lagged), self.tests),
             hidden=self._evidence.hidden(self.names),
         )
+        return self._evidence.with_formulas(result)
 
     def _family(self, target: int) -> tuple[Equation, Sequence[Link]]:
         family = self._evidence.structure.families[target]

@@ -16,12 +16,14 @@ class Formula:
     """A column that was computed from others. `text` is the right side, as "weight / height^2".
 
     If not `sure`, the columns are tied as stated, but another of them may be the computed one.
+    In a series, the inputs are read so many steps back as `lags` says.
     """
 
     result: str
     inputs: tuple[str, ...]
     text: str
     sure: bool
+    lags: tuple[int, ...] = (0,)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,8 @@ _PRODUCTS = re.compile(
     r"ratio$|rate$|^pct|pct$|percent|density|share|bmi|index|^avg|^prop|^frac"
     r"|^(per|pc|average|mean|product|area|volume|speed|pace|bsa|revenue)$"
 )
+_GROWTH = re.compile(r"diff|growth|^(return|returns|inflation)$")
+_RUNNING = re.compile(r"^cum|^(total|running|ytd|balance|stock|inventory)$")
 _FUNCTIONS = re.compile(r"^(log|ln)|(log|sq|squared)$|^(sq|sqrt|square|exp|inv|inverse|rank)$")
 
 
@@ -32,10 +34,25 @@ def choose_result(
     lead = points[best.member] - np.delete(points, best.member).max()
     if equation.scales[0].pattern:
         lead = max(lead, SURE_LEAD)
+    return formula_of(equation, best, bool(lead >= SURE_LEAD)), float(lead)
+
+
+def formula_of(equation: Equation, solution: Solution, sure: bool) -> Formula:
+    """Return an equation as the formula of one member."""
     inputs = [member.name for member in equation.members]
-    result = inputs.pop(best.member)
-    text = _text(equation, best, inputs)
-    return Formula(result, tuple(sorted(inputs)), text, bool(lead >= SURE_LEAD)), float(lead)
+    result = inputs.pop(solution.member)
+    return Formula(result, tuple(sorted(inputs)), _text(equation, solution, inputs), sure)
+
+
+def is_change(name: str, other: str) -> bool:
+    """Return whether a name reads as the change in the other, as dgdp and growth do."""
+    of_logs = name[0] + other[0] in ("gl", "dl") and name[1:] == other[1:]  # As gwage and lwage.
+    return of_logs or named_after(name, other) or _has(_DIFFERENCES, name) or _has(_GROWTH, name)
+
+
+def is_running_total(name: str) -> bool:
+    """Return whether a name reads as a sum over the steps so far."""
+    return _has(_RUNNING, name)
 
 
 def named_after(name: str, other: str) -> bool:

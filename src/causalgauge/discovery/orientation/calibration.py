@@ -64,13 +64,22 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     sums = {part: _summed(own, known[part]) for part, own in terms(evidence, trust).items()}
     graph = sums["exact"] + sums["inexact"]
     name = outranked(sums["names"] + sums["names_alone"], sums["exact"])
+    hidden, unrelated = (
+        _doubt(evidence, known[part], name, trust) for part in ("hidden", "unrelated")
+    )
+    return Odds(
+        graph, sums["marginals"], name, trust=trust, hidden=hidden if hidden > 0.5 else unrelated
+    )
+
+
+def _doubt(evidence: Evidence, weights: Measures, name: float, trust: float) -> float:
+    """Return the chance that a link is no arrow or, by other weights, not even a path."""
     # A column whose name puts it first, such as age, seldom has a hidden cause.
-    hidden = float(expit(_summed(evidence.hidden, known["hidden"]) - abs(name)))
+    doubt = float(expit(_summed(evidence.hidden, weights) - abs(name)))
     # Where no model fits, every link looks confounded, though misfit seldom makes parents cancel.
-    hidden *= 1 - (1 - trust) * (1 - evidence.hidden.get("cancelled", 0.0))
+    doubt *= 1 - (1 - trust) * (1 - evidence.hidden.get("cancelled", 0.0))
     # A link that is merely weak is not `<->`.
-    hidden = min(hidden, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
-    return Odds(graph, sums["marginals"], name, trust=trust, hidden=hidden)
+    return min(doubt, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
 
 
 def stated(probability: float) -> float:

@@ -90,6 +90,7 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         if alone:  # One link shows less of its table, so its signs have weights of their own.
             fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
             own_fit = {f"lone_{name}": x for name, x in fit.items()} | {"lone_fine_ends": fine}
+            mark = mark | own_fit
         else:
             own_fit, mark = fit, mark | {name: fit[name] for name in ("firm", "tied")}
         if tally is not None:
@@ -123,7 +124,12 @@ def _graph(link: Link, tally: Tally | None, measured: int, ordered: bool) -> Mea
     """Return the score's evidence, apart for each case in which it is worth another weight."""
     loss, margin = math.asinh(link.loss), math.asinh(_margin(link))
     if link.basis != "shape":
-        return {"structure": loss, "structure_margin": margin}
+        # A few nats are worth more here than between equivalent graphs.
+        return {
+            "structure": loss,
+            "structure_margin": margin,
+            "structure_led": math.tanh(link.loss / 2),
+        }
     if not ordered:
         return {}  # A table of categories fits either way.
     # Equivalent graphs differ by a few nats through the choice of forms alone.

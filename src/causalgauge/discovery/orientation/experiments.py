@@ -1,5 +1,6 @@
 """Pooled experiments: which columns each condition acted on, and what moved with them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -8,10 +9,12 @@ import numpy as np
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column
 from causalgauge.discovery.prior import GraphPrior
-from causalgauge.discovery.score import ParentSet, Score
+from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.mechanisms.design import Design
-from causalgauge.numerics.arrays import Floats
+from causalgauge.mechanisms.quick.density import FEWEST_FOR_SHAPE
+from causalgauge.mechanisms.quick.location_scale import Fit
+from causalgauge.numerics.arrays import Floats, Ints
 
 # For each level of the condition, the columns whose mechanisms it changes.
 Targets: TypeAlias = Mapping[int, Sequence[int]]
@@ -21,6 +24,34 @@ _LESSER_TARGET = 0.5
 # Side effects and hidden causes can mimic any shift, so no experiment gives higher log odds.
 _SUREST = 5.0
 _USUAL_SHIFT = 0.7  # standard deviations
+
+
+class InterventionalScore(Score):
+    """A score in which a target may ignore its parents in the conditions that acted on it.
+
+    That is a perfect intervention (Cooper and Yoo 1999). It is one more rival of the usual fit, in
+    which the condition only shifts or bends the mechanism.
+    """
+
+    def __init__(self, design: Design, prior: GraphPrior, condition: int, targets: Targets) -> None:
+        super().__init__(design, prior)
+        self._condition, self._targets = condition, targets
+
+    def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit:
+        design, condition = self.design, self._condition
+        usual, others = super().fit(target, parents, rows), parents - {condition}
+        levels = [level for level, own in self._targets.items() if target in own]
+        places = np.arange(design.size)[rows]
+        hit = np.isin(design.columns[condition].values[places], levels)
+        if others in (parents, NONE) or min(hit.sum(), (~hit).sum()) < FEWEST_FOR_SHAPE:
+            return usual
+        natural = design.score(target, others, places[~hit])
+        forced = design.score(target, [condition] * (len(levels) > 1), places[hit])
+        likelihood = np.empty(len(places))
+        likelihood[~hit], likelihood[hit] = natural.likelihood, forced.likelihood
+        # The second part's mean and variance are its own.
+        cost = natural.cost + forced.cost + math.log(hit.sum())
+        return max(usual, Fit(likelihood, cost, None, natural.uneven), key=lambda fit: fit.score)
 
 
 def find_targets(score: Score, condition: int, arrows: Sequence[Edge]) -> dict[int, list[int]]:

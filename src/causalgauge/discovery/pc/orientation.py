@@ -1,10 +1,11 @@
 """PC-stable, then a pairwise method for the edges that it leaves without a direction.
 
-This is the procedure of section 5 of Mitrovic, Sejdinovic and Teh (2018).
+With a named method, this is the procedure of section 5 of Mitrovic, Sejdinovic and Teh (2018).
 """
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from graphlib import TopologicalSorter
 from itertools import combinations
@@ -18,6 +19,7 @@ from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.pattern import Pattern
+from causalgauge.discovery.survey import find_graph
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.parallel.workers import Workers
@@ -54,6 +56,18 @@ class _Drawing:
         """Draw what Meek's rules imply."""
         for arrow in self.pattern.copy().propagate():
             self.draw(*arrow, reason)
+
+
+def calibrated_pc(problem: Problem, workers: Workers) -> Outcome:
+    """Return the edges that PC finds, oriented by the model that gives every edge's probability."""
+    prior, joined = problem.prior, problem.prior.linked.copy()
+    for a, b in find_skeleton(problem.score.design, prior, workers).edges:
+        joined[a, b] = joined[b, a] = True
+    # A pair that may point one way only is not forced, as that way might close a cycle.
+    linked = prior.linked | joined & prior.allowed & prior.allowed.T
+    return find_graph(
+        replace(problem, prior=replace(prior, allowed=prior.allowed & joined, linked=linked))
+    )
 
 
 def run_pc(problem: Problem, workers: Workers, pairwise: str, seed: int) -> Outcome:

@@ -9,7 +9,8 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from graphlib import TopologicalSorter
-from itertools import chain, permutations
+from itertools import chain, permutations, takewhile
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.crowding import thinning_floor
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.discovery.search.selection import Selection
+
+Item = TypeVar("Item")
 
 # Gains below this many nats are ties.
 _WORTH_MOVING = 0.01
@@ -40,6 +43,7 @@ class Search:
         self.score, prior = score, score.prior
         self._linked = [frozenset(np.flatnonzero(row).tolist()) for row in prior.linked]
         self._allowed = [set(np.flatnonzero(column).tolist()) for column in prior.allowed.T]
+        self._targets = int(prior.allowed.any(axis=0).sum())
         self._bound = np.nonzero(prior.before)
         self._candidates = [set(linked) for linked in self._linked]
         self._selection = Selection(score)
@@ -134,7 +138,7 @@ class Search:
         return dag
 
     def _can_afford(self, fits_per_column: int) -> bool:
-        return self.score.fits < fits_per_column * max(len(self._candidates), _FEWEST_COLUMNS)
+        return self.score.fits < fits_per_column * max(self._targets, _FEWEST_COLUMNS)
 
     def _permits(self, order: Sequence[int]) -> bool:
         earlier, later = self._bound
@@ -184,10 +188,13 @@ class Search:
         return bool(fresh)
 
     def _climb(self, dag: Dag) -> Dag:
-        for _ in range(_MOST_SWEEPS if self._can_afford(_FITS_FOR_MOVES) else 0):
+        def affordable(items: Iterable[Item]) -> Iterator[Item]:
+            return takewhile(lambda _: self._can_afford(_FITS_FOR_MOVES), items)
+
+        for _ in range(_MOST_SWEEPS):
             start = dag
-            dag = reduce(self._best_place, start.order, dag)
-            dag = reduce(self._best_reversal, dag.arrows, dag)
+            dag = reduce(self._best_place, affordable(start.order), dag)
+            dag = reduce(self._best_reversal, affordable(dag.arrows), dag)
             if dag is start:
                 break
         return dag

@@ -4,7 +4,7 @@ With information [[A, C'], [C, D]] in the coefficients and the effects, the coef
 A - C' D^-1 C. D is diagonal for one parent, so the cost is linear in the number of levels.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -20,7 +20,7 @@ from causalgauge.mechanisms.families.regression import (
 )
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import solve_factored, solve_sparse
+from causalgauge.numerics.linear import solve_factored, sparse_solver
 
 _TUNING_STEPS = 15
 # The prior variance stays above this share of a level's sampling variance, so that it can regrow.
@@ -51,9 +51,9 @@ class LevelSums:
             self.cross + other.cross,
         )
 
-    def solved(self, precision: Floats, right: Floats) -> Floats:
-        """Return D^-1 right, under a prior of this precision."""
-        return solve_sparse(self.information, precision, right)
+    def solver(self, precision: Floats) -> Callable[[Floats], Floats]:
+        """Return the product with D^-1, under a prior of this precision."""
+        return sparse_solver(self.information, precision)
 
 
 def level_sums(
@@ -89,8 +89,10 @@ class Absorbed:
         self, levels: LevelEffects | None, sums: list[LevelSums], information: Floats
     ) -> None:
         self.information, self._sums = information, sums
-        self._precision = levels.precision if levels else np.zeros(0)
-        self.followers = tuple((own.span, own.solved(self._precision, own.cross)) for own in sums)
+        self._solvers = [own.solver(levels.precision) for own in sums] if levels else []
+        self.followers = tuple(
+            (own.span, solve(own.cross)) for own, solve in zip(sums, self._solvers, strict=True)
+        )
         for own, (span, follow) in zip(sums, self.followers, strict=True):
             information[span, span] -= own.cross.T @ follow
 
@@ -103,14 +105,13 @@ class Absorbed:
             return solve_factored(factor, gradient)
         pull, of_effects = gradient[: len(factor)].copy(), gradient[len(factor) :]
         parts = list(
-            zip(self._sums, self.followers, np.split(of_effects, len(self._sums)), strict=True)
+            zip(self._solvers, self.followers, np.split(of_effects, len(self._sums)), strict=True)
         )
         for _, (span, follow), own in parts:
             pull[span] -= own @ follow
         step = solve_factored(factor, pull)
         effects = [
-            sums.solved(self._precision, own[:, None])[:, 0] - follow @ step[span]
-            for sums, (span, follow), own in parts
+            solve(own[:, None])[:, 0] - follow @ step[span] for solve, (span, follow), own in parts
         ]
         return np.concatenate([step, *effects])
 

@@ -129,8 +129,9 @@ class _Pool:
             response += weights * (levels.means @ members)
             for k, own in enumerate(weights):
                 sums = LevelSums.of(slice(None), members, own, design * own)
-                self.grams[k] -= sums.cross.T @ sums.solved(levels.precision, sums.cross)
-                effects = sums.solved(levels.precision, members @ response[k][:, None])[:, 0]
+                solve = sums.solver(levels.precision)
+                self.grams[k] -= sums.cross.T @ solve(sums.cross)
+                effects = solve(members @ response[k][:, None])[:, 0]
                 response[k] -= own * (effects @ members)
         self.moments = response @ design.T
         self.largest, self._factored = largest, (b"", list[Floats]())

@@ -23,7 +23,7 @@ from causalgauge.mechanisms.full.lack_of_fit import is_noise_free
 from causalgauge.mechanisms.full.stepwise import Stepwise, restricted
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import orthonormal_rows, solve_sparse
+from causalgauge.numerics.linear import orthonormal_rows, sparse_solver
 
 LEVEL = 0.05
 # A p-value this small passes any correction for multiple tests, and needs no finer test.
@@ -158,7 +158,7 @@ class _ScoreTest:
         members = self.members * self.root
         gram = members @ members.T
         ridge = 1e-9 * gram.diagonal() + 1e-300
-        return features - (members.T @ solve_sparse(gram, ridge, members @ features.T)).T
+        return features - (members.T @ sparse_solver(gram, ridge)(members @ features.T)).T
 
     def _residual(self, features: Floats) -> Floats:
         features = self._within(features)
