@@ -107,7 +107,7 @@ class Screen:
     def within(self, allowed: Bools) -> "Screen":
         """Return the search among other links, at no longer lags."""
         screen = Screen(self.equation, self.features, allowed)
-        screen._bank, screen._squares, screen._lines = self._bank, self._squares, self._lines
+        screen._bank, screen._squares = self._bank, self._squares
         screen._lagged = self._lagged
         screen._later = self._later[:, : len(allowed)]
         return screen
@@ -200,10 +200,6 @@ class Screen:
         return self._bank**2
 
     @cached_property
-    def _lines(self) -> np.ndarray:
-        return np.ascontiguousarray(self._bank[:, :: self.features.width])
-
-    @cached_property
     def _later(self) -> Ints:
         """The row that lies each lag after each row, or -1, as [row, lag]."""
         timeline = self.equation.timeline
@@ -233,15 +229,12 @@ class Screen:
         return chosen
 
     def _moments(self, residual: Residual) -> tuple[Floats, Floats]:
-        """Return sums as [lag, probe, source, feature], and the features' unexplained squares.
-
-        Only lines are taken to overlap with the lines that are held fixed.
-        """
+        """Return sums as [lag, probe, source, feature], and the features' unexplained squares."""
         rows, shape = residual.rows, (len(self.allowed), -1, self.features.width)
-        sums = self._products(residual.probes, rows, self._bank)
+        both = self._products(np.hstack([residual.probes, residual.lines]), rows, self._bank)
+        sums, explained = np.split(both, [residual.probes.shape[1]], axis=1)
         total = self._products(np.ones((len(rows), 1)), rows, self._squares).reshape(shape)
-        left = total.copy()
-        left[..., 0] -= (self._products(residual.lines, rows, self._lines) ** 2).sum(axis=1)
+        left = total - (explained**2).sum(axis=1).reshape(shape)
         return sums.reshape(*sums.shape[:2], *shape[1:]), np.maximum(left, 1e-5 * total) + 1e-9
 
     def _products(self, values: Floats, rows: Ints, features: np.ndarray) -> Floats:
