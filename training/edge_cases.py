@@ -22,8 +22,9 @@ from training import graphs, pairs
 LABELS = Path(__file__).with_name("labels")
 _MOST_ROWS = 2000
 # Graphs and pairs in turn come first, then graphs of one link, then pairs of discrete columns,
-# then graphs in two styles that are otherwise rare.
-_MIXED, _LONE_LINKS, _DISCRETE, _SIMULATED = 2000, 2500, 2800, 3300
+# then graphs in two styles that are otherwise rare, then single links with floors, then whole
+# numbers with additive noise.
+_MIXED, _LONE_LINKS, _DISCRETE, _STYLED, _FLOORED, _SIMULATED = 2000, 2500, 2800, 3300, 3700, 3900
 _PAIR_FAMILIES = (
     *("textbook", "entangled") * 3,
     *("linear", "gaussian", "confounded", "discrete", "discrete", "sorted_into_classes"),
@@ -72,8 +73,11 @@ def real_table(label: dict[str, Any]) -> Table:
 def simulated_table(number: int) -> tuple[Table, set[tuple[str, str]]]:
     """Return a simulated pair or graph, with its arrows. Its seed is its number."""
     rng = np.random.default_rng([*b"edges", number])
+    if number >= _FLOORED:
+        return _whole_numbers(rng), {("x", "y")}
     if number >= _DISCRETE:
-        columns, arrows = graphs.draw(rng, style=("joint", "mixed")[number % 2])
+        kind = (2, "floors") if number >= _STYLED else (None, ("joint", "mixed")[number % 2])
+        columns, arrows = graphs.draw(rng, *kind)
         return as_table(columns), arrows
     if number >= _LONE_LINKS:
         return Table(pairs.draw("discrete", rng)), {("x", "y")}
@@ -83,6 +87,12 @@ def simulated_table(number: int) -> tuple[Table, set[tuple[str, str]]]:
     family = _PAIR_FAMILIES[number // 2 % len(_PAIR_FAMILIES)]
     table = Table(pairs.draw(family, rng))
     return table, set() if family == "confounded" else {("x", "y")}
+
+
+def _whole_numbers(rng: np.random.Generator) -> Table:
+    rows, (levels, spread) = rng.integers(400, _MOST_ROWS), rng.integers([3, 2], [9, 6])
+    x, noise = (rng.choice(k, rows, p=rng.dirichlet(np.full(k, 4.0))) for k in (levels, spread))
+    return as_table({"x": x, "y": rng.integers(0, 7, levels)[x] + noise})
 
 
 def searched(table: Table) -> list[Skeleton]:

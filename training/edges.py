@@ -14,6 +14,8 @@ from causalgauge.discovery.orientation.evidence import Measures
 from training.edge_cases import Case
 
 _FOLDS = 5
+# The prior odds that a table is real, chosen on the folds.
+_REAL_ODDS = 8.0
 # Precisions of the Gaussian priors on the weights. That of the directions was chosen on the folds.
 _TRUST, _DIRECTION, _HIDDEN = 0.3, 4.0, 1.0
 
@@ -41,9 +43,8 @@ def fit(cases: Sequence[Case]) -> Weights:
     sizes = Counter(case.table for case in cases)
     shares = [sizes[case.table] ** -0.5 for case in cases]
     simulated = [not case.source for case in cases]
-    balance = np.where(
-        simulated, 1, np.dot(shares, simulated) / np.dot(shares, np.logical_not(simulated))
-    )
+    real = _REAL_ODDS * np.dot(shares, simulated) / np.dot(shares, np.logical_not(simulated))
+    balance = np.where(simulated, 1, real)
     trust = logistic([c.evidence.fit for c in cases], simulated, shares * balance, _TRUST)
     known = [case for case in cases if not case.source]
     signs, ones = [c.evidence.hidden for c in known], [1] * len(known)

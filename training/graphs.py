@@ -21,7 +21,7 @@ def draw(rng: Generator, size: int | None = None, style: str = "any") -> Simulat
     """Draw a table. Its columns share one style, as those of one study do.
 
     In the "joint" style the causes act through one surface, and the "mixed" has every kind of
-    column.
+    column. In the "floors" style, half of the columns are cut off or counted.
     """
     size, rows = (
         size or int(rng.integers(3, 13)),
@@ -71,7 +71,7 @@ def draw(rng: Generator, size: int | None = None, style: str = "any") -> Simulat
         if effect < hidden and rng.random() < 0.15:
             value = 1.0 * (value > 0)
         elif rng.random() < discrete:
-            value = _discretised(rng, value)
+            value = (_floored if style == "floors" else _discretised)(rng, value)
         elif rng.random() < warped:
             value = link(rng, value)
         values.append(unit_variance(value))
@@ -115,6 +115,13 @@ def _network(rng: Generator, arrows: Bools, rows: int) -> Floats:
         )
         codes[effect] = (chances.cumsum(axis=1)[cells, :-1] < rng.random((rows, 1))).sum(axis=1)
     return codes.astype(float)
+
+
+def _floored(rng: Generator, latent: Floats) -> Floats:
+    if rng.random() < 0.6:
+        return np.maximum(latent, np.quantile(latent, between(rng, 0.03, 0.5)))
+    counts = rng.poisson(np.exp(rng.uniform(0.5, 2) + 0.6 * latent.clip(-3, 3)))
+    return 1.0 * counts * (rng.random(len(counts)) > rng.choice([0, 0.3]))
 
 
 def _discretised(rng: Generator, latent: Floats) -> Floats:

@@ -37,6 +37,9 @@ from causalgauge.series.lags.scope import check_lags
 
 Noted = TypeVar("Noted", Discovery, Strengths)
 
+# From this size, workers start during the search, and so are ready for the fits.
+_CELLS_WORTH_WORKERS = 20_000
+
 
 def analyze(
     data: Any,
@@ -74,13 +77,15 @@ def analyze(
     reading = {"time": time, "group": group, "counts": counts, "weights": weights}
     table, in_time = _read(data, known, named, types, condition, lags, reading)
     outcome = None if outcome is None else table[outcome].name
+    workers = Workers(n_jobs, progress)
+    if len(table) * len(table.columns) > _CELLS_WORTH_WORKERS:
+        workers.start(__name__)
     if in_time:
         series = _series(table, lags, graph, known, directed_information, use_names, outcome, work)
         series = _unused(
             series, "a series", resamples=resamples, traits=known.traits, condition=condition
         )
         return _with_drivers(Analysis(**vars(series)), outcome)
-    workers = Workers(n_jobs, progress)
     if graph is None:
         options: dict[str, Any] = {
             "condition": condition,
@@ -126,11 +131,12 @@ def discover(
     known = as_knowledge(knowledge)
     reading = {"time": time, "group": group, "counts": counts, "weights": weights}
     table, in_time = _read(data, known, (), types, condition, lags, reading)
+    workers = Workers(n_jobs, progress)
     if not in_time:
         found = independent.discover(
             table,
             known,
-            Workers(n_jobs, progress),
+            workers,
             method=method,
             pairwise=pairwise,
             resamples=resamples,
@@ -138,12 +144,12 @@ def discover(
             use_names=use_names,
             rng=rng,
         )
-        arrows = with_sensitivity(found.arrows, found.table or table)
+        arrows = with_sensitivity(found.arrows, found.table or table, workers.threads)
         return replace(found, arrows=arrows, source=Source(table.source, known))
     from causalgauge.series.fit import Asked, discover_series
 
     asked = Asked(check_lags(lags), known, use_names=use_names)
-    series = discover_series(table, asked, Workers(n_jobs, progress))
+    series = discover_series(table, asked, workers)
     return _unused(
         series, "a series", method=method != "auto", resamples=resamples, condition=condition
     )
@@ -329,7 +335,7 @@ def _measured(table: Table, found: Discovery, source: Source, work: dict[str, An
         )
     arrows = tuple(arrow.merged(rows[arrow.cause, arrow.effect]) for arrow in measured.arrows)
     return Analysis(
-        (*with_sensitivity(arrows, table), *shared),
+        (*with_sensitivity(arrows, table, workers.threads), *shared),
         measured.columns,
         tuple(dict.fromkeys((*found.notes, *measured.notes))),
         source=source,

@@ -163,12 +163,12 @@ def test_unrelated_categories_are_independent():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_whole_numbers_with_additive_noise_lean_the_right_way(seed):
-    # Real pairs of whole numbers show such asymmetries the wrong way round too often for 0.9.
+def test_whole_numbers_with_additive_noise_are_oriented(seed):
     rng = np.random.default_rng(seed)
     x = rng.choice(5, 1000, p=[0.1, 0.3, 0.2, 0.3, 0.1])
     y = np.array([0, 3, 1, 1, 4])[x] + rng.choice(3, 1000, p=[0.2, 0.5, 0.3])
-    assert cg.direction(x, y).probability > 0.75
+    assert cg.direction(x, y).verdict == "forward"
+    assert cg.direction(y / 2 + 1, x).verdict == "backward"
 
 
 @pytest.mark.parametrize("method", ["auto", "kcdc", "location-scale", "anm"])

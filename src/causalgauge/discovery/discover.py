@@ -66,13 +66,14 @@ def discover(
         trait["name"]: table[trait["columns"][0]] for trait in traits if trait["kind"] != "batch"
     }
     problem = replace(problem, readings=readings, prior=replace(problem.prior, outcome=outcome))
+    problem = replace(problem, threads=workers.threads)
     table, formulas = computed.restored(searched)
     find: _Method = _search
     if method == "pc":
         from causalgauge.discovery.pc.orientation import calibrated_pc, run_pc
 
-        named = pairwise not in (None, "auto")
-        find = partial(run_pc, pairwise=pairwise, seed=seeds[0]) if named else calibrated_pc
+        named = pairwise or "auto"
+        find = calibrated_pc if named == "auto" else partial(run_pc, pairwise=named, seed=seeds[0])
     with one_thread():
         findings, contradicted, found_targets = find(problem, workers)
         arrows, targets = _arrows(problem, findings), _named_targets(problem, found_targets)
@@ -89,7 +90,7 @@ def discover(
     if resamples:
         repeats = workers.map(
             _resample,
-            (problem, find),
+            (replace(problem, threads=1), find),
             seeds[1:],
             step="Resampling",
         )

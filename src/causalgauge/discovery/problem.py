@@ -45,6 +45,7 @@ class Problem:
     readings: Mapping[str, Column] = field(default_factory=dict)
     # The column of experiments and their targets, once those are known.
     acted: tuple[int, Targets] | None = None
+    threads: int = 1
 
     @classmethod
     def of(
@@ -119,12 +120,8 @@ class Problem:
     @cached_property
     def score(self) -> Score:
         """The score of graphs on this table."""
-        design = Design(self.table.columns, self.table.rows)
-        return (
-            InterventionalScore(design, self.prior, *self.acted)
-            if self.acted
-            else Score(design, self.prior)
-        )
+        parts = Design(self.table.columns, self.table.rows, self.threads), self.prior
+        return InterventionalScore(*parts, *self.acted) if self.acted else Score(*parts)
 
     @cached_property
     def levels(self) -> list[tuple[Level, Score]]:

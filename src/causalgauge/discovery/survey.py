@@ -6,14 +6,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from causalgauge.data.kinds import is_nominal
-from causalgauge.discovery.orientation.calibration import odds_of, outranked
-from causalgauge.discovery.orientation.decision import Outcome, decide
+from causalgauge.discovery.derived.indicators import exclusive_pairs
+from causalgauge.discovery.orientation.calibration import Odds, odds_of, outranked
+from causalgauge.discovery.orientation.decision import Finding, Outcome, decide, parents_in
 from causalgauge.discovery.orientation.evidence import Evidence, gather
 from causalgauge.discovery.orientation.experiments import find_targets, shift_odds
 from causalgauge.discovery.orientation.marginals import column_measures
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
+from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.read.tabular.sheet import name_words
 
 # The log odds that a link of the outcome points into it: enough to decide, unless the data object.
@@ -79,7 +81,25 @@ def find_graph(problem: Problem) -> Outcome:
             replace(own, outcome=outranked(side * _OUTCOME, own.graph * own.trust))
             for own, side in zip(odds, sides, strict=True)
         ]
-    return Outcome(decide(problem.prior, evidence, odds), contradicted, targets)
+    # Levels of one category depend on each other by their coding, and none causes another.
+    coded = exclusive_pairs(problem.table)
+    odds = [Odds() if coded[e.link[:2]] else own for e, own in zip(evidence, odds, strict=True)]
+    return Outcome(_measurable(problem, evidence, odds), contradicted, targets)
+
+
+def _measurable(problem: Problem, evidence: list[Evidence], odds: list[Odds]) -> list[Finding]:
+    """Return the edges, with none turned so that a column's causes share too few rows to fit."""
+    design = problem.score.design
+    while True:
+        findings = decide(problem.prior, evidence, odds)
+        families = ([k, *parents_in(findings, k)] for k in {f.effect for f in findings})
+        starved = {own[0] for own in families if design.count(design.complete(own)) < FEWEST_ROWS}
+        turned = [
+            k for k, e in enumerate(evidence) if e.link.cause in starved and odds[k].total < 0
+        ]
+        if not turned:
+            return findings
+        odds[max(turned, key=lambda place: odds[place].total)] = Odds()
 
 
 def _condition(problem: Problem) -> int | None:

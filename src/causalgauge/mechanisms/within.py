@@ -39,7 +39,7 @@ class WithinDesign(Design):
         for variable, present in zip(self._whole.variables, self._whole.present, strict=True):
             own = [*variable.smooth, *variable.lines[1:]]
             features[own] = self._centred(self._whole.features[own], present)
-            kept = replace(variable.take(np.flatnonzero(self._kept)), counts=None)
+            kept = replace(variable.take(np.flatnonzero(self._kept)), counts=None, amounts=None)
             if variable.warps and kept.warps:
                 values = self._centred(variable.warps.values, present)
                 kept = replace(kept, warps=replace(kept.warps, values=values))

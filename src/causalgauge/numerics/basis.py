@@ -98,7 +98,7 @@ def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis
         place += evenness * (distinct - distinct[0]) / np.ptp(distinct)
         knots = np.interp(np.linspace(0, 1, size - degree + 2), place, distinct)
         knots = np.pad((knots - values.mean()) / values.std(), degree, mode="edge")
-        raw = BSpline.design_matrix(position, knots, degree, extrapolate=True).toarray()
+        raw = BSpline.construct_fast(knots, np.eye(len(knots) - degree - 1), degree)(position)
     mean, covariance = gram(np.column_stack([position, raw]))
     # Take the line out first, so that it is exactly the first feature and carries no penalty.
     slope = covariance[0, 1:]

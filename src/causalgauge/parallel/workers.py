@@ -27,6 +27,8 @@ Progress: TypeAlias = bool | Callable[[str, int, int], None]
 _SECONDS_WORTH_WORKERS, _SECONDS_WORTH_SENDING = 3.0, 0.15
 # Workers start in the background once the steps so far have taken this long.
 _SECONDS_BEFORE_STARTING = 1.5
+# More threads than this only wait for the interpreter.
+_MOST_THREADS = 4
 _LARGE_BLOCK = 31 * 2**20
 
 
@@ -63,6 +65,11 @@ class Workers:
     def __post_init__(self) -> None:
         if self.n_jobs == 0:
             raise InputError("The number of jobs cannot be 0. Use 1 or more, or -1 for all cores.")
+
+    @property
+    def threads(self) -> int:
+        """How many threads may share one task in this process."""
+        return 1 if cluster.active_client() else min(processes.count(self.n_jobs), _MOST_THREADS)
 
     def start(self, module: str) -> None:
         """Have the worker processes import a module now, while this one is busy alone."""

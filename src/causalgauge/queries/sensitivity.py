@@ -47,7 +47,9 @@ def robustness_value(share: float) -> float:
     return 2 / (1 + math.sqrt(1 + 4 * (1 - share) / share)) if share > 0 else 0.0
 
 
-def with_sensitivity(arrows: tuple[Arrow, ...], table: Table) -> tuple[Arrow, ...]:
+def with_sensitivity(
+    arrows: tuple[Arrow, ...], table: Table, threads: int = 1
+) -> tuple[Arrow, ...]:
     """Return the rows with each decided arrow's sensitivity, given its effect's other causes."""
     links = [a for a in arrows if a.directed is not False or not a.maybe_confounded]
     used = {name for a in links for name in (a.cause, a.effect)}
@@ -55,7 +57,7 @@ def with_sensitivity(arrows: tuple[Arrow, ...], table: Table) -> tuple[Arrow, ..
         return arrows
     table = replace(table, columns=tuple(table[name] for name in used)).canonical()
     table = table.take(table.rows.sample(_MOST_ROWS))
-    design, place, found = Design(table.columns), table.names.index, {}
+    design, place, found = Design(table.columns, threads=threads), table.names.index, {}
     for effect in {a.effect for a in decided}:
         causes = frozenset(place(a.cause) for a in links if a.effect == effect)
         rows = design.complete([place(effect), *causes])

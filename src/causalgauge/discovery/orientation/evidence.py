@@ -13,6 +13,7 @@ from causalgauge.discovery.orientation.hidden import Signs, hidden_signs
 from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.rivals import Link
 from causalgauge.pairwise.default import vote_on
+from causalgauge.pairwise.measures.whole_numbers import additive_asymmetry
 from causalgauge.pairwise.names import STAGES, sequence_order, stage_of
 from causalgauge.pairwise.vote import Tally
 
@@ -65,7 +66,10 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
     design, arrows = score.design, [link[:2] for link in links]
     parents = [frozenset(a for a, b in arrows if b == target) for target in range(len(design))]
     signs = hidden_signs(score, parents, arrows)
-    marks = [_link_signs(score, *each, parents) for each in zip(links, signs, strict=True)]
+    pairs = list(zip(links, signs, strict=True))
+    marks = score.design.each(
+        lambda pair: _link_signs(score, *pair, parents), pairs, "weighing links"
+    )
     fit, table_signs = (
         _table_fit(score, links, parents, signs, marginals),
         _table_signs(signs, marks),
@@ -83,13 +87,14 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         a, b = link[:2]
         # A link that touches no other has no graph to go by, and is a case for the pair methods.
         alone = degree[a] == degree[b] == 1 and parents[b] - {a} == parents[a]
-        tally = _vote(score, a, b, parents[a]) if alone else None
+        tally, additive = _as_pair(score, a, b, parents[a]) if alone else (None, 0.0)
         ends = [design.variables[end] for end in (a, b)]
         measured = sum(end.warps is not None for end in ends)
         differences = {name: marginals[a][name] - marginals[b][name] for name in marginals[a]}
         if alone:  # One link shows less of its table, so its signs have weights of their own.
             fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
             own_fit = {f"lone_{name}": x for name, x in fit.items()} | {"lone_fine_ends": fine}
+            own_fit["lone_additive"] = 4 * abs(additive)
             mark = mark | own_fit
         else:
             own_fit, mark = fit, mark | {name: fit[name] for name in ("firm", "tied")}
@@ -99,7 +104,8 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         mark = mark | {"spared": spared.get((a, b), 0.0), "measured_ends": measured / 2}
         return Evidence(
             link,
-            _graph(link, tally, measured, any(end.ordered for end in ends)),
+            _graph(link, tally, measured, any(end.ordered for end in ends))
+            | {"additive": 4 * additive},
             differences | {"degree": math.log(degree[a] / degree[b])},
             name_measures(design.columns[a], design.columns[b]) if score.prior.use_names else {},
             own_fit | {"measured_ends": measured / 2},
@@ -111,13 +117,14 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
     return list(map(evidence, links, signs, marks))
 
 
-def _vote(score: Score, a: int, b: int, given: ParentSet) -> Tally | None:
+def _as_pair(score: Score, a: int, b: int, given: ParentSet) -> tuple[Tally | None, float]:
+    """Return the pair methods' vote, and the asymmetry of additive noise in whole numbers."""
     rows = score.design.complete([a, b, *given])
     x, y, *others = (score.design.columns[k].take(rows) for k in (a, b, *sorted(given)))
     varying = tuple(column for column in others if np.ptp(column.values))
-    return (
-        vote_on(x, y, varying) if len(x.values) and np.ptp(x.values) and np.ptp(y.values) else None
-    )
+    if not (len(x.values) and np.ptp(x.values) and np.ptp(y.values)):
+        return None, 0.0
+    return vote_on(x, y, varying), 0.0 if varying else additive_asymmetry(x, y)
 
 
 def _graph(link: Link, tally: Tally | None, measured: int, ordered: bool) -> Measures:
@@ -137,7 +144,8 @@ def _graph(link: Link, tally: Tally | None, measured: int, ordered: bool) -> Mea
     case = ("steps", "mixed", "shape")[measured]
     if tally is None:
         return {case: loss, f"{case}_margin": margin}
-    return {f"pair_{case}": loss, f"vote_{case}": 2 * math.asinh(tally.score / 2)}
+    vote = 2 * math.asinh(tally.score / 2)
+    return {f"pair_{case}": loss, f"pair_{case}_margin": margin, f"vote_{case}": vote}
 
 
 def _margin(link: Link) -> float:

@@ -48,6 +48,7 @@ def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Ed
             if fit(cause, own)
         ]
 
+    design.each(lambda target: fit(target, parents[target]), range(len(design)), "fitting noise")
     wanted = list(dict.fromkeys((a, own) for a, b in arrows for own in sources(a, b)))
     wider = design.extended([_noise(score, *each, fit(*each)) for each in wanted])
 
@@ -80,7 +81,7 @@ def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Ed
         best = max(stand_ins(*arrow), default=None)
         return Signs(*best or (None, NONE))._replace(dependence=dependence(*arrow))
 
-    return list(map(signs, arrows))
+    return design.each(signs, arrows, "seeking hidden causes")
 
 
 def _noise(score: Score, target: int, parents: ParentSet, fit: Fit | None) -> Column:

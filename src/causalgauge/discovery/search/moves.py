@@ -6,10 +6,10 @@ They start empty and grow wherever the graph leaves a dependence unexplained.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from graphlib import TopologicalSorter
-from itertools import chain, permutations, takewhile
+from itertools import chain, permutations
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.crowding import thinning_floor
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.discovery.search.selection import Selection
+from causalgauge.parallel.progress import tracked
 
 Item = TypeVar("Item")
 
@@ -43,6 +44,7 @@ class Search:
         self.score, prior = score, score.prior
         self._linked = [frozenset(np.flatnonzero(row).tolist()) for row in prior.linked]
         self._allowed = [set(np.flatnonzero(column).tolist()) for column in prior.allowed.T]
+        self._detour_steps = _DETOUR_STEPS
         self._targets = int(prior.allowed.any(axis=0).sum())
         self._bound = np.nonzero(prior.before)
         self._candidates = [set(linked) for linked in self._linked]
@@ -61,7 +63,10 @@ class Search:
                 b: own - {a for a in own if (a, b) in bypasses} for b, own in dag.parents.items()
             }
             dag = self._settle(Dag(dag.order, parents))
-        return self._confirmed(dag)
+        dag = self._confirmed(dag)
+        # Rivals are weighed by detours too, and a search that ran out takes the shortest.
+        self._detour_steps = _DETOUR_STEPS if self._can_afford(_FITS_FOR_DETOURS) else 1
+        return dag
 
     def reordered(self, dag: Dag, order: Sequence[int]) -> Dag:
         """Return the graph in another order, with parents chosen again where that matters."""
@@ -90,7 +95,7 @@ class Search:
             (0, 0, dag, [first], set())
         ]
         seen: set[frozenset[tuple[int, ParentSet]]] = {frozenset()}
-        for _ in range(_DETOUR_STEPS if self._can_afford(_FITS_FOR_MOVES) else 1):
+        for _ in range(self._detour_steps):
             if not frontier:
                 return
             lost, _, current, arrows, turned = heapq.heappop(frontier)
@@ -124,14 +129,14 @@ class Search:
         escaped_from = []
         for _ in range(_MOST_ROUNDS):
             self._detours.clear()
-            dag = self._climb(self._reselected(dag, dag.order))
+            dag = self._climb(self._all_reselected(dag))
             if self._thin(dag) or self._widen(dag) or self._join_spouses(dag):
                 continue
             if not self._can_afford(_FITS_FOR_DETOURS):
                 break
             if dag.parents in escaped_from:
                 break
-            if (better := reduce(self._escape, dag.arrows, dag)) is dag:
+            if (better := self._sweep(self._escape, dag, dag.arrows, "taking detours")) is dag:
                 break
             escaped_from.append(dag.parents)
             dag = better
@@ -171,7 +176,9 @@ class Search:
                 and self._selection.nearly_pays(target, parents, other)
             ]
 
-        return self.add_candidates(chain(*map(newcomers, dag.order)))
+        return self.add_candidates(
+            chain(*self.score.design.each(newcomers, dag.order, "seeking links"))
+        )
 
     def _join_spouses(self, dag: Dag) -> bool:
         """Make parents of one child each other's candidates: reversing an arrow may join them."""
@@ -188,15 +195,29 @@ class Search:
         return bool(fresh)
 
     def _climb(self, dag: Dag) -> Dag:
-        def affordable(items: Iterable[Item]) -> Iterator[Item]:
-            return takewhile(lambda _: self._can_afford(_FITS_FOR_MOVES), items)
-
         for _ in range(_MOST_SWEEPS):
             start = dag
-            dag = reduce(self._best_place, affordable(start.order), dag)
-            dag = reduce(self._best_reversal, affordable(dag.arrows), dag)
+            dag = self._sweep(self._best_place, dag, dag.order, "moving columns")
+            dag = self._sweep(self._best_reversal, dag, dag.arrows, "reversing arrows")
             if dag is start:
                 break
+        return dag
+
+    def _sweep(
+        self, move: Callable[[Dag, Item], Dag], dag: Dag, items: Sequence[Item], stage: str
+    ) -> Dag:
+        """Return the graph after each item's move in turn, for as long as the budget lasts.
+
+        A long table starts from its sample's graph, where few moves pay. So all are tried on that
+        graph side by side, and only those that pay are then made in turn.
+        """
+        if self.score.design.is_long and self._can_afford(_FITS_FOR_MOVES):
+            moved = self.score.design.each(partial(move, dag), items, stage)
+            items = [item for item, rival in zip(items, moved, strict=True) if rival is not dag]
+        for item in tracked(items, stage):
+            if not self._can_afford(_FITS_FOR_MOVES):
+                break
+            dag = move(dag, item)
         return dag
 
     def _best_reversal(self, dag: Dag, arrow: Edge) -> Dag:
@@ -240,6 +261,10 @@ class Search:
     def _reselected(self, dag: Dag, targets: Sequence[int]) -> Dag:
         return Dag(dag.order, {**dag.parents, **{t: self._parents(dag, t) for t in targets}})
 
+    def _all_reselected(self, dag: Dag) -> Dag:
+        chosen = self.score.design.each(partial(self._parents, dag), dag.order, "choosing parents")
+        return Dag(dag.order, {**dag.parents, **dict(zip(dag.order, chosen, strict=True))})
+
     def _parents(self, dag: Dag, target: int) -> ParentSet:
         """Return the target's best parents before it, starting from those it has."""
         place = dag.position
@@ -263,7 +288,10 @@ class Search:
     def _confirmed(self, dag: Dag) -> Dag:
         """Return the graph without the edges that the test refutes."""
         confirm = self._selection.confirmed
-        parents = {t: confirm(t, own, self._linked[t]) for t, own in dag.parents.items()}
+        kept = self.score.design.each(
+            lambda t: confirm(t, dag.parents[t], self._linked[t]), dag.order, "testing links"
+        )
+        parents = {**dag.parents, **dict(zip(dag.order, kept, strict=True))}
         self._bar((cause, effect) for cause, effect in dag.arrows if cause not in parents[effect])
         return dag if parents == dag.parents else Dag(dag.order, parents)
 

@@ -1,6 +1,7 @@
 """The default method: search the orders, weigh the arrows, then look for links that it missed."""
 
 from collections.abc import Iterator
+from itertools import chain, product
 from typing import NamedTuple
 
 from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
@@ -33,9 +34,13 @@ def order_search(score: Score) -> Skeleton:
     links = weigh(search, dag)
     known = (link[:2] for link in links if link.basis == "knowledge")
     contradicted = [arrow for arrow in known if data_prefer_reverse(search, dag, *arrow)]
-    looks = (_joint_links, _faint_links)
-    found = ((c, t) for look in looks for t in dag.order for c in look(score, dag, t))
-    missed = {frozenset(edge): edge for edge in found}.values()
+    looks = list(product((_joint_links, _faint_links), dag.order))
+    found = score.design.each(
+        lambda look: [(c, look[1]) for c in look[0](score, dag, look[1])],
+        looks,
+        "seeking faint links",
+    )
+    missed = {frozenset(edge): edge for edge in chain(*found)}.values()
     links += [Link(*e, "knowledge" if score.prior.settles(*e) else "shape") for e in missed]
     return Skeleton(links, contradicted)
 

@@ -1,6 +1,7 @@
 """What the graph's score says of each link's direction: how much the best rival graph loses."""
 
 import math
+from functools import partial
 from typing import Literal, NamedTuple
 
 from causalgauge.discovery.score import Families
@@ -36,8 +37,11 @@ def weigh(search: Search, dag: Dag) -> list[Link]:
         equivalents.orient(*arrow)
     implied = equivalents.propagate(arrows)
     least = {arrow: (math.inf, math.inf) for arrow in arrows if arrow not in known}
-    for arrow in list(least):
-        for rival in _rivals(search, dag, equivalents, arrow):
+    rivals = score.design.each(
+        partial(_rivals, search, dag, equivalents), list(least), "weighing arrows"
+    )
+    for arrow, own in zip(list(least), rivals, strict=True):
+        for rival in own:
             loss = -score.change(dag.parents, rival)
             margin = loss / max(score.standard_error(dag.parents, rival), 1e-9)
             for (cause, effect), (least_loss, least_margin) in least.items():

@@ -1,8 +1,8 @@
 """Features of a list of columns, computed once and shared by every test and score."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from causalgauge.data.table import Column
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.variable import Variable, describe
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.parallel.threads import thread_map
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Two threads fit 8,000 rows 1.5 times as fast as one, and 3,000 rows more slowly.
+_LONG = 5_000
 
 
 class FeatureMatrix:
@@ -19,7 +26,10 @@ class FeatureMatrix:
     Feature 0 is the constant 1. Nothing is computed before it is needed.
     """
 
-    def __init__(self, columns: Sequence[Column], rows: Rows | None = None) -> None:
+    def __init__(
+        self, columns: Sequence[Column], rows: Rows | None = None, threads: int = 1
+    ) -> None:
+        self.threads = threads
         self.columns, self.size = tuple(columns), len(columns[0].values)
         self.rows = Independent(self.size) if rows is None else rows
         self.present = np.array([~np.isnan(column.values) for column in columns])
@@ -30,6 +40,17 @@ class FeatureMatrix:
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether work on the columns is mostly in NumPy, where threads run side by side."""
+        return self.size >= _LONG
+
+    def each(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item], stage: str
+    ) -> list[Outcome]:
+        """Return the results of independent tasks on the columns, in threads if those are long."""
+        return thread_map(task, items, self.threads if self.is_long else 1, stage)
 
     def expansions(self, column: int) -> ColumnFeatures:
         """Return the functions that make a column's features."""
@@ -70,14 +91,13 @@ class FeatureMatrix:
 
     def _like(self, columns: Sequence[Column], rows: Rows) -> Self:
         twin = object.__new__(type(self))
-        FeatureMatrix.__init__(twin, columns, rows)
+        FeatureMatrix.__init__(twin, columns, rows, self.threads)
         twin.is_tabular = self.is_tabular
         return twin
 
     def _appended(self, known: list[Variable], features: Floats) -> tuple[list[Variable], Floats]:
         variables, blocks, start = list(known), [features], len(features)
-        for position in range(len(known), len(self)):
-            variable, block = self.described(position)
+        for variable, block in self.each(self.described, range(len(known), len(self)), "preparing"):
             variables.append(variable.placed(start))
             blocks.append(block)
             start += len(block)

@@ -8,7 +8,8 @@ import numpy as np
 from causalgauge.data.kinds import MOST_STEPS, Support, is_nominal
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.quick.counts import as_counts
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.mechanisms.quick.density import FEWEST_FOR_SHAPE
+from causalgauge.numerics.arrays import Floats, Ints, on_rows
 from causalgauge.numerics.basis import Basis, spline_basis, standardised
 from causalgauge.numerics.transform import Transform, normaliser
 
@@ -33,6 +34,10 @@ class Warps:
     slopes: Floats
     raw: int
 
+    def take(self, rows: Ints | slice) -> "Warps":
+        """Return the functions on only these rows."""
+        return Warps(on_rows(self.values, rows), on_rows(self.slopes, rows), self.raw)
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:
@@ -43,7 +48,8 @@ class Variable:
     below `levels`, and any other has `warps`. Where codes pool ordered values, `shares` holds the
     (2, rows) shares of the rows below each value and up to it, and `mass` is the code of a point
     mass. For a count, `counts` holds each row's value, and what turns the likelihood of its code or
-    its density into that value's log chance.
+    its density into that value's log chance. A measurement with point masses has `amounts` too: the
+    warps of its other values, whose slopes are 0 at the masses.
     """
 
     smooth: range
@@ -56,6 +62,7 @@ class Variable:
     shares: Floats | None = None
     mass: int | None = None
     counts: Floats | None = None
+    amounts: Warps | None = None
 
     @property
     def is_coded(self) -> bool:
@@ -72,10 +79,10 @@ class Variable:
         shares, counts = (
             None if a is None else a.take(rows, 1) for a in (self.shares, self.counts)
         )
-        if (warps := self.warps) is None:
-            return replace(self, codes=self.codes[rows], shares=shares, counts=counts)
-        warps = Warps(warps.values.take(rows, 1), warps.slopes.take(rows, 1), warps.raw)
-        return replace(self, warps=warps, counts=counts)
+        if self.warps is not None:
+            return replace(self, warps=self.warps.take(rows), counts=counts)
+        amounts = self.amounts and self.amounts.take(rows)
+        return replace(self, codes=self.codes[rows], shares=shares, counts=counts, amounts=amounts)
 
     @cached_property
     def effects(self) -> list[tuple[int, int]]:
@@ -91,6 +98,8 @@ def describe(column: Column, seed: int) -> tuple[Variable, Floats]:
     present = ~np.isnan(column.values)
 
     def spread(values: np.ndarray) -> np.ndarray:
+        if present.all():
+            return np.ascontiguousarray(values)
         full = np.zeros((*values.shape[:-1], len(present)), values.dtype)
         full[..., present] = values
         return full
@@ -123,6 +132,8 @@ def describe(column: Column, seed: int) -> tuple[Variable, Floats]:
         if variable.levels < len(counts):
             below = np.append(0, counts.cumsum()) / len(codes)
             variable = replace(variable, shares=spread(below[[codes, codes + 1]]))
+        if not support.is_discrete:
+            variable = replace(variable, amounts=_amounts(column, support, seed))
         # The shares within steps pay Schwarz's penalty, as a count's own law does.
         cost = (len(counts) - variable.levels) * np.log(np.e * counts.mean()) / 2
         within = np.log(counts / np.bincount(steps, counts)[steps]) - cost / len(codes)
@@ -135,6 +146,14 @@ def describe(column: Column, seed: int) -> tuple[Variable, Floats]:
     if (whole := as_counts(support)) is not None:
         variable = replace(variable, counts=spread(np.array([whole, within])[:, codes]))
     return variable, spread(block)
+
+
+def _amounts(column: Column, support: Support, seed: int) -> Warps | None:
+    """Return the warps of the values that are no point mass, if those are a measurement."""
+    others = np.where(np.isin(column.values, support.levels[support.masses]), np.nan, column.values)
+    if np.count_nonzero(~np.isnan(others)) < FEWEST_FOR_SHAPE or not support.masses.any():
+        return None
+    return describe(replace(column, values=others), seed)[0].warps
 
 
 def _spline_size(rows: int) -> int:

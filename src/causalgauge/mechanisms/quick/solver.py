@@ -35,8 +35,7 @@ def solve(
     if target.warps is None:
         fit = _fit_discrete(design, target, parents, rows, form)
     else:
-        warps = Warps(target.warps.values[:, rows], target.warps.slopes[:, rows], target.warps.raw)
-        fit = fit_numeric(warps, inputs).charged(_line_cost(inputs, design.count(rows)))
+        fit = _fit_measured(design, target.warps, inputs, rows)
     if target.counts is None or not form.warp:
         return fit
     values, within = target.counts[:, rows]
@@ -45,6 +44,10 @@ def solve(
     cost = rival.cost + _line_cost(inputs, len(values)) + math.log(len(values)) * (not target.warps)
     rival = fit._replace(likelihood=rival.likelihood - within, cost=cost)
     return max(fit, rival, key=lambda one: one.score)
+
+
+def _fit_measured(design: FeatureMatrix, warps: Warps, inputs: Parents, rows: Ints | slice) -> Fit:
+    return fit_numeric(warps.take(rows), inputs).charged(_line_cost(inputs, design.count(rows)))
 
 
 def _line_cost(parents: Parents, rows: int) -> float:
@@ -94,23 +97,34 @@ def _hurdles(
 ) -> Iterator[Fit]:
     """Yield fits in two parts: whether a row has the point mass, and which value if it has not.
 
-    Ordered steps alone would tie the two together. The parents act on either part or on both.
+    Ordered steps alone would tie the two together, and have no varying spread or skewed noise. The
+    parents act on either part or on both.
     """
-    if target.mass is None:
+    if target.amounts is not None:
+        at_mass = target.amounts.slopes[0] == 0
+    elif target.mass is not None:
+        at_mass = target.codes == target.mass
+    else:
         return
-    at_mass = target.codes == target.mass
     beyond = ~at_mass[rows]
     if beyond.sum() < _ROWS_PER_PARENT * (1 + len(columns)):
         return
-    whether = replace(target, codes=at_mass.astype(np.intp), levels=2, shares=None, mass=None)
-    which = replace(target, shares=None, mass=None)
+    plain = replace(target, shares=None, mass=None, amounts=None)
+    whether = replace(plain, codes=at_mass.astype(np.intp), levels=2)
+    which = plain if target.amounts is None else replace(plain, warps=target.amounts)
+
+    def fitted(part: Variable, given: list[int], chosen: Ints) -> Fit:
+        if part.warps is None:
+            return _fit_discrete(design, part, given, chosen, form)
+        return _fit_measured(design, part.warps, Parents(design, given, chosen, form), chosen)
+
     gains = []
     for part, own in ((whether, np.ones_like(beyond)), (which, beyond)):
         chosen = np.arange(design.size)[rows][own]
-        fitted, bare = (_fit_discrete(design, part, given, chosen, form) for given in (columns, []))
+        full, bare = (fitted(part, given, chosen) for given in (columns, []))
         likelihood = np.zeros(len(own))
-        likelihood[own] = fitted.likelihood - bare.likelihood
-        gains.append(Fit(likelihood, fitted.cost - bare.cost))
+        likelihood[own] = full.likelihood - bare.likelihood
+        gains.append(Fit(likelihood, full.cost - bare.cost))
     for acting in (gains[:1], gains[1:], gains):
         cost = alone.cost + _HURDLE_COST + sum(gain.cost for gain in acting)
         yield Fit(alone.likelihood + sum(gain.likelihood for gain in acting), cost)
