@@ -4,32 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
-
 from causalgauge.data.errors import InputError, check_choice, quoted
-from causalgauge.data.graph import Pair
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery import check
 from causalgauge.discovery import discover as independent
+from causalgauge.discovery.problem import require_searchable
 from causalgauge.discovery.unmeasured import Measured, withheld
-from causalgauge.mechanisms.design import FEWEST_ROWS
-from causalgauge.mechanisms.full.observations import Observations
-from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
-from causalgauge.models.fitted import FittedModel
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers
-from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.fit import METHODS, fit_rows
+from causalgauge.queries.measure_graph import measure_graph
 from causalgauge.queries.sensitivity import with_sensitivity
 from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
-from causalgauge.results.arrow import Strength
 from causalgauge.results.arrow_results import Analysis, Discovery, Strengths
 from causalgauge.results.wording import link_text
 from causalgauge.series.clock.structure import for_same_row_arrows, with_order_settled
@@ -75,7 +68,7 @@ def analyze(
     named = () if graph is None else as_graph(graph, over_time=True).nodes
     named = named if outcome is None else (*named, outcome)
     reading = {"time": time, "group": group, "counts": counts, "weights": weights}
-    table, in_time = _read(data, known, named, types, condition, lags, reading)
+    table, in_time = _read(data, known, named, types, condition, lags, reading, graph is None)
     outcome = None if outcome is None else table[outcome].name
     workers = Workers(n_jobs, progress)
     if len(table) * len(table.columns) > _CELLS_WORTH_WORKERS:
@@ -97,7 +90,9 @@ def analyze(
         found = _supplied(table, graph, known, use_names, work)
         found = _unused(found, "a given graph", resamples=resamples)
     found = _unused(found, "independent rows", directed_information=directed_information)
-    return _with_drivers(_measured(table, found, Source(table.source, graph, known), work), outcome)
+    return _with_drivers(
+        measure_graph(table, found, Source(table.source, graph, known), work), outcome
+    )
 
 
 def discover(
@@ -228,13 +223,17 @@ def _read(
     condition: str | None,
     lags: int | str,
     reading: Mapping[str, Any],
+    searched: bool = True,
 ) -> tuple[Table, bool]:
     """Return the table, in which the columns that the user spoke of are variables."""
     keep = (*named, *knowledge.randomized, *knowledge.exogenous, *knowledge.outcomes)
     if condition is not None:
         # Experiments are listed one after another, which is no series.
         types, lags = {**(types or {}), condition: "category"}, 0 if lags == "auto" else lags
-    return with_order_settled(as_table(data, types=types, keep=keep, **reading), lags)
+    table = as_table(data, types=types, keep=keep, **reading)
+    if searched:
+        require_searchable(table)
+    return with_order_settled(table, lags)
 
 
 def _noted(holder: Noted, note: str) -> Noted:
@@ -306,55 +305,3 @@ def _supplied(
         "effects hold only if the graph is right."
     )
     return _noted(found, note)
-
-
-def _measured(table: Table, found: Discovery, source: Source, work: dict[str, Any]) -> Analysis:
-    # The rows themselves say which edges are undecided, so the fit need not make a note of it.
-    # A link that only seems confounded stays in the fit; one that is known to be has no strength.
-    shared = tuple(a for a in found.arrows if a.maybe_confounded and a.reason == "knowledge")
-    settled = tuple(a if a in shared else replace(a, directed=True) for a in found.arrows)
-    known = tuple(entry for entry in found.hidden if entry["kind"] != "common cause")
-    workers = Workers(work["n_jobs"], work["progress"])
-    searched = found.table if found.table and len(found.table.columns) > 1 else table
-    model = fit_rows(searched, replace(found, arrows=settled, hidden=known), workers)
-    assert isinstance(model, FittedModel)
-    model.source, table = source, model.table
-    measured = strengths(model, **work)
-    rows = {(table[a.cause].name, table[a.effect].name): a for a in found.arrows}
-    undecided = [
-        pair
-        for pair, arrow in rows.items()
-        if arrow.directed is False and arrow not in shared and pair not in model.unidentified
-    ]
-    seed = int(as_generator(work["rng"]).integers(2**63))
-    reverse = workers.map(_reversed, (model, seed), undecided, step="Measuring reversed edges")
-    turned = {pair: found for pair, found in zip(undecided, reverse, strict=True) if found}
-    for pair, (cost, _) in turned.items():
-        rows[pair] = replace(
-            rows[pair], reverse_bits=cost.bits, reverse_low=cost.low, reverse_high=cost.high
-        )
-    arrows = tuple(arrow.merged(rows[arrow.cause, arrow.effect]) for arrow in measured.arrows)
-    return Analysis(
-        (*with_sensitivity(arrows, table, workers.threads), *shared),
-        measured.columns,
-        tuple(dict.fromkeys((*found.notes, *measured.notes))),
-        source=source,
-        model=model,
-        hidden=found.hidden,
-        targets=found.targets,
-        knowledge=found.knowledge,
-        reversed_mechanisms={pair: mechanism for pair, (_, mechanism) in turned.items()},
-    )
-
-
-def _reversed(shared: tuple[FittedModel, int], edge: Pair) -> tuple[Strength, Mechanism] | None:
-    """Return an edge's strength and mechanism if it alone pointed the other way.
-
-    It is None where too few rows are complete for the cause's parents and the effect together.
-    """
-    (model, seed), (cause, effect) = shared, edge
-    parents = (*model.parents[cause], effect)
-    if model.table.complete((cause, *parents)).sum() < FEWEST_ROWS:
-        return None
-    turned = Estimator.briefly(Observations.of(model.table, cause, parents))
-    return turned.strength([effect], np.random.default_rng(seed)), turned.mechanism

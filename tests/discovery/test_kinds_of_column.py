@@ -42,3 +42,21 @@ def test_a_chain_of_many_levels_is_found_and_left_undecided():
     )
     assert pairs(found) == {"ab", "bc", "cd"}
     assert not arrows(found)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_floor_does_not_hide_a_varying_spread(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-2, 2, 1500)
+    y = x + np.exp(0.7 * x) * rng.exponential(size=1500)
+    assert arrows(discover({"x": x, "y": np.maximum(y, np.quantile(y, 0.05))})) == {("x", "y")}
+
+
+def test_indicators_of_one_category_do_not_cause_each_other():
+    rng = np.random.default_rng(0)
+    level = rng.choice(4, 1000, p=[0.4, 0.3, 0.2, 0.1])
+    names = ["treated", "smoker", "died"]
+    table = {name: 1 * (level == k) for k, name in enumerate(names)}
+    found = discover(table | {"x": rng.normal(size=1000)})
+    assert pairs(found)
+    assert not arrows(found)

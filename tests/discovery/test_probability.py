@@ -138,3 +138,41 @@ def test_a_weak_link_in_a_short_table_is_kept_where_the_test_shows_it():
 def test_a_table_too_wide_to_search_is_refused():
     with pytest.raises(cg.InputError, match="over the limit of 2,000"):
         cg.discover(noises(2001, 12).T, lags=0)
+
+
+def test_pc_gives_each_edge_the_probability_that_the_search_gives():
+    x, e, f = noises(3, 800)
+    table = {"a": x, "b": (b := np.tanh(2 * x) + 0.3 * e), "c": b**2 + 0.2 * f}
+    ours, pc = (
+        {(a.cause, a.effect): a.probability for a in cg.discover(table, method=method).arrows}
+        for method in ("auto", "pc")
+    )
+    assert pc == pytest.approx(ours, abs=0.02)
+    assert min(pc.values()) >= 0.9
+
+
+@pytest.mark.parametrize("targets", [{}, {"set": ["b"]}])
+def test_a_perfect_intervention_orients_a_normal_chain_without_moving_its_mean(targets):
+    a, e, f, forced = noises(4, 600)
+    is_set = np.arange(600) % 4 == 0
+    b = np.where(is_set, 0.4 + forced, a + 0.7 * e)
+    table = {"a": a, "b": b, "c": b + f, "trial": np.where(is_set, "set", "left")}
+    found = cg.discover(table, condition="trial", knowledge={"targets": targets})
+    assert {("a", "b"), ("b", "c")} <= arrows(found)
+
+
+def test_names_cannot_give_a_column_causes_that_are_never_seen_together():
+    x, e, f = noises(3, 800)
+    half = np.arange(800) % 2 == 0
+    table = {
+        "age": np.where(half, x + e, np.nan),
+        "dose": np.where(half, np.nan, x + f),
+        "death": x,
+    }
+    result = cg.analyze({name: values.round() for name, values in table.items()})
+    assert [arrow.bits > 0.2 for arrow in result.arrows] == [True, True]
+
+
+def test_a_long_table_gives_the_same_graph_in_threads():
+    table = mixed_graphs.simulate(0, rows=6000, columns=6, edges=8)[0]
+    assert cg.discover(table, n_jobs=2).to_dict() == cg.discover(table, n_jobs=1).to_dict()

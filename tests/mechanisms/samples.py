@@ -4,7 +4,7 @@ import numpy as np
 
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import Design
-from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.candidates import Candidates

@@ -24,7 +24,9 @@ from causalgauge.results.arrow import Arrow
 # cost grows in step with the rows, so that more of them would change little.
 _MOST_CELLS = 400_000
 _ROWS = 5_000, 40_000
-# The memory of a search grows with the square of the columns, to 2 GB here.
+# A wide table gets fewer rows than that, which bounds the memory of its features.
+_MOST_WIDE_CELLS = 4_000_000
+# The time of a search grows with the square of the columns.
 MOST_COLUMNS = 2_000
 _FEWEST_FOR_WILD = 30
 
@@ -62,6 +64,7 @@ class Problem:
             else table
         ).canonical()
         most = int(np.clip(_MOST_CELLS / sum(map(_width, table.columns)), *_ROWS))
+        most = min(most, _MOST_WIDE_CELLS // len(table.columns))
         prior = GraphPrior.of(knowledge, canonical.names)
         caused = np.array([name not in table.exogenous for name in canonical.names])
         prior = replace(prior, allowed=prior.allowed & caused, use_names=use_names)

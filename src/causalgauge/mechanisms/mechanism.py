@@ -11,8 +11,9 @@ from scipy.special import ndtr, ndtri
 from causalgauge.data.graph import Parent
 from causalgauge.data.table import Kind
 from causalgauge.mechanisms.families.classes import Classes
+from causalgauge.mechanisms.families.family import Family, Parameters
 from causalgauge.mechanisms.families.latent_scale import Latent
-from causalgauge.mechanisms.families.regression import Family, Fit, Parameters, Regression
+from causalgauge.mechanisms.families.regression import Fit, Regression
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.levels import with_draws
 from causalgauge.mechanisms.features.terms import Inputs

@@ -13,7 +13,7 @@ from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.table import Clock, Column, Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats
-from causalgauge.read.table import _build, _Origin, _retraced
+from causalgauge.read.table import origin_of, table_of
 from causalgauge.read.tabular.categories import plain_spelling, scale_order
 from causalgauge.read.tabular.choices import Choices, among
 from causalgauge.read.tabular.contents import UnusableError, read_contents
@@ -34,7 +34,7 @@ _FEWEST_CONSTANT = 10
 def asked_sheet(rows: Any) -> Sheet:
     """Return the cells of a file, a frame or a table, or of one row as a Series or a dict."""
     if isinstance(rows, Sheet | Table):
-        return rows if isinstance(rows, Sheet) else _origin(rows).sheet
+        return rows if isinstance(rows, Sheet) else origin_of(rows).sheet
     if isinstance(rows, str | PathLike):
         return read_sheet(rows)
     if getattr(rows, "ndim", 0) == 1 and getattr(rows, "dtype", None) == np.bool_:
@@ -49,7 +49,7 @@ def asked_sheet(rows: Any) -> Sheet:
 
 def constants(table: Table, names: Iterable[str]) -> list[Column]:
     """Return those of these columns that were set aside as constant, each as a single row."""
-    origin, found = _origin(table), []
+    origin, found = origin_of(table), []
     for name in sorted(among(names, table.set_aside) & origin.sheet.columns.keys()):
         cells = origin.sheet.columns[name]
         if name in origin.choices.roles or isinstance(cells, Instants):
@@ -70,7 +70,7 @@ def joined(table: Table, sheet: Sheet, read_from: Table) -> Table:
 
     What the sheet lacks is missing, and a new word is a new level.
     """
-    origin, notes = _origin(read_from), Notes()
+    origin, notes = origin_of(read_from), Notes()
     sheet = replace(sheet, missing=sheet.missing or origin.sheet.missing)
     if (counts := _counts(read_from)) in sheet.columns:
         sheet = expanded(sheet, replace(origin.choices, counts=counts))[0]
@@ -107,7 +107,7 @@ def repeated(both: Table, usual: int) -> Bools | None:
 
 def split_by(table: Table, choice: str) -> tuple[Table, Sheet]:
     """Return the usual rows and those in question, for "COLUMN" of two values or "COLUMN=VALUE"."""
-    sheet = _origin(table).sheet
+    sheet = origin_of(table).sheet
     stated = "=" in choice and not among([choice], sheet.columns)
     name, _, value = choice.rpartition("=") if stated else (choice, "", "")
     name = match_name(name, sheet.columns, where=sheet.source)
@@ -128,7 +128,7 @@ def split_by(table: Table, choice: str) -> tuple[Table, Sheet]:
 
 def split_after(table: Table, moment: str) -> tuple[Table, Sheet]:
     """Return the rows up to a time, and those after it."""
-    origin = _origin(table)
+    origin = origin_of(table)
     if table.clock is None or (times := _times(origin.sheet, table)) is None:
         raise InputError(f"{table.source}: --after needs a column of times. Name it with --time.")
     name = table.clock.name
@@ -153,20 +153,16 @@ def _is_plain(text: str) -> bool:
     return bool(PLAIN["."].fullmatch(text))
 
 
-def _origin(table: Table) -> _Origin:
-    return table.origin if isinstance(table.origin, _Origin) else _retraced(table)
-
-
 def _counts(table: Table) -> str | None:
     """Return the column that counted the rows, which a part of them may not show by itself."""
-    origin = _origin(table)
+    origin = origin_of(table)
     return expanded(origin.sheet, origin.choices)[1] if table.counted else None
 
 
 def _parted(
     table: Table, usual: Bools, asked: Bools, note: str, without: str = ""
 ) -> tuple[Table, Sheet]:
-    origin = _origin(table)
+    origin = origin_of(table)
     columns, choices = dict(origin.sheet.columns), replace(origin.choices, counts=_counts(table))
     if (clock := table.clock) and (times := _times(origin.sheet, table)) is not None:
         # A part alone may not show which of day and month comes first, or that it is a clock.
@@ -182,7 +178,7 @@ def _parted(
     columns.pop(without, None)
     choices = replace(choices, groups=tuple(name for name in choices.groups if name != without))
     sheet = replace(origin.sheet, columns=columns, notes=(*origin.sheet.notes, note))
-    return _build(sheet.take(np.flatnonzero(usual)), choices), sheet.take(np.flatnonzero(asked))
+    return table_of(sheet.take(np.flatnonzero(usual)), choices), sheet.take(np.flatnonzero(asked))
 
 
 def _later(words: Words) -> str:
@@ -209,7 +205,7 @@ def _times(sheet: Sheet, table: Table) -> Floats | None:
     """Return the sheet's times on the table's clock, if it has them."""
     if (clock := table.clock) is None:
         return None
-    names, stated = among(_clocks(table), sheet.columns), _origin(table).choices.types
+    names, stated = among(_clocks(table), sheet.columns), origin_of(table).choices.types
     if clock.name not in names:
         return None
     cells = replace(sheet, columns={name: sheet.columns[name] for name in sorted(names)})

@@ -30,7 +30,7 @@ from causalgauge.read.text import FilePath
 
 
 @dataclass(frozen=True)
-class _Origin:
+class Origin:
     """What a table was made from, so that it can be made again under further choices."""
 
     sheet: Sheet
@@ -88,7 +88,7 @@ def read_table(
     if missing is not None:
         markers = tuple(label(as_entry(marker)) for marker in listed(missing))
         cells = replace(cells, missing=markers or ("",))
-    return _build(cells, choices)
+    return table_of(cells, choices)
 
 
 def as_table(
@@ -116,7 +116,7 @@ def as_table(
     if isinstance(data, Table):
         return _revised(data, listed(keep), options)
     sheet = without_total(read_sheet(data) if isinstance(data, str | PathLike) else sheet_of(data))
-    return _build(sheet, Choices().updated(sheet, keep=keep, **options))
+    return table_of(sheet, Choices().updated(sheet, keep=keep, **options))
 
 
 def as_column(values: Any, name: str, kind: str | Sequence[Any] | None = None) -> Column:
@@ -130,7 +130,7 @@ def as_column(values: Any, name: str, kind: str | Sequence[Any] | None = None) -
 
 def require_enough(table: Table, columns: int = 2, rows: int = 10) -> None:
     """Refuse a table with too few rows or usable columns, saying what became of the others."""
-    raw = table.origin.sheet.columns.values() if isinstance(table.origin, _Origin) else ()
+    raw = table.origin.sheet.columns.values() if isinstance(table.origin, Origin) else ()
     present = len(table) or max((len(filled(cells)) for cells in raw), default=0)
     if (raw or table.columns) and present < rows:
         raise InputError(
@@ -148,9 +148,10 @@ def require_enough(table: Table, columns: int = 2, rows: int = 10) -> None:
     raise InputError(f"{table.source}: has {usable}, and needs at least {columns}. {advice}")
 
 
-def _build(sheet: Sheet, choices: Choices) -> Table:
+def table_of(sheet: Sheet, choices: Choices) -> Table:
+    """Return a sheet's table, which remembers its origin."""
     table = interpret(sheet, choices)
-    object.__setattr__(table, "origin", _Origin(sheet, choices))
+    object.__setattr__(table, "origin", Origin(sheet, choices))
     return table
 
 
@@ -160,12 +161,12 @@ def _revised(table: Table, keep: list[str], options: dict[str, Any]) -> Table:
         keep, table.set_aside
     ):
         return table
-    origin = table.origin if isinstance(table.origin, _Origin) else _retraced(table)
+    origin = origin_of(table)
     sheet = origin.sheet
     choices = origin.choices.updated(sheet, keep=keep, **options)
     if choices == origin.choices:
         return table
-    again = _build(sheet, choices)
+    again = table_of(sheet, choices)
     if table.origin is origin:
         return again
     unused = {name: why for name, why in table.set_aside.items() if name not in sheet.columns}
@@ -176,7 +177,12 @@ def _revised(table: Table, keep: list[str], options: dict[str, Any]) -> Table:
     return replace(again, serial=table.serial, exogenous=table.exogenous, counted=table.counted)
 
 
-def _retraced(table: Table) -> _Origin:
+def origin_of(table: Table) -> Origin:
+    """Return the cells and choices that would give this table again."""
+    return table.origin if isinstance(table.origin, Origin) else _retraced(table)
+
+
+def _retraced(table: Table) -> Origin:
     """Return an origin for a table that has lost its own, such as one built by hand."""
     columns = {column.name: _cells(column) for column in table.columns}
     if clock := table.clock:
@@ -190,7 +196,7 @@ def _retraced(table: Table) -> _Origin:
     }
     groups = tuple(group.name for group in table.groupings)
     choices = Choices(types, clock.name if clock else None, groups, weights=weights)
-    return _Origin(Sheet(table.source, columns, missing=("",)), choices)
+    return Origin(Sheet(table.source, columns, missing=("",)), choices)
 
 
 def _cells(column: Column) -> Cells:

@@ -18,6 +18,8 @@ _LEAST_SHARE, _LEAST_SHARE_IF_CROWDED = 0.02, 0.06
 _MOST_FAINT_TRIES = 4
 # A pair is chosen among far more rivals than an edge, so it must earn this many edge costs more.
 _PAIR_COST = 2
+# Pairs cost the square of the candidates, so a very wide table tries only the nearest.
+_MOST_PAIRED = 300
 _PILOT_ROWS = 1500
 
 
@@ -105,6 +107,7 @@ def _joint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:
     """
     least = _PAIR_COST * score.prior.cost(target, target, score.design.size)
     parents = dag.parents[target]
-    pair, promise = best_product(score.design, target, parents, _earlier(score, dag, target))
+    candidates = _earlier(score, dag, target)[-_MOST_PAIRED:]
+    pair, promise = best_product(score.design, target, parents, candidates)
     if promise > least and score.change({target: parents}, {target: parents | pair}) > least:
         yield from sorted(pair)

@@ -5,13 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from causalgauge.mechanisms.families.regression import (
-    SHARP,
-    Derivatives,
-    Parameters,
-    Smoothing,
-    row_gradients,
-)
+from causalgauge.mechanisms.families.family import SHARP, Derivatives, Parameters, Smoothing
+from causalgauge.mechanisms.families.regression import row_gradients
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 

@@ -14,14 +14,8 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from causalgauge.mechanisms.families.classes import LEAST_LOG, log_shares, log_sum_exp, pick
-from causalgauge.mechanisms.families.regression import (
-    MIXTURE_ROLES,
-    SHARP,
-    Derivatives,
-    Parameters,
-    Smoothing,
-    row_gradients,
-)
+from causalgauge.mechanisms.families.family import SHARP, Derivatives, Parameters, Smoothing
+from causalgauge.mechanisms.families.regression import MIXTURE_ROLES, row_gradients
 from causalgauge.numerics.arrays import Floats, fixed_generator
 
 _BISECTIONS = 24

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, roots_hermitenorm
 
+from causalgauge.mechanisms.families.family import Parameters
 from causalgauge.mechanisms.families.latent import LatentResponse, components, latent_values
-from causalgauge.mechanisms.families.regression import Parameters
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis
 from causalgauge.numerics.transform import Interpolation, Transform

@@ -5,8 +5,9 @@ from scipy.special import ndtr, ndtri
 
 from causalgauge.data.kinds import Support
 from causalgauge.mechanisms.families.classes import Classes, classes_of
+from causalgauge.mechanisms.families.family import Family
 from causalgauge.mechanisms.families.latent_scale import Latent
-from causalgauge.mechanisms.families.regression import Family, Fit, Regression
+from causalgauge.mechanisms.families.regression import Fit, Regression
 from causalgauge.mechanisms.features.terms import Predictor
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.transform import Interpolation

@@ -3,159 +3,18 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from causalgauge.data.rows import Selection
+from causalgauge.mechanisms.families.family import Derivatives, Family, Parameters, Response
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import Inputs, Predictor
-from causalgauge.numerics.arrays import Bools, Floats, Ints, fixed_generator
+from causalgauge.numerics.arrays import Floats, fixed_generator
 
-# The values of each predictor, by role: (outputs, rows), or (outputs, rows, nodes) in a cut.
-Parameters: TypeAlias = Mapping[str, Floats]
-
-BLOCK_ROWS = 8192
 MIXTURE_ROLES = ("gate", "shift", "spread")
 # Among designs, the (parents, rows) values of the parents that have random intercepts.
 LEVELS = "levels"
-# Equal rows are merged if that leaves at most this share of them.
-_WORTH_MERGING = 0.7
-
-
-@dataclass(frozen=True, eq=False)
-class Smoothing:
-    """Smoothing of a density: `added` joins its variance, which is then at least `least`."""
-
-    added: Floats | float = 0.0
-    least: Floats | float = 0.0
-
-
-SHARP = Smoothing()
-
-
-@dataclass(frozen=True, eq=False)
-class Derivatives:
-    """Each row's log-likelihood, its derivative in each parameter, and its curvature (positive).
-
-    `roots`, where a family knows them, are rows whose outer products sum to the information. A
-    root may leave out leading roles in which it is 0.
-    """
-
-    log_density: Floats
-    scores: Parameters
-    weights: Parameters
-    roots: tuple[Parameters, ...] = ()
-
-    def weighted(self, by: Floats | None) -> "Derivatives":
-        """Return the derivatives of rows that count so many times."""
-        if by is None:
-            return self
-
-        def times(values: Parameters, factors: Floats) -> Parameters:
-            return {role: value * factors for role, value in values.items()}
-
-        roots = tuple(times(root, np.sqrt(by)) for root in self.roots)
-        scores, weights = times(self.scores, by), times(self.weights, by)
-        return Derivatives(self.log_density * by, scores, weights, roots)
-
-
-class Response(Protocol):
-    """The target on some rows, as one family sees it."""
-
-    def log_density(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Floats:
-        """Return each row's log-likelihood, at each node if the parameters have nodes."""
-
-    def slopes(self, parameters: Parameters, smoothing: Smoothing = SHARP) -> Derivatives:
-        """Return the derivatives of each row's log-likelihood."""
-
-    def information(self, slopes: Derivatives, designs: Parameters) -> Floats:
-        """Return a positive approximation to minus the Hessian in the coefficients."""
-
-
-class Family(Protocol):
-    """A kind of conditional distribution for the target."""
-
-    @property
-    def freedom(self) -> float:
-        """The degrees of freedom that it took from the data before any fit."""
-
-    @property
-    def warp_slopes(self) -> Floats:
-        """The (places, coefficients) change in the slope of its warp, which is otherwise 1."""
-
-    def covers(self, target: Floats) -> Bools:
-        """Return the rows that it describes."""
-
-    def observe(self, target: Floats, censored: Ints | None = None) -> Response:
-        """Return these values of the target, ready for the likelihood."""
-
-    def noise(self, parameters: Parameters, target: Floats) -> Floats:
-        """Return the (2, rows) normal scores of P(Y < target) and P(Y <= target)."""
-
-    def value(self, parameters: Parameters, noise: Floats) -> Floats:
-        """Return the quantile of the target at each row's normal score."""
-
-    def mean(self, parameters: Parameters) -> Floats:
-        """Return the target's mean."""
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The target and its parents on some rows. `censored` is as in `Column`.
-
-    With `weights`, each row counts so many times.
-    """
-
-    target: Floats
-    inputs: Inputs
-    censored: Ints | None = None
-    weights: Floats | None = None
-
-    def __len__(self) -> int:
-        return len(self.target)
-
-    def take(self, rows: Selection) -> "Sample":
-        """Return only these rows."""
-        censored = None if self.censored is None else self.censored[rows]
-        weights = None if self.weights is None else self.weights[rows]
-        return Sample(self.target[rows], self.inputs.take(rows), censored, weights)
-
-    @cached_property
-    def cells(self) -> tuple["Sample", Ints | slice]:
-        """The rows with equal ones merged, if many are, and the place of each row among those."""
-        places, sides = np.zeros(len(self), np.intp), [self.censored] * (self.censored is not None)
-        for values in (self.target, *self.inputs.columns.values(), *sides):
-            levels, codes = np.unique(np.asarray(values), return_inverse=True)
-            if len(levels) > _WORTH_MERGING * len(self):
-                return self, slice(None)
-            _, first, places = np.unique(places * len(levels) + codes, True, True)
-            if len(first) > _WORTH_MERGING * len(self):
-                return self, slice(None)
-        weights = np.bincount(places, self.weights).astype(float)
-        return replace(self.take(first), weights=weights), places
-
-    @property
-    def shares(self) -> Floats:
-        """Each row's weight, scaled to a mean of 1."""
-        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
-
-    @property
-    def typical(self) -> Ints | slice:
-        """Rows that are like the population without their weights: each is kept by its chance."""
-        if self.weights is None:
-            return slice(None)
-        bars = fixed_generator().random(len(self)) * np.quantile(self.weights, 0.98)
-        return np.flatnonzero(bars <= self.weights)
-
-    def seen_by(self, family: Family) -> Response:
-        """Return the target, ready for that family's likelihood."""
-        return family.observe(self.target, self.censored)
-
-    def blocks(self, size: int = BLOCK_ROWS) -> Iterator["Sample"]:
-        """Yield the rows in order, a block at a time."""
-        for start in range(0, len(self), size):
-            yield self.take(slice(start, start + size))
 
 
 class Block(NamedTuple):

@@ -18,6 +18,7 @@ Outcome = TypeVar("Outcome")
 
 # Two threads fit 8,000 rows 1.5 times as fast as one, and 3,000 rows more slowly.
 _LONG = 5_000
+_MOST_IN_GRAM = 4_000
 
 
 class FeatureMatrix:
@@ -129,16 +130,30 @@ class FeatureMatrix:
         return chosen if isinstance(rows, slice) else chosen.take(rows, axis=1)
 
     def gram(self, features: Ints, rows: Ints | slice) -> Floats:
-        """Return the features' sums of products; on all rows that costs nothing per row."""
-        if isinstance(rows, slice):
-            return self.whole_gram[features[:, None], features]
+        """Return the features' sums of products."""
+        if isinstance(rows, slice) and self._whole_gram is not None:
+            return self._whole_gram[features[:, None], features]
         chosen = self.take(features, rows)
         return chosen @ chosen.T
 
+    def cross(self, few: Ints, many: Ints) -> Floats:
+        """Return the sums of products of a few features with many, over all rows."""
+        if self._whole_gram is not None:
+            return self._whole_gram[few[:, None], many]
+        if 2 * len(many) > len(self.features):
+            return (self.features[few] @ self.features.T)[:, many]
+        return self.features[few] @ self.features[many].T
+
     @cached_property
-    def whole_gram(self) -> Floats:
-        """The sums of products of all features over all rows."""
-        return self.features @ self.features.T
+    def squares(self) -> Floats:
+        """Each feature's sum of squares."""
+        return np.vecdot(self.features, self.features)
+
+    @cached_property
+    def _whole_gram(self) -> Floats | None:
+        """The sums of products of all features, unless they would outgrow the features."""
+        small = len(self.features) <= max(_MOST_IN_GRAM, self.size)
+        return self.features @ self.features.T if small else None
 
 
 def renumbered(codes: Ints) -> Ints:

@@ -11,13 +11,8 @@ from functools import reduce
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from causalgauge.mechanisms.families.regression import (
-    LEVELS,
-    Derivatives,
-    Parameters,
-    Regression,
-    row_gradients,
-)
+from causalgauge.mechanisms.families.family import Derivatives, Parameters
+from causalgauge.mechanisms.families.regression import LEVELS, Regression, row_gradients
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import solve_factored, sparse_solver

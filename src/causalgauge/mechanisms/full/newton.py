@@ -7,14 +7,8 @@ from operator import add
 
 import numpy as np
 
-from causalgauge.mechanisms.families.regression import (
-    BLOCK_ROWS,
-    LEVELS,
-    Block,
-    Fit,
-    Regression,
-    Sample,
-)
+from causalgauge.mechanisms.families.regression import LEVELS, Block, Fit, Regression
+from causalgauge.mechanisms.families.sample import BLOCK_ROWS, Sample
 from causalgauge.mechanisms.full.absorption import Absorbed, LevelSums, level_sums
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import UpdatedInverse, cholesky, invert_positive

@@ -8,7 +8,7 @@ import numpy as np
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.rows import Rows
 from causalgauge.data.table import Column, Table
-from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.levels import is_constant_within
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.numerics.arrays import Floats, Ints

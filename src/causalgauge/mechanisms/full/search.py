@@ -7,7 +7,7 @@ import numpy as np
 from causalgauge.mechanisms.families.choice import FamilyChoice, family_choices
 from causalgauge.mechanisms.families.classes import Classes, classes_of
 from causalgauge.mechanisms.families.latent_scale import Latent
-from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.full.candidates import Candidates
 from causalgauge.mechanisms.full.experts import branched
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, is_noise_free, lack_of_fit, loo_elpd

@@ -8,7 +8,8 @@ from causalgauge.data.graph import Parent
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.marginal import fit_marginal
-from causalgauge.mechanisms.families.regression import Regression, Sample
+from causalgauge.mechanisms.families.regression import Regression
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS, ColumnFeatures, Indicators
 from causalgauge.mechanisms.features.levels import LevelMeans
 from causalgauge.mechanisms.features.terms import Factor, Inputs

@@ -7,21 +7,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from causalgauge.mechanisms.families.family import Derivatives, Family, Parameters, Response
 from causalgauge.mechanisms.families.latent import LatentResponse
 from causalgauge.mechanisms.families.latent_scale import Latent
 from causalgauge.mechanisms.families.mixture import fit_noise
-from causalgauge.mechanisms.families.regression import (
-    LEVELS,
-    MIXTURE_ROLES,
-    Block,
-    Derivatives,
-    Family,
-    Fit,
-    Parameters,
-    Regression,
-    Response,
-    Sample,
-)
+from causalgauge.mechanisms.families.regression import LEVELS, MIXTURE_ROLES, Block, Fit, Regression
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.levels import LevelEffects
 from causalgauge.mechanisms.features.terms import INTERCEPT, Predictor
 from causalgauge.mechanisms.full.candidates import Candidate, Candidates

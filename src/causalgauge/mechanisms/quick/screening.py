@@ -117,8 +117,7 @@ def _unexplained(design: FeatureMatrix, index: Ints, held: Ints, count: int) -> 
 
     It is scaled from the Gram matrix of all rows, as if cells were missing at random.
     """
-    gram = design.whole_gram
-    explained = whitener(design.gram(held, slice(None))) @ gram[held[:, None], index.ravel()]
-    seen = gram[index, index] + 1e-9
+    explained = whitener(design.gram(held, slice(None))) @ design.cross(held, index.ravel())
+    seen = design.squares[index] + 1e-9
     share = (explained**2).sum(axis=0).reshape(index.shape) * design.size**2 / (seen**2 * count)
     return seen * (count / design.size) * np.maximum(1 - share, 0.01)

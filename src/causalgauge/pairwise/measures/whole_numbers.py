@@ -49,7 +49,7 @@ def _misfit(cause: Floats, effect: Floats) -> float:
     # All means lie a whole number apart, so their common fraction is taken off before rounding.
     fraction = np.angle(np.exp(2j * np.pi * means).sum()) / (2 * np.pi)
     noise = effect - np.round(means - fraction)
-    ends = [Column("", "category", 1.0 * Clusters.of(v).cluster) for v in (cause, noise)]
+    ends = [Column("", "category", Clusters.of(v).cluster.astype(float)) for v in (cause, noise)]
     return -math.log10(max(p_value(Design(ends), 0, 1, ()), 1e-300)) if np.ptp(noise) else 0.0
 
 

@@ -12,7 +12,7 @@ from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Independent, Rows, Timeline
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.families.classes import PooledClasses
-from causalgauge.mechanisms.families.regression import Sample
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.levels import is_constant_within, with_draws
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.candidates import is_crowded

@@ -13,13 +13,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from causalgauge.mechanisms.families.classes import log_sum_exp
+from causalgauge.mechanisms.families.family import Parameters, Smoothing
 from causalgauge.mechanisms.families.latent import LatentResponse
-from causalgauge.mechanisms.families.regression import (
-    Fit,
-    Parameters,
-    Sample,
-    Smoothing,
-)
+from causalgauge.mechanisms.families.regression import Fit
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.queries.estimated.quadrature import Quadrature, quadratures

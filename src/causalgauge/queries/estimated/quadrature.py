@@ -9,15 +9,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from causalgauge.mechanisms.families.classes import log_sum_exp
+from causalgauge.mechanisms.families.family import SHARP, Parameters, Response, Smoothing
 from causalgauge.mechanisms.families.latent import LatentResponse, component_means
-from causalgauge.mechanisms.families.regression import (
-    SHARP,
-    Parameters,
-    Regression,
-    Response,
-    Sample,
-    Smoothing,
-)
+from causalgauge.mechanisms.families.regression import Regression
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.numerics.arrays import Floats

@@ -14,7 +14,8 @@ from scipy.special import chdtrc
 
 from causalgauge.data.rows import Rows
 from causalgauge.mechanisms.dependence import residual_dependence
-from causalgauge.mechanisms.families.regression import LEVELS, Sample
+from causalgauge.mechanisms.families.regression import LEVELS
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.features.levels import membership
 from causalgauge.mechanisms.features.terms import Factor

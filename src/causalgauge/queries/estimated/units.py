@@ -10,8 +10,10 @@ from causalgauge.data.rows import Clusters, Independent, Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.dependence import residual_dependence
 from causalgauge.mechanisms.families.classes import classes_of, log_sum_exp
+from causalgauge.mechanisms.families.family import Family
 from causalgauge.mechanisms.families.latent_scale import Latent
-from causalgauge.mechanisms.families.regression import Family, Regression, Sample
+from causalgauge.mechanisms.families.regression import Regression
+from causalgauge.mechanisms.families.sample import Sample
 from causalgauge.mechanisms.features.levels import LevelEffects, redrawn
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.mechanisms.full.newton import refitted
