@@ -233,3 +233,17 @@ def test_a_link_seen_in_too_few_rows_to_measure_does_not_stop_the_analysis(colli
     few = collider[:14]
     close = (few.x + 0.1 * few.idle)[:9]
     assert not cg.analyze(few[["x", "z"]].assign(close=close), lags=0).arrows
+
+
+def test_a_reversed_lone_edge_of_a_long_table_has_the_same_information_on_a_sample():
+    x, e = np.random.default_rng(0).normal(size=(2, 20_000))
+    (arrow,) = cg.analyze({"a": x, "b": x + e}).arrows
+    assert arrow.reverse_low < 0.5 < arrow.reverse_high
+    assert arrow.high - arrow.low < (arrow.reverse_high - arrow.reverse_low) / 2 < 0.06
+
+
+def test_an_outcome_that_time_fixes_has_no_drivers_in_a_series():
+    walks = np.random.default_rng(0).normal(size=(2, 200)).cumsum(axis=1)
+    table = {"a": walks[0], "b": walks[1], "shift": np.resize([1, 5, 2, 7], 200)}
+    with pytest.raises(cg.InputError, match="fixes the outcome 'shift' exactly"):
+        cg.analyze(table, outcome="shift")

@@ -1,5 +1,6 @@
 import itertools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -105,6 +106,18 @@ def test_bar_is_drawn_on_a_terminal_for_long_work_only(seconds, drawn):
     subprocess.run([sys.executable, "-c", program], stderr=terminal, env=environment, check=True)
     shown = os.read(screen, 65536)
     assert (b"Raising" in shown) == (b"left" in shown) == drawn
+
+
+def test_a_step_of_one_task_shows_the_time_left_of_its_passes():
+    program = (
+        "import time; from causalgauge.parallel import threads, workers;"
+        "task = lambda *_: threads.thread_map(time.sleep, [0.2] * 16, 2, 'kneading');"
+        "workers.Workers(progress=True).map(task, None, [1], step='Baking')"
+    )
+    screen, terminal = os.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    subprocess.run([sys.executable, "-c", program], stderr=terminal, env=environment, check=True)
+    assert re.search(rb"Baking: kneading.*\d%.*0:00:0\d.*left", os.read(screen, 65536))
 
 
 def test_zero_jobs_is_refused():

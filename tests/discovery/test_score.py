@@ -166,3 +166,18 @@ def test_heavy_tails_do_not_hide_what_a_line_explains():
     y = x + noise.rvs(2000, random_state=0)
     marginal = np.log(special.voigt_profile(y, 1, 0.3)).mean()
     assert information(x, y) == pytest.approx(noise.logpdf(y - x).mean() - marginal, abs=0.06)
+
+
+def test_a_design_too_wide_for_a_gram_matrix_fits_and_screens_the_same(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(24, 60)).cumsum(axis=0)
+    stored = design_of(*values)
+    expected = (
+        stored.score(3, [1, 2]).score,
+        *map(list, (stored.screen(3, [2], c) for c in ([1], range(4, 24)))),
+    )
+    monkeypatch.setattr("causalgauge.mechanisms.features.matrix._MOST_IN_GRAM", 0)
+    wide = design_of(*values)
+    assert len(wide.features) > wide.size
+    assert wide.score(3, [1, 2]).score == pytest.approx(expected[0])
+    assert list(wide.screen(3, [2], [1])) == pytest.approx(expected[1])
+    assert list(wide.screen(3, [2], range(4, 24))) == pytest.approx(expected[2])

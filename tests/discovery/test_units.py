@@ -43,3 +43,14 @@ def test_direction_allows_for_units(column):
     verdicts = [cg.direction(t["a"], t[column], group=t["school"]).verdict for t in tables]
     assert verdicts.count("independent") >= 9
     assert cg.direction(tables[0]["a"], tables[0]["b"]).verdict != "independent"
+
+
+def test_when_a_unit_was_seen_is_no_cause_of_its_trait():
+    rng = np.random.default_rng(0)
+    plot, visit = np.divmod(np.arange(240), 6)
+    site = plot % 2
+    day = 10 * visit + 7 * site + rng.integers(3, size=40)[plot]
+    table = {"plot": plot, "day": day, "s": site, "y": day / 10 + rng.normal(size=240)}
+    found = cg.discover(table, group="plot", time="day")
+    assert ("day", "y") in arrows(found)
+    assert not {("day", "s"), ("s", "day")} & {(a.cause, a.effect) for a in found.arrows}

@@ -308,3 +308,11 @@ def test_discovered_obstacle_comes_with_the_answer_without_it(link, estimate, ca
     plain = data.y[data.x == 1].mean() - data.y[data.x == 0].mean()
     assert found.estimate == estimate
     assert f"If {case}, the effect is {plain:.2f}" in found.notes[0]
+
+
+def test_a_chance_cannot_change_by_more_than_one():
+    rng = np.random.default_rng(0)
+    z, u, e = rng.normal(size=(3, 2000))
+    table = {"z": z, "x": z + u, "y": 1 * (z + 2 * u + e > 0)}
+    found = cg.effect(table, "x", "y", values=(-4, 4), instrument="z")
+    assert 0.5 < found.low <= found.estimate == found.high == 1
