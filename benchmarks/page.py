@@ -31,7 +31,7 @@ _PRINTED_ONLY = frozenset(
         *("estimation.many_rows", "estimation.other_mechanisms", "estimation.false_findings"),
         *("estimation.memory", "estimation.real_tables", "exact.structural"),
         *("series.accuracy", "series.coverage", "reading.speed", "reading.refusals"),
-        *("report.opening", "scale.everyday", "scale.jobs", "timing.calls"),
+        *("report.opening", "scale.everyday", "scale.interrupt", "timing.calls"),
         *("estimation.clusters", "direction.textbook_tables", "direction.paper_models"),
         *("direction.calibration", "timing.cells"),
     }

@@ -95,6 +95,16 @@ def known_graphs(settings: Settings) -> Section:
                 2 * shared / (len(links) + len(truth)),
             ]
         )
+    edges = cg.discover(settings.public("data/tables/sachs.csv")).arrows
+    arrows = {(a.cause, a.effect) for a in edges}
+    counts = len(arrows & truth), sum(arrow[::-1] in truth for arrow in arrows)
+    rows.append(
+        [
+            "Sachs, one condition, each link its likelier way",
+            *counts,
+            2 * sum(counts) / (len(arrows) + len(truth)),
+        ]
+    )
     method = """
 Decided arrows that follow or run against the accepted graph or tiers, and the mean F1 of the links.
 The first row is `real_tables.py graphs`. The Sachs rows count only its 17 accepted arrows.

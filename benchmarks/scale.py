@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import runpy
+import signal
 import statistics
 import subprocess
 import sys
@@ -128,11 +130,73 @@ def jobs(settings: Settings) -> Section:
         same = "yes" if one.output == two.output else "no"
         rows.append([f"`{command}`", f"{shape[0]:,} x {shape[1]}", *times, same])
     method = f"""
-Wall-clock seconds of the whole command on the `{_FAMILY}` family, seed 0. Reading the file and
-the search over orders take one core.
+Wall-clock seconds of the whole command on the `{_FAMILY}` family, seed 0. Reading the file, and
+the search on a first sample of the rows, take one core.
 """
     header = ["Command", "Table", "One job", "Two jobs", "Ratio", "Identical JSON"]
     return Section("One job against two", method, header, rows)
 
 
-BENCHMARKS = [everyday, size, jobs]
+def _commands(path: Path, truth: np.ndarray) -> dict[str, list[object]]:
+    """Return each command's options for a simulated table."""
+    arrows = [(f"v{a}", f"v{b}") for a, b in np.argwhere(truth)]
+    (graph := path.with_name("graph.txt")).write_text("".join(f"{a} -> {b}\n" for a, b in arrows))
+    pd.read_csv(path, nrows=5).to_csv(rows := path.with_name("rows.csv"), index=False)
+    cause, effect = arrows[0]
+    return {
+        "analyze": [],
+        "discover": [],
+        "strength": ["--graph", graph],
+        "check": ["--graph", graph],
+        "direction": [cause, effect],
+        "effect": [cause, effect],
+        "what-if": ["--set", f"{cause}=0"],
+        "explain": [effect, "--rows", rows],
+        "arrow-of-time": [],
+    }
+
+
+def growth(settings: Settings) -> Section:
+    settings.need("psutil")
+    found: dict[str, list[Run]] = {}
+    for count in (500, 5_000) if settings.quick else (10_000, 100_000):
+        for grouped in (False, True):
+            with _simulated(settings, count, 10) as (path, truth):
+                if grouped:
+                    frame, unit = pd.read_csv(path), np.arange(count) // 10
+                    levels = np.random.default_rng(0).normal(size=(count // 10, 10))
+                    (frame + levels[unit] / 2).assign(subject=unit).to_csv(path, index=False)
+                for name, options in list(_commands(path, truth).items())[
+                    : 1 if settings.quick else -grouped or None
+                ]:
+                    label = f"`{name}`{', units of 10 rows' * grouped}"
+                    found.setdefault(label, []).append(_run(name, path, *options, "--jobs", 1))
+    rows = [
+        [label, few.seconds, many.seconds / few.seconds, many.megabytes / few.megabytes]
+        for label, (few, many) in found.items()
+    ]
+    rows.append(["**The most**", *np.max([row[1:] for row in rows], axis=0)])
+    method = f"""
+Each command on 10,000 rows by 10 columns of the `{_FAMILY}` family, alone and in units, and the
+ratios on ten times as many. One job, with start-up.
+"""
+    header = ["Command", "Seconds", "Ratio of time", "Ratio of memory"]
+    return Section("Ten times the rows", method, header, rows)
+
+
+def interrupt(settings: Settings) -> Section:
+    rows = []
+    with _simulated(settings, *((20_000, 30) if settings.quick else (200_000, 30))) as (path, _):
+        for delay in (2,) if settings.quick else (0.5, 2, 4, 6, 8, 10, 12):
+            line = [sys.executable, "-m", "causalgauge", "analyze", path]
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            process = subprocess.Popen(line, start_new_session=True, **quiet)
+            time.sleep(delay)
+            start = time.perf_counter()
+            os.killpg(process.pid, signal.SIGINT)
+            rows.append([delay, process.wait(), time.perf_counter() - start])
+    method = "Ctrl-C at several moments of `causalgauge analyze` on 200,000 rows by 30 columns."
+    return Section("Stopping", method, ["Seconds in", "Exit status", "Seconds to stop"], rows)
+
+
+BENCHMARKS = [everyday, size, jobs, growth, interrupt]

@@ -55,9 +55,9 @@ def known_graphs(settings: Settings) -> Section:
     method = """
 Sachs is `sachs.csv` as it stands, scored against the 17 arrows of `sachs_consensus.csv`. It was
 looked at while the score was designed: variants made 11 to 16 errors. The edges are right, but for
-one and the eight that no test sees in these rows. Their directions are little better than chance,
-and the result's notes say that some of them are within the margin of error. The networks are means
-over two samples of 5,000 rows, scored against their equivalence classes. The prior of the tables
+one and the eight that no test sees in these rows. Their directions stay undecided, which counts as
+an error here. The networks are means over two samples of 5,000 rows, scored against their
+equivalence classes. The prior of the tables
 was chosen on other samples of these networks, and on random ones.
 """
     return Section(
