@@ -31,7 +31,7 @@ from causalgauge.series.lags.scope import check_lags
 Noted = TypeVar("Noted", Discovery, Strengths)
 
 # From this size, workers start during the search, and so are ready for the fits.
-_CELLS_WORTH_WORKERS = 20_000
+_CELLS_WORTH_WORKERS = 200_000
 
 
 def analyze(

@@ -3,7 +3,6 @@ import pytest
 from scipy.special import expit
 
 from causalgauge.data.rows import Independent
-from causalgauge.mechanisms.families import regression
 from causalgauge.mechanisms.families.choice import family_choices
 from causalgauge.mechanisms.full import solver
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit, lack_of_fit
@@ -84,7 +83,7 @@ def test_merging_equal_rows_changes_no_fit(monkeypatch):
     target = rng.poisson(np.exp(0.2 * first * (second - 1.5)))
     assert len(sample_of(target, first, second).cells[0]) < 150
     (merged,) = mechanism_of(target, first, second).fits
-    monkeypatch.setattr(regression, "_WORTH_MERGING", 0.0)
+    monkeypatch.setattr("causalgauge.mechanisms.families.sample._WORTH_MERGING", 0.0)
     (whole,) = mechanism_of(target, first, second).fits
     assert merged.regression.coefficients == pytest.approx(whole.regression.coefficients, abs=1e-6)
 

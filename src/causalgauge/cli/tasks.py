@@ -28,7 +28,6 @@ def analyze(
     """Return the analysis of a table or of a built-in example."""
     options |= knowing.given()
     if path is not None and example is None:
-        _start_workers_for(path, options["n_jobs"])
         return cg.analyze(table_from(path, reading, timing), lags=timing.steps, **options)
     if example is None or path is not None:
         raise InputError("Give either a table or an example, as in `analyze --example cars`.")
@@ -145,7 +144,7 @@ def _fitted(table: Any, path: Path, method: str, timing: Timing, work: dict[str,
     named = as_graph(graph, over_time=True).nodes
     table, in_time = with_order_settled(as_table(table, keep=named), timing.steps)
     if not in_time:
-        return cg.fit(table, graph, method=method, lags=0)
+        return cg.fit(table, graph, method=method, lags=0, **work)
     if method != "auto":
         raise InputError(
             f"{table.source}: the rows are a series, and --method {method} is for independent "

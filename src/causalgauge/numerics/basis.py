@@ -66,6 +66,7 @@ def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis
     A column with k distinct values gets at most k - 1 features, and a constant one none.
     `evenness` moves the knots that share of the way to equal spacing, which resolves the tails.
     """
+    values = np.sort(values)  # They are then located among the points several times as fast.
     distinct = np.unique(values)
     if len(distinct) < 2:
         return Basis(np.array([0.0, 1.0]), np.zeros((2, 0)), np.zeros(0))

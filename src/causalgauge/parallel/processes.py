@@ -90,8 +90,16 @@ class _Parcel:
 def _call(task: Callable[[Any, Any], Any], parcel: _Parcel, item: Any) -> Any:
     global _unpacked
     if parcel.key not in (known := _unpacked):
-        known = _unpacked = {parcel.key: pickle.loads(parcel.outline.data, buffers=parcel.arrays)}
+        buffers = map(_mapped_again, parcel.arrays)
+        known = _unpacked = {parcel.key: pickle.loads(parcel.outline.data, buffers=buffers)}
     return task(known[parcel.key], item)
+
+
+def _mapped_again(array: np.ndarray) -> np.ndarray:
+    """Return a view of our own. joblib waits a second at the end for any of its own in use."""
+    if isinstance(array, np.memmap):
+        return np.memmap(str(array.filename), np.uint8, "r", array.offset, array.shape)
+    return array
 
 
 def _await(imports: Iterator[None]) -> None:

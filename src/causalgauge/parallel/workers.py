@@ -1,5 +1,6 @@
 """Independent tasks, run here, on all cores or on a cluster, with the same results."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +38,7 @@ class _Pace:
     """The seconds of all steps that could have used workers, and those of the latest one."""
 
     total: float = 0.0
-    latest: float = 0.0
+    latest: float = math.inf
 
 
 _pace = _Pace()

@@ -163,11 +163,14 @@ def _find_links(table: Table, asked: Asked, workers: Workers) -> tuple[Table, Ev
     equations, adjustments = prepare(table.columns, timeline, workers)
     if any(equation.centred for equation in equations):
         scope = replace(scope, bias=centring_bias(timeline))
-    whole = searched = Problem(equations, scope, Features(len(table)))
+    whole = searched = Problem(
+        equations, scope, Features(len(table)), {c.name: c for c in table.columns}
+    )
     most = int(np.clip(_SEARCHED_CELLS // len(equations), _FEWEST_SEARCHED, _MOST_SEARCHED))
     if len(table) > most:
         rows = timeline.sample(most)
-        searched = Problem(on_rows(equations, rows), scope, Features(len(rows)))
+        recorded = {column.name: column.take(rows) for column in table.columns}
+        searched = Problem(on_rows(equations, rows), scope, Features(len(rows)), recorded)
     evidence = Evidence(find_structure(searched, workers), searched, whole, formulas)
     wanted = (*knowledge.required, *(graph.arrows + graph.undirected if graph else ()))
     notes = (

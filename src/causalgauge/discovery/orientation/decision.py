@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from causalgauge.data.table import Column
 from causalgauge.discovery.orientation.calibration import DECIDED, Odds, odds_of
 from causalgauge.discovery.orientation.evidence import Evidence, gather
 from causalgauge.discovery.orientation.experiments import Targets
@@ -52,10 +53,13 @@ def parents_in(findings: Iterable[Finding], target: int) -> ParentSet:
     return frozenset(finding.cause for finding in findings if finding.effect == target)
 
 
-def explain(search: Search, dag: Dag) -> list[Finding]:
-    """Return each arrow of one search with its probability and reason."""
+def explain(search: Search, dag: Dag, recorded: Mapping[str, Column]) -> list[Finding]:
+    """Return each arrow of one search with its probability and reason.
+
+    The distributions are those of the columns as `recorded`, before trends were taken out.
+    """
     score = search.score
-    evidence = gather(score, weigh(search, dag), column_measures(score.design))
+    evidence = gather(score, weigh(search, dag), column_measures(score.design, (), recorded))
     return decide(score.prior, evidence, list(map(odds_of, evidence)))
 
 

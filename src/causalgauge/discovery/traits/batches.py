@@ -28,6 +28,8 @@ BATCH = "hidden_batch"
 _APART = 4.5
 _MOST_BATCHES, _FEWEST_COLUMNS, _FEWEST_ROWS = 8, 4, 20
 _STEPS = 10
+# Batches are sought in all rows of a longer table only if a sample of this size shows them.
+_SCREENED_ROWS = 20_000
 # Nats a row by which a batch must win. Simulated ones win by 0.35 or more, and curves by about 0.
 _LEAD = 0.15
 _COMPARED_COLUMNS, _COMPARED_ROWS = 12, 500
@@ -43,6 +45,8 @@ def with_batch(table: Table) -> tuple[Table, tuple[dict[str, Any], ...]]:
         or not isinstance(table.rows, Independent)
         or BATCH in (*table.names, *table.set_aside)
     ):
+        return table, ()
+    if len(table) > _SCREENED_ROWS and not with_batch(_sample(table))[1]:
         return table, ()
     values = _unexplained(numbers, [column for column in table.columns if column not in numbers])
     if (labels := _clouds(values)) is None:
@@ -64,6 +68,10 @@ def with_batch(table: Table) -> tuple[Table, tuple[dict[str, Any], ...]]:
     )
     table = replace(table, columns=(*table.columns, column), notes=(*table.notes, note))
     return table, ({"name": BATCH, "kind": "batch", "columns": driven, "batches": len(sizes)},)
+
+
+def _sample(table: Table) -> Table:
+    return table.canonical().take(table.rows.sample(_SCREENED_ROWS))
 
 
 def _is_measurement(column: Column) -> bool:

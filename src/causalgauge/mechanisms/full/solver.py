@@ -53,7 +53,8 @@ def fit_observed(
     """
     features = features or [ColumnFeatures.of(parent) for parent in observed.parents]
     usable = observed.usable()
-    seen = usable.at_most(_FIRST_ROWS if brief else MOST_ROWS)
+    briefest = _FIRST_ROWS // (2 if len(observed.parents) > _FEW_PARENTS else 1)
+    seen = usable.at_most(briefest if brief else MOST_ROWS)
     kind, values = seen.target.kind, seen.target.values
     varying = [k for k, parent in enumerate(seen.parents) if np.ptp(parent.values)]
     read = [*(seen.parents[k] for k in varying), *seen.units]

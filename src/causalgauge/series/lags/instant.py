@@ -40,7 +40,7 @@ def orient_group(shared: tuple[Problem, Sequence[Forecast]], group: list[int]) -
         findings = [unordered(*arrow, settles(*arrow)) for arrow in search.run().arrows]
     else:
         search = _beside_the_past(problem, forecasts, group)
-        findings = explain(search, search.run())
+        findings = explain(search, search.run(), problem.recorded)
     return [
         finding._replace(cause=group[finding.cause], effect=group[finding.effect])
         for finding in findings

@@ -1,7 +1,7 @@
 """One target's links: proposed by the screen, pruned by the score, and checked for artefacts."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,11 +25,15 @@ _FIRM_SHOCK = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The equations of all series, with what every search over them shares."""
+    """The equations of all series, with what every search over them shares.
+
+    `recorded` has the series as they were read, on the same rows.
+    """
 
     equations: Sequence[Equation]
     scope: Scope
     features: Features
+    recorded: Mapping[str, Column] = field(default_factory=dict)
 
     def screen(self, equation: Equation) -> Screen:
         """Return the search among the lags that the scope allows this equation."""
