@@ -32,6 +32,7 @@ _PRINTED_ONLY = frozenset(
         *("estimation.memory", "estimation.real_tables", "exact.structural"),
         *("series.accuracy", "series.coverage", "reading.speed", "reading.refusals"),
         *("report.opening", "scale.everyday", "scale.interrupt", "timing.calls"),
+        *("scale.jobs", "scale.growth"),
         *("estimation.clusters", "direction.textbook_tables", "direction.paper_models"),
         *("direction.calibration", "timing.cells"),
     }

@@ -120,6 +120,15 @@ class Problem:
         allowed = self.prior.allowed & linked if only else self.prior.allowed
         return replace(self, prior=replace(self.prior, allowed=allowed, linked=linked))
 
+    def with_skeleton(self, edges: Iterable[tuple[int, int]]) -> "Problem":
+        """Return the problem of orienting these edges, which a search found."""
+        prior, joined = self.prior, self.prior.linked.copy()
+        for a, b in edges:
+            joined[a, b] = joined[b, a] = True
+        # A pair that may point one way only is not forced, as that way might close a cycle.
+        linked = prior.linked | joined & prior.allowed & prior.allowed.T
+        return replace(self, prior=replace(prior, allowed=prior.allowed & joined, linked=linked))
+
     @cached_property
     def score(self) -> Score:
         """The score of graphs on this table."""

@@ -60,6 +60,8 @@ def find_graph(problem: Problem) -> Outcome:
         if not targets:
             edges = [each.link[:2] for each in survey(problem, skeletons(problem)).evidence]
             targets = find_targets(problem.score, condition, edges)
+            # A column that is only named like a condition must not change the links.
+            problem = problem.with_skeleton(edges) if problem.condition is None else problem
         problem = replace(problem, acted=(condition, targets))
     evidence, contradicted = survey(problem, skeletons(problem))
     odds = list(map(odds_of, evidence))
@@ -83,7 +85,10 @@ def find_graph(problem: Problem) -> Outcome:
         ]
     # Levels of one category depend on each other by their coding, and none causes another.
     coded = exclusive_pairs(problem.table)
-    odds = [Odds() if coded[e.link[:2]] else own for e, own in zip(evidence, odds, strict=True)]
+    odds = [
+        Odds(hidden=0.5) if coded[e.link[:2]] else own
+        for e, own in zip(evidence, odds, strict=True)
+    ]
     return Outcome(_measurable(problem, evidence, odds), contradicted, targets)
 
 

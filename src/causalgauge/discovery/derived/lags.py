@@ -11,8 +11,8 @@ from causalgauge.discovery.derived.quantity import LEAST_ROWS, Formula, Quantity
 from causalgauge.discovery.derived.result import formula_of, is_change, is_running_total
 from causalgauge.numerics.arrays import Floats
 
-# Only a column this correlated with a form of another is worth solving for.
-_SUSPECT = 0.98
+# A column is solved for only from the few whose form is most correlated with it, and this closely.
+_MOST_SUSPECTS, _SUSPECT = 3, 0.98
 
 
 def find_lagged(
@@ -25,10 +25,13 @@ def find_lagged(
     now = np.array([q.values for q in numbers])
     last = np.array([timeline.lagged(values, 1) for values in now])
     for reads_now, form in ((False, last), (True, now - last), (True, np.log(now / last))):
-        for j, k in np.argwhere(np.abs(_correlations(now, form)) > _SUSPECT).tolist():
+        likeness = np.nan_to_num(np.abs(_correlations(now, form)), posinf=0)
+        np.fill_diagonal(likeness, 0)
+        bars = np.maximum(np.sort(likeness)[:, -_MOST_SUSPECTS:][:, :1], _SUSPECT)
+        for j, k in np.argwhere(likeness >= bars).tolist():
             y, x = numbers[j], numbers[k]
             before = Quantity(f"{x.name}(t-1)", last[k], True)
-            if j != k and (text := _solved(y, [x, before] if reads_now else [before])):
+            if text := _solved(y, [x, before] if reads_now else [before]):
                 yield _oriented(Formula(y.name, (x.name,), text, True, (1,)), reads_now, names)
 
 

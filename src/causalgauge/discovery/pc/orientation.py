@@ -5,7 +5,6 @@ With a named method, this is the procedure of section 5 of Mitrovic, Sejdinovic 
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from graphlib import TopologicalSorter
 from itertools import combinations
@@ -60,14 +59,8 @@ class _Drawing:
 
 def calibrated_pc(problem: Problem, workers: Workers) -> Outcome:
     """Return the edges that PC finds, oriented by the model that gives every edge's probability."""
-    prior, joined = problem.prior, problem.prior.linked.copy()
-    for a, b in find_skeleton(problem.score.design, prior, workers).edges:
-        joined[a, b] = joined[b, a] = True
-    # A pair that may point one way only is not forced, as that way might close a cycle.
-    linked = prior.linked | joined & prior.allowed & prior.allowed.T
-    return find_graph(
-        replace(problem, prior=replace(prior, allowed=prior.allowed & joined, linked=linked))
-    )
+    skeleton = find_skeleton(problem.score.design, problem.prior, workers)
+    return find_graph(problem.with_skeleton(skeleton.edges))
 
 
 def run_pc(problem: Problem, workers: Workers, pairwise: str, seed: int) -> Outcome:
