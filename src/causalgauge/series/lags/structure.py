@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from causalgauge.data.graph import reached
 from causalgauge.data.kinds import Support
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.orientation.decision import Finding
@@ -78,6 +79,10 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
     refitted = workers.map(with_present, shared, jobs, step="Choosing lags again")
     for (effect, _), family in zip(jobs, refitted, strict=True):
         families[effect] = family
+    for effect, _ in jobs:
+        for cause in causes[effect]:
+            if Link(cause, 0) not in families[effect].links:
+                _turn(shared, families, instant, cause, effect)
     driven = _driven(problem, families)
     instant = {
         (a, b): unordered(a, b, edge.reason == "knowledge") if a in families[b].shocked else edge
@@ -86,6 +91,28 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
     }
     forced = _force(problem, families)
     return Structure(families, forecasts, instant, forced, driven, scope, tied)
+
+
+def _turn(
+    shared: tuple[Problem, Sequence[Forecast]],
+    families: list[Family],
+    instant: dict[tuple[int, int], Finding],
+    cause: int,
+    effect: int,
+) -> None:
+    """Keep, as undecided, a link within a step that earns its place only the other way round.
+
+    The two equations may read the pair in different forms, such as levels and changes.
+    """
+    problem, forecasts = shared
+    kept = [(a, b) for a, b in instant if Link(a, 0) in families[b].links]
+    is_open = problem.scope.instant[effect, cause] and effect not in reached(kept, [cause])
+    if is_open and effect in forecasts[cause].neighbours:
+        others = [a for a, b in kept if b == cause]
+        family = with_present(shared, (cause, [*others, effect]))
+        if Link(effect, 0) in family.links:
+            families[cause] = family
+            instant[effect, cause] = Finding(effect, cause, "undecided", None, 0.5, False, 0.0)
 
 
 def _driven(problem: Problem, families: list[Family]) -> list[tuple[int, ...]]:
