@@ -56,4 +56,4 @@ def test_a_link_within_a_step_that_shows_only_one_way_round_is_kept(seed):
         level[t] = 0.85 * level[t - 1] + shocks[t]
     table = {"time": np.arange(170), "x": level, "y": np.cumsum(0.2 * level + noise)}
     (arrow,) = cg.analyze(table).arrows
-    assert (arrow.cause, arrow.effect, arrow.directed) == ("x", "y", False)
+    assert (arrow.directed, arrow.probability) == (False, 0.5)
