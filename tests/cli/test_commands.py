@@ -35,6 +35,13 @@ def test_analyze_prints_a_table_of_a_supplied_graph(run):
     assert re.search(r"^b +-> c +\d\.\d{3} +\d\.\d{3} to \d\.\d{3} +lowers", outcome.out, re.M)
 
 
+def test_strength_fits_with_the_jobs_that_were_asked_for(run, monkeypatch):
+    fit, asked = cg.fit, []
+    monkeypatch.setattr(cg, "fit", lambda *a, **k: asked.append(k["n_jobs"]) or fit(*a, **k))
+    assert run("strength data.csv --graph graph.csv --jobs 1").status == 0
+    assert asked == [1]
+
+
 def test_simulated_example_shows_the_true_strengths(run):
     assert "true bits" in run("analyze --example simulated --jobs 1").out
 
