@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causalgauge.data.graph import reached
+from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.kinds import Support
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.orientation.decision import Finding
@@ -105,11 +105,13 @@ def _turn(
     The two equations may read the pair in different forms, such as levels and changes.
     """
     problem, forecasts = shared
-    kept = [(a, b) for a, b in instant if Link(a, 0) in families[b].links]
-    is_open = problem.scope.instant[effect, cause] and effect not in reached(kept, [cause])
+    now = {
+        target: [a for a, b in instant if b == target and Link(a, 0) in family.links]
+        for target, family in enumerate(families)
+    }
+    is_open = problem.scope.instant[effect, cause] and cause not in with_ancestors(now, [effect])
     if is_open and effect in forecasts[cause].neighbours:
-        others = [a for a, b in kept if b == cause]
-        family = with_present(shared, (cause, [*others, effect]))
+        family = with_present(shared, (cause, [*now[cause], effect]))
         if Link(effect, 0) in family.links:
             families[cause] = family
             instant[effect, cause] = Finding(effect, cause, "undecided", None, 0.5, False, 0.0)
