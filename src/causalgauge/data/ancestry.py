@@ -1,11 +1,14 @@
 """The part of a model that some nodes depend on."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
 
 
 def with_ancestors(
-    parents: Mapping[str, tuple[str, ...]], nodes: Iterable[str], stop_at: Collection[str] = ()
-) -> list[str]:
+    parents: Mapping[Node, Iterable[Node]], nodes: Iterable[Node], stop_at: Collection[Node] = ()
+) -> list[Node]:
     """Return the nodes and their ancestors, without looking behind those in `stop_at`."""
     found = dict.fromkeys(nodes)
     waiting = list(found)
