@@ -55,6 +55,22 @@ class Section:
     figures: Sequence[str] = ()
 
 
+def command_options(
+    graph: Path, rows: Path, cause: str, effect: str, value: float
+) -> dict[str, list[object]]:
+    """Return the options with which each command on a table is timed."""
+    return {
+        "analyze": [],
+        "discover": [],
+        "strength": ["--graph", graph],
+        "check": ["--graph", graph],
+        "direction": [cause, effect],
+        "effect": [cause, effect],
+        "what-if": ["--set", f"{cause}={value}"],
+        "explain": [effect, "--rows", rows],
+    }
+
+
 def timed(function: Callable[..., Any], *args: Any, **options: Any) -> tuple[Any, float]:
     """Return a call's result and its processor seconds on one thread, which other load spares."""
     with one_thread():

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Section, Settings
+from benchmarks.harness import Section, Settings, command_options
 
 _FAMILY = "nonlinear"
 
@@ -123,8 +123,7 @@ def jobs(settings: Settings) -> Section:
         with _simulated(settings, *shape) as (path, truth):
             name, *options = command.split()
             if "--graph" in options:
-                options.append(str(graph := path.with_name("graph.txt")))
-                graph.write_text("".join(f"v{a} -> v{b}\n" for a, b in np.argwhere(truth)))
+                options.append(str(_graph_file(path, truth)))
             one, two = (_run(name, path, *options, "--json", "--jobs", n) for n in (1, 2))
         times = one.seconds, two.seconds, one.seconds / two.seconds
         same = "yes" if one.output == two.output else "no"
@@ -137,23 +136,18 @@ the search on a first sample of the rows, take one core.
     return Section("One job against two", method, header, rows)
 
 
-def _commands(path: Path, truth: np.ndarray) -> dict[str, list[object]]:
+def _graph_file(path: Path, truth: np.ndarray) -> Path:
+    graph = path.with_name("graph.txt")
+    graph.write_text("".join(f"v{a} -> v{b}\n" for a, b in np.argwhere(truth)))
+    return graph
+
+
+def _commands(path: Path, truth: np.ndarray, grouped: bool) -> dict[str, list[object]]:
     """Return each command's options for a simulated table."""
-    arrows = [(f"v{a}", f"v{b}") for a, b in np.argwhere(truth)]
-    (graph := path.with_name("graph.txt")).write_text("".join(f"{a} -> {b}\n" for a, b in arrows))
     pd.read_csv(path, nrows=5).to_csv(rows := path.with_name("rows.csv"), index=False)
-    cause, effect = arrows[0]
-    return {
-        "analyze": [],
-        "discover": [],
-        "strength": ["--graph", graph],
-        "check": ["--graph", graph],
-        "direction": [cause, effect],
-        "effect": [cause, effect],
-        "what-if": ["--set", f"{cause}=0"],
-        "explain": [effect, "--rows", rows],
-        "arrow-of-time": [],
-    }
+    cause, effect = (f"v{end}" for end in np.argwhere(truth)[0])
+    commands = command_options(_graph_file(path, truth), rows, cause, effect, 0)
+    return commands if grouped else commands | {"arrow-of-time": []}
 
 
 def growth(settings: Settings) -> Section:
@@ -166,9 +160,8 @@ def growth(settings: Settings) -> Section:
                     frame, unit = pd.read_csv(path), np.arange(count) // 10
                     levels = np.random.default_rng(0).normal(size=(count // 10, 10))
                     (frame + levels[unit] / 2).assign(subject=unit).to_csv(path, index=False)
-                for name, options in list(_commands(path, truth).items())[
-                    : 1 if settings.quick else -grouped or None
-                ]:
+                commands = list(_commands(path, truth, grouped).items())
+                for name, options in commands[: 1 if settings.quick else None]:
                     label = f"`{name}`{', units of 10 rows' * grouped}"
                     found.setdefault(label, []).append(_run(name, path, *options, "--jobs", 1))
     rows = [

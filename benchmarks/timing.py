@@ -13,7 +13,7 @@ from statistics import median
 import pandas as pd
 
 import causalgauge as cg
-from benchmarks.harness import Section, Settings, timed
+from benchmarks.harness import Section, Settings, command_options, timed
 
 # A smaller table counts as this large, since fixed costs would otherwise swamp its figure.
 _FEWEST_CELLS = 10_000
@@ -83,16 +83,7 @@ def _calls(path: Path, pair: tuple[str, str], folder: Path) -> Iterator[tuple[st
 def _commands(path: Path, pair: tuple[str, str], folder: Path) -> Iterator[tuple[str, float]]:
     (graph := folder / "graph.txt").write_text(" -> ".join(pair))
     (frame := pd.read_csv(path).dropna()).head(5).to_csv(rows := folder / "rows.csv", index=False)
-    commands = {
-        "analyze": [],
-        "discover": [],
-        "strength": ["--graph", graph],
-        "check": ["--graph", graph],
-        "direction": pair,
-        "effect": pair,
-        "what-if": ["--set", f"{pair[0]}={frame[pair[0]].median()}"],
-        "explain": [pair[1], "--rows", rows],
-    }
+    commands = command_options(graph, rows, *pair, frame[pair[0]].median())
     for name, options in commands.items():
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         line = [sys.executable, "-m", "causalgauge", name, path, *options, "--jobs", "1"]

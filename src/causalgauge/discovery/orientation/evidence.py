@@ -67,9 +67,7 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
     parents = [frozenset(a for a, b in arrows if b == target) for target in range(len(design))]
     signs = hidden_signs(score, parents, arrows)
     pairs = list(zip(links, signs, strict=True))
-    marks = score.design.each(
-        lambda pair: _link_signs(score, *pair, parents), pairs, "weighing links"
-    )
+    marks = design.each(lambda pair: _link_signs(score, *pair, parents), pairs, "weighing links")
     fit, table_signs = (
         _table_fit(score, links, parents, signs, marginals),
         _table_signs(signs, marks),
@@ -94,7 +92,7 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         if alone:  # One link shows less of its table, so its signs have weights of their own.
             fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
             own_fit = {f"lone_{name}": x for name, x in fit.items()} | {"lone_fine_ends": fine}
-            own_fit["lone_additive"] = 4 * abs(additive)
+            own_fit["lone_additive"] = abs(additive)
             mark = mark | own_fit
         else:
             own_fit, mark = fit, mark | {name: fit[name] for name in ("firm", "tied")}
@@ -105,7 +103,7 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         return Evidence(
             link,
             _graph(link, tally, measured, any(end.ordered for end in ends))
-            | {"additive": 4 * additive},
+            | {"additive": additive},
             differences | {"degree": math.log(degree[a] / degree[b])},
             name_measures(design.columns[a], design.columns[b]) if score.prior.use_names else {},
             own_fit | {"measured_ends": measured / 2},
@@ -118,13 +116,13 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
 
 
 def _as_pair(score: Score, a: int, b: int, given: ParentSet) -> tuple[Tally | None, float]:
-    """Return the pair methods' vote, and the asymmetry of additive noise in whole numbers."""
+    """Return the pair methods' vote, and the scaled asymmetry of additive whole-number noise."""
     rows = score.design.complete([a, b, *given])
     x, y, *others = (score.design.columns[k].take(rows) for k in (a, b, *sorted(given)))
     varying = tuple(column for column in others if np.ptp(column.values))
     if not (len(x.values) and np.ptp(x.values) and np.ptp(y.values)):
         return None, 0.0
-    return vote_on(x, y, varying), 0.0 if varying else additive_asymmetry(x, y)
+    return vote_on(x, y, varying), 0.0 if varying else 4 * additive_asymmetry(x, y)
 
 
 def _graph(link: Link, tally: Tally | None, measured: int, ordered: bool) -> Measures:

@@ -90,8 +90,8 @@ def shift_odds(
     values = design.columns[condition].values
     lines = design.features[[variable.smooth.start for variable in design.variables]]
     usual = ~np.isin(values, list(targets))
-    codes = np.nan_to_num(values, nan=-1)
-    within = np.array([line - Clusters.of(codes).means(line) for line in lines])
+    conditions = Clusters.of(np.nan_to_num(values, nan=-1))
+    within = np.array([line - conditions.means(line) for line in lines])
     spreads = np.sqrt((within**2).sum(axis=1)) + 1e-9
     correlation = within @ within.T / np.outer(spreads, spreads)
     odds = np.zeros(len(edges))

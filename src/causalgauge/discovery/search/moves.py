@@ -262,7 +262,11 @@ class Search:
         return Dag(dag.order, {**dag.parents, **{t: self._parents(dag, t) for t in targets}})
 
     def _all_reselected(self, dag: Dag) -> Dag:
-        chosen = self.score.design.each(partial(self._parents, dag), dag.order, "choosing parents")
+        return self._with_chosen(dag, partial(self._parents, dag), "choosing parents")
+
+    def _with_chosen(self, dag: Dag, choose: Callable[[int], ParentSet], stage: str) -> Dag:
+        """Return the graph in which every column has the parents that are chosen for it."""
+        chosen = self.score.design.each(choose, dag.order, stage)
         return Dag(dag.order, {**dag.parents, **dict(zip(dag.order, chosen, strict=True))})
 
     def _parents(self, dag: Dag, target: int) -> ParentSet:
@@ -288,12 +292,11 @@ class Search:
     def _confirmed(self, dag: Dag) -> Dag:
         """Return the graph without the edges that the test refutes."""
         confirm = self._selection.confirmed
-        kept = self.score.design.each(
-            lambda t: confirm(t, dag.parents[t], self._linked[t]), dag.order, "testing links"
+        kept = self._with_chosen(
+            dag, lambda t: confirm(t, dag.parents[t], self._linked[t]), "testing links"
         )
-        parents = {**dag.parents, **dict(zip(dag.order, kept, strict=True))}
-        self._bar((cause, effect) for cause, effect in dag.arrows if cause not in parents[effect])
-        return dag if parents == dag.parents else Dag(dag.order, parents)
+        self._bar((a, b) for a, b in dag.arrows if a not in kept.parents[b])
+        return dag if kept.parents == dag.parents else kept
 
     def _bar(self, pairs: Iterable[Edge]) -> None:
         """Rule these pairs out for good, or a rival graph would win by taking them back."""

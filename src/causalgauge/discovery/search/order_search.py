@@ -1,8 +1,8 @@
 """The default method: search the orders, weigh the arrows, then look for links that it missed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
 from causalgauge.discovery.score import NONE, Score, TableScore
@@ -12,6 +12,8 @@ from causalgauge.discovery.search.rivals import Link, data_prefer_reverse, weigh
 from causalgauge.discovery.search.selection import Selection
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import best_product
+
+Finder: TypeAlias = Callable[[Score, Dag, int], Iterator[int]]
 
 # A faint link must add this share to what the effect's other parents explain.
 _LEAST_SHARE, _LEAST_SHARE_IF_CROWDED = 0.02, 0.06
@@ -36,12 +38,13 @@ def order_search(score: Score) -> Skeleton:
     links = weigh(search, dag)
     known = (link[:2] for link in links if link.basis == "knowledge")
     contradicted = [arrow for arrow in known if data_prefer_reverse(search, dag, *arrow)]
+
+    def seek(look: tuple[Finder, int]) -> list[Edge]:
+        find, target = look
+        return [(cause, target) for cause in find(score, dag, target)]
+
     looks = list(product((_joint_links, _faint_links), dag.order))
-    found = score.design.each(
-        lambda look: [(c, look[1]) for c in look[0](score, dag, look[1])],
-        looks,
-        "seeking faint links",
-    )
+    found = score.design.each(seek, looks, "seeking faint links")
     missed = {frozenset(edge): edge for edge in chain(*found)}.values()
     links += [Link(*e, "knowledge" if score.prior.settles(*e) else "shape") for e in missed]
     return Skeleton(links, contradicted)

@@ -150,8 +150,10 @@ def describe(column: Column, seed: int) -> tuple[Variable, Floats]:
 
 def _amounts(column: Column, support: Support, seed: int) -> Warps | None:
     """Return the warps of the values that are no point mass, if those are a measurement."""
+    if not support.masses.any():
+        return None
     others = np.where(np.isin(column.values, support.levels[support.masses]), np.nan, column.values)
-    if np.count_nonzero(~np.isnan(others)) < FEWEST_FOR_SHAPE or not support.masses.any():
+    if np.count_nonzero(~np.isnan(others)) < FEWEST_FOR_SHAPE:
         return None
     return describe(replace(column, values=others), seed)[0].warps
 

@@ -140,9 +140,7 @@ def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any
 
 
 def _fields(question: Question, found: Contrast | Effect) -> dict[str, Any]:
-    ends = [found.estimate, found.low, found.high]
-    if question.level is not None:
-        ends = [end and min(max(end, -1.0), 1.0) for end in ends]
+    ends = [x and question.bounded(x) for x in (found.estimate, found.low, found.high)]
     cells = *map(question.label, question.values[:2]), *ends
     return dict(zip(_FIELDS, (*cells, question.level), strict=True))
 

@@ -156,10 +156,8 @@ def described(question: Question, strategy: Strategy) -> Effect:
 def measured(result: Effect, question: Question, curve: Curve) -> Effect:
     """Return the result with the numbers of a curve."""
     main, numeric = curve.contrast(""), not question.cause.levels
-    if question.level is not None:
-        # No chance can change by more than 1, whatever a line or a correction makes of it.
-        ends = np.clip(np.array([main.estimate, main.low, main.high], float), -1, 1).tolist()
-        main = replace(main, estimate=ends[0], low=ends[1], high=ends[2])
+    estimate, low, high = (x and question.bounded(x) for x in (main.estimate, main.low, main.high))
+    main = replace(main, estimate=estimate, low=low, high=high)
     points = (
         curve.contrast(question.label(value), place, value if numeric else None)
         for place, value in sorted(enumerate(question.values.tolist()), key=lambda pair: pair[1])

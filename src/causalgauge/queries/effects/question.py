@@ -49,6 +49,10 @@ class Question:
             )
         return cls(cause, outcome, chosen, discrete, *scoring(outcome), treated)
 
+    def bounded(self, change: float) -> float:
+        """Return a change of the outcome, which for a chance is within 1 whatever a line says."""
+        return change if self.level is None else min(max(change, -1.0), 1.0)
+
     def counted(self, values: Floats) -> Floats:
         """Return stored values of the outcome as the numbers whose mean is asked for."""
         if self.scores is None:
