@@ -88,6 +88,79 @@ def experiments():
     return pd.DataFrame({"a": a, "b": b, "c": b + f, "d": d, "e": d + g, "arm": arm})
 
 
+@pytest.mark.parametrize("targets", [{}, {"ON B": ["b"], "on d": "d"}])
+def test_conditions_orient_the_links_of_their_targets(experiments, targets):
+    found = cg.discover(experiments, condition="arm", knowledge={"targets": targets})
+    assert found.to_dict()["targets"] == {"on b": ["b"], "on d": ["d"]}
+    assert arrows(found) == {("arm", "b"), ("arm", "d"), ("a", "b"), ("b", "c"), ("d", "e")}
+
+
+def test_targets_need_a_condition_with_those_levels(experiments):
+    with pytest.raises(cg.InputError, match="--condition"):
+        cg.discover(experiments, knowledge={"targets": {"on b": ["b"]}})
+    with pytest.raises(cg.InputError, match="no level 'on z' in 'arm'"):
+        cg.discover(experiments, condition="arm", knowledge={"targets": {"on z": ["b"]}})
+
+
+def test_a_formula_is_named_and_never_causes_its_inputs():
+    a, e = noises(2)
+    height, weight = (170 + 9 * a).round(), (75 + 7 * a + 10 * e).round(1)
+    found = cg.discover({"q": (1e4 * weight / height**2).round(1), "h": height, "w": weight})
+    assert {("h", "q"): "formula", ("w", "q"): "formula"}.items() <= reasons(found).items()
+    assert notes_with(found, "'q' is 10000 * w / h^2")
+
+
+def test_a_link_that_only_the_knowledge_makes_is_reported():
+    a, b, e = noises(3, 1000)
+    found = cg.discover({"a": a, "b": b, "c": a + b + e}, knowledge={"tiers": ["c", ["a", "b"]]})
+    assert "ab" in pairs(found)
+    assert notes_with(found, "The data conflict with the knowledge")
+
+
+@pytest.mark.parametrize("decimals", [3, 12])
+def test_a_hidden_cause_of_two_columns_with_causes_of_their_own_is_marked(decimals):
+    a, d, hidden, e, f = noises(5, 1500)
+    table = {"a": a, "b": a + hidden + 0.7 * e, "c": d + hidden + 0.7 * f, "d": d}
+    found = cg.discover({name: values.round(decimals) for name, values in table.items()})
+    assert pairs(found) == {"ab", "bc", "cd"}
+    assert [entry["columns"] for entry in found.to_dict()["hidden"]] == [["b", "c"]]
+    assert not {("b", "c"), ("c", "b")} & arrows(found)
+
+
+def test_a_weak_link_in_a_short_table_is_kept_where_the_test_shows_it():
+    level = np.arange(54) % 3
+    e = noises(1, 54)[0]
+    e -= np.bincount(level, e)[level] / 18
+    table = {"t": np.array(list("pqr"))[level], "y": e / e.std() + 0.7 * level}
+    assert pairs(cg.discover(table)) == {"ty"}
+
+
+def test_a_table_too_wide_to_search_is_refused():
+    with pytest.raises(cg.InputError, match="over the limit of 2,000"):
+        cg.discover(noises(2001, 12).T, lags=0)
+
+
+def test_pc_gives_each_edge_the_probability_that_the_search_gives():
+    x, e, f = noises(3, 800)
+    table = {"a": x, "b": (b := np.tanh(2 * x) + 0.3 * e), "c": b**2 + 0.2 * f}
+    ours, pc = (
+        {(a.cause, a.effect): a.probability for a in cg.discover(table, method=method).arrows}
+        for method in ("auto", "pc")
+    )
+    assert pc == pytest.approx(ours, abs=0.02)
+    assert min(pc.values()) >= 0.9
+
+
+@pytest.mark.parametrize("targets", [{}, {"set": ["b"]}])
+def test_a_perfect_intervention_orients_a_normal_chain_without_moving_its_mean(targets):
+    a, e, f, forced = noises(4, 600)
+    is_set = np.arange(600) % 4 == 0
+    b = np.where(is_set, 0.4 + forced, a + 0.7 * e)
+    table = {"a": a, "b": b, "c": b + f, "trial": np.where(is_set, "set", "left")}
+    found = cg.discover(table, condition="trial", knowledge={"targets": targets})
+    assert {("a", "b"), ("b", "c")} <= arrows(found)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_perfect_intervention_in_one_condition_of_many_orients_a_normal_pair(seed):
     a, e, _, forced = np.random.default_rng(seed).normal(size=(4, 400))
