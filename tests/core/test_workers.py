@@ -4,6 +4,8 @@ import re
 import signal
 import subprocess
 import sys
+import threading
+import time
 from types import SimpleNamespace
 
 import joblib
@@ -12,6 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from causalgauge import InputError, StructuralModel, strengths
+from causalgauge.parallel.processes import are_ready, spread
 from causalgauge.parallel.workers import Workers, _Pace
 
 
@@ -26,6 +29,10 @@ def blas_threads(_, __):
 @pytest.fixture(autouse=True)
 def fresh(monkeypatch):
     """Forget the workers and the pace of earlier tests."""
+    # Workers that an earlier test started would otherwise report ready in the middle of this one.
+    for thread in threading.enumerate():
+        if thread.name == "starting workers":
+            thread.join()
     monkeypatch.setattr("causalgauge.parallel.workers._pace", _Pace())
     monkeypatch.setattr("causalgauge.parallel.processes._ready", set())
     monkeypatch.setattr("causalgauge.parallel.processes._started", set())
@@ -67,10 +74,28 @@ def test_large_arrays_reach_the_workers_whole(slow):
     np.testing.assert_array_equal(rows, values)
 
 
-def test_work_may_be_handed_out_while_workers_are_still_starting(slow):
+def test_work_may_be_handed_out_while_workers_are_still_starting(slow, monkeypatch, tmp_path):
+    handed_out, ready_then = tmp_path / "handed out", []
+
+    def load_until_handed_out(*_):
+        while not handed_out.exists():
+            time.sleep(0.01)
+
+    def hand_out(jobs, *work):
+        results = spread(jobs, *work)
+        ready_then.append(are_ready(jobs))
+        handed_out.touch()
+        return results
+
+    monkeypatch.setattr("causalgauge.parallel.processes._load", load_until_handed_out)
     workers = Workers(n_jobs=2)
     workers.start("causalgauge.kernels")
-    totals, processes = run(workers)
+    monkeypatch.setattr("causalgauge.parallel.processes.spread", hand_out)
+    try:
+        totals, processes = run(workers)
+    finally:
+        handed_out.touch()
+    assert ready_then == [False]
     assert totals == [6, 12, 18]
     assert {os.getpid()} < processes
 
@@ -131,7 +156,9 @@ def ignores_ctrl_c(_, __):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signal handling is inherited on POSIX")
 @pytest.mark.parametrize(("n_jobs", "expected"), [(3, True), (None, False)])
-def test_ctrl_c_is_heard_by_this_process_alone(n_jobs, expected, slow):
-    before = signal.getsignal(signal.SIGINT)
+def test_ctrl_c_is_heard_by_this_process_alone(n_jobs, expected, slow, request):
+    # A test run in the background starts out deaf to the signal.
+    inherited = signal.signal(signal.SIGINT, before := signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     assert Workers(n_jobs).map(ignores_ctrl_c, None, [0, 1, 2], step="")[1:] == [expected] * 2
     assert signal.getsignal(signal.SIGINT) == before

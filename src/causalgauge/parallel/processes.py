@@ -39,7 +39,8 @@ def are_ready(jobs: int) -> bool:
 def start(jobs: int, module: str) -> None:
     """Have so many workers start and import a module, while this process goes on."""
     if jobs not in _started:
-        threading.Thread(target=_await, args=(spread(jobs, _load, module, range(jobs)),)).start()
+        imports = spread(jobs, _load, module, range(jobs))
+        threading.Thread(target=_await, args=(imports,), name="starting workers").start()
 
 
 def spread(
