@@ -1,4 +1,4 @@
-"""Rebuild the weights: each vote's from simulations, and the edges' from real tables too."""
+"""Rebuild the weights: each vote's from simulations, and the others from real tables too."""
 
 import argparse
 import json
@@ -19,7 +19,8 @@ from causalgauge.pairwise.pair import Scores, as_pair
 from causalgauge.pairwise.variables import observe
 from causalgauge.parallel.workers import one_thread
 from causalgauge.series.arrow.time_scores import time_evidence, time_scores
-from training import edge_cases, edges, pairs, series, triples
+from causalgauge.series.clock import listing
+from training import edge_cases, edges, pairs, rows, series, triples
 from training.network import train
 
 WEIGHTS = Path(vote.__file__).parent / "weights"
@@ -48,8 +49,8 @@ def _triple(family: str, rng: Generator) -> Scores:
 
 
 def _deviances(family: str, rng: Generator) -> Scores:
-    rows = min(pairs.draw_rows(rng), kcdc.CLASSIFIER_ROWS)
-    return kcdc.log_deviances(kcdc.measure(observe(*pairs.draw(family, rng, rows))), rows)
+    size = min(pairs.draw_rows(rng), kcdc.CLASSIFIER_ROWS)
+    return kcdc.log_deviances(kcdc.measure(observe(*pairs.draw(family, rng, size))), size)
 
 
 def _series(family: str, rng: Generator) -> Scores:
@@ -103,21 +104,33 @@ def write_edges(cases: list[edge_cases.Case]) -> None:
     print(f"Wrote {path}", flush=True)
 
 
+def write_rows(cases: list[rows.Case]) -> None:
+    """Write the network that tells series from listings, and print how it does when held out."""
+    path = Path(listing.__file__).with_name("weights.json")
+    path.write_text(json.dumps(rows.fit(cases)) + "\n")
+    for (part, in_time, taken), count in sorted(rows.held_out(cases).items()):
+        kind, verdict = ("series" if flag else "listings" for flag in (in_time, taken))
+        print(f"{'Parts of' if part else 'Whole'} {kind} taken for {verdict}: {count}")
+    print(f"Wrote {path}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
     parser.add_argument(
-        "votes", nargs="*", help=f"any of {', '.join(RECIPES)}, edges; all by default"
+        "votes", nargs="*", help=f"any of {', '.join(RECIPES)}, rows, edges; all by default"
     )
     parser.add_argument("--share", type=float, default=1.0, help="of the usual number of cases")
     parser.add_argument("--jobs", type=int, default=-1, help="processes that score the cases")
     parser.add_argument("--cache", type=Path, help="a folder that keeps scores between runs")
     options = parser.parse_args()
-    if unknown := set(options.votes) - {*RECIPES, "edges"}:
+    if unknown := set(options.votes) - {*RECIPES, "rows", "edges"}:
         parser.error(f"there is no vote {', '.join(unknown)}")
     for name in (name for name in RECIPES if name in options.votes or not options.votes):
         weights = rebuild(name, options.share, options.jobs, options.cache)
         np.savez(WEIGHTS / f"{name}.npz", **{k: w.astype(np.float32) for k, w in weights.items()})
         print(f"Wrote {WEIGHTS / name}.npz", flush=True)
+    if "rows" in options.votes or not options.votes:
+        write_rows(rows.all_cases(options.share, options.jobs))
     # The edges' evidence includes the votes, so it comes last.
     if "edges" in options.votes or not options.votes:
         write_edges(edge_cases.all_cases(options.share, options.jobs, options.cache))

@@ -1,7 +1,7 @@
 """Fits the weights that turn a link's evidence into a probability: four logistic regressions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import starmap
 
@@ -53,13 +53,18 @@ def fit(cases: Sequence[Case]) -> Weights:
     return {"trust": trust, **_directions(cases, trust), "hidden": hidden, "unrelated": unrelated}
 
 
+def folds_of(sources: Iterable[str]) -> dict[str, int]:
+    """Deal the R packages of the real cases into folds of about equal size."""
+    sizes = Counter(filter(None, sources))
+    return {source: place % _FOLDS for place, (source, _) in enumerate(sizes.most_common())}
+
+
 def held_out(cases: Sequence[Case]) -> dict[str, list[float]]:
     """Return the probability given to each real link's true direction, with names and without.
 
     Each comes from weights that saw no table of its source package.
     """
-    sizes = Counter(case.source for case in cases if case.source)
-    fold = {source: place % _FOLDS for place, (source, _) in enumerate(sizes.most_common())}
+    fold = folds_of(case.source for case in cases)
     found: dict[str, list[float]] = defaultdict(list)
     for part in sorted(set(fold.values())):
         weights = fit([case for case in cases if fold.get(case.source) != part])

@@ -31,8 +31,8 @@ def test_model_file_and_an_answer_without_a_number(run):
 
 def test_names_stay_text_and_rare_levels_stay_private(run):
     rng, name = np.random.default_rng(0), "<script>{0}"
-    arm = np.array([*["x{}", "y"] * 50, "Zebulon"])
-    pd.DataFrame({name: arm, "by": arm[::-1], "y": rng.normal(size=101)}).to_csv(
+    arm = rng.permutation([*["x{}", "y"] * 50, "Zebulon"])
+    pd.DataFrame({name: arm, "by": rng.permutation(arm), "y": rng.normal(size=101)}).to_csv(
         "t.csv", index=False
     )
     found = run("effect t.csv", name, "y", "--adjust", "--by", "by", "-o", "t.html", "-o", "t.json")

@@ -15,7 +15,7 @@ from scipy.linalg import eigh
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import Column
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores, standardised
 from causalgauge.numerics.linear import orthonormal_rows
 from causalgauge.read.tabular.timelines import has_time_name
@@ -51,7 +51,8 @@ class Memory:
     """The `scores`, shape (columns, rows), of the columns that are no sort key.
 
     The rows are `keyed` if any column sorts or stacks them, and `arranged` if that is neither a
-    time nor a single switch.
+    time nor a single switch. A column such as a month goes up by one in the `ticking` share of its
+    changes.
     """
 
     columns: list[Column]
@@ -59,6 +60,7 @@ class Memory:
     timeline: Timeline
     keyed: bool
     arranged: bool
+    ticking: float
 
     @classmethod
     def of(cls, columns: Sequence[Column], timeline: Timeline, timed: bool) -> "Memory":
@@ -80,8 +82,13 @@ class Memory:
         # A year or a weekday follows the rows' order whether or not anything else does.
         calendar = [has_time_name(c.name) or is_periodic(c.values) for c in columns]
         varying = ((scores * known).std(axis=1) > 1e-6) & ~np.array(calendar)
+        ticks = [
+            np.sum(steps == 1) / (np.count_nonzero(steps) + 1)
+            for steps in (np.diff(c.values) for c in columns if has_time_name(c.name))
+        ]
         columns = [columns[k] for k in np.flatnonzero(varying)]
-        return cls(columns, standardised((scores * known)[varying].T).T, timeline, keyed, arranged)
+        scores = standardised((scores * known)[varying].T).T
+        return cls(columns, scores, timeline, keyed, arranged, float(max(ticks, default=0)))
 
     @property
     def names(self) -> list[str]:
@@ -148,6 +155,12 @@ class Memory:
         (column, *others), size = self._compared, len(self.columns)
         lagged = (term for term in self._forecasts[column][1] if term < len(self._squares) - 3)
         return not others and all(term % size == column for term in lagged)
+
+    def leading_terms(self) -> tuple[Bools, Bools]:
+        """Return whether each column's best term is its own last value, or another column's."""
+        size, lagged = len(self.columns), len(self._squares) - 3
+        first = np.array([terms[0] if terms else lagged for _, terms in self._forecasts])
+        return first == np.arange(size), (first < lagged) & (first % size != np.arange(size))
 
     def changing_spread(self) -> list[str]:
         """Return the columns whose spread the rows before them foretell."""

@@ -12,6 +12,7 @@ from causalgauge.data.text import counted
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import has_wave_name
+from causalgauge.series.clock.listing import listing_measures, series_probability
 from causalgauge.series.clock.memory import Memory, scores_of
 from causalgauge.series.clock.ordering import (
     FEWEST_TIMES,
@@ -29,11 +30,7 @@ from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
 
 # A panel of up to this many waves is too short to tell a unit's level from its memory.
 _MOST_WAVES = 20
-# The shares of a typical column's variance from which memory is mild, marked and strong.
-_MILD, _MARKED, _STRONG = 0.1, 0.4, 0.55
-# The most that batches may gain, over what the series gains, as the case for a series grows.
-_PLAINLY, _CLEARLY, _SURELY, _DOUBTFULLY, _ANYHOW = 0.3, 0.82, 0.9, 1.2, 2.0
-_MOST_COLUMNS, _MANY_COLUMNS, _WIDE = 0.75, 5, 8
+_MANY_COLUMNS = 5
 _UNDO = "To ignore that, give --group none."
 _SERIAL_NOTE = (
     "Arrows join values within one row, and their intervals allow for the order in time. "
@@ -116,14 +113,17 @@ def _stacks_waves(column: Column, table: Table) -> bool:
     return not has_wave_name(column.name) and find_wave(table.columns, units) is not None
 
 
-def _why_serial(table: Table) -> str | None:
-    """Return why a series explains the rows better than the other models, if it does."""
+def _is_short(table: Table) -> bool:
+    return table.group is not None and _rows_each(table.group) <= _MOST_WAVES
+
+
+def _memory(table: Table) -> Memory | None:
+    """Return what earlier rows say of later ones, unless the table cannot be a series."""
     if len(table) < FEWEST_ROWS or len(table.columns) < 2 or (table.counted and not table.clock):
         return None
-    short = table.group is not None and _rows_each(table.group) <= _MOST_WAVES
     times = len(np.unique(table.clock.values)) if table.clock else 0
     timed = _is_timed(table)
-    if not timed and (short or any(map(_repeats_years, table.columns))):
+    if not timed and (_is_short(table) or any(map(_repeats_years, table.columns))):
         return None
     if table.clock is None and is_listed_in_runs(table.columns):
         return None
@@ -133,12 +133,27 @@ def _why_serial(table: Table) -> str | None:
     table = table if timed else replace(_sorted(table), clock=None)
     table, timeline = in_time_order(table)
     memory = Memory.of(table.columns, timeline, timed)
-    if not memory.names or len(timeline) < FEWEST_ROWS:
+    return memory if memory.names and len(timeline) >= FEWEST_ROWS else None
+
+
+def memory_in_doubt(table: Table) -> Memory | None:
+    """Return the memory of a table that has some, and no clock to show that it is a series."""
+    rows = distinct_rows(table)
+    once = table if rows is None else table.take(rows)
+    recorded = _recordings(once, _with_units(once))
+    memory = None if _is_timed(recorded) else _memory(recorded)
+    return memory if memory and memory.explained.any() else None
+
+
+def _why_serial(table: Table) -> str | None:
+    """Return why a series explains the rows better than the other models, if it does."""
+    if (memory := _memory(table)) is None:
         return None
-    if short:
+    timed = _is_timed(table)
+    if _is_short(table):
         lead = memory.lead()
         return lead and f"since '{lead[1]}' follows '{lead[0]}' one step earlier"
-    if memory.explained.any() and (timed or _beats_batches(memory)):
+    if memory.explained.any() and (timed or series_probability(listing_measures(memory)) > 0.5):
         name, share = memory.names[memory.explained.argmax()], memory.explained.max()
         return f"since earlier rows explain {share:.0%} of '{name}'"
     if timed and (names := memory.changing_spread()):
@@ -173,35 +188,6 @@ def _is_timed(table: Table) -> bool:
         return table.group is not None
     steps = np.diff(times) / np.median(np.diff(times))
     return bool(2 * len(times) > len(table) and np.mean(np.abs(steps - 1) < 0.3) > 0.6)
-
-
-def _beats_batches(memory: Memory) -> bool:
-    """Return whether the evidence for a series is strong enough to do without a clock.
-
-    Neither model is exact, so they are compared by the ratio of their gains. In a series nearly all
-    columns have memory, which earns it the benefit of the doubt; a sort key takes that away,
-    and so do stacked groups, and a wide table, which is more often a survey.
-    """
-    explained, size = memory.explained, len(memory.columns)
-    measured = np.array([column.kind != "category" for column in memory.columns])
-    # Labels come in runs in any listing, so they count only where there is little else.
-    telling = explained[measured] if measured.sum() > 1 else explained
-    pervasive = size > 1 and np.mean(telling > 0) >= _MOST_COLUMNS
-    typical = float(np.median(telling)) if pervasive else 0.0
-    stacked = memory.timeline.recording.any()
-    if memory.arranged:
-        ratio = _SURELY * (typical > _STRONG)
-    elif memory.is_lone and not pervasive:
-        ratio = _SURELY * (size < _MANY_COLUMNS and (size > 1 or not memory.keyed))
-    elif (typical <= _MILD or memory.keyed) and measured[explained > 0].mean() <= 0.5:
-        ratio = _PLAINLY
-    elif size >= _WIDE and typical < _STRONG:
-        ratio = _CLEARLY
-    elif typical <= _MILD or memory.keyed or (stacked and typical < _STRONG):
-        ratio = _SURELY
-    else:
-        ratio = _DOUBTFULLY if explained.min() < _MARKED else _ANYHOW
-    return bool(ratio and memory.as_series > size and memory.as_batches < ratio * memory.as_series)
 
 
 def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
