@@ -89,3 +89,9 @@ def test_a_series_with_a_quarter_of_its_cells_missing_has_an_effect():
     frame = pd.DataFrame({"x": x, "y": 2 * np.roll(x, 1) + 0.5 * noise})
     found = cg.effect(frame.mask(rng.random(frame.shape) < 0.25), "x", "y", values=(0, 1), lags=1)
     assert found.estimate == pytest.approx(2, abs=0.3)
+
+
+def test_a_response_to_changes_alone_ends_at_exactly_zero():
+    model = cg.VectorAutoregression({("x", "y", 1): 0.1, ("x", "y", 2): 0.2, ("x", "y", 3): -0.3})
+    found = cg.effect(model, "x", "y", values=(0, 1))
+    assert found.estimate == 0 and found.to_frame()["estimate"].max() == pytest.approx(0.3)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import norm
 
 from causalgauge.data.rows import Independent
 from causalgauge.mechanisms.families.choice import family_choices
@@ -94,3 +95,15 @@ def test_a_term_too_weak_for_the_first_rows_is_found_on_more(monkeypatch):
     assert mechanism_of(target, x).form.curves
     monkeypatch.setattr(solver, "SEARCH_ROWS", 2000)
     assert mechanism_of(target, x).form.is_straight
+
+
+def test_noise_with_a_sharp_spike_is_fitted_close_to_its_true_likelihood():
+    gaps = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(3, 600))
+        noise = rng.normal(size=600) * np.where(rng.random(600) < 0.3, 0.002, 1)
+        fit = mechanism_of(np.sin(2 * x[0]) + x[1] * x[2] + x[1] + noise, *x).fits[-1]
+        truth = np.log(0.3 * norm.pdf(noise, scale=0.002) + 0.7 * norm.pdf(noise)).sum()
+        gaps.append((truth - fit.elpd) / 600)
+    assert np.mean(gaps) < 0.09

@@ -17,7 +17,7 @@ from causalgauge.discovery.computed import Computed
 from causalgauge.discovery.orientation.calibration import stated
 from causalgauge.discovery.orientation.decision import Finding, Outcome, parents_in
 from causalgauge.discovery.orientation.experiments import Targets
-from causalgauge.discovery.problem import Problem, require_searchable
+from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.supplied import matched, reconciled
 from causalgauge.discovery.survey import find_graph
 from causalgauge.discovery.traits.nodes import with_traits
@@ -55,7 +55,6 @@ def discover(
     """
     _check_options(method, pairwise, resamples)
     seeds = as_generator(rng).integers(2**32, size=1 + resamples).tolist()
-    require_searchable(table)
     given = knowledge.matched_to((*table.names, *table.set_aside), table.source)
     keep = [] if condition is None else [table[condition].name]
     computed = Computed.of(table, given, keep, use_names)

@@ -35,6 +35,16 @@ def skeletons(problem: Problem) -> list[Skeleton]:
     return [order_search(score) for _, score in problem.levels]
 
 
+def _edges(problem: Problem) -> list[Edge]:
+    """Return the links that the search finds, by their places in the table."""
+    return [
+        (places[link.cause], places[link.effect])
+        for ((_, places, own), _), skeleton in zip(problem.levels, skeletons(problem), strict=True)
+        for link in skeleton.links
+        if own & {places[link.cause], places[link.effect]}
+    ]
+
+
 def survey(problem: Problem, found: Sequence[Skeleton]) -> Survey:
     """Return the links of these skeletons by their places in the table, each at its own level."""
     marginals = column_measures(problem.score.design, problem.table.groupings, problem.readings)
@@ -58,7 +68,7 @@ def find_graph(problem: Problem) -> Outcome:
     targets, condition = problem.given_targets, _condition(problem)
     if condition is not None:
         if not targets:
-            edges = [each.link[:2] for each in survey(problem, skeletons(problem)).evidence]
+            edges = _edges(problem)
             targets = find_targets(problem.score, condition, edges)
             # A column that is only named like a condition must not change the links.
             problem = problem.with_skeleton(edges) if problem.condition is None else problem

@@ -35,11 +35,8 @@ class Design(FeatureMatrix):
         self, target: int, parents: Collection[int], trial_rows: int | None = None
     ) -> Mechanism:
         """Return the best mechanism that the full solver finds, on the complete rows."""
-        order = sorted(parents)
-        causes, features = [self.columns[k] for k in order], [self.expansions(k) for k in order]
-        return fit_observed(
-            Observations(self.columns[target], causes, self.rows), features, trial_rows
-        )
+        causes = [self.columns[k] for k in sorted(parents)]
+        return fit_observed(Observations(self.columns[target], causes, self.rows), trial_rows)
 
     def screen(self, target: int, parents: Collection[int], candidates: Sequence[int]) -> Floats:
         """Return a rough log p-value for each candidate as one more parent of the target."""

@@ -55,10 +55,10 @@ class MeanModel:
         """Return the (causes, rows) means with the cause at each value, or as it was for None."""
         found = self._linear(causes)
         if self.trees:
+            inputs = self.learner.raw(slice(None))
+            seen = inputs[:, 0].copy()
             for row, value in zip(found, causes, strict=True):
-                inputs = self.learner.raw(slice(None))
-                if value is not None:
-                    inputs[:, 0] = value
+                inputs[:, 0] = seen if value is None else value
                 row += self.trees.predict(inputs, self.learner.folds)
         found = np.clip(found, *self.limits)
         return expit(found) if self.logistic else found

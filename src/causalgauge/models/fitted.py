@@ -7,7 +7,6 @@ import numpy as np
 
 from causalgauge.data.graph import Parent
 from causalgauge.data.table import Column, Table
-from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.mechanisms.full.solver import fit_observed
 from causalgauge.mechanisms.mechanism import Mechanism
@@ -26,11 +25,11 @@ class FittedModel(CausalModel):
     def __init__(
         self, table: Table, parents: Mapping[str, Sequence[str]], workers: Workers
     ) -> None:
-        self.table, design = table, Design(table.columns, table.rows)
+        self.table = table
         # The slowest fits start first, which keeps several workers busy to the end.
         nodes = sorted(parents, key=lambda node: (-len(parents[node]), node))
         families = [(node, tuple(parents[node])) for node in nodes]
-        fitted = workers.map(_fit, (table, design), families, step="Fitting mechanisms")
+        fitted = workers.map(_fit, table, families, step="Fitting mechanisms")
         self.mechanisms: dict[str, Mechanism] = dict(zip(nodes, fitted, strict=True))
         super().__init__(
             {node: tuple(causes) for node, causes in parents.items()},
@@ -98,7 +97,5 @@ def _as_values(levels: tuple[str, ...]) -> States:
     return tuple(map(int, levels)) if whole else levels
 
 
-def _fit(shared: tuple[Table, Design], family: tuple[str, tuple[str, ...]]) -> Mechanism:
-    (table, design), observed = shared, Observations.of(shared[0], *family)
-    features = [design.expansions(table.names.index(p.name)) for p in observed.parents]
-    return fit_observed(observed, features)
+def _fit(table: Table, family: tuple[str, tuple[str, ...]]) -> Mechanism:
+    return fit_observed(Observations.of(table, *family))

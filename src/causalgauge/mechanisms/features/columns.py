@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -95,7 +96,13 @@ class ColumnFeatures:
 
     @classmethod
     def of(cls, column: Column) -> "ColumnFeatures":
-        """Return the features that suit the values which the column has."""
+        """Return the features that suit the values which the column has, built only once."""
+        if column not in _built:
+            _built[column] = cls._suiting(column)
+        return _built[column]
+
+    @classmethod
+    def _suiting(cls, column: Column) -> "ColumnFeatures":
         values = column.values[~np.isnan(column.values)]
         if is_nominal(column) or not len(values):
             levels, counts = np.unique(values, return_counts=True)
@@ -113,3 +120,6 @@ class ColumnFeatures:
     def random_levels(self) -> int:
         """The number of the column's random intercepts, which is 0 for most columns."""
         return self.smooth.table.shape[1] if isinstance(self.smooth, LevelMeans) else 0
+
+
+_built = WeakKeyDictionary[Column, ColumnFeatures]()

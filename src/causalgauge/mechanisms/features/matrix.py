@@ -37,7 +37,6 @@ class FeatureMatrix:
         self._gappy = frozenset(np.flatnonzero(~self.present.all(axis=1)).tolist())
         # Whether discrete columns may be cross-tabulated as they stand.
         self.is_tabular = True
-        self._expansions: dict[int, ColumnFeatures] = {}
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -55,9 +54,7 @@ class FeatureMatrix:
 
     def expansions(self, column: int) -> ColumnFeatures:
         """Return the functions that make a column's features."""
-        if column not in self._expansions:
-            self._expansions[column] = ColumnFeatures.of(self.columns[column])
-        return self._expansions[column]
+        return ColumnFeatures.of(self.columns[column])
 
     @cached_property
     def variables(self) -> list[Variable]:

@@ -40,18 +40,13 @@ _SURPRISE, _MOST_SURPRISES = 100.0, 100
 
 
 def fit_observed(
-    observed: Observations,
-    features: Sequence[ColumnFeatures] | None = None,
-    trial_rows: int | None = None,
-    brief: bool = False,
+    observed: Observations, trial_rows: int | None = None, brief: bool = False
 ) -> Mechanism:
     """Return the best mechanism on the usable rows. It reads only the parents that vary there.
 
-    `features` are those of the parents. With `trial_rows` the terms are chosen on so many, and a
-    mechanism that would take long to integrate stays on those. A `brief` fit, for a side question,
-    has a short search on a sample.
+    With `trial_rows` the terms are chosen on so many, and a mechanism that would take long to
+    integrate stays on those. A `brief` fit, for a side question, has a short search on a sample.
     """
-    features = features or [ColumnFeatures.of(parent) for parent in observed.parents]
     usable = observed.usable()
     briefest = _FIRST_ROWS // (2 if len(observed.parents) > _FEW_PARENTS else 1)
     seen = usable.at_most(briefest if brief else MOST_ROWS)
@@ -62,7 +57,8 @@ def fit_observed(
     if not read or not np.ptp(values):
         fits = fit_marginal(values, kind != "category", whole.shares)
         return Mechanism(kind, (), (), fits, len(seen))
-    used = _with_level_means(read, [features[k] for k in varying], whole.inputs)
+    features = [ColumnFeatures.of(observed.parents[k]) for k in varying]
+    used = _with_level_means(read, features, whole.inputs)
     found = _searched(whole, seen, used, trial_rows, brief)
     stages = [stage for stage, _ in found]
     fits, count = tuple(stage.fit for stage in stages), len(seen)

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,24 +10,12 @@ from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table
 from causalgauge.data.text import counted
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
-from causalgauge.mechanisms.features.columns import ColumnFeatures
 from causalgauge.mechanisms.mean import FOLDS, Learner
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import whitener
 from causalgauge.queries.effects.curve import NotEstimable
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.sensitivity import Sensitivity, robustness_value
-
-
-class _SharedDesign(Design):
-    """A design that builds a column's features once, however many questions read that column."""
-
-    _built_for: ClassVar[WeakKeyDictionary[Column, ColumnFeatures]] = WeakKeyDictionary()
-
-    def expansions(self, column: int) -> ColumnFeatures:
-        if (key := self.columns[column]) not in self._built_for:
-            self._built_for[key] = super().expansions(column)
-        return self._built_for[key]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +56,7 @@ class Sample:
         y = question.counted(table[question.outcome.name].values)
         # Each unit's own level is noise to a comparison within units.
         y = y - within.means(y) + weights @ y / len(y) if within else y
-        return cls(_SharedDesign(columns, rows), y, weights, trees, within)
+        return cls(Design(columns, rows), y, weights, trees, within)
 
     @property
     def cause(self) -> Floats:

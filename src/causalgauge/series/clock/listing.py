@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from causalgauge.data.kinds import Support
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import orthonormal_rows
+from causalgauge.numerics.linear import residuals_on
 from causalgauge.series.clock.memory import Memory
 
 # The `hidden` units' weights by measure, and the `output`'s weights on those units and a constant.
@@ -76,8 +76,7 @@ def _autocorrelation(signals: Floats, lag: int = 1) -> Floats:
 
 def _memory_beside(scores: Floats, key: int) -> float:
     """Return the other columns' mean autocorrelation given one: none, if it sorted the rows."""
-    curves = orthonormal_rows(np.vander(scores[key], 4).T)
-    rest = scores - scores @ curves.T @ curves
+    rest = residuals_on(scores, np.vander(scores[key], 4).T)
     left = _autocorrelation(rest[rest.std(axis=1) > 0.02])
     return float(left.mean()) if left.size else 0.0
 

@@ -12,7 +12,7 @@ import numpy as np
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.numerics.linear import orthonormal_rows
+from causalgauge.numerics.linear import residuals_on
 from causalgauge.read.tabular.categories import KEPT_LEVELS
 from causalgauge.read.tabular.clock import is_once_in_each
 from causalgauge.read.tabular.kinds import has_unit_name
@@ -122,8 +122,7 @@ def _beyond(values: Floats, given: Floats) -> Floats:
     """Return what a curve in another column leaves of one, and NaN where either is missing."""
     known, rest = ~np.isnan(values + given), np.full(len(values), np.nan)
     if known.any():
-        curves = orthonormal_rows(np.vander(given[known], _CURVE_TERMS).T)
-        rest[known] = values[known] - curves @ values[known] @ curves
+        rest[known] = residuals_on(values[known], np.vander(given[known], _CURVE_TERMS).T)
     return rest
 
 
