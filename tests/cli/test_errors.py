@@ -1,4 +1,5 @@
 import socket
+from concurrent.futures.process import BrokenProcessPool
 
 import pytest
 
@@ -83,3 +84,12 @@ def test_failed_run_leaves_an_earlier_report_whole(run, folder):
     (folder / "r.html").write_text("earlier")
     assert run("direction data.csv a absent -o r.html").status == 2
     assert (folder / "r.html").read_text() == "earlier"
+
+
+def test_a_killed_worker_is_one_line(run, monkeypatch):
+    def killed(*_, **__):
+        raise BrokenProcessPool
+
+    monkeypatch.setattr("causalgauge.analyze", killed)
+    found = run("analyze data.csv")
+    assert found.status == 2 and "fewer rows, columns or --jobs" in found.err

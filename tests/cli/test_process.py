@@ -72,3 +72,13 @@ def test_ctrl_c_stops_without_a_traceback_and_keeps_an_earlier_report(folder):
         out, err = process.communicate()
     assert (process.returncode, out, err) == (130, b"", b"causalgauge: Interrupted.\n")
     assert (folder / "r.html").read_text() == "earlier"
+
+
+def test_two_jobs_write_the_same_result_and_page_as_one(folder):
+    written = []
+    for jobs in "12":
+        line = [*COMMAND, "analyze", "data.csv", "--outcome", "c", "--json", "-o", "r.html"]
+        done = subprocess.run([*line, "--jobs", jobs], **PIPES)
+        assert (done.returncode, done.stderr) == (0, b"")
+        written.append((done.stdout, (folder / "r.html").read_text().replace(f"jobs {jobs}", "")))
+    assert written[0] == written[1]

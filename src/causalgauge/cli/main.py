@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.text import printable
@@ -26,13 +27,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Imported here so that Ctrl-C is clean from the first moment.
         from causalgauge.cli.commands import run
+        from causalgauge.parallel import forks
 
+        if arguments is None:
+            forks.allow()
         run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
     except MemoryError:
         return _fail("Out of memory. Use fewer rows, columns or --jobs.", BAD_INPUT)
+    except BrokenExecutor:
+        advice = "If memory ran out, use fewer rows, columns or --jobs."
+        return _fail(f"A worker was killed. {advice}", BAD_INPUT)
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
     except BrokenPipeError:
@@ -60,6 +67,5 @@ def _discard_output() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-
     print(f"causalgauge: {printable(message)}", file=sys.stderr)
     return status

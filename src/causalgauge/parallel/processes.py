@@ -8,9 +8,12 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+
+from causalgauge.parallel import forks
 
 # joblib maps arrays this large from one file, which all workers share.
 _MAPPED_BYTES = 2**20
@@ -33,12 +36,12 @@ def count(n_jobs: int | None) -> int:
 
 def are_ready(jobs: int) -> bool:
     """Return whether so many workers would take up a task at once."""
-    return jobs in _ready
+    return jobs in _ready or forks.are_allowed()
 
 
 def start(jobs: int, module: str) -> None:
     """Have so many workers start and import a module, while this process goes on."""
-    if jobs not in _started:
+    if jobs not in _started and not forks.are_allowed():
         imports = spread(jobs, _load, module, range(jobs))
         threading.Thread(target=_await, args=(imports,), name="starting workers").start()
 
@@ -47,6 +50,8 @@ def spread(
     jobs: int, task: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
 ) -> Iterator[Any]:
     """Start `task(shared, item)` for each item, and return the results in order."""
+    if forks.are_allowed():
+        return forks.spread(jobs, partial(task, shared), items)
     import joblib
 
     _started.add(jobs)
