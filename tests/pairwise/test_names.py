@@ -64,6 +64,7 @@ def test_an_ambiguous_word_or_an_unknown_head_is_only_a_hint():
         "BPBefore BPAfter",
         "zorp_t1 zorp_t2",
         "pop1990 pop2000",
+        "2015 2016",
         "sales_lag2 sales_lag1",
         "baseline week4",
     ],

@@ -75,3 +75,12 @@ def test_a_computed_series_may_be_the_cause_of_an_effect(market):
     wider = market.assign(ldemand=np.log(market["demand"] + 40), demand=market["demand"] + 40)
     found = cg.effect(wider, "ldemand", "price", values=(np.log(40), np.log(41)))
     assert found.estimate == pytest.approx(1.6, rel=0.2)
+
+
+def test_weekday_indicators_of_trading_days_do_not_cause_each_other():
+    rng = np.random.default_rng(0)
+    day = np.flatnonzero(rng.random(330) > 0.08) % 5
+    frame = {f"d{k}": 1 * (day == k) for k in range(4)}
+    frame["sales"] = 2 * frame["d1"] + rng.normal(size=len(day))
+    found = cg.discover(frame, lags=2)
+    assert [(a.cause, a.effect) for a in found.arrows if a.directed] == [("d1", "sales")]

@@ -154,6 +154,12 @@ def test_a_frequency_table_is_its_expanded_rows(name, options):
     assert len(as_table(CELLS, types={"Freq": "count"})) == 8
 
 
+def test_columns_that_group_the_levels_of_a_frequency_table_do_not_hide_it():
+    age, way = np.divmod(np.arange(72), 6)
+    frame = {"age": 20 + 5 * age, "band": age // 3, "way": way, "kind": way // 2}
+    assert len(as_table(frame | {"Freq": 3 + age + way})) == (3 + age + way).sum()
+
+
 def test_weights_follow_their_rows_and_bad_ones_are_refused():
     frame = clustered()[1].assign(w=lambda rows: rows.x.clip(0))
     table = settled(frame, weights="w").canonical()

@@ -96,7 +96,7 @@ def sequence_order(a: str, b: str) -> int:
     stage = stage_of(" ".join(stem))
     if words & _TIME_UNITS:  # But year1990 and day3 may be indicators, and time1 a reading.
         return order if stem or not words & {"year", "yr"} else 0
-    if not stem or (stage and stage.stage < _BACKGROUND):
+    if stage and stage.stage < _BACKGROUND:
         return 0
     low, high = sorted((first, second))
     meaningful = len("".join(stem)) > 1 and not _PLACEHOLDERS.intersection(stem)

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
+from causalgauge.data.table import Table
+from causalgauge.discovery.derived.indicators import exclusive_pairs
 from causalgauge.discovery.orientation.calibration import DECIDED, name_odds, stated
 from causalgauge.discovery.unmeasured import Result
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.results.arrow import Arrow
 from causalgauge.series.lags.equation import Equation, Link
@@ -62,6 +65,9 @@ class Evidence:
                 "maybe_confounded": True,
                 "probability": 0.5,
             }
+        # Indicators of one category, such as weekdays, follow each other by their coding.
+        if self._coded[cause, effect] and not self.structure.scope.required[cause, effect]:
+            return {"directed": False, "reason": "undecided", "probability": 0.5}
         edge = None if all(link.lag for link in links) else self.structure.instant[cause, effect]
         lagged = any(link.lag for link in links)
         by_time, chance = self._by_time(cause, effect) if lagged else (0.0, 0.0)
@@ -75,6 +81,10 @@ class Evidence:
             "probability": edge.probability and stated(edge.probability),
             "maybe_confounded": edge.confounded,
         }
+
+    @cached_property
+    def _coded(self) -> Bools:
+        return exclusive_pairs(Table(tuple(self.whole.recorded.values())))
 
     def _by_time(self, cause: int, effect: int) -> tuple[float, float]:
         """Return the probability that a lagged link points forward, without names and with them.

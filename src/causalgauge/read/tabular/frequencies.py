@@ -7,7 +7,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.text import counted
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.read.tabular.choices import Choices
 from causalgauge.read.tabular.contents import UnusableError, read_contents
 from causalgauge.read.tabular.identifiers import find_identifiers
@@ -109,6 +109,19 @@ def _plain_counts(sheet: Sheet, choices: Choices) -> str | None:
     if spelled[names[0]] in _COUNT_NAMES and not worded:
         return None
     codes = [(c if isinstance(c, Words) else as_words(c)).codes for c in others.values()]
-    cells = math.prod(len(np.unique(column)) for column in codes)
-    once = len(counts) >= _FILLED * cells and np.unique(codes, axis=1).shape[1] == len(counts)
-    return names[0] if once else None
+    once = _combinations(codes) == len(counts)
+    return names[0] if once and len(counts) >= _FILLED * _cells(codes) else None
+
+
+def _combinations(codes: list[Ints]) -> int:
+    return int(np.unique(codes, axis=1).shape[1])
+
+
+def _cells(codes: list[Ints]) -> float:
+    """Return the size of the full table. A column that only groups another's levels adds none."""
+    sizes = [len(np.unique(column)) for column in codes]
+    crossed: list[int] = []
+    for k in sorted(range(len(codes)), key=lambda k: -sizes[k]):
+        if not any(_combinations([codes[j], codes[k]]) == sizes[j] for j in crossed):
+            crossed.append(k)
+    return math.prod(sizes[k] for k in crossed) if len(crossed) > 1 else math.inf
