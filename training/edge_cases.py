@@ -15,16 +15,19 @@ from causalgauge.discovery.orientation.evidence import Evidence
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.order_search import Skeleton
 from causalgauge.discovery.survey import skeletons, survey
+from causalgauge.pairwise.pair import unit_variance
 from causalgauge.parallel.workers import one_thread
 from causalgauge.read.table import as_table
 from training import graphs, pairs
+from training.ingredients import between, field, plain
 
 LABELS = Path(__file__).with_name("labels")
 _MOST_ROWS = 2000
-# Graphs and pairs in turn come first, then graphs of one link, then pairs of discrete columns,
-# then graphs in two styles that are otherwise rare, then single links with floors, then whole
-# numbers with additive noise.
-_MIXED, _LONE_LINKS, _DISCRETE, _STYLED, _FLOORED, _SIMULATED = 2000, 2500, 2800, 3300, 3700, 3900
+# The simulated tables come in this order, and each kind ends at its number: graphs and pairs in
+# turn, graphs of one link, pairs of discrete columns, graphs in two styles that are otherwise rare,
+# single links with floors, whole numbers with additive noise, pairs on winding curves, and graphs.
+_MIXED, _LONE_LINKS, _DISCRETE, _STYLED, _FLOORED, _WHOLE = 2000, 2500, 2800, 3300, 3700, 3900
+_WINDING, _SIMULATED = 4200, 5600
 _PAIR_FAMILIES = (
     *("textbook", "entangled") * 3,
     *("linear", "gaussian", "confounded", "discrete", "discrete", "sorted_into_classes"),
@@ -73,6 +76,11 @@ def real_table(label: dict[str, Any]) -> Table:
 def simulated_table(number: int) -> tuple[Table, set[tuple[str, str]]]:
     """Return a simulated pair or graph, with its arrows. Its seed is its number."""
     rng = np.random.default_rng([*b"edges", number])
+    if number >= _WINDING:
+        columns, arrows = graphs.draw(rng, None, "any" if number % 4 else "joint")
+        return as_table(columns), arrows
+    if number >= _WHOLE:
+        return (_winding(rng), {("x", "y")}) if number % 5 else (_folded(rng), set())
     if number >= _FLOORED:
         return _whole_numbers(rng), {("x", "y")}
     if number >= _DISCRETE:
@@ -93,6 +101,21 @@ def _whole_numbers(rng: np.random.Generator) -> Table:
     rows, (levels, spread) = rng.integers(400, _MOST_ROWS), rng.integers([3, 2], [9, 6])
     x, noise = (rng.choice(k, rows, p=rng.dirichlet(np.full(k, 4.0))) for k in (levels, spread))
     return as_table({"x": x, "y": rng.integers(0, 7, levels)[x] + noise})
+
+
+def _winding(rng: np.random.Generator) -> Table:
+    """Return a cause whose effect may wind more often than the search's splines can."""
+    x = plain(rng, rows := rng.integers(300, _MOST_ROWS), normal=0.5)
+    curve = unit_variance(field(rng, [x], [between(rng, 0.1, 0.8)]))
+    return as_table({"x": x, "y": curve + between(rng, 0.1, 0.7) * plain(rng, rows, normal=0.7)})
+
+
+def _folded(rng: np.random.Generator) -> Table:
+    """Return two effects of a hidden cause, of which neither is a function of the other."""
+    hidden = plain(rng, rows := rng.integers(300, _MOST_ROWS), normal=0.5)
+    curves = (np.sin(rng.uniform(1.5, 3) * hidden + rng.uniform(0, 2 * np.pi)) for _ in "xy")
+    x, y = (curve + between(rng, 0.05, 0.2) * plain(rng, rows, normal=0.7) for curve in curves)
+    return as_table({"x": x, "y": y})
 
 
 def searched(table: Table) -> list[Skeleton]:
@@ -117,7 +140,7 @@ def cases(
 def as_pairs(table: Table, links: list[Case], order: set[tuple[str, str]]) -> list[Case]:
     """Return a real table's judged links again, each seen without the other columns."""
     names, found = Problem.of(table, Knowledge()).table.names, []
-    for link in (case for case in links if case.truth and "alone" not in case.evidence.hidden):
+    for link in (case for case in links if case.truth and not case.evidence.is_lone):
         x, y = (table[names[end]] for end in link.evidence.link[:2])
         pair = Table((x, y)).take(np.flatnonzero(~np.isnan(x.values + y.values)))
         own = cases(pair, searched(pair), order)

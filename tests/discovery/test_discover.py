@@ -104,10 +104,10 @@ def test_resamples_tell_a_sure_edge_from_a_marginal_one_whatever_the_jobs(monkey
     assert discover(table, resamples=10, n_jobs=2) == found
 
 
-def test_two_readings_of_one_angle_get_no_arrow_and_a_chain_no_hidden_cause():
+def test_a_hidden_common_cause_is_flagged_and_a_direct_one_is_not():
     hidden, e, f = noises(3, 1000)
     confounded = {"x": np.sin(2 * hidden) + 0.1 * e, "y": np.cos(2 * hidden) + 0.1 * f}
-    assert [arrow.directed for arrow in discover(confounded).arrows] == [False]
+    assert [arrow.maybe_confounded for arrow in discover(confounded).arrows] == [True]
     assert [arrow.maybe_confounded for arrow in discover(nonlinear_chain()).arrows] == [False] * 2
 
 

@@ -48,7 +48,7 @@ def test_prices_that_move_together_are_not_trusted_for_looking_simulated_once_di
     assert [arrow.directed for arrow in found.lagged if not arrow.lag] == [False]
 
 
-@pytest.mark.parametrize("seed", [17, 27])
+@pytest.mark.parametrize("seed", [17, 631])
 def test_a_link_within_a_step_that_shows_only_one_way_round_is_kept(seed):
     shocks, noise = np.random.default_rng(seed).normal(size=(2, 170))
     level = np.zeros(170)

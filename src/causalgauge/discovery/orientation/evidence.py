@@ -56,7 +56,16 @@ class Evidence:
     @property
     def shows_hidden(self) -> bool:
         """Whether a hidden cause leaves a mark: a stand-in that wins, or dependent noise."""
-        return self.hidden.get("stand_in", 0) > 0 or self.hidden.get("dependence", 0) > 1
+        return self.sign("stand_in") > 0 or self.sign("dependence") > 1
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether the link touches no other."""
+        return "lone_constant" in self.fit
+
+    def sign(self, name: str) -> float:
+        """Return one sign of a hidden cause, or 0 where it was not measured."""
+        return self.hidden.get(f"lone_{name}" if self.is_lone else name, 0.0)
 
 
 def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -> list[Evidence]:
@@ -89,30 +98,35 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         ends = [design.variables[end] for end in (a, b)]
         measured = sum(end.warps is not None for end in ends)
         differences = {name: marginals[a][name] - marginals[b][name] for name in marginals[a]}
-        if alone:  # One link shows less of its table, so its signs have weights of their own.
-            fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
-            own_fit = {f"lone_{name}": x for name, x in fit.items()} | {"lone_fine_ends": fine}
-            own_fit["lone_additive"] = abs(additive)
-            mark = mark | own_fit
-        else:
-            own_fit, mark = fit, mark | {name: fit[name] for name in ("firm", "tied")}
+        ends_measured = {"measured_ends": measured / 2}
+        doubts = table_signs | mark | ends_measured | {"spared": spared.get((a, b), 0.0)}
         if tally is not None:
             left = math.tanh(max(own.dependence or 0, 0) / 30)
-            mark = mark | {"alone": 1.0, "arrow": math.asinh(tally.arrow), "pair_dependence": left}
-        mark = mark | {"spared": spared.get((a, b), 0.0), "measured_ends": measured / 2}
+            doubts |= {"arrow": math.asinh(tally.arrow), "pair_dependence": left}
+            doubts["vote"] = math.asinh(abs(tally.score))
+        if alone:  # One link shows less of its table, so its signs have weights of their own.
+            fine = sum(marginals[end]["distinct"] > _FINE for end in (a, b)) / 2
+            own_fit = fit | {"fine_ends": fine, "additive": abs(additive)}
+            own_fit, doubts = _lone(own_fit), _lone(doubts | own_fit)
+        else:
+            own_fit, doubts = fit, doubts | {name: fit[name] for name in ("firm", "tied")}
         return Evidence(
             link,
             _graph(link, tally, measured, any(end.ordered for end in ends))
             | {"additive": additive},
             differences | {"degree": math.log(degree[a] / degree[b])},
             name_measures(design.columns[a], design.columns[b]) if score.prior.use_names else {},
-            own_fit | {"measured_ends": measured / 2},
-            table_signs | mark,
+            own_fit | ends_measured,
+            doubts,
             own.spared,
             tally.votes if tally else {},
         )
 
     return list(map(evidence, links, signs, marks))
+
+
+def _lone(measures: Measures) -> Measures:
+    return {f"lone_{name}": value for name, value in measures.items()}
 
 
 def _as_pair(score: Score, a: int, b: int, given: ParentSet) -> tuple[Tally | None, float]:
