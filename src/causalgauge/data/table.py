@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ Kind = Literal["continuous", "count", "ordinal", "category"]
 
 UNIT_ROLE = "the unit that each row is from"
 
+DAY = 86_400.0  # seconds
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -26,6 +29,10 @@ class Column:
     A category always has levels, an ordinal only when its values were words. `censored` says for
     each row whether the true value is at most (-1), at least (+1) or exactly (0) the stored one.
     It is None if no cell is censored.
+
+    The rest says how to read further rows: dates are days `since` a moment in seconds from 1970,
+    and were made of the columns `parts`. The `codes` stand for a missing number, and a tick box is
+    blank or has the word `ticked`.
     """
 
     name: str
@@ -33,6 +40,20 @@ class Column:
     values: Floats
     levels: tuple[str, ...] = ()
     censored: Ints | None = None
+    since: float | None = None
+    parts: tuple[str, ...] = ()
+    codes: tuple[float, ...] = ()
+    ticked: str | None = None
+
+    def undated(self, value: object) -> object:
+        """Return a date or its ISO text as this column of dates holds it, and all else as it is."""
+        if self.since is None or not isinstance(value, str | date):
+            return value
+        try:
+            moment = datetime.fromisoformat(value if isinstance(value, str) else value.isoformat())
+        except ValueError:
+            return value
+        return (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - self.since) / DAY
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """Return the column with only these rows."""
@@ -165,6 +186,14 @@ class Table:
         ]
         unused = [{"name": name, "set_aside": why} for name, why in self.set_aside.items()]
         return (*used, *unused)
+
+    @property
+    def clock_parts(self) -> tuple[str, ...]:
+        """The columns that the clock was made from, which share their reason to be aside."""
+        if self.clock is None:
+            return ()
+        role = self.set_aside.get(self.clock.name)
+        return tuple(n for n, why in self.set_aside.items() if why == role) or (self.clock.name,)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return the usable columns as a pandas frame, indexed by the group and clock if any."""

@@ -10,15 +10,18 @@ import numpy as np
 from causalgauge.analysis import analyze
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.rows import as_generator
-from causalgauge.data.table import Table
+from causalgauge.data.table import DAY, Table
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.fitted import FittedModel
 from causalgauge.numerics.arrays import Seed
 from causalgauge.queries.effects.question import shown, stored
 from causalgauge.queries.effects.what_if import counterfactual_rows
+from causalgauge.read.asked import asked_sheet, read_like
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
-from causalgauge.read.table import as_column, as_table
+from causalgauge.read.table import as_table
+from causalgauge.read.tabular.choices import among
+from causalgauge.read.tabular.notes import Notes
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.what_if import WhatIf
 from causalgauge.results.wording import value_text
@@ -43,7 +46,9 @@ def what_if(model: Any, rows: Any, values: Mapping[str, Any], *, rng: Seed = 0) 
     import pandas as pd
 
     if isinstance(rows, str | PathLike | Table):
-        rows = as_table(rows, keep=tuple(model_of(model).parents)).to_frame()
+        nodes = tuple(model_of(model).parents)
+        rows = as_table(rows, keep=nodes).to_frame()
+        rows = rows.reset_index([name for name in rows.index.names if name in nodes])
     elif isinstance(rows, pd.Series) or (
         isinstance(rows, Mapping) and all(map(pd.api.types.is_scalar, rows.values()))
     ):
@@ -54,18 +59,35 @@ def what_if(model: Any, rows: Any, values: Mapping[str, Any], *, rng: Seed = 0) 
         raise InputError(f"rows must be a frame or a dict of columns ({error}).") from None
     links = model.arrows if isinstance(model, ArrowResult) else ()
     shared = {(a.cause, a.effect) for a in links if a.directed is False and a.maybe_confounded}
-    model, frame = model_of(model), frame.copy()
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        if isinstance(model, FittedModel) and name in model.parents and name not in model.states:
-            # Numbers that are stored as text are read as they were for the fit.
-            frame[name] = as_column(frame[name], str(name), "continuous").values
-    return counterfactual_rows(model, frame, values, as_generator(rng), shared)
+    model = model_of(model)
+    read = _as_fitted(frame, model) if isinstance(model, FittedModel) else frame
+    after = counterfactual_rows(model, read, values, as_generator(rng), shared)
+    # A column that nothing moved stays as the user wrote it.
+    for place, name in enumerate(frame.columns):
+        if after.iloc[:, place].equals(read.iloc[:, place]):
+            after[name] = frame[name]
+    return after
+
+
+def _as_fitted(frame: "pd.DataFrame", model: FittedModel) -> "pd.DataFrame":
+    """Return the rows with each of the model's columns read as it was for the fit."""
+    read, sheet = frame.copy(), asked_sheet(frame.reset_index(drop=True))
+    labels = {str(label): label for label in frame.columns}
+    for column in (model.table[node] for node in model.parents):
+        for name in among([column.name], labels) if len(frame) else ():
+            wider, values = read_like(column, sheet, Notes())
+            # The model names a level that it does not know.
+            if wider.levels == column.levels:
+                read[labels[name]] = model.decoded(column.name, values)
+    return read
 
 
 def what_if_table(
     table: Table, values: Mapping[str, Any], graph: Any, knowledge: Any, lags: Any, **work: Any
 ) -> WhatIf:
     """Return a table's own rows as they would have been, under a given graph or one found in it."""
+    import pandas as pd
+
     graph = preloaded(graph)
     table = as_table(table, keep=[*values, *(as_graph(graph).nodes if graph else ())])
     labels = as_table(table, keep=tuple(table.set_aside)).to_frame().reset_index(drop=True)
@@ -88,6 +110,9 @@ def what_if_table(
     values = {name: shown(table[name], value) for name, value in columns.items()}
     before = table.to_frame()
     before = before.reset_index(drop=before.index.names == [None])
+    for column in (column for column in table.columns if column.since is not None):
+        seconds = np.round(column.values * DAY + (column.since or 0))
+        before[column.name] = pd.to_datetime(seconds, unit="s").astype(str)
     if len(labels) == len(before):
         # Identifiers are no part of the model, but they say whose row each is.
         before = labels.drop(columns=before.columns, errors="ignore").join(before)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,9 +12,13 @@ from causalgauge.mechanisms.full.observations import Observations
 from causalgauge.mechanisms.full.solver import fit_observed
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
+from causalgauge.models.equations import Values
 from causalgauge.models.exact.probability_tables import States
 from causalgauge.numerics.arrays import Floats
 from causalgauge.parallel.workers import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class FittedModel(CausalModel):
@@ -37,6 +42,17 @@ class FittedModel(CausalModel):
             states_of([table[node] for node in parents]),
         )
         self.notes, self.columns, self.source = table.notes, table.describe(), table.source
+
+    def encoded(self, node: str, value: Any) -> Any:
+        column = self.table[node] if node in self.table.names else None
+        return super().encoded(node, column.undated(value) if column else value)
+
+    def encoded_rows(self, frame: "pd.DataFrame") -> dict[str, Values]:
+        given = super().encoded_rows(frame)
+        for column in (c for c in self.table.columns if c.codes and not c.levels):
+            if (values := given.get(column.name)) is not None:
+                given[column.name] = np.where(np.isin(values, column.codes), np.nan, values)
+        return given
 
     def inputs(self, node: str) -> list[Floats]:
         """Return what a node's mechanism reads in each row of the table, units included."""

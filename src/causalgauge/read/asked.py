@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from causalgauge.data.errors import InputError, match_name, quoted
-from causalgauge.data.table import Clock, Column, Table
+from causalgauge.data.table import DAY, Column, Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.read.table import origin_of, table_of
@@ -25,6 +25,7 @@ from causalgauge.read.tabular.interpret import interpret, interpret_column
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import PLAIN
 from causalgauge.read.tabular.sheet import Instants, Sheet, Words, as_words, filled, label
+from causalgauge.read.tabular.timelines import as_dates, timelines
 
 _IN_MEMORY, _ORDER = "the rows", "(row number)"
 # Fewer values than this do not show that a column is constant.
@@ -166,7 +167,7 @@ def _parted(
     columns, choices = dict(origin.sheet.columns), replace(origin.choices, counts=_counts(table))
     if (clock := table.clock) and (times := _times(origin.sheet, table)) is not None:
         # A part alone may not show which of day and month comes first, or that it is a clock.
-        columns = {name: cells for name, cells in columns.items() if name not in _clocks(table)}
+        columns = {name: cells for name, cells in columns.items() if name not in table.clock_parts}
         columns[clock.name] = Instants(times) if clock.dated else times
         choices = replace(choices, time=None if clock.name == without else clock.name)
     elif (
@@ -194,18 +195,11 @@ def _later(words: Words) -> str:
     return labels[min((1 - first, first), key=lambda code: words.counts()[code])]
 
 
-def _clocks(table: Table) -> list[str]:
-    """Return the columns that the clock was made from, which share their reason to be aside."""
-    assert isinstance(table.clock, Clock)
-    role = table.set_aside.get(table.clock.name)
-    return [name for name, why in table.set_aside.items() if why == role] or [table.clock.name]
-
-
 def _times(sheet: Sheet, table: Table) -> Floats | None:
     """Return the sheet's times on the table's clock, if it has them."""
     if (clock := table.clock) is None:
         return None
-    names, stated = among(_clocks(table), sheet.columns), origin_of(table).choices.types
+    names, stated = among(table.clock_parts, sheet.columns), origin_of(table).choices.types
     if clock.name not in names:
         return None
     cells = replace(sheet, columns={name: sheet.columns[name] for name in sorted(names)})
@@ -231,39 +225,67 @@ def _contents(name: str, sheet: Sheet, kind: str, notes: Notes) -> Any:
 
 
 def _extended(column: Column, sheet: Sheet, notes: Notes) -> Column:
-    size = len(filled(next(iter(sheet.columns.values()))))
-    values, name = np.full(size, np.nan), min(among([column.name], sheet.columns), default=None)
-    if name is not None and column.levels:
-        column, values = _with_levels(column, _words(name, sheet, notes))
-    elif name is not None:
-        cells = _contents(name, sheet, "continuous", notes)
-        if isinstance(cells, Words):
-            raise InputError(
-                f"{sheet.source}: column '{name}' holds {quoted(map(label, cells.entries), 3)}, "
-                "where the usual data have numbers. Correct those cells."
-            )
-        values = cells.seconds if isinstance(cells, Instants) else cells
-    sides = None if column.censored is None else np.pad(column.censored, (0, size))
+    column, values = read_like(column, sheet, notes)
+    sides = None if column.censored is None else np.pad(column.censored, (0, len(values)))
     return replace(column, values=np.append(column.values, values), censored=sides)
+
+
+def read_like(column: Column, sheet: Sheet, notes: Notes) -> tuple[Column, Floats]:
+    """Return the column with any new levels, and the sheet's cells as values of it."""
+    if (name := min(among([column.name], sheet.columns), default=None)) is None:
+        return column, np.full(len(filled(next(iter(sheet.columns.values())))), np.nan)
+    present, blank = filled(sheet.columns[name]), np.nan if column.ticked is None else 0.0
+    if not present.any():
+        return column, np.full(len(present), blank)
+    if column.levels:
+        column, values = _with_levels(column, _words(name, sheet, notes))
+        return column, np.where(present, values, blank)
+    cells = _contents(name, sheet, "continuous", notes)
+    if isinstance(cells, Words):
+        raise InputError(
+            f"{sheet.source}: column '{name}' holds {quoted(map(label, cells.entries), 3)}, "
+            "where the usual data have numbers. Correct those cells."
+        )
+    if column.since is not None and (times := _dates(column, cells, sheet)) is not None:
+        return column, np.asarray(times - column.since, float) / DAY
+    values = cells.seconds if isinstance(cells, Instants) else cells
+    return column, np.where(np.isin(values, column.codes), np.nan, values)
+
+
+def _dates(column: Column, cells: Floats | Instants, sheet: Sheet) -> Floats | None:
+    """Return in seconds the dates of a column of days, unless the cells are such days already."""
+    if isinstance(cells, Instants):
+        return cells.seconds
+    if len(column.parts) == 1:
+        dates = as_dates(column.name, cells, told=True)
+        return dates.seconds if dates else None
+    names = among(column.parts, sheet.columns)
+    parts = {name: read_contents(name, sheet, None, Notes()) for name in names}
+    lines = (line for line in timelines(parts) if len(line.names) == len(column.parts))
+    return next((line.values for line in lines), None)
 
 
 def _with_levels(column: Column, words: Words) -> tuple[Column, Floats]:
     """Return the column with any new levels, and the words as its values."""
     labels, levels = [label(entry) for entry in words.entries], list(column.levels)
-    numeric = all(map(_is_plain, (*labels, *levels)))
+    coded = [_is_plain(text) and float(text) in column.codes for text in labels]
+    plain = [text for text, is_code in zip(labels, coded, strict=True) if not is_code]
+    numeric = all(map(_is_plain, (*plain, *levels)))
 
     def key(text: str) -> object:
         return float(text) if numeric else plain_spelling(text)
 
-    if numeric and len(levels) <= 2 and set(map(key, labels)) - set(map(key, levels)):
+    if numeric and len(levels) <= 2 and set(map(key, plain)) - set(map(key, levels)):
         # It had only two values by chance, and is an amount.
         numbers = np.array([*map(float, levels), np.nan])
         values = numbers[np.nan_to_num(column.values, nan=-1).astype(int)]
-        return Column(column.name, "continuous", values), words.spread([*map(float, labels)])
+        amounts = words.spread(np.where(coded, np.nan, [*map(float, labels)]))
+        return Column(column.name, "continuous", values), amounts
     places = {key(level): place for place, level in enumerate(levels)}
-    for text in labels:
+    places |= {} if column.ticked is None else {key(column.ticked): 1}
+    for text in plain:
         if key(text) not in places:
             places[key(text)] = len(levels)
             levels.append(text)
-    codes = [levels.index(text) if text in levels else places[key(text)] for text in labels]
+    codes = [levels.index(t) if t in levels else places.get(key(t), np.nan) for t in labels]
     return replace(column, levels=tuple(levels)), words.spread(codes)

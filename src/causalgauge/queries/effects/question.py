@@ -179,7 +179,7 @@ def _given(cause: Column, given: Any) -> Floats:
 
 def stored(column: Column, value: Any) -> float:
     """Return a user's value as the column stores it."""
-    number = _number(value)
+    number = _number(column.undated(value))
     if not column.levels:
         if not math.isfinite(number):
             raise InputError(f"'{column.name}' takes a finite number, not {value!r}.")

@@ -53,7 +53,10 @@ def counterfactual_rows(
             )
     needed = dict.fromkeys(parent for node in after for parent in model.parents[node])
     if lacking := [node for node in needed if node not in labels]:
-        raise InputError(f"The rows lack {quoted(lacking)}, without which their noise is unknown.")
+        raise InputError(
+            f"The rows lack {quoted(lacking)}, without which their noise is unknown. Add it or, "
+            "for a hidden trait, `fit` a graph of the table's own columns."
+        )
     old = model.encoded_rows(rows[[labels[node] for node in dict.fromkeys((*needed, *after))]])
     old |= model.unit_codes(rows)
     new = old | {node: _forced(model, node, value, size) for node, value in forced.items()}

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalgauge.data.table import DAY
 from causalgauge.numerics.arrays import Floats
 
-DAY = 86_400.0
 ORDERS = ("dmy", "mdy", "ymd")
 
 _MONTH_NAMES = (

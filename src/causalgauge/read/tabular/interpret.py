@@ -211,7 +211,8 @@ def _variables(
         name: found for name in numbers if (found := _sides(sheet, name, numbers[name])) is not None
     }
     exact = numbers | {name: np.where(sides[name], np.nan, numbers[name]) for name in sides}
-    for name, codes in (find_codes(exact) if sheet.missing is None else {}).items():
+    coded = find_codes(exact) if sheet.missing is None else {}
+    for name, codes in coded.items():
         numbers[name] = np.where(np.isin(exact[name], codes), np.nan, numbers[name])
         notes.add(_CODES, name, ", ".join(map(label, codes)))
     columns = []
@@ -221,6 +222,7 @@ def _variables(
             kind: Kind = "continuous" if column.levels else column.kind
             column = Column(name, kind, numbers[name], censored=sides[name])
             notes.add(_CENSORED, name, counted(int(np.count_nonzero(sides[name])), "cell"))
+        column = replace(column, codes=tuple(coded.get(name, ())))
         columns.append(_ticked(column, ~filled(sheet.columns[name]), notes))
     return columns
 
@@ -243,7 +245,9 @@ def _ticked(column: Column, blank: Bools, notes: Notes) -> Column:
         return column
     notes.add(_TICKED, column.name, f"'{excerpt(word)}'")
     levels = ("no", "yes") if tick or word == "1" else ("(blank)", word)
-    return Column(column.name, "category", np.where(blank, 0, column.values + 1), levels)
+    return Column(
+        column.name, "category", np.where(blank, 0, column.values + 1), levels, ticked=word
+    )
 
 
 def _uninformative(column: Column) -> str | None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causalgauge.data.table import DAY
 from causalgauge.numerics.arrays import Floats
-from causalgauge.read.tabular.dates import DAY, MONTHS, calendar_seconds, week_seconds
+from causalgauge.read.tabular.dates import MONTHS, calendar_seconds, week_seconds
 from causalgauge.read.tabular.kinds import is_whole
 from causalgauge.read.tabular.sheet import Cells, Instants, Words, label, name_words
 

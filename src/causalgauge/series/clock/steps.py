@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from causalgauge.data.table import DAY
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 
-_DAY = 86_400
 # An interval is a whole number of steps if it is this near one. Months, quarters, years, days with
 # a change of daylight saving and a logger's jitter all are.
 _SLACK = 0.3
@@ -57,8 +57,8 @@ def _regular_step(intervals: Floats) -> float | None:
 
 def _open_days(elapsed: Floats) -> Floats | None:
     """Return the count of business days, if rows are daily but skip the same days every week."""
-    days = np.rint(elapsed / _DAY).astype(np.int64)
-    if np.abs(elapsed / _DAY - days).max() > _SLACK:
+    days = np.rint(elapsed / DAY).astype(np.int64)
+    if np.abs(elapsed / DAY - days).max() > _SLACK:
         return None
     distinct = np.unique(days)
     is_open = np.bincount(distinct % 7, minlength=7) > 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalgauge.data.errors import quoted
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.data.table import Clock, Column, Table, as_units
+from causalgauge.data.table import DAY, Clock, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
@@ -197,15 +197,19 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     clock, short = table.clock, _rows_each(table.group) <= _MOST_WAVES
     wave = find_wave(table.columns, Clusters.of(table.group.values))
     if clock and clock.spaces and (short or len(table.columns) < 2):
-        days = (clock.values - np.nanmin(clock.values)) / 86_400
-        wave = Column(clock.name, "continuous", days if clock.dated else clock.values)
+        wave = Column(clock.name, "continuous", clock.values)
+        if clock.dated:
+            first = float(np.nanmin(clock.values))
+            days = (clock.values - first) / DAY
+            wave = replace(wave, values=days, since=first, parts=table.clock_parts)
         aside = {name: why for name, why in table.set_aside.items() if name != clock.name}
         table = replace(table, columns=(*table.columns, wave), set_aside=aside, clock=None)
     groups = _listed(table.groupings)
     if wave is None:
         undo = "For a series, give --time." if asked else _UNDO
         return table, f"clustered in {groups}, and compared within them. {undo}"
-    verdict = f"a panel of {groups} over '{wave.name}', compared within groups."
+    unit = "" if wave.since is None else " in days from the first"
+    verdict = f"a panel of {groups} over '{wave.name}'{unit}, compared within groups."
     return replace(table, exogenous=(wave.name,)), f"{verdict} For lags, give --lags 1."
 
 

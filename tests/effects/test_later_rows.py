@@ -1,0 +1,48 @@
+"""Rows that are asked about are read as the fitted table was."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalgauge as cg
+
+_RNG = np.random.default_rng(0)
+X, NOISE = _RNG.normal(size=(2, 400))
+SMOKES, ARM = _RNG.random((2, 400)) < 0.4
+TABLE = pd.DataFrame(
+    {
+        "dose": np.where(np.arange(400) % 20 == 3, -999, X),
+        "smoker": np.where(SMOKES, "x", None),
+        "arm": np.where(np.arange(400) % 20 == 5, "*", np.where(ARM, "drug", "placebo")),
+        "y": X + 3 * SMOKES + 2 * ARM + 0.2 * NOISE,
+    }
+)
+GRAPH = [("dose", "y"), ("smoker", "y"), ("arm", "y")]
+
+
+def test_what_if_knows_missing_codes_markers_and_tick_boxes():
+    rows = TABLE[:20]
+    after = cg.what_if(cg.fit(TABLE, GRAPH), rows, {"smoker": "yes"})
+    gaps = rows.index.isin([3, 5]) & ~SMOKES[:20]
+    assert gaps.any() and after.y.isna().tolist() == gaps.tolist()
+    assert (after.y - rows.y)[~gaps].tolist() == pytest.approx(3 * ~SMOKES[:20][~gaps], abs=0.15)
+    assert after[["dose", "arm"]].equals(rows[["dose", "arm"]])
+
+
+def test_a_tick_box_may_come_back_as_no_and_yes():
+    model, rows = cg.fit(TABLE, GRAPH), TABLE[6:20]
+    worded = rows.assign(smoker=np.where(SMOKES[6:20], "yes", "no"))
+    first, second = (cg.what_if(model, own, {"smoker": "yes"}).y for own in (rows, worded))
+    assert first.equals(second) and not first.equals(rows.y)
+
+
+@pytest.mark.parametrize("row", [3, int(np.flatnonzero(SMOKES)[0])])
+def test_explain_blames_neither_a_missing_code_nor_a_tick(row):
+    asked = TABLE[row : row + 1].assign(y=lambda rows: rows.y + 9)
+    found = cg.explain(TABLE.drop(index=row), asked, "y", graph=GRAPH).to_frame()
+    assert found.cause[found.p_value < 0.01].tolist() == ["y"]
+
+
+def test_predict_takes_a_missing_code_as_a_gap():
+    rows = {"dose": [-999, np.nan], "smoker": ["no"] * 2, "arm": ["drug"] * 2}
+    assert cg.fit(TABLE, GRAPH).predict(rows, "y").tolist() == pytest.approx([2, 2], abs=0.3)
