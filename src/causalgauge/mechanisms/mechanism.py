@@ -57,7 +57,7 @@ class Mechanism:
     def mean(self, inputs: Sequence[Floats], size: int) -> Floats:
         """Return the target's mean in each of so many rows."""
         *hurdle, (family, parameters) = self._at(inputs, size)
-        mean = np.broadcast_to(family.mean(parameters), size)
+        mean = np.clip(np.broadcast_to(family.mean(parameters), size), *self.limits(inputs, size))
         if not hurdle:
             return mean
         masses, shares = self._masses(hurdle[0][1])
@@ -103,7 +103,31 @@ class Mechanism:
         """Return a value of the target for each of so many rows."""
         pairs = zip(inputs, self.features, strict=True)
         drawn = [with_draws(x, rng) if features.random_levels else x for x, features in pairs]
-        return self.value(rng.standard_normal(size), drawn)
+        return np.clip(self.value(rng.standard_normal(size), drawn), *self.limits(inputs, size))
+
+    def limits(self, inputs: Sequence[Floats], size: int) -> tuple[Floats, Floats]:
+        """Return how far a value may lie: one range past the data, and more if its parents are.
+
+        A flexible fit can run away at a combination of usual values that no row had.
+        """
+        family, beyond = self.fits[-1].regression.family, np.zeros(size)
+        if not isinstance(family, Latent) or self._is_linear:
+            return beyond - np.inf, beyond + np.inf
+        for values, (low, high) in zip(inputs, (own.bounds for own in self.features), strict=True):
+            beyond += np.abs(values - np.clip(values, low, high)) / (high - low)
+        seen = np.concatenate([family.levels[[0, -1]], family.skipped])
+        room = (1 + 3 * beyond) ** 2 * np.ptp(seen)
+        return seen.min() - room, seen.max() + room
+
+    @property
+    def trusted(self) -> dict[Parent, tuple[float, float]]:
+        """The range of each parent in which the fit may feed back into itself; a line has none."""
+        bounds = () if self._is_linear else (own.bounds for own in self.features)
+        return dict(zip(self.parents, bounds, strict=False))
+
+    @cached_property
+    def _is_linear(self) -> bool:
+        return (form := self.form).is_straight and not (form.scale or form.warp)
 
     def perturbed(self, rng: np.random.Generator) -> Self:
         """Return the mechanism with coefficients drawn from their posterior."""

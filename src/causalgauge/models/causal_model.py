@@ -269,12 +269,28 @@ def _simulate(
         node: np.zeros(steps) if equation.parents else equation.draw((), steps, rng)
         for node, equation in equations.items()
     }
-    moving = [(drawn[node], equation) for node, equation in equations.items() if equation.parents]
+    moving = [(drawn[n], e, _reads(n, equations)) for n, e in equations.items() if e.parents]
     for step in range(reach, steps):
-        for values, equation in moving:
-            inputs = [drawn[p.name][step - p.lag, None] for p in equation.parents]
+        for values, equation, reads in moving:
+            inputs = [drawn[p.name][step - p.lag, None].clip(*bounds) for p, bounds in reads]
             values[step] = equation.draw(inputs, 1, rng)[0]
     return {node: values[steps - n :] for node, values in drawn.items()}
+
+
+def _reads(
+    node: str, equations: Mapping[str, Equation]
+) -> list[tuple[Parent, tuple[float, float]]]:
+    """Return each parent with the range that it is held in, if the node feeds back into it.
+
+    A curve that is followed past the data, step after step, would run away.
+    """
+    equation, free = equations[node], (-np.inf, np.inf)
+    names = {name: [p.name for p in own.parents] for name, own in equations.items()}
+    trusted = getattr(getattr(equation, "equation", equation), "trusted", {})
+    return [
+        (p, trusted.get(p, free) if node in with_ancestors(names, [p.name]) else free)
+        for p in equation.parents
+    ]
 
 
 def _shifted(values: Values, lag: int) -> Values:

@@ -116,6 +116,15 @@ class ColumnFeatures:
         """Whether the column's values have an order."""
         return isinstance(self.smooth, Spline)
 
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest value that was seen; a category's are infinite."""
+        if not isinstance(spline := self.given or self.smooth, Spline):
+            return -np.inf, np.inf
+        line = spline.transform
+        low, high = line.origin + (spline.basis.points[[0, -1]] - line.offset) / line.slope
+        return float(low), float(high)
+
     @property
     def random_levels(self) -> int:
         """The number of the column's random intercepts, which is 0 for most columns."""

@@ -114,7 +114,12 @@ def _transported(
     if (states := model.states.get(node)) is None:
         noise = noise_within(equation.noise(y, old), rng.random(len(y)))
         # The difference keeps a row's own value where its noise is too far out to invert.
-        return y + (equation.value(noise, new) - equation.value(noise, old))
+        moved = y + (equation.value(noise, new) - equation.value(noise, old))
+        if not isinstance(equation, Mechanism):
+            return moved
+        # A row that lay past the data may stay as far out.
+        (low, high), (least, most) = equation.limits(new, len(y)), equation.limits(old, len(y))
+        return moved.clip(low + np.minimum(y - least, 0), high + np.maximum(y - most, 0))
     codes = np.arange(len(states))
     was, now = (np.exp([equation.log_density(0.0 * y + k, x) for k in codes]) for x in (old, new))
     fitted = isinstance(equation, Mechanism)
