@@ -54,3 +54,9 @@ def test_what_if_stays_near_the_data_at_a_combination_that_no_row_had():
     for status in (0, 1):
         after = cg.what_if(model, frame, {"relstat": status})
         assert after.srv.abs().max() < 4 * frame.srv.max()
+
+
+def test_predict_draws_a_cause_of_a_product_that_no_row_has():
+    z = np.random.default_rng(1).normal(2, 1, 400)
+    model = cg.fit({"x": X, "z": z, "y": X * z + 0.2 * NOISE}, [("x", "y"), ("z", "y")])
+    assert model.predict({"x": [1.0]}, "y")[0] == pytest.approx(2, abs=0.2)

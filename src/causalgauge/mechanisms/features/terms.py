@@ -64,7 +64,8 @@ class Inputs:
             return np.ones((1, self.size))
         product = self.features(factors[0])
         for factor in factors[1:]:
-            product = (product[:, None] * self.features(factor)).reshape(-1, self.size)
+            pairs = product[:, None] * self.features(factor)
+            product = pairs.reshape(pairs.shape[0] * pairs.shape[1], self.size)
         return product
 
     def take(self, rows: Selection) -> "Inputs":
