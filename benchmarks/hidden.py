@@ -61,6 +61,7 @@ def _marks(claims: list[tuple[str, str]], case) -> list[tuple[bool, bool]]:
 def hidden_pairs(settings: Settings) -> Section:
     settings.need("causallearn", "lingam")
     folder, rows = settings.public("reference"), []
+    _reference(folder, "untidy_families")  # The workers' cases are unpickled here.
     for name, (_, seeds) in list(_PEERS.items())[: 1 if settings.quick else None]:
         seeds = range(1 if settings.quick else seeds)
         ours = settings.map(_ours, [(folder, "hidden_pairs", seed) for seed in seeds])
