@@ -64,11 +64,8 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     sums = {part: _summed(own, known[part]) for part, own in terms(evidence, trust).items()}
     graph = sums["exact"] + sums["inexact"]
     name = outranked(sums["names"] + sums["names_alone"], sums["exact"])
-    # Dependent noise is the mark of a hidden cause, so it is no reason to discount that mark.
-    apart = {k: weight for k, weight in known["trust"].items() if not k.endswith("dependent")}
     hidden, unrelated = (
-        _doubt(evidence, known[part], name, trust_of(evidence, apart))
-        for part in ("hidden", "unrelated")
+        _doubt(evidence, known[part], name, trust) for part in ("hidden", "unrelated")
     )
     return Odds(
         graph, sums["marginals"], name, trust=trust, hidden=hidden if hidden > 0.5 else unrelated
@@ -79,8 +76,12 @@ def _doubt(evidence: Evidence, weights: Measures, name: float, trust: float) -> 
     """Return the chance that a link is no arrow or, by other weights, not even a path."""
     # A column whose name puts it first, such as age, seldom has a hidden cause.
     doubt = float(expit(_summed(evidence.hidden, weights) - abs(name)))
-    # Where no model fits, every link looks confounded, though misfit seldom makes parents cancel.
-    doubt *= 1 - (1 - trust) * (1 - evidence.sign("cancelled"))
+    # Where no model fits, every link looks confounded. But misfit seldom makes parents cancel, or
+    # leaves strongly dependent noise in a pair that was recorded without ties.
+    plain = max(
+        evidence.sign("cancelled"), evidence.sign("pair_dependence") * evidence.sign("untied")
+    )
+    doubt *= 1 - (1 - trust) * (1 - plain)
     # A link that is merely weak is not `<->`.
     return min(doubt, 1.0 if evidence.shows_hidden else _MOST_UNSHOWN)
 
