@@ -122,8 +122,9 @@ class Mechanism:
     @property
     def trusted(self) -> dict[Parent, tuple[float, float]]:
         """The range of each parent in which the fit may feed back into itself; a line has none."""
-        bounds = () if self._is_linear else (own.bounds for own in self.features)
-        return dict(zip(self.parents, bounds, strict=False))
+        if self._is_linear:
+            return {}
+        return {p: own.bounds for p, own in zip(self.parents, self.features, strict=True)}
 
     @cached_property
     def _is_linear(self) -> bool:

@@ -269,7 +269,8 @@ def _simulate(
         node: np.zeros(steps) if equation.parents else equation.draw((), steps, rng)
         for node, equation in equations.items()
     }
-    moving = [(drawn[n], e, _reads(n, equations)) for n, e in equations.items() if e.parents]
+    names = {node: [p.name for p in equation.parents] for node, equation in equations.items()}
+    moving = [(drawn[n], e, _reads(n, e, names)) for n, e in equations.items() if e.parents]
     for step in range(reach, steps):
         for values, equation, reads in moving:
             inputs = [drawn[p.name][step - p.lag, None].clip(*bounds) for p, bounds in reads]
@@ -278,19 +279,16 @@ def _simulate(
 
 
 def _reads(
-    node: str, equations: Mapping[str, Equation]
+    node: str, equation: Equation, names: Mapping[str, Sequence[str]]
 ) -> list[tuple[Parent, tuple[float, float]]]:
     """Return each parent with the range that it is held in, if the node feeds back into it.
 
     A curve that is followed past the data, step after step, would run away.
     """
-    equation, free = equations[node], (-np.inf, np.inf)
-    names = {name: [p.name for p in own.parents] for name, own in equations.items()}
     trusted = getattr(getattr(equation, "equation", equation), "trusted", {})
-    return [
-        (p, trusted.get(p, free) if node in with_ancestors(names, [p.name]) else free)
-        for p in equation.parents
-    ]
+    reads = (p for p in equation.parents if p in trusted)
+    held = {p: trusted[p] for p in reads if node in with_ancestors(names, [p.name])}
+    return [(p, held.get(p, (-np.inf, np.inf))) for p in equation.parents]
 
 
 def _shifted(values: Values, lag: int) -> Values:

@@ -9,6 +9,7 @@ from causalgauge.data.errors import quoted
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import DAY, Clock, Column, Table, as_units
 from causalgauge.data.text import counted
+from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import has_wave_name
@@ -63,10 +64,7 @@ def _settled(table: Table, lags: int | None) -> Table:
     """Return the table with its rows' relations, unless those were decided before."""
     if table.serial is not None or len(table) < 2:
         return table
-    rows = None if table.related is not None else distinct_rows(table)
-    once = table if rows is None else table.take(rows)
-    units = _with_units(once)
-    recorded = _recordings(once, units)
+    rows, units, recorded = _without_repeats(table)
     reason = "as asked" if lags else None if lags == 0 else _why_serial(recorded)
     if reason and (lags or _can_be_searched(recorded)):
         recorded = recorded if rows is None else _recordings(table, _with_units(table))
@@ -78,6 +76,14 @@ def _settled(table: Table, lags: int | None) -> Table:
         units = replace(units, notes=(*units.notes, f"{repeats} To keep them, give --group none."))
     table, verdict = _unordered(units, asked=bool(table.groupings))
     return replace(table, serial=False, notes=(f"Rows: {verdict}", *table.notes))
+
+
+def _without_repeats(table: Table) -> tuple[Ints | None, Table, Table]:
+    """Return the distinct rows if some repeat, and those rows in their units and as recordings."""
+    rows = None if table.related is not None else distinct_rows(table)
+    once = table if rows is None else table.take(rows)
+    units = _with_units(once)
+    return rows, units, _recordings(once, units)
 
 
 def _with_units(table: Table) -> Table:
@@ -138,9 +144,7 @@ def _memory(table: Table) -> Memory | None:
 
 def memory_in_doubt(table: Table) -> Memory | None:
     """Return the memory of a table that has some, and no clock to show that it is a series."""
-    rows = distinct_rows(table)
-    once = table if rows is None else table.take(rows)
-    recorded = _recordings(once, _with_units(once))
+    *_, recorded = _without_repeats(table)
     memory = None if _is_timed(recorded) else _memory(recorded)
     return memory if memory and memory.explained.any() else None
 
@@ -194,9 +198,9 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     """Return a table that is no series with its groupings and waves, and the verdict on it."""
     if table.group is None:
         return _without_labels(table)
-    clock, short = table.clock, _rows_each(table.group) <= _MOST_WAVES
+    clock = table.clock
     wave = find_wave(table.columns, Clusters.of(table.group.values))
-    if clock and clock.spaces and (short or len(table.columns) < 2):
+    if clock and clock.spaces and (_is_short(table) or len(table.columns) < 2):
         wave = Column(clock.name, "continuous", clock.values)
         if clock.dated:
             first = float(np.nanmin(clock.values))
