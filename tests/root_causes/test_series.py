@@ -28,6 +28,37 @@ def test_season_trend_and_drift_are_no_root_causes(kind):
     assert found.causes[0].contribution == pytest.approx((data - calm).c[400:].mean(), abs=0.35)
 
 
+def growing(seed, steps=160):
+    """Return two indices that gain about 2% a quarter, in runs, where x leads y."""
+    rng, rates = np.random.default_rng(seed), np.zeros((steps, 2))
+    for step in range(1, steps):
+        rates[step] = 0.01 + [[0.6, 0], [0.5, 0.2]] @ rates[step - 1] + rng.normal(0, 0.006, 2)
+    frame = pd.DataFrame(100 * np.exp(rates.cumsum(axis=0)), columns=["x", "y"])
+    return frame.assign(quarter=pd.date_range("1980", periods=steps, freq="QS"))
+
+
+def test_steady_growth_past_all_earlier_values_is_usual():
+    tables = [growing(seed) for seed in range(10)]
+    found = [cg.explain(data[:-1], data[-1:], "y", graph=[("x", "y")]) for data in tables]
+    assert sum(bool(one.root_causes) for one in found) <= 1
+    ratios = [one.expected / data.y.iloc[-1] for one, data in zip(found, tables, strict=True)]
+    assert np.mean(ratios) == pytest.approx(1, abs=0.025)
+
+
+def test_fall_in_a_growing_series_is_a_root_cause():
+    data = growing(0)
+    data.loc[159, "y"] *= 0.9
+    found = cg.explain(data[:-1], data[-1:], "y", graph=[("x", "y")])
+    assert found.root_causes == ("y",)
+
+
+def test_step_within_a_rough_spell_is_usual():
+    data = series(400, 1)
+    data.loc[360:, "c"] += np.random.default_rng(0).normal(0, 4, 40)
+    found = [cg.explain(data[:k], data[k : k + 1], "c", graph=GRAPH) for k in (390, 399)]
+    assert [one.root_causes for one in found] == [(), ()]
+
+
 def test_burst_in_a_long_tail_is_a_root_cause():
     rng = np.random.default_rng(0)
     wait = np.exp(1.5 * series(640, 0).a / 1.25)

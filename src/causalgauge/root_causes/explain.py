@@ -143,7 +143,7 @@ def _independent_case(
     parents = {n: tuple(sorted((*p, *map(Parent, context)))) for n, p in structure.parents.items()}
     notes = [f"Each row was compared with the usual ones of its own '{u.name}'." for u in units]
     structure = replace(structure, parents=parents, notes=(*structure.notes, *notes))
-    return Case(stacked, marks, old.rows, context=context, drifting=context), structure
+    return Case(stacked, marks, old.rows, context=context), structure
 
 
 def _stacked(old: Column, new: Column) -> Column:

@@ -64,8 +64,8 @@ def series_case(
     """Return the series in their own units, and the parents that they need there.
 
     Each reads its last value. Its seasons, its trend and its recordings' levels are parents too.
-    One with a unit root and no causes is fitted in changes. With causes it stays in levels, where
-    lags that were found among changes span one more step.
+    One with a unit root stays in levels, where lags that were found among changes span one more
+    step.
     """
     columns = {name: table[name] for name in structure.parents}
     related, ticks = timeline.take(~asked), timeline.ticks.astype(float)
@@ -76,18 +76,14 @@ def series_case(
         if np.nanmax(values) > np.nanmin(values)
     }
     drifting = {name for name, found in patterns.items() if found.differenced or found.trend.degree}
-    parents, calendar, integrated = {}, dict[str, Column](), set[str]()
+    parents, calendar = {}, dict[str, Column]()
     for name, found in structure.parents.items():
         reads, pattern, terms = {*found, Parent(name, 1)}, patterns.get(name), list[Column]()
         if pattern:
             terms += [_phase(ticks, period) for period in main_periods(pattern.cycles)]
             terms += [_category(_RECORDING, timeline.recording)] * pattern.centred
         if pattern and pattern.differenced:
-            if any(parent.name != name for parent in found):
-                reads |= {Parent(parent.name, parent.lag + 1) for parent in found}
-            else:
-                reads = {Parent(name, 1)}
-                integrated.add(name)
+            reads |= {Parent(parent.name, parent.lag + 1) for parent in found}
         elif name in drifting:
             terms.append(Column(_TIME, "continuous", ticks))
         calendar |= {term.name: term for term in terms}
@@ -105,8 +101,7 @@ def series_case(
         max(parent.lag for reads in parents.values() for parent in reads),
         min(2 * delays + _LEAD, _LONGEST_LEAD),
         frozenset(calendar),
-        frozenset({*drifting, *calendar}),
-        frozenset(integrated),
+        frozenset({*drifting, _TIME}),
     )
     return case, replace(structure, parents=parents)
 

@@ -20,6 +20,8 @@ _MOST_STRAIN = 0.5
 _FILLING_ERROR = 0.25
 # The error of the fit to a column that has no noise, such as a total, in its deviations.
 _FORMULA_ERROR = 0.01
+# A series' noise is gauged on so many steps, by the share that one deviation should hold.
+_RECENT_STEPS, _WITHIN_ONE = 24, 0.68
 # Each usual row is matched about this often.
 _MATCHES = 4
 # A change is named by the plainest test that shows it at this level.
@@ -58,13 +60,15 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     """Test a node's noise for one far row, and for another mean, spread, shape or mix."""
     extension = noise.extension
     gaps = np.isnan([case.recorded(parent) for parent in (Parent(name), *extension.parents)])
-    used = [k in extension.reads or p.name == name for k, p in enumerate(extension.parents)]
+    used = [extension.uses(k) or p.name == name for k, p in enumerate(extension.parents)]
     known, complete = ~gaps[0], gaps[[True, *used]].sum(axis=0) == 0
     if not len(rows := np.flatnonzero(case.suspect & known)):
         return Evidence(noise, 1.0, "", complete)
-    blur = _FILLING_ERROR * (np.abs(extension.slopes).mean(axis=0) * extension.scales) @ gaps[1:]
+    pull = np.abs(extension.slopes).mean(axis=0) + np.abs(extension.carried)
+    blur = _FILLING_ERROR * (pull * extension.scales) @ gaps[1:]
     exact = extension.mechanism.is_noise_free
     blur += exact * _FORMULA_ERROR * extension.scale
+    blur = np.hypot(blur, noise.width * _turbulence(case, noise, complete))
     freedom = np.clip(len(case.usual) / _ROWS_A_FREEDOM, _LEAST_FREEDOM, _MOST_FREEDOM)
     each = noise.p_values(_LEAST_FREEDOM if case.is_shift else freedom, blur)[rows]
     if extension.has_levels:
@@ -79,6 +83,19 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     change = "mix" if extension.has_levels else change if case.is_shift else tests[-1][1]
     lag = 0 if case.is_shift else int(case.asked[worst:].argmax())
     return Evidence(noise, float(p_value), change, complete, lag)
+
+
+def _turbulence(case: Case, noise: OwnNoise, complete: Bools) -> float:
+    """Return the deviation that a series' last usual steps had beyond the fitted one, in those.
+
+    Real noise grows with a series' level, and comes in calm and rough spells.
+    """
+    usual = case.usual[complete[case.usual]]
+    if case.timeline is None or noise.extension.has_levels or not len(usual):
+        return 0.0
+    ticks = case.timeline.ticks
+    nearest = usual[np.argsort(np.abs(ticks[usual] - ticks[case.asked].min()))[:_RECENT_STEPS]]
+    return float(np.sqrt(max(np.quantile(noise.surprise[nearest] ** 2, _WITHIN_ONE) - 1, 0)))
 
 
 def _rarity(case: Case, name: str, noise: OwnNoise, inputs: Floats, rows: Ints) -> Floats:

@@ -1,9 +1,11 @@
 """Mechanisms continued past the usual data, where the values of an incident lie.
 
-    y = mechanism(noise, parents held within their usual range) + slopes . excess + passed on
+    y = carried . parents + mechanism(noise, parents held within their usual range)
+        + slopes . excess + passed on
 
 The slopes are those at the edge of the range. Nothing says that they hold far beyond it, so what
-they leave unexplained may be the parents' trouble passed on, and not a fault of the child.
+they leave unexplained may be the parents' trouble passed on, and not a fault of the child. A parent
+that drifts is past its range as a rule, and is carried by a straight line alone.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +19,7 @@ from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.queries.classical.least_squares import Regression
 from causalgauge.queries.explanations.case import Case
 
 # A node and what it reads.
@@ -49,6 +52,7 @@ class Extension:
     own: Bools
     marks: Floats
     probes: Floats
+    carried: Floats
     slopes: Floats
     scales: Floats
     doubted: Floats
@@ -62,11 +66,10 @@ class Extension:
         name, parents = family
         target, columns = case.columns[name], [case.columns[p.name] for p in parents]
         seen = [_present(column.values[case.usual]) for column in columns]
-        marks = np.reshape(list(map(_marks, seen, columns)), (-1, 4)).T
+        # Levels and the phases of a season have no outside.
+        closed = [bool(c.levels) or c.name in case.context - case.drifting for c in columns]
+        marks = np.reshape(list(map(_marks, seen, closed)), (-1, 4)).T
         own, slopes = np.array([p.name == name for p in parents], bool), np.zeros((2, len(parents)))
-        if name in case.integrated:
-            # With its edges at zero, the last value is carried over whole.
-            marks[:, own], slopes[:, own] = 0.0, 1.0
         rows = case.usual[np.linspace(0, len(case.usual) - 1, _PROBES).astype(int)]
         probes = [
             np.nan_to_num(case.recorded(parent)[rows], nan=values[len(values) // 2])
@@ -74,7 +77,7 @@ class Extension:
         ]
         low, high = float(np.nanmin(target.values)), float(np.nanmax(target.values))
         room = (high - low) * (name in case.drifting) if case.timeline else np.inf
-        trusted = {name, *case.drifting}
+        trusted = {name, *case.drifting, *case.context}
         return cls(
             mechanism,
             parents,
@@ -82,6 +85,7 @@ class Extension:
             own,
             marks,
             np.array(probes),
+            _carried(case, family),
             slopes,
             np.array([_spread(values) for values in seen]),
             np.array([(_FAR if c.levels else 1.0) * (c.name not in trusted) for c in columns]),
@@ -105,6 +109,10 @@ class Extension:
         slopes[:, self.own] /= np.maximum(slopes[:, self.own].sum(axis=1, keepdims=True), 1)
         return replace(self, slopes=slopes)
 
+    def uses(self, parent: int) -> bool:
+        """Return whether the parent at this position acts within its usual range."""
+        return parent in self.reads or bool(self.carried[parent])
+
     def excess(self, inputs: Floats) -> Floats:
         """Return how far each of the (parents, rows) inputs lies beyond its edges."""
         return inputs - inputs.clip(*self.marks[:2, :, None])
@@ -116,9 +124,10 @@ class Extension:
         return scaled.clip(-_FARTHEST, _FARTHEST) * self.doubted[:, None]
 
     def line(self, inputs: Floats) -> Floats:
-        """Return what the slopes add beyond the edges."""
+        """Return what is carried, and what the slopes add beyond the edges."""
         excess = self.excess(inputs)
-        return self.slopes[0] @ np.minimum(excess, 0) + self.slopes[1] @ np.maximum(excess, 0)
+        beyond = self.slopes[0] @ np.minimum(excess, 0) + self.slopes[1] @ np.maximum(excess, 0)
+        return self.carried @ inputs + beyond
 
     def inside(self, inputs: Floats) -> list[Floats]:
         """Return what the mechanism itself is given."""
@@ -140,13 +149,12 @@ def fit_family(case: Case, family: Family) -> Mechanism:
     """Return a node's mechanism on the usual rows, without parents that are too often missing."""
     name, parents = family
     target = case.columns[name].take(case.usual)
-    if name in case.integrated:
-        changes = target.values - case.recorded(Parent(name, 1))[case.usual]
-        target = Column(name, "continuous", changes)
-        parents = tuple(parent for parent in parents if parent.name != name)
-    known = ~np.isnan(target.values)
     given = {parent: case.recorded(parent)[case.usual] for parent in parents}
-    kept = sorted(parents, key=lambda parent: np.isnan(given[parent][known]).sum())
+    slopes = zip(parents, _carried(case, family), strict=True)
+    if line := [slope * given.pop(parent) for parent, slope in slopes if slope]:
+        target = Column(name, "continuous", target.values - sum(line))
+    known = ~np.isnan(target.values)
+    kept = sorted(given, key=lambda parent: np.isnan(given[parent][known]).sum())
     while kept and _complete([target.values, *(given[parent] for parent in kept)]) < max(
         FEWEST_ROWS, _LEAST_COMPLETE * known.sum()
     ):
@@ -157,6 +165,24 @@ def fit_family(case: Case, family: Family) -> Mechanism:
     ]
     mechanism = Design([target, *columns], case.related).fit(0, range(1, len(kept) + 1))
     return replace(mechanism, parents=tuple(kept[int(p.name)] for p in mechanism.parents))
+
+
+def _carried(case: Case, family: Family) -> Floats:
+    """Return the slopes of the parents that drift, in a least-squares line through all amounts.
+
+    Lags of a drifting series are nearly equal, so curves in them cancel only on the rows seen.
+    """
+    name, parents = family
+    slopes, target = np.zeros(len(parents)), case.columns[name]
+    drifts = np.array([parent.name in case.drifting for parent in parents], dtype=bool)
+    if not drifts.any() or target.levels:
+        return slopes
+    amounts = [k for k, parent in enumerate(parents) if not case.columns[parent.name].levels]
+    block = np.column_stack([*(case.recorded(parents[k]) for k in amounts), target.values])
+    block = block[case.usual][~np.isnan(block[case.usual]).any(axis=1)]
+    if len(block) >= FEWEST_ROWS + len(amounts):
+        slopes[amounts] = Regression(block).slopes
+    return slopes * drifts
 
 
 def inputs_of(case: Case, values: Mapping[str, Floats], parents: Sequence[Parent]) -> Floats:
@@ -183,10 +209,10 @@ def _spread(ordered: Floats) -> float:
     return float(ordered.std()) if ordered[-1] > ordered[0] else 0.0
 
 
-def _marks(ordered: Floats, column: Column) -> Floats:
-    """Return a parent's two edges, and a mark for the slope at each. Levels get none."""
+def _marks(ordered: Floats, closed: bool) -> Floats:
+    """Return a parent's two edges, and a mark for the slope at each. A closed range gets none."""
     outer = min(max(int(_EDGE_SHARE * len(ordered)), _EDGE_ROWS), len(ordered) // 10)
-    outer, inner = (0, 0) if column.levels else (outer, int(_INNER_SHARE * len(ordered)))
+    outer, inner = (0, 0) if closed else (outer, int(_INNER_SHARE * len(ordered)))
     edges, marks = ordered[[outer, -1 - outer]], ordered[[inner, -1 - inner]]
     # Where one value fills that stretch, as 100% does an availability, the rare others show it.
     rare = [ordered[ordered < edges[0]], ordered[ordered > edges[1]]]

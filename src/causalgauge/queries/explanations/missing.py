@@ -38,7 +38,7 @@ def filled(
         for child, extension in extensions.items():
             for k, parent in enumerate(extension.parents):
                 later = np.minimum(rows + parent.lag, len(case.asked) - 1)
-                if parent.name != name or k not in extension.reads:
+                if parent.name != name or not extension.uses(k):
                     continue
                 given = np.tile(inputs_of(case, values, extension.parents)[:, later], _CANDIDATES)
                 given[k] = drawn

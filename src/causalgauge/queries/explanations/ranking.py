@@ -185,7 +185,7 @@ def _notes(
         f"{parent.name} -> {name}"
         for name, noise in noises.items()
         for k, parent in enumerate(noise.parents)
-        if k not in noise.extension.reads and parent.name in noises.keys() - {name}
+        if not noise.extension.uses(k) and parent.name in noises.keys() - {name}
         if noise.extension.scale * noise.extension.scales[k]
     ]
     if unread:
