@@ -73,3 +73,15 @@ def test_files_keep_their_dates(tmp_path):
     assert written.date.tolist() == list(CLOCKS["iso"]["date"])
     after = cg.what_if(cg.analyze(path, knowledge=KNOWN), path, {"x": 1})
     assert after.y.tolist() == pytest.approx((2 * WAVE).tolist(), abs=1.5)
+
+
+@pytest.mark.parametrize("clock", ["day first", "digits", "parts"])
+def test_predict_reads_dates_as_the_table_spelled_them(clock):
+    frame = panel(clock)
+    model = cg.analyze(frame, knowledge=KNOWN, **ROLES.get(clock, {})).model
+    assert model.predict(frame[:6], "y").tolist() == pytest.approx(Y[:6], abs=0.7)
+
+
+def test_a_date_to_force_may_be_spelled_out():
+    model = cg.analyze(panel("iso"), knowledge=KNOWN).model
+    assert model.do({"date": "12 November 2020"}).sample(1).date[0] == 30

@@ -60,3 +60,12 @@ def test_predict_draws_a_cause_of_a_product_that_no_row_has():
     z = np.random.default_rng(1).normal(2, 1, 400)
     model = cg.fit({"x": X, "z": z, "y": X * z + 0.2 * NOISE}, [("x", "y"), ("z", "y")])
     assert model.predict({"x": [1.0]}, "y")[0] == pytest.approx(2, abs=0.2)
+
+
+def test_predict_knows_markers_and_tick_boxes_after_an_intervention_too():
+    model, rows = (
+        cg.fit(TABLE, GRAPH),
+        {"dose": [0, 0], "smoker": ["x", None], "arm": ["drug", "*"]},
+    )
+    for asked in (model, model.do({"dose": 0})):
+        assert asked.predict(rows, "y").tolist() == pytest.approx([5, 0.8], abs=0.3)

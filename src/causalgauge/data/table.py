@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -32,7 +31,8 @@ class Column:
 
     The rest says how to read further rows: dates are days `since` a moment in seconds from 1970,
     and were made of the columns `parts`. The `codes` stand for a missing number, and a tick box is
-    blank or has the word `ticked`.
+    blank or has the word `ticked`. A `hidden` column has no cells, and a trait is known by its
+    `readings`.
     """
 
     name: str
@@ -44,22 +44,24 @@ class Column:
     parts: tuple[str, ...] = ()
     codes: tuple[float, ...] = ()
     ticked: str | None = None
-
-    def undated(self, value: object) -> object:
-        """Return a date or its ISO text as this column of dates holds it, and all else as it is."""
-        if self.since is None or not isinstance(value, str | date):
-            return value
-        try:
-            moment = datetime.fromisoformat(value if isinstance(value, str) else value.isoformat())
-        except ValueError:
-            return value
-        return (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - self.since) / DAY
+    hidden: bool = False
+    readings: tuple["Reading", ...] = ()
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """Return the column with only these rows."""
         sides = None if self.censored is None else self.censored[rows]
         censored = sides if sides is not None and sides.any() else None
         return replace(self, values=self.values[rows], censored=censored)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A column that measures a trait: (value - mean) / deviation = loading * trait + error."""
+
+    column: Column
+    mean: float
+    deviation: float
+    loading: float
 
 
 def as_units(column: Column) -> Column:

@@ -12,16 +12,12 @@ from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.rows import as_generator
 from causalgauge.data.table import DAY, Table
 from causalgauge.models.causal_model import CausalModel
-from causalgauge.models.fitted import FittedModel
 from causalgauge.numerics.arrays import Seed
 from causalgauge.queries.effects.question import shown, stored
 from causalgauge.queries.effects.what_if import counterfactual_rows
-from causalgauge.read.asked import asked_sheet, read_like
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
-from causalgauge.read.tabular.choices import among
-from causalgauge.read.tabular.notes import Notes
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.what_if import WhatIf
 from causalgauge.results.wording import value_text
@@ -59,27 +55,7 @@ def what_if(model: Any, rows: Any, values: Mapping[str, Any], *, rng: Seed = 0) 
         raise InputError(f"rows must be a frame or a dict of columns ({error}).") from None
     links = model.arrows if isinstance(model, ArrowResult) else ()
     shared = {(a.cause, a.effect) for a in links if a.directed is False and a.maybe_confounded}
-    model = model_of(model)
-    read = _as_fitted(frame, model) if isinstance(model, FittedModel) else frame
-    after = counterfactual_rows(model, read, values, as_generator(rng), shared)
-    # A column that nothing moved stays as the user wrote it.
-    for place, name in enumerate(frame.columns):
-        if after.iloc[:, place].equals(read.iloc[:, place]):
-            after[name] = frame[name]
-    return after
-
-
-def _as_fitted(frame: "pd.DataFrame", model: FittedModel) -> "pd.DataFrame":
-    """Return the rows with each of the model's columns read as it was for the fit."""
-    read, sheet = frame.copy(), asked_sheet(frame.reset_index(drop=True))
-    labels = {str(label): label for label in frame.columns}
-    for column in (model.table[node] for node in model.parents):
-        for name in among([column.name], labels) if len(frame) else ():
-            wider, values = read_like(column, sheet, Notes())
-            # The model names a level that it does not know.
-            if wider.levels == column.levels:
-                read[labels[name]] = model.decoded(column.name, values)
-    return read
+    return counterfactual_rows(model_of(model), frame, values, as_generator(rng), shared)
 
 
 def what_if_table(

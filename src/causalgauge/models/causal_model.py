@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from causalgauge.data.graph import Pair, Parent, causal_order
 from causalgauge.data.rows import as_generator
 from causalgauge.models.equations import Constant, Equation, Severed, Values
 from causalgauge.models.exact.probability_tables import States, state_index
-from causalgauge.models.requests import by_node, cut_parents, row_count
+from causalgauge.models.requests import by_node, cut_parents, decoded, labels_of, row_count
 from causalgauge.numerics.arrays import Floats, Seed
 
 if TYPE_CHECKING:
@@ -24,6 +24,16 @@ if TYPE_CHECKING:
 _BURN_IN = 200
 # Draws behind one prediction, where the rows leave something to chance, and in one batch.
 _DRAWS, _BATCH = 2_000, 200_000
+
+
+class RowReader(Protocol):
+    """Reads what a user gives a fitted model as the model's table was read."""
+
+    def rows(self, frame: "pd.DataFrame", nodes: Iterable[str]) -> dict[str, Floats]:
+        """Return the encoded values of those nodes that it can read."""
+
+    def value(self, node: str, value: Any) -> Any:
+        """Return one value as a number or a level."""
 
 
 class CausalModel:
@@ -37,6 +47,7 @@ class CausalModel:
     notes: tuple[str, ...] = ()
     columns: tuple[dict[str, Any], ...] = ()
     source: str = ""
+    reader: RowReader | None = None
     # How many candidates the arrows were chosen among, if the graph came from the same data.
     tests: int = 0
     # What the graph says of unmeasured causes: its traits, the pairs that share such a cause, and
@@ -102,7 +113,8 @@ class CausalModel:
 
         outcome = match_name(outcome, self.parents, "node", "the model")
         frame = pd.DataFrame(rows) if not hasattr(rows, "to_pandas") else rows.to_pandas()
-        given = self.encoded_rows(frame) | self.unit_codes(frame)
+        # An outcome's own cell is read only as the past of later steps.
+        given = self.encoded_rows(frame, (n for n in self.parents if self.reach or n != outcome))
         generator, size = as_generator(rng), len(frame)
         parents = self.equations[outcome].parents
         for name in {p.name for p in parents} - self.parents.keys() - given.keys():
@@ -116,7 +128,7 @@ class CausalModel:
         )
         if not self.reach:
             for row in np.flatnonzero(~whole):
-                known = {n: v[row] for n, v in given.items() if n != outcome and pd.notna(v[row])}
+                known = {n: v[row] for n, v in given.items() if pd.notna(v[row])}
                 drawn = self.forcing(known).draw([p.name for p in parents], _DRAWS, generator)
                 causes = [drawn[p.name] for p in parents]
                 found[:, row] = self._expected(outcome, causes, _DRAWS, generator, 1).mean(axis=1)
@@ -143,56 +155,27 @@ class CausalModel:
 
     def encoded(self, node: str, value: Any) -> Any:
         """Return a user's value of a node as its equation holds it."""
+        value = self.reader.value(node, value) if self.reader else value
         if node in self.states:
             return state_index(node, self.states[node], value)
         if isinstance(value, bool) or not isinstance(value, Real) or not np.isfinite(float(value)):
             raise InputError(f"'{node}' takes a finite number, not {value!r}.")
         return float(value)
 
-    def encoded_rows(self, frame: "pd.DataFrame") -> dict[str, Values]:
-        """Return the frame's columns that are nodes, with NaN for a missing cell."""
-        given = {}
-        for label, cells in frame.items():
-            try:
-                node = match_name(label, self.parents)
-            except InputError:
-                continue
-            codes, distinct = cells.factorize()
+    def encoded_rows(self, frame: "pd.DataFrame", nodes: Iterable[str]) -> dict[str, Values]:
+        """Return those nodes that the frame has, with NaN for a missing cell."""
+        nodes, labels = list(nodes), labels_of(frame.columns, self.parents)
+        given: dict[str, Values] = self.reader.rows(frame, nodes) if self.reader else {}
+        for node in (node for node in nodes if node in labels and node not in given):
+            codes, distinct = frame[labels[node]].factorize()
             values = [self.encoded(node, value) for value in distinct.tolist()]
             words = any(isinstance(value, str) for value in values)
             given[node] = np.array([*values, np.nan], dtype=object if words else float)[codes]
         return given
 
-    def unit_codes(self, frame: "pd.DataFrame") -> dict[str, Values]:
-        """Return each row's unit in each grouping that was fitted; a new unit is a typical one."""
-        import pandas as pd
-
-        found = {}
-        for unit in getattr(getattr(self, "table", None), "groupings", ()):
-            if unit.name in self.equations and unit.name not in self.parents:
-                labels = pd.Series(np.nan, range(len(frame)))
-                if unit.name in frame:
-                    labels = frame[unit.name]
-                elif unit.name in frame.index.names:
-                    labels = frame.index.get_level_values(unit.name)
-                texts = [f"{x:.15g}" if isinstance(x, float) else str(x) for x in labels]
-                codes = pd.Index(unit.levels).get_indexer(texts)
-                found[unit.name] = np.where(codes < 0, len(unit.levels), codes).astype(float)
-        return found
-
     def decoded(self, node: str, values: Values) -> Any:
-        """Return an equation's values as the user knows them; words become a categorical."""
-        import pandas as pd
-
-        if (states := self.states.get(node)) is None:
-            return values
-        if any(isinstance(state, str) for state in states):
-            return pd.Categorical.from_codes(
-                np.nan_to_num(1.0 * values, nan=-1).astype(np.intp), list(states)
-            )
-        if (missing := pd.isna(values)).any():
-            return np.array([*states, np.nan])[np.where(missing, -1, values).astype(np.intp)]
-        return np.array(states)[values.astype(np.intp)]
+        """Return an equation's values as the user knows them."""
+        return decoded(values, self.states.get(node))
 
     def _forced(self, node: str, value: Any) -> Equation:
         return Constant(self.encoded(node, value))
@@ -212,9 +195,11 @@ class CausalModel:
         self, parents: Mapping[str, tuple[str, ...]], equations: Mapping[str, Equation]
     ) -> "CausalModel":
         """Return the model with some nodes changed. Exact models stay of their own kind."""
-        return CausalModel(
+        model = CausalModel(
             {**self.parents, **parents}, {**self.equations, **equations}, self.states
         )
+        model.reader = self.reader
+        return model
 
     def _expected(
         self,

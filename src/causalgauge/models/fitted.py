@@ -1,8 +1,8 @@
 """A causal model whose mechanisms were fitted to a table, once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -43,16 +43,48 @@ class FittedModel(CausalModel):
         )
         self.notes, self.columns, self.source = table.notes, table.describe(), table.source
 
-    def encoded(self, node: str, value: Any) -> Any:
-        column = self.table[node] if node in self.table.names else None
-        return super().encoded(node, column.undated(value) if column else value)
+    @property
+    def batches(self) -> set[str]:
+        """The categories that no column labels."""
+        return {column.name for column in self.table.columns if column.hidden and column.levels}
 
-    def encoded_rows(self, frame: "pd.DataFrame") -> dict[str, Values]:
-        given = super().encoded_rows(frame)
-        for column in (c for c in self.table.columns if c.codes and not c.levels):
-            if (values := given.get(column.name)) is not None:
-                given[column.name] = np.where(np.isin(values, column.codes), np.nan, values)
+    def encoded_rows(self, frame: "pd.DataFrame", nodes: Iterable[str]) -> dict[str, Values]:
+        """Add each row's units, and its likeliest batch if the batches were not labelled."""
+        nodes = list(nodes)
+        given = super().encoded_rows(frame, nodes) | self._unit_codes(frame)
+        for batch in self.batches.intersection(nodes) - given.keys():
+            given[batch] = self._likeliest(batch, given, len(frame))
         return given
+
+    def _unit_codes(self, frame: "pd.DataFrame") -> dict[str, Values]:
+        """Return each row's unit in each grouping that was fitted; a new unit is a typical one."""
+        import pandas as pd
+
+        found = {}
+        for unit in (unit for unit in self.table.groupings if unit.name not in self.parents):
+            labels = pd.Series(np.nan, range(len(frame)))
+            if unit.name in frame:
+                labels = frame[unit.name]
+            elif unit.name in frame.index.names:
+                labels = frame.index.get_level_values(unit.name)
+            texts = [f"{x:.15g}" if isinstance(x, float) else str(x) for x in labels]
+            codes = pd.Index(unit.levels).get_indexer(texts)
+            found[unit.name] = np.where(codes < 0, len(unit.levels), codes).astype(float)
+        return found
+
+    def _likeliest(self, root: str, given: Mapping[str, Values], size: int) -> Floats:
+        """Return each row's likeliest level of a root, given those children that the row has."""
+        levels = np.arange(len(self.states[root]), dtype=float)
+        nats = np.tile(self.mechanisms[root].log_density(levels, [])[:, None], size)
+        told = np.zeros(size, dtype=bool)
+        for child in (node for node in self.parents if root in self.parents[node]):
+            reads = [parent.name for parent in self.mechanisms[child].parents]
+            cells = {n: given.get(n, np.full(size, np.nan)) for n in (child, *reads) if n != root}
+            told |= (rows := ~np.isnan([*cells.values()]).any(axis=0))
+            for level, own in zip(levels, nats, strict=True) if rows.any() else ():
+                inputs = [cells.get(name, np.full(size, level))[rows] for name in reads]
+                own[rows] += self.mechanisms[child].log_density(cells[child][rows], inputs)
+        return np.where(told, nats.argmax(axis=0), np.nan)
 
     def inputs(self, node: str) -> list[Floats]:
         """Return what a node's mechanism reads in each row of the table, units included."""

@@ -1,11 +1,16 @@
-"""Checks of what a user asks of a model: arrows to cut, nodes to query, rows to draw."""
+"""What a user asks of a model, checked and matched to its nodes, and values in their terms."""
 
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.graph import Pair, as_pairs
+from causalgauge.models.equations import Values
+from causalgauge.models.exact.probability_tables import States
 
 
 def cut_parents(
@@ -55,6 +60,30 @@ def by_node(values: Any, nodes: Collection[str], what: str) -> dict[str, Any]:
     """Return a user's dict with its keys in the spelling of the model's nodes."""
     where = f"the model, but {what} names it"
     return {match_name(n, nodes, "node", where): v for n, v in named(values, what).items()}
+
+
+def labels_of(columns: Iterable[Any], nodes: Collection[str]) -> dict[str, Any]:
+    """Return a frame's own label for each node that it has a column of."""
+    labels = {}
+    for label in columns:
+        with suppress(InputError):
+            labels[match_name(label, nodes)] = label
+    return labels
+
+
+def decoded(values: Values, states: States | None) -> Any:
+    """Return the states at these positions, if there are any; words become a categorical."""
+    import pandas as pd
+
+    if states is None:
+        return values
+    if any(isinstance(state, str) for state in states):
+        return pd.Categorical.from_codes(
+            np.nan_to_num(1.0 * values, nan=-1).astype(np.intp), list(states)
+        )
+    if (missing := pd.isna(values)).any():
+        return np.array([*states, np.nan])[np.where(missing, -1, values).astype(np.intp)]
+    return np.array(states)[values.astype(np.intp)]
 
 
 def row_count(n: Any) -> int:

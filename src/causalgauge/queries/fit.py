@@ -13,6 +13,7 @@ from causalgauge.queries.classical.counts import CountsFit
 from causalgauge.queries.classical.least_squares import GaussianFit
 from causalgauge.queries.classical.neighbours import NeighboursFit
 from causalgauge.read.graph import as_graph
+from causalgauge.read.later import LaterRows
 from causalgauge.read.table import require_enough
 from causalgauge.results.arrow_results import ArrowResult, Discovery
 
@@ -41,6 +42,7 @@ def fit_rows(table: Table, graph: Any, workers: Workers, method: str = "auto") -
             notes = (*notes, f"Method '{method}' ignores the rows' units and weights. Use 'auto'.")
     else:
         model = FittedModel(table.canonical(), directed.parents, workers)
+        model.reader = LaterRows.of(model.table)
     model.columns, model.hidden = table.describe(), seen.traits
     model.bidirected, model.unidentified = seen.whole.projected().bidirected, seen.unidentified
     if isinstance(graph, Discovery) and graph.tests:

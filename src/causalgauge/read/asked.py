@@ -1,51 +1,29 @@
 """The rows in question, read as the usual table was and put beneath it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from os import PathLike
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causalgauge.data.errors import InputError, match_name, quoted
-from causalgauge.data.table import DAY, Column, Table
+from causalgauge.data.errors import InputError, match_name
+from causalgauge.data.table import Column, Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.read.later import IN_MEMORY, is_plain, read_like, words_of
 from causalgauge.read.table import origin_of, table_of
-from causalgauge.read.tabular.categories import plain_spelling, scale_order
+from causalgauge.read.tabular.categories import scale_order
 from causalgauge.read.tabular.choices import Choices, among
-from causalgauge.read.tabular.contents import UnusableError, read_contents
 from causalgauge.read.tabular.dates import parse_dates
-from causalgauge.read.tabular.files import read_sheet
-from causalgauge.read.tabular.frames import sheet_of
 from causalgauge.read.tabular.frequencies import expanded
 from causalgauge.read.tabular.interpret import interpret, interpret_column
 from causalgauge.read.tabular.notes import Notes
-from causalgauge.read.tabular.numbers import PLAIN
-from causalgauge.read.tabular.sheet import Instants, Sheet, Words, as_words, filled, label
-from causalgauge.read.tabular.timelines import as_dates, timelines
+from causalgauge.read.tabular.sheet import Instants, Sheet, Words, filled, label
 
-_IN_MEMORY, _ORDER = "the rows", "(row number)"
+_ORDER = "(row number)"
 # Fewer values than this do not show that a column is constant.
 _FEWEST_CONSTANT = 10
-
-
-def asked_sheet(rows: Any) -> Sheet:
-    """Return the cells of a file, a frame or a table, or of one row as a Series or a dict."""
-    if isinstance(rows, Sheet | Table):
-        return rows if isinstance(rows, Sheet) else origin_of(rows).sheet
-    if isinstance(rows, str | PathLike):
-        return read_sheet(rows)
-    if getattr(rows, "ndim", 0) == 1 and getattr(rows, "dtype", None) == np.bool_:
-        raise InputError("Give the rows themselves and not a mask, as in data[mask].")
-    if isinstance(rows, pd.Series):
-        dated = isinstance(rows.name, pd.Timestamp)
-        rows = pd.DataFrame([rows.to_dict()], index=[rows.name] if dated else None)
-    elif isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())):
-        rows = pd.DataFrame([dict(rows)])
-    return sheet_of(rows, _IN_MEMORY)
 
 
 def constants(table: Table, names: Iterable[str]) -> list[Column]:
@@ -55,7 +33,7 @@ def constants(table: Table, names: Iterable[str]) -> list[Column]:
         cells = origin.sheet.columns[name]
         if name in origin.choices.roles or isinstance(cells, Instants):
             continue
-        words = isinstance(cells, Words) and not all(_is_plain(label(e)) for e in cells.entries)
+        words = isinstance(cells, Words) and not all(is_plain(label(e)) for e in cells.entries)
         if filled(cells).sum() < _FEWEST_CONSTANT or (words and getattr(cells, "nested", False)):
             continue
         kind = Choices({name: "category" if words else "continuous"})
@@ -81,7 +59,7 @@ def joined(table: Table, sheet: Sheet, read_from: Table) -> Table:
     columns = tuple(_extended(column, sheet, notes) for column in table.columns)
     groupings = tuple(_extended(column, sheet, notes) for column in table.groupings)
     told = (
-        f"In {_IN_MEMORY} in question: {note[0].lower()}{note[1:]}" for note in notes.sentences()
+        f"In {IN_MEMORY} in question: {note[0].lower()}{note[1:]}" for note in notes.sentences()
     )
     return Table(
         columns,
@@ -112,7 +90,7 @@ def split_by(table: Table, choice: str) -> tuple[Table, Sheet]:
     stated = "=" in choice and not among([choice], sheet.columns)
     name, _, value = choice.rpartition("=") if stated else (choice, "", "")
     name = match_name(name, sheet.columns, where=sheet.source)
-    words = _words(name, sheet, Notes())
+    words = words_of(name, sheet, Notes())
     labels = [label(entry) for entry in words.entries]
     if len(labels) < 2 or (len(labels) > 2 and not stated):
         raise InputError(
@@ -134,7 +112,7 @@ def split_after(table: Table, moment: str) -> tuple[Table, Sheet]:
         raise InputError(f"{table.source}: --after needs a column of times. Name it with --time.")
     name = table.clock.name
     last, doubt = parse_dates([moment], None) if table.clock.dated else (np.array([np.nan]), "")
-    if np.isnan(last[0]) and _is_plain(moment):
+    if np.isnan(last[0]) and is_plain(moment):
         last = np.array([float(moment)])
     if doubt or np.isnan(last[0]):
         like = "a date like 2024-12-31 18:00" if table.clock.dated else "a number"
@@ -147,11 +125,6 @@ def split_after(table: Table, moment: str) -> tuple[Table, Sheet]:
         f"The rows in question are the {counted(int((times > last).sum()), 'row')} after {moment}."
     )
     return _parted(table, times <= last, times > last, note)
-
-
-def _is_plain(text: str) -> bool:
-    """Return whether text is a number as Python reads it, and not a bound such as <38."""
-    return bool(PLAIN["."].fullmatch(text))
 
 
 def _counts(table: Table) -> str | None:
@@ -185,7 +158,7 @@ def _parted(
 def _later(words: Words) -> str:
     """Return the later of two values or, if they have no order, the rarer."""
     labels = [label(entry) for entry in words.entries]
-    if all(map(_is_plain, labels)):
+    if all(map(is_plain, labels)):
         return max(labels, key=float)
     if len({re.sub(r"\d+", "0", text) for text in labels}) == 1:
         return max(labels, key=lambda text: [*map(int, re.findall(r"\d+", text))])
@@ -210,82 +183,7 @@ def _times(sheet: Sheet, table: Table) -> Floats | None:
     return found.values if found and found.dated == clock.dated else None
 
 
-def _words(name: str, sheet: Sheet, notes: Notes) -> Words:
-    cells = _contents(name, sheet, "category", notes)
-    if isinstance(cells, Instants):
-        return as_words(pd.to_datetime(cells.seconds, unit="s").astype(str))
-    return cells if isinstance(cells, Words) else as_words(cells)
-
-
-def _contents(name: str, sheet: Sheet, kind: str, notes: Notes) -> Any:
-    try:
-        return read_contents(name, sheet, kind, notes)
-    except UnusableError as reason:
-        raise InputError(f"{sheet.source}: '{name}' cannot be used: {reason}.") from None
-
-
 def _extended(column: Column, sheet: Sheet, notes: Notes) -> Column:
     column, values = read_like(column, sheet, notes)
     sides = None if column.censored is None else np.pad(column.censored, (0, len(values)))
     return replace(column, values=np.append(column.values, values), censored=sides)
-
-
-def read_like(column: Column, sheet: Sheet, notes: Notes) -> tuple[Column, Floats]:
-    """Return the column with any new levels, and the sheet's cells as values of it."""
-    if (name := min(among([column.name], sheet.columns), default=None)) is None:
-        return column, np.full(len(filled(next(iter(sheet.columns.values())))), np.nan)
-    present, blank = filled(sheet.columns[name]), np.nan if column.ticked is None else 0.0
-    if not present.any():
-        return column, np.full(len(present), blank)
-    if column.levels:
-        column, values = _with_levels(column, _words(name, sheet, notes))
-        return column, np.where(present, values, blank)
-    cells = _contents(name, sheet, "continuous", notes)
-    if isinstance(cells, Words):
-        raise InputError(
-            f"{sheet.source}: column '{name}' holds {quoted(map(label, cells.entries), 3)}, "
-            "where the usual data have numbers. Correct those cells."
-        )
-    if column.since is not None and (times := _dates(column, cells, sheet)) is not None:
-        return column, np.asarray(times - column.since, float) / DAY
-    values = cells.seconds if isinstance(cells, Instants) else cells
-    return column, np.where(np.isin(values, column.codes), np.nan, values)
-
-
-def _dates(column: Column, cells: Floats | Instants, sheet: Sheet) -> Floats | None:
-    """Return in seconds the dates of a column of days, unless the cells are such days already."""
-    if isinstance(cells, Instants):
-        return cells.seconds
-    if len(column.parts) == 1:
-        dates = as_dates(column.name, cells, told=True)
-        return dates.seconds if dates else None
-    names = among(column.parts, sheet.columns)
-    parts = {name: read_contents(name, sheet, None, Notes()) for name in names}
-    lines = (line for line in timelines(parts) if len(line.names) == len(column.parts))
-    return next((line.values for line in lines), None)
-
-
-def _with_levels(column: Column, words: Words) -> tuple[Column, Floats]:
-    """Return the column with any new levels, and the words as its values."""
-    labels, levels = [label(entry) for entry in words.entries], list(column.levels)
-    coded = [_is_plain(text) and float(text) in column.codes for text in labels]
-    plain = [text for text, is_code in zip(labels, coded, strict=True) if not is_code]
-    numeric = all(map(_is_plain, (*plain, *levels)))
-
-    def key(text: str) -> object:
-        return float(text) if numeric else plain_spelling(text)
-
-    if numeric and len(levels) <= 2 and set(map(key, plain)) - set(map(key, levels)):
-        # It had only two values by chance, and is an amount.
-        numbers = np.array([*map(float, levels), np.nan])
-        values = numbers[np.nan_to_num(column.values, nan=-1).astype(int)]
-        amounts = words.spread(np.where(coded, np.nan, [*map(float, labels)]))
-        return Column(column.name, "continuous", values), amounts
-    places = {key(level): place for place, level in enumerate(levels)}
-    places |= {} if column.ticked is None else {key(column.ticked): 1}
-    for text in plain:
-        if key(text) not in places:
-            places[key(text)] = len(levels)
-            levels.append(text)
-    codes = [levels.index(t) if t in levels else places.get(key(t), np.nan) for t in labels]
-    return replace(column, levels=tuple(levels)), words.spread(codes)

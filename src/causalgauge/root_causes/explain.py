@@ -24,7 +24,8 @@ from causalgauge.queries.explanations.readings import (
     shown_level,
     traced,
 )
-from causalgauge.read.asked import asked_sheet, joined, repeated
+from causalgauge.read.asked import joined, repeated
+from causalgauge.read.later import asked_sheet
 from causalgauge.results.explanation import Explanation
 from causalgauge.root_causes.lagged import in_time, series_case
 from causalgauge.root_causes.usual import Structure, Usual, read_usual

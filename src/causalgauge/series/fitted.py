@@ -16,6 +16,7 @@ from causalgauge.queries.cuts import Cuts, PartialDependence
 from causalgauge.queries.estimated.estimator import Estimator
 from causalgauge.queries.estimated.partial_dependence import partial_dependence
 from causalgauge.queries.strength import mark_significant
+from causalgauge.read.later import LaterRows
 from causalgauge.results.arrow import Arrow, Strength
 from causalgauge.results.arrow_results import Strengths
 from causalgauge.series.evidence import Cut, Evidence, in_order_of_lag
@@ -55,7 +56,7 @@ class FittedSeries(SeriesModel, Cuts):
         seed: int,
         workers: Workers,
     ) -> None:
-        self.table = read
+        self.table, self.reader = read, LaterRows.of(table)
         self.model, self.names, self._evidence = self, table.names, evidence
         self.notes, self.columns, self.source = table.notes, table.describe(), table.source
         self.lags, self.tests = evidence.searched.scope.lags, evidence.searched.scope.tests

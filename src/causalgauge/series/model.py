@@ -169,4 +169,6 @@ class SeriesModel(CausalModel):
         self, parents: Mapping[str, tuple[str, ...]], equations: Mapping[str, drawn.Equation]
     ) -> "SeriesModel":
         changed = {**self.parents, **parents}, {**self.equations, **equations}
-        return SeriesModel(*changed, self.states, self._forms)
+        model = SeriesModel(*changed, self.states, self._forms)
+        model.reader = self.reader
+        return model

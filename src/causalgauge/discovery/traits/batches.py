@@ -61,7 +61,7 @@ def with_batch(table: Table) -> tuple[Table, tuple[dict[str, Any], ...]]:
     sizes, first = np.bincount(labels), min(numbers, key=lambda column: column.name)
     order = np.lexsort([np.bincount(labels, np.nan_to_num(first.values)), -sizes])
     levels = tuple(f"batch {number + 1}" for number in range(len(sizes)))
-    column = Column(BATCH, "category", np.argsort(order)[labels].astype(float), levels)
+    column = Column(BATCH, "category", np.argsort(order)[labels].astype(float), levels, hidden=True)
     note = (
         f"The rows fall into {len(sizes)} batches that no column labels, and that differ in "
         f"{quoted(driven)}. They are taken as one more cause, '{BATCH}'."

@@ -12,7 +12,7 @@ import numpy as np
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.knowledge import Knowledge
-from causalgauge.data.table import Column, Table
+from causalgauge.data.table import Column, Reading, Table
 from causalgauge.discovery.traits.batches import with_batch
 from causalgauge.discovery.traits.factor import Factor, correlations, standard_scores
 from causalgauge.discovery.traits.groups import LEAST_RELIABILITY, find_groups
@@ -82,7 +82,8 @@ def with_nodes(
     with one_thread():
         for name, items in traits.items():
             factor, score, errors[name] = _scored([table[item] for item in items])
-            columns[name] = Column(name, "continuous", score)
+            measures = map(_reading, (table[item] for item in items), factor.loadings)
+            columns[name] = Column(name, "continuous", score, hidden=True, readings=tuple(measures))
             general = len(items) > max(len(table.columns) / 2, 5) and len(traits) == 1
             hidden.append(
                 {
@@ -96,7 +97,7 @@ def with_nodes(
         for name in sorted(traits, key=lambda name: np.nanmean(errors[name])):
             others = [column for other, column in sorted(columns.items()) if other != name]
             drawn = _plausible_values(columns[name].values, errors[name], others)
-            columns[name] = Column(name, "continuous", drawn)
+            columns[name] = replace(columns[name], values=drawn)
     aside = table.set_aside | {item: f"a reading of '{name}'" for item, name in readings.items()}
     notes = (*table.notes, *map(_note, hidden), _ERROR_NOTE)
     table = replace(table, columns=tuple(columns.values()), set_aside=aside, notes=notes)
@@ -145,6 +146,10 @@ def _scored(items: Sequence[Column]) -> tuple[Factor, Floats, Floats]:
     error = 1 / np.where(precision > 0, precision, np.nan)
     weights = factor.loadings / (1 - factor.loadings**2)
     return factor, weights @ np.nan_to_num(values) * error, error
+
+
+def _reading(item: Column, loading: float) -> Reading:
+    return Reading(item, float(np.nanmean(item.values)), float(np.nanstd(item.values)), loading)
 
 
 def _plausible_values(score: Floats, error: Floats, others: Sequence[Column]) -> Floats:

@@ -5,15 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from causalgauge.data.errors import InputError, match_name, quoted
+from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.graph import Pair
+from causalgauge.data.table import Reading
 from causalgauge.mechanisms.mechanism import Mechanism
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.equations import Values
+from causalgauge.models.fitted import FittedModel, states_of
 from causalgauge.models.replay import noise_within
-from causalgauge.models.requests import by_node
+from causalgauge.models.requests import by_node, decoded, labels_of
 from causalgauge.numerics.arrays import Floats
 from causalgauge.queries.exact.state_order import state_order
+from causalgauge.read.later import asked_sheet, read_like
+from causalgauge.read.tabular.notes import Notes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,8 +47,13 @@ def counterfactual_rows(
     for node in model.order:
         if any(p in moved and (p, node) not in inert for p in model.parents.get(node, ())):
             moved[node] = None
-    labels = _labels(rows, model)
-    after = [node for node in moved if node in labels and node not in forced]
+    labels = labels_of(rows.columns, model.parents)
+    # A new level is no obstacle in a column that nothing reads.
+    wanted = {*moved, *(parent for node in moved.keys() - forced for parent in model.parents[node])}
+    if isinstance(model, FittedModel) and model.batches & wanted:
+        wanted = set(model.parents)
+    old = model.encoded_rows(rows, [node for node in model.parents if node in wanted])
+    after = [node for node in moved if node in old and node not in forced]
     for cause, effect in model.unidentified:
         if cause in moved and effect in after:
             raise InputError(
@@ -52,13 +61,10 @@ def counterfactual_rows(
                 "a hidden cause. Use effect, which may still find the mean."
             )
     needed = dict.fromkeys(parent for node in after for parent in model.parents[node])
-    if lacking := [node for node in needed if node not in labels]:
+    if lacking := [node for node in needed if node not in old]:
         raise InputError(
-            f"The rows lack {quoted(lacking)}, without which their noise is unknown. Add it or, "
-            "for a hidden trait, `fit` a graph of the table's own columns."
+            f"The rows lack {quoted(lacking)}, without which their noise is unknown. Add it."
         )
-    old = model.encoded_rows(rows[[labels[node] for node in dict.fromkeys((*needed, *after))]])
-    old |= model.unit_codes(rows)
     new = old | {node: _forced(model, node, value, size) for node, value in forced.items()}
     for node in after:
         reads = [parent.name for parent in model.equations[node].parents]
@@ -72,18 +78,26 @@ def counterfactual_rows(
             new[node][known] = _transported(model, node, old[node][known], was, now, rng)
     result = rows.copy()
     for node in (*forced, *after):
-        result[labels.get(node, node)] = model.decoded(node, new[node])
+        # A column that nothing moved stays as the user wrote it.
+        if node not in old or not pd.Series(new[node]).equals(pd.Series(old[node])):
+            result[labels.get(node, node)] = model.decoded(node, new[node])
+    for trait in (node for node in (*forced, *after) if node in old):
+        for reading in model.table[trait].readings if isinstance(model, FittedModel) else ():
+            _move(result, reading, new[trait] - old[trait], rng)
     return result
 
 
-def _labels(rows: "pd.DataFrame", model: CausalModel) -> dict[str, Any]:
-    labels = {}
-    for label in rows.columns:
-        try:
-            labels[match_name(label, model.parents)] = label
-        except InputError:
-            continue
-    return labels
+def _move(rows: "pd.DataFrame", reading: Reading, change: Floats, rng: np.random.Generator) -> None:
+    """Move a trait's reading with it. On a scale, the mean move is kept by rounding at random."""
+    column = reading.column
+    if (label := labels_of(rows.columns, [column.name]).get(column.name)) is None:
+        return
+    values = read_like(column, asked_sheet(rows[[label]].reset_index(drop=True)), Notes())[1]
+    values = values + reading.loading * reading.deviation * change
+    if column.kind != "continuous":
+        ends = np.nanmin(column.values), np.nanmax(column.values)
+        values = np.floor(values + rng.random(len(values))).clip(*ends)
+    rows[label] = decoded(values, states_of([column]).get(column.name))
 
 
 def _forced(model: CausalModel, node: str, value: Any, size: int) -> Values:
@@ -96,7 +110,7 @@ def _forced(model: CausalModel, node: str, value: Any, size: int) -> Values:
         )
     import pandas as pd
 
-    return model.encoded_rows(pd.DataFrame({node: list(value)}))[node]
+    return model.encoded_rows(pd.DataFrame({node: list(value)}), [node])[node]
 
 
 def _transported(
