@@ -43,6 +43,21 @@ def test_interrupted_series_allows_for_trend_season_and_memory():
     assert (back.low, back.steps[3].low) == (-found[0].high, -found[0].steps[3].high)
 
 
+def test_a_trend_whose_slope_wanders_is_no_effect_of_a_switch():
+    month, found = np.arange(120), []
+    for seed in range(20):
+        slope, noise = np.random.default_rng(seed).normal(size=(2, 120))
+        data = {"month": month, "law": month >= 90, "y": slope.cumsum().cumsum() + noise}
+        found.append(cg.effect(data, "law", "y", time="month"))
+    assert sum(each.low < 0 < each.high for each in found) >= 18
+
+
+def test_a_cause_that_changes_only_where_the_outcome_is_missing_gets_no_number():
+    data = pd.DataFrame(law(0, -4))
+    found = cg.effect(data.assign(y=data.y.mask(data.law)), "law", "y", time="month", adjust=[])
+    assert found.estimate is None and "never changes" in found.reason
+
+
 def panel(seed, starts, slope=0.0):
     rng, units = np.random.default_rng(seed), len(starts)
     unit, year = np.arange(units).repeat(12), np.tile(np.arange(12), units)

@@ -64,7 +64,8 @@ def solve_moments(
 
     With the regressors as their own instruments this is least squares.
     """
-    scale = np.sqrt(np.vecdot(regressors, regressors))[:, None] + 1e-300
+    scale = np.sqrt(np.vecdot(regressors, regressors))[:, None]
+    scale[scale == 0] = np.inf
     weighted = instruments * weights / scale
     response = np.linalg.pinv(weighted @ (regressors / scale).T, 1e-11) @ weighted / scale
     coefficients = response @ y

@@ -88,6 +88,8 @@ def fitted_response(
             if term.name in place:
                 at = (term.lag, place[target], place[term.name])
                 slopes[at], influence[at] = slope, own
+    if not any(own.any() for (*_, source), own in influence.items() if source == place[cause]):
+        raise NotEstimable(f"'{cause}' never changes in the steps that have its effects")
     weights = np.zeros((max(at[0] for at in slopes) + 1, len(place), len(place)))
     weights[tuple(np.transpose(list(slopes)))] = list(slopes.values())
     curve = response_curve(weights, values[1] - values[0], 0.0, influence, timeline)

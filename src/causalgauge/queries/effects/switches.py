@@ -1,6 +1,6 @@
 """A cause that comes on at a date and stays on: in one series, or in some units of a panel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
@@ -21,6 +21,8 @@ _MOST_STEPS = 24
 _MOST_POINTS, _FEWEST_SPARE = 250, 4
 # The guesses at an error's memory from step to step, and the share of it that has any.
 _ERRORS = tuple(product((0, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 0.999), (0.2, 0.5, 0.8, 0.95, 1)))
+# The guesses at the variance that a wandering slope adds, with their prior weights.
+_BENDS = {0.0: 3, 30.0: 1, 3e3: 1, 3e5: 1}
 # With fewer switching units than this, their noise is judged by that of the others.
 _FEW_UNITS = 5
 
@@ -68,8 +70,8 @@ def interrupted_series(switch: Switch, y: Floats, controls: Floats) -> Curve:
     """Return the outcome after the switch, less its forecast from the time before.
 
     The forecast is a line and the (features, rows) `controls`, with errors that are partly fresh
-    and partly a wandering level. It is averaged over how much wanders and how slowly, by each
-    guess's restricted likelihood. Units that all switch together are averaged into one series.
+    and partly a wandering level and slope. It is averaged over how much wanders and how slowly, by
+    each guess's restricted likelihood. Units that all switch together are averaged into one series.
     """
     since = switch.time - switch.time[switch.on].min()
     width = -(-int(np.abs(since).max()) // _MOST_POINTS) or 1
@@ -83,10 +85,10 @@ def interrupted_series(switch: Switch, y: Floats, controls: Floats) -> Curve:
     if (spare := int((~on).sum()) - len(features)) < _FEWEST_SPARE:
         raise NotEstimable(f"the time before the switch has only {counted((~on).sum(), 'step')}")
     steps, targets = Switch(0 * times, times, on, totals.astype(float)).targets(on)
-    apart, guesses = np.abs(times[:, None] - times), []
-    for memory, share in _ERRORS:
-        covariance = share * memory**apart + (1 - share) * np.eye(len(y))
-        guesses.append(_forecast_gaps(y - y.mean(), features, covariance, ~on, targets))
+    guesses = []
+    for prior, covariance in _error_models(times):
+        likelihood, *forecast = _forecast_gaps(y - y.mean(), features, covariance, ~on, targets)
+        guesses.append((likelihood + np.log(prior), *forecast))
     evidence, gaps, variances = map(np.array, zip(*guesses, strict=True))
     effects = (chances := softmax(evidence)) @ gaps
     errors = np.sqrt(chances @ (variances + (gaps - effects) ** 2))
@@ -97,6 +99,17 @@ def interrupted_series(switch: Switch, y: Floats, controls: Floats) -> Curve:
     )
     found = _curve(targets[0] @ y, effects, errors, spare, steps * width)
     return replace(found, notes=(note,), rows=len(switch.on))
+
+
+def _error_models(times: Ints) -> Iterator[tuple[float, Floats]]:
+    """Yield each guess's prior weight and covariance, as of a local linear trend (Harvey 1989)."""
+    apart, passed = np.abs(times[:, None] - times), 1 - times / times[0]
+    first, last = np.minimum.outer(passed, passed), np.maximum.outer(passed, passed)
+    # An integrated random walk, whose variance reaches 1 at the switch.
+    bending = first**2 * (3 * last - first) / 2
+    for memory, share in _ERRORS:
+        level = share * memory**apart + (1 - share) * np.eye(len(times))
+        yield from ((prior, level + size * bending) for size, prior in _BENDS.items())
 
 
 def _forecast_gaps(
