@@ -145,3 +145,25 @@ def test_intrinsic_influence_splits_an_interaction_evenly():
     data = {"a": a, "b": b, "y": a * b + noise * np.random.default_rng(1).normal(size=2000)}
     shares = intrinsic_influence(cg.fit(data, [("a", "y"), ("b", "y")]), "y")
     assert shares == pytest.approx({"a": 0.25, "b": 0.25, "y": 0.5}, abs=0.04)
+
+
+def unchanged(kind, seed):
+    """Return 600 rows of one system, in which y follows x."""
+    rng = np.random.default_rng(seed)
+    x, noise = rng.normal(size=(2, 600))
+    if kind == "four rows a unit":
+        unit = np.tile(np.arange(150), 4)
+        return pd.DataFrame({"unit": unit, "x": x, "y": x + 3 * rng.normal(size=150)[unit] + noise})
+    if kind == "outcome known where x is high":
+        return pd.DataFrame({"x": x, "y": np.where(x > 0, x + noise, np.nan)})
+    return pd.DataFrame({"x": x, "y": x + noise * np.where(np.arange(600) % 75 == 0, 300, 1)})
+
+
+@pytest.mark.parametrize(
+    "kind", ["four rows a unit", "outcome known where x is high", "wild cells"]
+)
+def test_later_rows_of_the_same_system_have_no_root_cause(kind):
+    tables = [unchanged(kind, seed) for seed in range(6)]
+    options = {"graph": [("x", "y")], "group": "unit" if "unit" in tables[0] else None}
+    found = [cg.explain(data[:450], data[450:], "y", **options) for data in tables]
+    assert sum(bool(one.root_causes) for one in found) <= 1

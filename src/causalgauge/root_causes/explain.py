@@ -119,7 +119,10 @@ def _side_by_side(usual: Usual, both: Table, outcome: str) -> tuple[Table, Bools
         )
     if blank.any() and not usual.is_series:
         note = f"Left out {counted(int(blank.sum()), 'row')} in question without the outcome."
-        both, asked = replace(both.take(~blank), notes=(*both.notes, note)), asked[~blank]
+        # Rows that have the outcome may differ from the rest, so the usual ones need it too.
+        kept = ~np.isnan(both[outcome].values)
+        usual = replace(usual, table=usual.table.take(kept[~asked]))
+        both, asked = replace(both.take(kept), notes=(*both.notes, note)), asked[kept]
     return both, asked, usual
 
 

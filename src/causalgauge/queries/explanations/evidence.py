@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 
 from causalgauge.data.graph import Parent
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
-from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats, Ints, fixed_generator
 from causalgauge.queries.explanations.case import Case
 from causalgauge.queries.explanations.extension import Extension, tail
-from causalgauge.queries.explanations.noise import OwnNoise
+from causalgauge.queries.explanations.noise import FARTHEST, OwnNoise
 
 # Fitted tails are too thin for real noise, and more so on few usual rows or for the worst of many.
 _LEAST_FREEDOM, _MOST_FREEDOM, _ROWS_A_FREEDOM = 8, 30, 30
@@ -22,6 +22,8 @@ _FILLING_ERROR = 0.25
 _FORMULA_ERROR = 0.01
 # A series' noise is gauged on so many steps, by the share that one deviation should hold.
 _RECENT_STEPS, _WITHIN_ONE = 24, 0.68
+# The share of the noise's variance that a fit is taken to have absorbed, at most.
+_MOST_OPTIMISM = 0.5
 # Each usual row is matched about this often.
 _MATCHES = 4
 # A change is named by the plainest test that shows it at this level.
@@ -73,11 +75,18 @@ def evidence_of(case: Case, name: str, noise: OwnNoise, inputs: Floats) -> Evide
     each = noise.p_values(_LEAST_FREEDOM if case.is_shift else freedom, blur)[rows]
     if extension.has_levels:
         each = np.minimum(each, _rarity(case, name, noise, inputs, rows))
+    elif case.is_shift:
+        each = np.maximum(each, _precedents(noise, case.usual[complete[case.usual]], rows))
     worst = rows[each.argmin()]
     tests = [(each.min() * len(rows), "higher" if noise.surprise[worst] > 0 else "lower")]
     readable = complete & (np.linalg.norm(noise.strain, axis=0) < _MOST_STRAIN)
     if not exact and min((readable & case.asked).sum(), readable[case.usual].sum()) > 1:
-        tests = _two_sample_tests(case, name, noise, inputs, readable) + tests
+        found = _two_sample_tests(case, name, noise, inputs, readable)
+        if min(found)[0] < _TELLING:
+            # The allowance is rough, so it may only weaken the evidence.
+            fair = replace(noise, score=noise.score * _without_optimism(case, noise, inputs))
+            found = max(found, _two_sample_tests(case, name, fair, inputs, readable), key=min)
+        tests = found + tests
     p_value = min(min(tests)[0] * len(tests), 1.0)
     change = next(word for p, word in tests if p <= max(min(tests)[0], _PLAIN))
     change = "mix" if extension.has_levels else change if case.is_shift else tests[-1][1]
@@ -96,6 +105,25 @@ def _turbulence(case: Case, noise: OwnNoise, complete: Bools) -> float:
     ticks = case.timeline.ticks
     nearest = usual[np.argsort(np.abs(ticks[usual] - ticks[case.asked].min()))[:_RECENT_STEPS]]
     return float(np.sqrt(max(np.quantile(noise.surprise[nearest] ** 2, _WITHIN_ONE) - 1, 0)))
+
+
+def _precedents(noise: OwnNoise, usual: Ints, rows: Ints) -> Floats:
+    """Return the share of the usual rows whose residual is as large as each of these rows'."""
+    seen = np.sort(np.abs(noise.surprise[usual]))
+    return (len(seen) - seen.searchsorted(np.abs(noise.surprise[rows]))) / max(len(seen), 1)
+
+
+def _without_optimism(case: Case, noise: OwnNoise, inputs: Floats) -> Floats:
+    """Return the factors that give fitted rows and new ones the same spread of scores.
+
+    The fit's own variance is missing from the first and added to the second.
+    """
+    extension = noise.extension
+    y, inside = noise.observed - extension.line(inputs), extension.inside(inputs)
+    fits = extension.mechanism, extension.mechanism.perturbed(fixed_generator())
+    first, second = (fit.noise(y, inside).clip(-FARTHEST, FARTHEST).mean(axis=0) for fit in fits)
+    own = min(np.mean((first - second)[case.usual] ** 2), _MOST_OPTIMISM)
+    return np.where(case.asked, 1 + own, 1 - own) ** -0.5
 
 
 def _rarity(case: Case, name: str, noise: OwnNoise, inputs: Floats, rows: Ints) -> Floats:
