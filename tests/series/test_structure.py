@@ -238,3 +238,14 @@ def test_numbers_written_as_text_stay_in_a_table_with_counts():
     prices = [f"${price}.50" for price in range(100, 400, 10)]
     table = as_table({"price": prices, "sold": [0, 1] * 15, "seen": [3, 4, 5] * 10}, counts="seen")
     assert table["price"].values[0] == 100.5
+
+
+@pytest.mark.parametrize("name", ["subject", "v3"])
+def test_a_measurement_of_each_unit_does_not_hide_the_units(name):
+    unit, frame = clustered()
+    frame[name], frame["height"] = (
+        [f"S{k}" for k in unit],
+        np.random.default_rng(1).random(60)[unit],
+    )
+    assert units(frame) == [(name, 60)]
+    assert settled(frame).names == ("x", "y", "height")

@@ -98,9 +98,9 @@ class Table:
     `groupings` in which units, finest first; neither is among `columns`. Nothing causes the
     `exogenous` columns, such as the wave of a panel. `weights` are survey weights. A `counted`
     table was expanded from frequencies. `labels` are the columns, used or not, that may prove to
-    name units, and `serial` is None until the rows' relations are decided. `origin` lets the reader
-    decide afresh under other options; a table that is derived from this one or pickled does not
-    carry it.
+    name units, as `identifiers` are likely to. `serial` is None until the rows' relations are
+    decided. `origin` lets the reader decide afresh under other options; a table that is derived
+    from this one or pickled does not carry it.
     """
 
     columns: tuple[Column, ...]
@@ -114,6 +114,7 @@ class Table:
     exogenous: tuple[str, ...] = ()
     counted: bool = False
     labels: tuple[Column, ...] = ()
+    identifiers: frozenset[str] = frozenset()
     serial: bool | None = None
     origin: object = field(default=None, init=False)
 

@@ -86,7 +86,7 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
     columns = _variables({n: c for n, c in rest.items() if n not in aside}, sheet, choices, notes)
     aside |= {column.name: why for column in columns if (why := _uninformative(column))}
     aside |= _second_labels([c for c in columns if c.name not in choices.variables], groupings)
-    totals = []
+    totals, relabelled = [], set[str]()
     for relation, spare in find_redundant(
         [c for c in columns if c.name not in aside], choices.variables
     ):
@@ -95,6 +95,7 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
         else:
             aside[spare] = relation.reason(spare)
             totals += [spare] if relation.total else []
+            relabelled |= {spare} if relation.relabels else set()
     used = [with_rare_levels_private(within_limit(c)) for c in columns if c.name not in aside]
     _note_columns(used, choices, notes)
     for name in (name for name in sheet.columns if name in aside):
@@ -108,7 +109,13 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
         {name: why for name in sheet.columns if (why := roles.get(name) or aside.get(name))},
         Clock(line.names[0], line.values, line.dated) if line else _countdown(rest, unmeasured),
         tuple(groupings),
-        labels=_labels(used, {name: rest[name] for name in unmeasured}, choices),
+        # A measurement that differs for every unit splits the rows as the units' names do.
+        labels=_labels(
+            [*used, *(column for column in columns if column.name in relabelled)],
+            {name: rest[name] for name in unmeasured},
+            choices,
+        ),
+        identifiers=frozenset(unmeasured),
     )
 
 
@@ -153,9 +160,11 @@ def _read_column(name: str, sheet: Sheet, choices: Choices, notes: Notes) -> Cel
     return cells
 
 
-def _labels(used: list[Column], unused: dict[str, Cells], choices: Choices) -> tuple[Column, ...]:
+def _labels(
+    columns: list[Column], unused: dict[str, Cells], choices: Choices
+) -> tuple[Column, ...]:
     """Return the columns that could name units: words, whole numbers, and keys that repeat."""
-    labels = [c for c in used if c.name not in choices.variables and is_whole(c.values)]
+    labels = [c for c in columns if c.name not in choices.variables and is_whole(c.values)]
     for name, cells in unused.items():
         if not isinstance(cells, Instants):
             values = cells.codes if isinstance(cells, Words) else cells

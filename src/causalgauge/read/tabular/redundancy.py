@@ -33,6 +33,7 @@ class Relation:
     names: tuple[str, ...]
     how: str
     total: bool = False
+    relabels: bool = False
 
     def reason(self, name: str) -> str:
         """Return why this member adds nothing to the others."""
@@ -93,7 +94,7 @@ def _relabellings(active: dict[str, Column]) -> Iterator[Relation]:
         key = hash(codes.tobytes())
         twin = seen.setdefault(key, column)
         if twin is not column and "category" in (twin.kind, column.kind):
-            yield Relation(_spare_first((twin, column)), "a relabelling of")
+            yield Relation(_spare_first((twin, column)), "a relabelling of", relabels=True)
             seen[key] = active.get(twin.name, column)
 
 

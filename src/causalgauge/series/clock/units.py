@@ -45,6 +45,14 @@ def find_units(table: Table) -> list[Column]:
     labels = {candidate.column.name for candidate in candidates if candidate.named}
     scores = {name: values for name, values in scores.items() if name not in labels}
     passed = [(nats, c) for c in candidates if (nats := _evidence(c, scores, table.columns)) > 0]
+    # Of two names for the same units, the one that is still a variable stops being one.
+    used = [c.clusters for _, c in passed if c.column.name in table.names]
+    known = {*table.names, *table.identifiers}
+    passed = [
+        (nats, c)
+        for nats, c in passed
+        if c.column.name in known or not any(_are_same(c.clusters, other) for other in used)
+    ]
     if not passed:
         return []
     first = max(passed, key=lambda pair: (pair[1].named, pair[0]))[1]
@@ -73,12 +81,16 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
     sizes = np.bincount(clusters.cluster)
     if not named and (sizes.mean() < 1.8 or sizes.max() > 0.3 * len(clusters)):
         return None
-    named |= column.name in table.set_aside
+    named |= column.name in table.identifiers
     many, numbered = clusters.units > KEPT_LEVELS, column.kind != "category"
     numbered &= not (named and many)
     if numbered and not _is_numbering(column, clusters, table):
         return None
     return Candidate(column, clusters, named, numbered)
+
+
+def _are_same(first: Clusters, second: Clusters) -> bool:
+    return first.units == second.units == first.cells(second).units
 
 
 def _is_numbering(column: Column, clusters: Clusters, table: Table) -> bool:
