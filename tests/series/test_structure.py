@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import causalgauge as cg
 from causalgauge.data.rows import Clusters
@@ -249,3 +250,16 @@ def test_a_measurement_of_each_unit_does_not_hide_the_units(name):
     )
     assert units(frame) == [(name, 60)]
     assert settled(frame).names == ("x", "y", "height")
+
+
+@pytest.mark.parametrize(("firms", "years"), [(60, 10), (200, 6)])
+def test_memory_within_a_panels_units_makes_no_link(firms, years):
+    firm, year = np.divmod(np.arange(firms * years), years)
+    found = []
+    for seed in range(4):
+        shocks = np.random.default_rng(seed).normal(size=(4, firms, years + 30))
+        a, b, c, d = lfilter([1], [1, -0.9], shocks)[..., 30:].reshape(4, -1)
+        data = {"firm": firm, "year": 2000 + year, "a": a, "b": b + 0.6 * a, "c": c, "d": d}
+        found += ["".join(sorted((x.cause, x.effect))) for x in cg.discover(data).arrows]
+    # One table in twenty may have a false link.
+    assert found.count("ab") == 4 and len(found) <= 5

@@ -48,7 +48,7 @@ def clustered_p_value(seen: Observations) -> float:
     """Return the p-value of independence within the units, or between them for a unit's trait."""
     problem = _problem(seen, 0, False)
     ends = [problem.table.names.index(name) for name in (seen.x.name, seen.y.name)]
-    for (design, places, own), _ in problem.levels:
+    for (design, places, own, _), _ in problem.levels:
         if set(ends) <= set(places) and own.intersection(ends):
             x, y = map(places.index, ends)
             return p_value(design, x, y, set(range(len(places))) - {x, y})

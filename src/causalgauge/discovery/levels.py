@@ -9,17 +9,22 @@ import numpy as np
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table
+from causalgauge.discovery.prior import SURE
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.within import WithinDesign
 from causalgauge.numerics.arrays import Floats, Ints
 
 
 class Level(NamedTuple):
-    """The design of the columns at some `places`. Links count here if an end is among `own`."""
+    """The design of the columns at some `places`. Links count here if an end is among `own`.
+
+    The score is `sure` of a link that earns so many times its cost.
+    """
 
     design: Design
     places: list[int]
     own: frozenset[int]
+    sure: float = SURE
 
 
 def levels(table: Table) -> Iterator[Level]:
@@ -37,7 +42,10 @@ def levels(table: Table) -> Iterator[Level]:
     if len(varying) > 1 and len(rows) - units[0].max() > FEWEST_ROWS:
         codes = [grouping.values for grouping in groupings]
         within = WithinDesign([columns[k] for k in varying], rows, codes)
-        yield Level(within, varying, frozenset(varying))
+        # A panel's rows have memory, which the score ignores and the clustered test allows for.
+        # That test is weak on few units, so it gets more say as they grow in number.
+        sure = max(SURE, rows.units / 2) if waves else SURE
+        yield Level(within, varying, frozenset(varying), sure)
     for depth, unit in enumerate(units):
         coarser = set().union(*constant[depth + 1 :])
         if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_ROWS:

@@ -17,6 +17,7 @@ FAMILY_LEVEL = 0.05
 # No model is exact, and with enough rows any column would earn its place by patching the model of
 # another. So an edge must earn at least this many nats a row.
 FLOOR = 0.002
+SURE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +26,16 @@ class GraphPrior:
 
     `allowed` arrows may be added at a `cost`. `linked` pairs are always joined, in whichever
     direction the order of the columns gives, and `before` binds that order. An edge must earn
-    `floor` nats a row, however many rows there are. With `use_names`, the columns' names have a
-    say in the directions. The `outcome` is likely an effect, and its weak links matter.
+    `floor` nats a row, however many rows there are, and needs no test to confirm it once it earns
+    `sure` times its cost. With `use_names`, the columns' names have a say in the directions. The
+    `outcome` is likely an effect, and its weak links matter.
     """
 
     allowed: Bools
     linked: Bools
     before: Bools
     floor: float = FLOOR
+    sure: float = SURE
     use_names: bool = True
     outcome: str | None = None
 

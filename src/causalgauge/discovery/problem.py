@@ -141,8 +141,10 @@ class Problem:
         if not self.table.groupings:
             places = list(range(len(self.table.columns)))
             return [(Level(self.score.design, places, frozenset(places)), self.score)]
-        found = levels(self.table)
-        return [(level, Score(level.design, self.prior.among(level.places))) for level in found]
+        return [
+            (level, Score(level.design, replace(self.prior.among(level.places), sure=level.sure)))
+            for level in levels(self.table)
+        ]
 
     def arrow(self, cause: int, effect: int, **fields: Any) -> Arrow:
         """Return the row of an edge between two column positions."""

@@ -37,19 +37,22 @@ def skeletons(problem: Problem) -> list[Skeleton]:
 
 def _edges(problem: Problem) -> list[Edge]:
     """Return the links that the search finds, by their places in the table."""
-    return [
+    edges = (
         (places[link.cause], places[link.effect])
-        for ((_, places, own), _), skeleton in zip(problem.levels, skeletons(problem), strict=True)
+        for ((_, places, own, _), _), skeleton in zip(
+            problem.levels, skeletons(problem), strict=True
+        )
         for link in skeleton.links
         if own & {places[link.cause], places[link.effect]}
-    ]
+    )
+    return list({frozenset(edge): edge for edge in edges}.values())
 
 
 def survey(problem: Problem, found: Sequence[Skeleton]) -> Survey:
     """Return the links of these skeletons by their places in the table, each at its own level."""
     marginals = column_measures(problem.score.design, problem.table.groupings, problem.readings)
     evidence, contradicted = [], []
-    for ((_, places, own), score), skeleton in zip(problem.levels, found, strict=True):
+    for ((_, places, own, _), score), skeleton in zip(problem.levels, found, strict=True):
         for each in gather(score, skeleton.links, [marginals[place] for place in places]):
             cause, effect = places[each.link.cause], places[each.link.effect]
             if own & {cause, effect}:

@@ -91,7 +91,9 @@ class Selection:
         for _, parent in gains:
             others = parents - {parent}
             gain = score.gain(target, others, parent)
-            doubtful = formula or gain < 2 * score.prior.cost(parent, target, design.size)
+            doubtful = formula or gain < score.prior.sure * score.prior.cost(
+                parent, target, design.size
+            )
             if gain <= 0 or (doubtful and p_value(design, parent, target, others) > level):
                 parents = others
         return parents
