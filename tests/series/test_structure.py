@@ -263,3 +263,43 @@ def test_memory_within_a_panels_units_makes_no_link(firms, years):
         found += ["".join(sorted((x.cause, x.effect))) for x in cg.discover(data).arrows]
     # One table in twenty may have a false link.
     assert found.count("ab") == 4 and len(found) <= 5
+
+
+def school_table():
+    """Return 80 schools of 6 pupils, in which a school's funds raise its pupils' marks."""
+    rng, school = np.random.default_rng(0), np.arange(480) // 6
+    funds, hours = rng.normal(size=80).round(1)[school], rng.normal(size=480)
+    marks = funds + hours + 0.5 * rng.normal(size=80)[school] + rng.normal(size=480)
+    names = [f"S{k}" for k in school]
+    return pd.DataFrame({"school": names, "funds": funds, "hours": hours, "marks": marks})
+
+
+def linked(result):
+    return {frozenset((arrow.cause, arrow.effect)) for arrow in result.arrows}
+
+
+@pytest.mark.parametrize("group", [None, "school"])
+def test_rows_without_a_unit_do_not_hide_the_links_between_units(group):
+    frame = school_table()
+    blank = frame.assign(school=frame.school.mask(frame.index % 40 == 7))
+    found = cg.analyze(blank, group=group)
+    assert linked(found) == linked(cg.discover(frame)) and len(found.arrows) == 2
+    assert "Each of the 12 rows without a 'school' is its own group." in found.notes
+    assert found.to_frame().equals(cg.analyze(shuffled(blank), group=group).to_frame())
+
+
+def test_rows_without_a_unit_leave_a_panel_a_panel():
+    frame = school_table().assign(year=2000 + np.arange(480) % 6)
+    assert settled(frame.assign(school=frame.school.mask(frame.index % 24 < 1))).exogenous == (
+        "year",
+    )
+
+
+@pytest.mark.parametrize("kind", ["walks", "totals"])
+def test_missing_cells_leave_a_series_a_series(kind):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        steps = rng.normal(size=(1500, 4)) + rng.normal(size=(1500, 1))
+        steps = steps if kind == "walks" else 1 + 0.1 * steps[:40]
+        frame = pd.DataFrame(steps.cumsum(axis=0)).add_prefix("v")
+        assert settled(frame.mask(rng.random(frame.shape) < 0.05)).serial

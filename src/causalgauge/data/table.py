@@ -18,6 +18,8 @@ Kind = Literal["continuous", "count", "ordinal", "category"]
 
 UNIT_ROLE = "the unit that each row is from"
 
+NO_LABEL = "(missing)"
+
 DAY = 86_400.0  # seconds
 
 
@@ -67,11 +69,11 @@ class Reading:
 def as_units(column: Column) -> Column:
     """Return a column as labels of units, with codes from 0 and without gaps.
 
-    The rows that have no label are one more unit.
+    The rows that have no label are one more unit, the last, until the rows' relations are settled.
     """
     values, codes = np.unique(column.values, return_inverse=True)
     levels = (
-        "(missing)" if np.isnan(v) else column.levels[int(v)] if column.levels else f"{v:.15g}"
+        NO_LABEL if np.isnan(v) else column.levels[int(v)] if column.levels else f"{v:.15g}"
         for v in values.tolist()
     )
     return Column(column.name, "category", codes.astype(float), tuple(levels))
@@ -227,7 +229,7 @@ class Table:
             return table
         sides = [c.censored.astype(float) for c in columns if c.censored is not None]
         sides += [] if self.weights is None else [self.weights]
-        rows = _sorted_rows([*sides, *(c.values for c in (*self.groupings, *columns))])
+        rows = sorted_rows([*sides, *(c.values for c in (*self.groupings, *columns))])
         return table.take(rows[np.random.default_rng(0).permutation(len(rows))])
 
     def _summary(self) -> Grid:
@@ -247,7 +249,7 @@ def _extent(column: Column) -> str:
     return f"{present.min():.7g} to {present.max():.7g}" if present.size else ""
 
 
-def _sorted_rows(keys: list[Floats]) -> Ints:
+def sorted_rows(keys: list[Floats]) -> Ints:
     """Return the order of np.lexsort, sorting by the other keys only where the last has ties."""
     if not keys or not len(keys[0]):
         return np.arange(0)

@@ -119,9 +119,13 @@ def _coincidences(times: Floats, groups: np.ndarray | None) -> tuple[int, float]
 
 
 def is_once_in_each(times: Floats, groups: np.ndarray) -> bool:
-    """Return whether times repeat within these groups far less than they would by chance."""
-    sizes = np.bincount(groups + 1)
-    by_chance = _coincidences(times, None)[1] * (sizes @ (sizes - 1.0)) / len(groups) ** 2
+    """Return whether times repeat within these groups far less than they would by chance.
+
+    A negative group is none.
+    """
+    times, groups = times[groups >= 0], groups[groups >= 0]
+    sizes = np.bincount(groups)
+    by_chance = _coincidences(times, None)[1] * (sizes @ (sizes - 1.0)) / max(len(groups), 1) ** 2
     return bool(by_chance >= _TELLING and _coincidences(times, groups)[1] <= by_chance / 20)
 
 

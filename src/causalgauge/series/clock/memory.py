@@ -87,7 +87,8 @@ class Memory:
             for steps in (np.diff(c.values) for c in columns if has_time_name(c.name))
         ]
         columns = [columns[k] for k in np.flatnonzero(varying)]
-        scores = standardised((scores * known)[varying].T).T
+        scores = np.where(known, scores, np.nan)[varying]
+        scores = standardised(np.reshape([*map(_filled, scores)], scores.shape).T).T
         return cls(columns, scores, timeline, keyed, arranged, float(max(ticks, default=0)))
 
     @property
@@ -233,6 +234,25 @@ class Memory:
         cause, effect = np.unravel_index(excess.argmax(), excess.shape)
         sure = len(later) * max(excess.max(), 0) ** 2 / 2 > price(1, _LEVEL / excess.size)
         return (self.names[cause], self.names[effect]) if sure else None
+
+
+def _bridged(values: Floats) -> Floats:
+    """Return the values with a straight line through each gap."""
+    if (known := ~np.isnan(values)).all() or not known.any():
+        return values
+    return np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])
+
+
+def _filled(scores: Floats) -> Floats:
+    """Return scores whose gaps follow their neighbours as far as the column has memory.
+
+    A gap at the mean would be a spike in a slow series, and a bridged one memory where none is.
+    """
+    if (known := ~np.isnan(scores)).all():
+        return scores
+    pairs = np.array([scores[1:], scores[:-1]])[:, known[1:] & known[:-1]]
+    memory = 2 * pairs[0] @ pairs[1] / (np.sum(pairs**2) + 1e-9)
+    return np.where(known, scores, max(memory, 0) ** 2 * _bridged(scores))
 
 
 def _covariance(signals: Floats) -> Floats:

@@ -56,12 +56,13 @@ def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
 
 def has_running_totals(columns: Sequence[Floats]) -> bool:
     """Return whether columns rise as no sorting makes them: steadily, or by unrelated steps."""
+    present = [own for c in columns if len(own := c[~np.isnan(c)]) > max(len(c) / 2, 3)]
     rising = [
         column
         for column in columns
         if (steps := np.diff(column)).min() > 0 and steps.std() > 1e-3 * steps.mean()
     ]
-    return any(map(_moves_steadily, columns)) or (len(rising) > 1 and not _follows(*rising[:2]))
+    return any(map(_moves_steadily, present)) or (len(rising) > 1 and not _follows(*rising[:2]))
 
 
 def _moves_steadily(values: Floats) -> bool:

@@ -25,6 +25,7 @@ from causalgauge.series.clock.repeats import distinct_rows, repeated_together
 from causalgauge.series.clock.runs import is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
 from causalgauge.series.clock.units import between_nats, find_units, find_wave
+from causalgauge.series.clock.unlabelled import with_lone_units, without_unlabelled
 from causalgauge.series.lags.scope import check_lags, is_long_enough
 from causalgauge.series.stationarity.deterministic import is_deterministic
 from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
@@ -95,6 +96,7 @@ def _with_units(table: Table) -> Table:
 
 def _recordings(table: Table, units: Table) -> Table:
     """Return the table as a series would be: with those of its units that have rows in order."""
+    table, units = without_unlabelled(table), without_unlabelled(units)
     if units.group is None and table.clock is None and table.related is None:
         # Units that the user keeps as a column, or that are few, still end each other's series.
         stacked = next((column for column in table.columns if _stacks_waves(column, table)), None)
@@ -198,8 +200,8 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     """Return a table that is no series with its groupings and waves, and the verdict on it."""
     if table.group is None:
         return _without_labels(table)
-    clock = table.clock
-    wave = find_wave(table.columns, Clusters.of(table.group.values))
+    table, clock = with_lone_units(table), table.clock
+    wave = find_wave(table.columns, Clusters.of(table.groupings[0].values))
     if clock and clock.spaces and (_is_short(table) or len(table.columns) < 2):
         wave = Column(clock.name, "continuous", clock.values)
         if clock.dated:
