@@ -303,3 +303,11 @@ def test_missing_cells_leave_a_series_a_series(kind):
         steps = steps if kind == "walks" else 1 + 0.1 * steps[:40]
         frame = pd.DataFrame(steps.cumsum(axis=0)).add_prefix("v")
         assert settled(frame.mask(rng.random(frame.shape) < 0.05)).serial
+
+
+def test_one_slip_in_a_units_constant_changes_no_link():
+    frame = school_table()
+    slipped = frame.assign(funds=frame.funds + (frame.index == 7))
+    assert linked(cg.discover(slipped)) == linked(cg.discover(frame))
+    clean, found = (cg.analyze(own, graph=[("marks", "funds")]) for own in (frame, slipped))
+    assert found.arrows[0].bits == pytest.approx(clean.arrows[0].bits, abs=0.02)

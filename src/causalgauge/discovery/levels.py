@@ -5,14 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.prior import SURE
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.features.levels import is_constant_within
 from causalgauge.mechanisms.within import WithinDesign
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Ints
 
 
 class Level(NamedTuple):
@@ -37,7 +39,7 @@ def levels(table: Table) -> Iterator[Level]:
     waves = {k for k, column in enumerate(columns) if column.name in table.exogenous}
     everything = list(range(len(columns)))
     units = [Clusters.of(grouping.values).cluster for grouping in groupings]
-    constant = [{k for k in everything if is_constant_in(columns[k].values, u)} for u in units]
+    constant = [{k for k in everything if is_constant_within(columns[k].values, u)} for u in units]
     varying = [k for k in everything if not any(k in fixed for fixed in constant)]
     if len(varying) > 1 and len(rows) - units[0].max() > FEWEST_ROWS:
         codes = [grouping.values for grouping in groupings]
@@ -50,7 +52,7 @@ def levels(table: Table) -> Iterator[Level]:
         coarser = set().union(*constant[depth + 1 :])
         if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_ROWS:
             continue
-        nested = [u for u in units[depth + 1 :] if is_constant_in(u.astype(float), unit)]
+        nested = [u for u in units[depth + 1 :] if is_constant_within(u.astype(float), unit)]
         places = [
             k
             for k in everything
@@ -64,18 +66,11 @@ def levels(table: Table) -> Iterator[Level]:
             yield Level(Design(means, count), places, frozenset(own))
 
 
-def is_constant_in(values: Floats, unit: Ints) -> bool:
-    """Return whether the values that are present are the same within each unit."""
-    present, example = ~np.isnan(values), np.zeros(unit.max() + 1)
-    example[unit[present]] = values[present]
-    return bool((example[unit] == values)[present].all())
-
-
 def _unit_means(column: Column, unit: Ints) -> Column:
-    if is_constant_in(column.values, unit):
-        values, present = np.full(unit.max() + 1, np.nan), ~np.isnan(column.values)
-        values[unit[present]] = column.values[present]
-        return replace(column, values=values, censored=None)
+    if is_constant_within(column.values, unit):
+        middle = pd.Series(column.values).groupby(unit).quantile(0.5, interpolation="lower")
+        if middle.nunique() > 1:
+            return replace(column, values=middle.to_numpy(), censored=None)
     means = Clusters(unit).unit_means(column.values)
     # Equal means, as of a balanced design's times, must not differ by rounding error.
     step = 1e-9 * np.nanstd(column.values)

@@ -150,17 +150,20 @@ def membership(places: Ints, levels: int) -> csr_array:
     return csr_array((np.ones(places.size), places.T.ravel(), starts), (rows, levels)).T
 
 
-def is_constant_within(values: Floats, levels: Floats, strictly: bool = False) -> bool:
-    """Return whether all rows of a level have the same value, or (features, rows) values.
+def is_constant_within(values: Floats, levels: Floats | Ints) -> bool:
+    """Return whether the rows of a level that have a value, or (features, rows) values, agree.
 
-    Unless `strictly`, one or two of many levels may differ: they could not show a slope.
+    A few of many levels may differ, as by typing slips: they could not show a slope.
     """
-    codes, values = levels.astype(np.intp), np.atleast_2d(values)
+    present = ~np.isnan(values := np.atleast_2d(values)).any(axis=0)
+    codes, values = levels[present].astype(np.intp), values[:, present]
+    if not codes.size:
+        return True
     last = np.zeros((len(values), codes.max() + 1))
     last[:, codes] = values
     varying = np.bincount(codes, (np.abs(last[:, codes] - values) > 1e-12 * values.std()).any(0))
-    spared = 0 if strictly else min(int(np.count_nonzero(np.bincount(codes))) // 10, 2)
-    return bool(np.count_nonzero(varying) <= spared)
+    repeated = np.count_nonzero(np.bincount(codes) > 1)
+    return bool(np.count_nonzero(varying) <= min(repeated // 10, np.clip(repeated // 50, 2, 9)))
 
 
 def redrawn(values: Floats, turn: int) -> Floats:

@@ -55,8 +55,10 @@ class Observations:
         found = self.take(complete_rows(self.target, self.parents))
         for position in reversed(range(len(self.units))):
             unit, values = found.units[position].values, found.target.values
-            if np.ptp(values) and is_constant_within(values, unit, strictly=True):
-                _, first, codes = np.unique(unit, return_index=True, return_inverse=True)
+            _, first, codes = np.unique(unit, return_index=True, return_inverse=True)
+            # A rare event also differs within only a few units, but not between the others.
+            between = values[first].var() > np.mean((values - values[first][codes]) ** 2)
+            if between and is_constant_within(values, unit):
                 if found.weights is not None:
                     means = np.bincount(codes, found.weights) / np.bincount(codes)
                     found = replace(found, weights=means[codes])
