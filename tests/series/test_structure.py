@@ -311,3 +311,14 @@ def test_one_slip_in_a_units_constant_changes_no_link():
     assert linked(cg.discover(slipped)) == linked(cg.discover(frame))
     clean, found = (cg.analyze(own, graph=[("marks", "funds")]) for own in (frame, slipped))
     assert found.arrows[0].bits == pytest.approx(clean.arrows[0].bits, abs=0.02)
+
+
+def test_what_goes_with_a_units_size_is_linked_to_no_mean_of_noise():
+    rng = np.random.default_rng(0)
+    sizes = 1 + rng.lognormal(1, 1, 300).astype(int).clip(max=40)
+    school = np.arange(300).repeat(sizes)
+    staff, funds = (np.log(sizes) + 0.3 * rng.normal(size=300)).round(2), rng.normal(size=300)
+    height, noise, coin = rng.normal(size=(3, len(school)))
+    data = {"school": school, "staff": staff[school], "funds": funds[school], "girl": coin > 0.3}
+    data |= {"height": height, "marks": 0.5 * funds[school] + noise}
+    assert linked(cg.discover(data, group="school")) == {frozenset(("funds", "marks"))}

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from causalgauge.data.kinds import is_nominal
+from causalgauge.data.kinds import Support, is_nominal
 from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.prior import SURE
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.features.levels import is_constant_within
 from causalgauge.mechanisms.within import WithinDesign
-from causalgauge.numerics.arrays import Ints
+from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
+from causalgauge.numerics.basis import normal_scores
+from causalgauge.numerics.ties import untied
 
 
 class Level(NamedTuple):
@@ -71,7 +73,27 @@ def _unit_means(column: Column, unit: Ints) -> Column:
         middle = pd.Series(column.values).groupby(unit).quantile(0.5, interpolation="lower")
         if middle.nunique() > 1:
             return replace(column, values=middle.to_numpy(), censored=None)
-    means = Clusters(unit).unit_means(column.values)
+    means = _evened(column.values, Clusters(unit))
     # Equal means, as of a balanced design's times, must not differ by rounding error.
     step = 1e-9 * np.nanstd(column.values)
-    return Column(column.name, "continuous", np.round((means - np.nanmean(means)) / step))
+    return Column(column.name, "continuous", np.round(means / step))
+
+
+def _evened(values: Floats, units: Clusters) -> Floats:
+    """Return the units' centred means, scaled to vary as much in small units as in large ones.
+
+    Otherwise whatever goes with a unit's size would seem to set their spread.
+    """
+    known = ~np.isnan(values)
+    sizes = np.bincount(units.cluster, known)
+    if sizes.max() > 2 * sizes[sizes > 0].min() and Support.of(values).is_stepped:
+        # The mean of a few such values has a shape of its own, unless they are first made normal.
+        values = values.copy()
+        values[known] = normal_scores(untied(values[known], fixed_generator()))
+    means = units.unit_means(values)
+    freedom = max(known.sum() - np.count_nonzero(sizes), 1)
+    inside = np.nansum((values - means[units.cluster]) ** 2) / freedom
+    errors = inside / np.where(sizes > 0, sizes, np.nan)
+    variances = errors + max(float(np.nanvar(means) - np.nanmean(errors)), 0) + 1e-300
+    centre = np.nansum(means / variances) / np.nansum(1 / variances)
+    return (means - centre) * np.sqrt(np.nanmean(variances) / variances)
