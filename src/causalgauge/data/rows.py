@@ -124,12 +124,16 @@ class Clusters(Rows):
             counts, counts, np.nan
         )
 
+    def sums(self, terms: Floats) -> Floats:
+        """Return each cluster's sum along the last axis."""
+        return np.apply_along_axis(lambda own: np.bincount(self.cluster, own), -1, terms)
+
     def variance_of_sum(self, influence: Floats) -> Floats:
         """This is the cluster-robust variance of Liang and Zeger (1986).
 
         For two groupings it is that of Cameron, Gelbach and Miller (2011), no less than either's.
         """
-        sums = np.apply_along_axis(lambda terms: np.bincount(self.cluster, terms), -1, influence)
+        sums = self.sums(influence)
         own = np.vecdot(sums, sums) * self.units / max(self.units - 1, 1)
         if self.crossed is None:
             return own
@@ -200,8 +204,20 @@ class Timeline(Rows):
         return values - self.lagged(values, 1)
 
     def variance_of_sum(self, influence: Floats) -> Floats:
-        """This is the long-run variance, taken as no less than that of independent rows."""
-        return np.vecdot(influence, influence) * np.maximum(long_run_ratio(influence), 1)
+        """This is the long-run variance, taken as no less than that of independent rows.
+
+        Recordings side by side may share shocks, so it is also no less than that of the steps'
+        sums (Driscoll and Kraay 1998).
+        """
+        own = np.vecdot(influence, influence) * np.maximum(long_run_ratio(influence), 1)
+        if not self.recording.any():
+            return own
+        steps = Clusters.of(self.ticks)
+        if not _FEWEST_COARSE <= steps.units <= len(self) / 2:
+            return own
+        return np.maximum(
+            own, Timeline.unbroken(steps.units).variance_of_sum(steps.sums(influence))
+        )
 
     def _choose(self, count: int, rng: np.random.Generator) -> Ints:
         """Take four evenly spread runs, so that lags and memory survive."""

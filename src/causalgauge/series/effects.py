@@ -23,6 +23,7 @@ from causalgauge.results.effect import Effect
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.stationarity.adjust import remove_calendar
 from causalgauge.series.stationarity.deterministic import is_deterministic
+from causalgauge.series.stationarity.time_effects import Panel
 
 
 def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effect | None:
@@ -127,11 +128,19 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
             more = [Parent(n, p.lag) for p in own if p.name == column.name for n in names.values()]
             reads[name] = [*own, *more]
     values = np.array([0.0, 1.0]) if is_nominal(question.cause) else values
-    calendar = {name: _seasons(series[name], timeline) for name in (cause, *reads)}
-    calendar = {name: np.vstack([calendar[name], calendar[cause]]) for name in reads}
+    panel = Panel.of((), timeline)
 
     def within(rows: Bools) -> Curve:
-        return fitted_response(series, reads, cause, values, timeline, calendar, rows)
+        own, clock = series, timeline
+        if panel and panel.is_common(series[cause]):
+            # Every recording has the same cause, so the evidence is in the steps' means alone.
+            own = {name: panel.means(each, rows) for name, each in series.items()}
+            clock, rows = panel.clock, np.ones(len(panel.clock), dtype=bool)
+        elif panel:
+            own = {name: panel.departures(each) for name, each in series.items()}
+        seasons = {name: _seasons(own[name], clock) for name in (cause, *reads)}
+        calendar = {name: np.vstack([seasons[name], seasons[cause]]) for name in reads}
+        return fitted_response(own, reads, cause, values, clock, calendar, rows)
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
     return _result(study, table, Strategy("response", tuple(sorted(held))), within)

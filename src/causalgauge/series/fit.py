@@ -225,7 +225,9 @@ def _search_notes(evidence: Evidence, asked: bool) -> Iterator[str]:
     elif weakest > _WORTH_A_WARNING:
         yield reach
     equations = evidence.searched.equations
-    known = [np.isfinite(e.timeline.changes(e.response.values)).mean() for e in equations]
+    # A series that all recordings share is whole only where it is a source.
+    series = (equations[k - 1].sources[k].values for k in range(len(equations)))
+    known = [np.isfinite(equations[0].timeline.changes(values)).mean() for values in series]
     if sparse := [
         e.response.name for e, share in zip(equations, known, strict=True) if share < 0.3
     ]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.series.stationarity.own_past import OwnPast, price
 from causalgauge.series.stationarity.seasons import Cycle, find_cycles, main_periods
+from causalgauge.series.stationarity.time_effects import Panel, driven_part
 from causalgauge.series.stationarity.trends import Trend, find_trend
 
 # The 5% point of the Dickey-Fuller statistic with a constant.
@@ -26,8 +27,9 @@ _NO_TREND = Trend()
 class Adjusted:
     """One series made stationary. Every array has one value a row.
 
-    `levels` is the series without its cycles and its recordings' offsets, on the log scale if
-    `logged`. `values` is `levels` less its trend or, if `differenced`, less its previous value.
+    `levels` is the series without its cycles, its recordings' offsets and any `time_effects`, on
+    the log scale if `logged`. `values` is `levels` less its trend or, if `differenced`, less its
+    previous value.
     """
 
     values: Floats
@@ -37,6 +39,7 @@ class Adjusted:
     trend: Trend = _NO_TREND
     centred: bool = False
     differenced: bool = False
+    time_effects: bool = False
 
     @property
     def patterns(self) -> tuple[str, ...]:
@@ -44,6 +47,7 @@ class Adjusted:
         periods = " and ".join(f"{period:.3g}" for period in main_periods(self.cycles))
         found = {
             "each recording's own mean": self.centred,
+            "what hit all recordings at once": self.time_effects,
             f"a seasonal cycle of {periods} steps": bool(self.cycles),
             "a trend": self.trend.degree > 0,
             "a shift in level": bool(self.trend.shifts),
@@ -62,26 +66,37 @@ class Adjusted:
     @property
     def reduced(self) -> bool:
         """Whether anything was taken out."""
-        return bool(self.centred or self.cycles or self.trend or self.differenced)
+        return bool(self.patterns or self.differenced)
 
 
-def make_stationary(values: Floats, timeline: Timeline | None = None) -> Adjusted:
+def make_stationary(
+    values: Floats, timeline: Timeline | None = None, panel: Panel | None = None
+) -> Adjusted:
     """Return the series without its seasons, its trend and its unit root, where it has any.
 
     `values` is in time order and NaN where missing; without a timeline it has no gaps.
     """
     timeline = timeline or Timeline.unbroken(len(values))
     if _grows_in_proportion(values, timeline):
-        logs = _without_unit_root(remove_calendar(np.log(values), timeline), timeline)
+        logs = _without_unit_root(remove_calendar(np.log(values), timeline, panel), timeline)
         if logs.reduced:
             return replace(logs, logged=True)
-    return _without_unit_root(remove_calendar(values, timeline), timeline)
+    return _without_unit_root(remove_calendar(values, timeline, panel), timeline)
 
 
-def remove_calendar(values: Floats, timeline: Timeline) -> Adjusted:
-    """Return the series without what time alone predicts: offsets, seasons and a trend."""
+def remove_calendar(values: Floats, timeline: Timeline, panel: Panel | None = None) -> Adjusted:
+    """Return the series without what time alone predicts: offsets, seasons and a trend.
+
+    In a `panel`, any time effects go in place of the last two.
+    """
     centred = _centred(values, timeline)
-    shared = replace(_without_pattern(centred, timeline), centred=centred is not values)
+    if panel and _differs_by(timeline.ticks, centred, timeline):
+        # Offsets that wandering shocks hid may show now.
+        rest = _centred(apart := _without_time_effects(centred, panel), timeline)
+        offsets = centred is not values or rest is not apart
+        shared = Adjusted(rest, rest, centred=offsets, time_effects=True)
+    else:
+        shared = replace(_without_pattern(centred, timeline), centred=centred is not values)
     long = [rows for rows in timeline.recordings if rows.stop - rows.start >= _LONG_RECORDING]
     if not timeline.recording.any() or len(long) > _MOST_LONG_RECORDINGS:
         return shared
@@ -94,6 +109,15 @@ def remove_calendar(values: Floats, timeline: Timeline) -> Adjusted:
         rest[rows] = own.values
         cycles, trend = cycles or own.cycles, trend or own.trend
     return replace(shared, values=rest, levels=levels, cycles=cycles, trend=trend)
+
+
+def _without_time_effects(values: Floats, panel: Panel) -> Floats:
+    """Return the departures from each step's mean, and what common series add to that mean."""
+    apart, series = panel.departures(values), (panel.steps.unit_means(values), *panel.common)
+    if panel.common:
+        means, *common = (_without_pattern(own, panel.clock).values for own in series)
+        apart += driven_part(means, common, panel.clock)[panel.steps.cluster]
+    return apart
 
 
 def _without_pattern(values: Floats, timeline: Timeline) -> Adjusted:
@@ -112,19 +136,24 @@ def _without_pattern(values: Floats, timeline: Timeline) -> Adjusted:
 
 def _centred(values: Floats, timeline: Timeline) -> Floats:
     """Return the series less each recording's mean if those differ, or else the same array."""
-    if not timeline.recording.any() or not (past := OwnPast(values, timeline)).usable:
-        return values
-    recordings = Clusters.of(timeline.recording[past.rows])
-    offsets, rows = recordings.units - 1, len(recordings)
-    if not 0 < offsets < (rows - past.order) / 2:
-        return values
-    within = np.column_stack([c - recordings.means(c) for c in past.block.T])
-    squares = [_unexplained(block) for block in (past.block - past.block.mean(axis=0), within)]
-    gain = (rows - offsets / 2 - past.order) * np.log(squares[0] / squares[1]) / 2
-    # Random walks gain too, but differencing removes their offsets whichever way this goes.
-    if gain <= price(offsets, 1e-3):
+    # Random walks seem to differ too, but differencing removes their offsets either way.
+    if not _differs_by(timeline.recording, values, timeline):
         return values
     return values - Clusters.of(timeline.recording).means(values)
+
+
+def _differs_by(labels: Ints, values: Floats, timeline: Timeline) -> bool:
+    """Return whether a series has a level for each label, beyond what its own past explains."""
+    if not labels.any() or not (past := OwnPast(values, timeline)).usable:
+        return False
+    groups = Clusters.of(labels[past.rows])
+    offsets, rows = groups.units - 1, len(groups)
+    if not 0 < offsets < (rows - past.order) / 2:
+        return False
+    within = np.column_stack([c - groups.means(c) for c in past.block.T])
+    squares = [_unexplained(block) for block in (past.block - past.block.mean(axis=0), within)]
+    gain = (rows - offsets / 2 - past.order) * np.log(squares[0] / squares[1]) / 2
+    return bool(gain > price(offsets, 1e-3))
 
 
 def _unexplained(block: Floats) -> float:

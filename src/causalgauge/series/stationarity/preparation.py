@@ -8,14 +8,19 @@ import numpy as np
 from causalgauge.data.errors import quoted
 from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Column
-from causalgauge.numerics.arrays import Floats
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.parallel.workers import Workers
 from causalgauge.series.lags.equation import Equation, Link
-from causalgauge.series.stationarity.adjust import Adjusted, make_stationary, remove_calendar
+from causalgauge.series.stationarity.adjust import (
+    Adjusted,
+    make_stationary,
+    remove_calendar,
+)
 from causalgauge.series.stationarity.cointegration import find_cointegrated
 from causalgauge.series.stationarity.own_past import FEWEST_ROWS, OwnPast
 from causalgauge.series.stationarity.smoothing import unsmoothed
+from causalgauge.series.stationarity.time_effects import Panel
 from causalgauge.series.stationarity.trends import Trend
 
 # Subtracting a curve from a series with this few values, or with one value this common, would
@@ -32,7 +37,8 @@ class _Series:
     """One series in both its forms, the controls that its equation needs, and what was found.
 
     A series that is left as it is has in `held` the pattern that its controls hold fixed. One that
-    was stored as a moving mean has the length of its `window`.
+    was stored as a moving mean has the length of its `window`. As a target, one that all recordings
+    share leaves out the rows that are `copies`.
     """
 
     adjusted: Adjusted
@@ -42,13 +48,15 @@ class _Series:
     slow: bool
     held: Adjusted | None = None
     window: int = 0
+    copies: Bools | None = None
 
 
 def prepare(
     columns: Sequence[Column], timeline: Timeline, workers: Workers
 ) -> tuple[list[Equation], list[str]]:
     """Return each column's equation, and notes that say what was done to the series."""
-    series = workers.map(_adjust, timeline, columns, step="Removing trends")
+    panel = Panel.of((column.values for column in columns), timeline)
+    series = workers.map(_adjust, (timeline, panel), columns, step="Removing trends")
     anchors = workers.map(
         _anchors,
         (series, timeline),
@@ -59,14 +67,17 @@ def prepare(
     return equations, _notes(series, anchors)
 
 
-def _adjust(timeline: Timeline, column: Column) -> _Series:
+def _adjust(shared: tuple[Timeline, Panel | None], column: Column) -> _Series:
+    timeline, panel = shared
+    if panel and panel.is_common(column.values):
+        return _once_a_step(column, panel, timeline)
     counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)[1]
     few = len(counts) <= min(_FEW_VALUES, counts.sum() / 4)
     few |= column.kind == "count" and float(np.nanmedian(column.values)) < _FEW_VALUES
     if column.kind == "category" or few or counts.max() > _HEAVY_TIE * counts.sum():
-        return _left_as_it_is(column, timeline)
+        return _left_as_it_is(column, timeline, panel)
     raw, window = unsmoothed(column.values, timeline)
-    adjusted = make_stationary(raw, timeline)
+    adjusted = make_stationary(raw, timeline, panel)
     stationary, levels = (
         column if values is column.values else Column(column.name, "continuous", values)
         for values in (adjusted.values, adjusted.levels)
@@ -80,6 +91,24 @@ def _adjust(timeline: Timeline, column: Column) -> _Series:
     spread = _calendar(f"{column.name}: spread", _surprises(past), timeline)[0] if judged else ()
     levels = stationary if adjusted.levels is adjusted.values else levels
     return _Series(adjusted, stationary, levels, spread, slow, window=window)
+
+
+def _once_a_step(column: Column, panel: Panel, timeline: Timeline) -> _Series:
+    """Return a series that all recordings share, whose copies are no further evidence."""
+    short = replace(column, values=panel.steps.unit_means(column.values).round(12), censored=None)
+    found, at = _adjust((panel.clock, None), short), panel.steps.cluster
+    stationary = found.stationary.take(at)
+    longest = np.bincount(timeline.recording, ~np.isnan(column.values)).argmax()
+    return replace(
+        found,
+        adjusted=replace(
+            found.adjusted, values=found.adjusted.values[at], levels=found.adjusted.levels[at]
+        ),
+        stationary=stationary,
+        levels=found.levels.take(at) if _altered(found) else stationary,
+        controls=tuple(control.take(at) for control in found.controls),
+        copies=timeline.recording != longest,
+    )
 
 
 def _is_persistent(values: Floats, timeline: Timeline) -> bool:
@@ -97,7 +126,7 @@ def _surprises(past: OwnPast) -> Floats:
     return sizes
 
 
-def _left_as_it_is(column: Column, timeline: Timeline) -> _Series:
+def _left_as_it_is(column: Column, timeline: Timeline, panel: Panel | None) -> _Series:
     known = ~np.isnan(column.values)
     signals = [column.values.copy()]
     # On normal scores a season and a trend add up, where in a count they multiply.
@@ -106,16 +135,20 @@ def _left_as_it_is(column: Column, timeline: Timeline) -> _Series:
         counts = np.bincount(column.values[known].astype(np.intp))
         commonest = np.argsort(-counts, kind="stable")[: min(len(counts) - 1, _LEVELS_FOLLOWED)]
         signals = [(column.values == level) + 0 * column.values for level in commonest]
-    found = [_calendar(f"{column.name}: calendar {k}", s, timeline) for k, s in enumerate(signals)]
+    found = [
+        _calendar(f"{column.name}: calendar {k}", s, timeline, panel) for k, s in enumerate(signals)
+    ]
     controls = tuple(control for controls, _ in found for control in controls)
     held = next((pattern for controls, pattern in found if controls), None)
     slow = len(signals) == 1 and _is_persistent(signals[0], timeline)
     return _Series(Adjusted(signals[0], signals[0]), column, column, controls, slow, held)
 
 
-def _calendar(name: str, signal: Floats, timeline: Timeline) -> tuple[tuple[Column, ...], Adjusted]:
+def _calendar(
+    name: str, signal: Floats, timeline: Timeline, panel: Panel | None = None
+) -> tuple[tuple[Column, ...], Adjusted]:
     """Return the part of a signal that time alone predicts, if there is one, and its makeup."""
-    adjusted = remove_calendar(signal, timeline)
+    adjusted = remove_calendar(signal, timeline, panel)
     control = Column(name, "continuous", (signal - adjusted.values).round(12))
     return (control,) if adjusted.reduced else (), adjusted
 
@@ -143,6 +176,9 @@ def _equation(
     own = series[target]
     in_levels = _tied_to(target, anchors) if anchors[target] else set()
     sources = [one.levels if k in in_levels else one.stationary for k, one in enumerate(series)]
+    if own.copies is not None:
+        once = np.where(own.copies, np.nan, sources[target].values)
+        sources[target] = replace(sources[target], values=once)
     required = frozenset(Link(len(series) + k, 0) for k in range(len(own.controls)))
     sources += own.controls
     name, level = own.levels.name, None
