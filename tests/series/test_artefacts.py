@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import causalgauge as cg
 from benchmarks.series.cases import autoregressive
@@ -94,3 +95,29 @@ def test_weak_links_of_a_short_record_are_kept_where_links_are_common():
 
     links = [true for seed in range(4) for true in found(seed)]
     assert sum(links) >= 21 and len(links) - sum(links) <= 2
+
+
+def test_bursts_that_happen_to_line_up_are_seldom_an_arrow():
+    found = set()
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        wet = [lfilter([1], [1, -0.8], rng.normal(size=600)) > 2.5 for _ in range(3)]
+        found |= lagged(cg.discover(dated(wet * rng.lognormal(size=(3, 600)))))
+    assert len(found) <= 3
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_seven_events_show_their_late_effect(seed):
+    rng = np.random.default_rng(seed)
+    events = np.isin(np.arange(500), rng.choice(500, 7))
+    sales = autoregressive(rng, 500, 0.4) + 6 * np.roll(events, 3)
+    assert lagged(cg.discover(dated([events, sales]))) == {("a", "b", 3)}
+
+
+def test_series_that_are_all_zero_at_night_seldom_have_an_arrow():
+    sun, found = np.maximum(np.sin(np.arange(1500) * np.pi / 12), 0).round(9), []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        output = [sun * np.exp(0.3 * autoregressive(rng, 1500, 0.7)) for _ in range(3)]
+        found += lagged(cg.discover(dated(output, "h")))
+    assert len(found) <= 3

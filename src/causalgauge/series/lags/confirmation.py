@@ -1,10 +1,11 @@
 """Checks that a link between two series is not an artefact of their being in time order.
 
-Three things mimic a link. One is memory in the target that its chosen lags missed, which makes
+Four things mimic a link. One is memory in the target that its chosen lags missed, which makes
 chance correlations larger than tests expect. Another is a slow drift, in level or in the
 shape of a season, that both series share: a true effect is as large among nearby rows as across the
 whole record, and a drift's is not. The third is a few steps, such as holidays, on which both are
-far out: a true effect shows on the other steps too.
+far out: a true effect shows on the other steps too. The fourth is a few bursts that happen to line
+up: a true effect stands out from those at any other shift in time.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,7 +15,9 @@ import numpy as np
 from causalgauge.data.rows import Clusters, Independent
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import normal_scores
+from causalgauge.numerics.linear import residuals_on
 from causalgauge.series.lags.equation import Equation, Link
+from causalgauge.series.lags.local_score import is_costly
 from causalgauge.series.lags.scope import Scope
 from causalgauge.series.lags.screening import Screen, orthonormal
 from causalgauge.series.stationarity.own_past import price
@@ -28,6 +31,8 @@ _WINDOW, _SEASONS = 20, 8
 _LENIENCE = 10
 # A link that is so many standard errors weaker among nearby rows must keep this share there.
 _KEPT, _SURELY = 0.5, 2.0
+# A link on few rows must be so many times as large as at any shift beyond so many steps.
+_STANDS_OUT, _NEAR = 1.5, 5
 # A value is far out at this many median absolute deviations, which is 2.7 normal ones.
 _FAR_OUT = 4.0
 
@@ -62,7 +67,11 @@ def is_artefact(screen: Screen, link: Link, others: Sequence[Link], scope: Scope
     discrete = full.errors.shape[1] > 1
     if not discrete:
         sizes = np.zeros(len(equation.timeline) + 1)
-        sizes[rows] = normal_scores(np.abs(full.errors[:, 0] - np.median(full.errors)))
+        # Among tied values, errors that were fitted with the link would only mirror that fit.
+        errors = (
+            screen.residual(others, rows).errors if is_costly(equation.response) else full.errors
+        )
+        sizes[rows] = normal_scores(np.abs(errors[:, 0] - np.median(errors)))
         past = [sizes[equation.timeline.earlier(lag)[rows], None] for lag in range(1, count + 1)]
         signals.append((sizes[rows], past))
     alongside = screen.lagged(Link(equation.target, link.lag), rows)[:, 0]
@@ -127,6 +136,18 @@ def _slope(signal: Floats, effect: Floats, inputs: Floats) -> tuple[float, float
     return float(slope), float(np.sqrt(variance) / size + 1e-300)
 
 
+def _is_coincidence(signal: Floats, effect: Floats, inputs: Floats, needed: float) -> bool:
+    """Return whether an effect rests on few rows, and would be nearly as large if shifted in time.
+
+    The score statistic cannot pass the number of rows that carry it.
+    """
+    signal, effect = residuals_on(np.array([signal, effect]), inputs.T)
+    if (signal @ effect) ** 2 > 2 * needed * (signal**2 @ effect**2):
+        return False
+    sums = np.fft.irfft(np.fft.rfft(signal) * np.fft.rfft(effect).conj(), len(signal))
+    return bool(sums[0] < _STANDS_OUT * np.abs(sums[_NEAR + 1 : -_NEAR]).max(initial=0))
+
+
 def _windows(equation: Equation, rows: Ints) -> list[Clusters]:
     """Return one or two ways to gather the rows that are nearby."""
     ticks, recording = equation.timeline.ticks[rows], equation.timeline.recording[rows]
@@ -146,6 +167,8 @@ def _holds(
     """
     slope, error = _slope(signal, effect, inputs)
     if slope <= 0 or (slope / error) ** 2 / 2 <= needed:
+        return False
+    if _is_coincidence(signal, effect, inputs, needed):
         return False
     columns = np.column_stack([signal, effect, inputs]).T
     for window in windows:

@@ -190,7 +190,7 @@ def _equation(
         sources.append(
             Column(f"{name}: level", "continuous", timeline.lagged(own.levels.values, 1))
         )
-    period = next((cycle.period for cycle in own.adjusted.cycles), None)
+    period = next((cycle.period for cycle in (own.held or own.adjusted).cycles), None)
     changes = frozenset(
         k for k, one in enumerate(series) if one.adjusted.differenced and k not in in_levels
     )
