@@ -23,6 +23,7 @@ from causalgauge.results.effect import Effect
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.stationarity.adjust import remove_calendar
 from causalgauge.series.stationarity.deterministic import is_deterministic
+from causalgauge.series.stationarity.seasons import Cycle
 from causalgauge.series.stationarity.time_effects import Panel
 
 
@@ -138,8 +139,8 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
             clock, rows = panel.clock, np.ones(len(panel.clock), dtype=bool)
         elif panel:
             own = {name: panel.departures(each) for name, each in series.items()}
-        seasons = {name: _seasons(own[name], clock) for name in (cause, *reads)}
-        calendar = {name: np.vstack([seasons[name], seasons[cause]]) for name in reads}
+        found = {name: _calendar(own[name], clock) for name in (cause, *reads)}
+        calendar = {name: np.vstack([found[name], found[cause]]) for name in reads}
         return fitted_response(own, reads, cause, values, clock, calendar, rows)
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
@@ -177,16 +178,23 @@ def _ticks(times: Floats) -> np.ndarray:
     return np.append(0, steps.cumsum()).astype(np.intp)[at]
 
 
-def _seasons(values: Floats, timeline: Timeline) -> Floats:
-    """Return the (features, rows) waves of a series' fixed cycles."""
-    cycles = (replace(cycle, drifts=False) for cycle in remove_calendar(values, timeline).cycles)
+def _calendar(values: Floats, timeline: Timeline) -> Floats:
+    """Return the (features, rows) of a series' cycles, trend and shifts in level."""
+    found = remove_calendar(values, timeline)
+    return np.vstack([_seasons(found.cycles, timeline), found.trend.features(timeline).T])
+
+
+def _seasons(found: Sequence[Cycle], timeline: Timeline) -> Floats:
+    """Return the (features, rows) waves of these cycles, held fixed."""
+    cycles = (replace(cycle, drifts=False) for cycle in found)
     waves = (cycle.features(timeline.ticks, int(timeline.ticks.max()) + 1).T for cycle in cycles)
-    return np.vstack([np.zeros((0, len(values))), *waves])
+    return np.vstack([np.zeros((0, len(timeline))), *waves])
 
 
 def _seasons_of_mean(switch: Switch, y: Floats) -> Floats:
     times, at = np.unique(switch.time, return_inverse=True)
-    return _seasons(np.bincount(at, y) / np.bincount(at), Timeline(times, 0 * times))[:, at]
+    means, clock = np.bincount(at, y) / np.bincount(at), Timeline(times, 0 * times)
+    return _seasons(remove_calendar(means, clock).cycles, clock)[:, at]
 
 
 def _turned(curve: Curve) -> Curve:
