@@ -322,3 +322,27 @@ def test_what_goes_with_a_units_size_is_linked_to_no_mean_of_noise():
     data = {"school": school, "staff": staff[school], "funds": funds[school], "girl": coin > 0.3}
     data |= {"height": height, "marks": 0.5 * funds[school] + noise}
     assert linked(cg.discover(data, group="school")) == {frozenset(("funds", "marks"))}
+
+
+def boom_and_bust(seed, slope=0.0):
+    """Return 60 firms over 10 years, in which all columns follow the same yearly shocks."""
+    rng, (firm, year) = np.random.default_rng(seed), np.divmod(np.arange(600), 10)
+    a, b, c = (
+        rng.normal(size=(3, 600)) + rng.normal(size=(3, 60))[:, firm] + rng.normal(size=10)[year]
+    )
+    return pd.DataFrame({"firm": firm, "year": 2000 + year, "a": a, "b": b + slope * a, "c": c})
+
+
+def test_a_missed_link_of_the_wave_decides_no_direction():
+    found = [cg.discover(boom_and_bust(seed, 0.5)).arrows for seed in range(20)]
+    assert all(any({x.cause, x.effect} == {"a", "b"} for x in arrows) for arrows in found)
+    assert (
+        sum((x.cause, x.effect, x.directed) == ("b", "a", True) for own in found for x in own) <= 1
+    )
+
+
+def test_a_column_that_only_the_wave_changes_causes_nothing_by_chance():
+    for seed in range(5):
+        frame = boom_and_bust(seed)
+        frame["oil"] = np.random.default_rng(seed).random(10).round(3)[frame.year - 2000]
+        assert all("year" in pair for pair in linked(cg.discover(frame)))

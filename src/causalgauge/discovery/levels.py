@@ -9,7 +9,7 @@ import pandas as pd
 
 from causalgauge.data.kinds import Support, is_nominal
 from causalgauge.data.rows import Clusters, Independent
-from causalgauge.data.table import Column, Table
+from causalgauge.data.table import Column, Table, as_units
 from causalgauge.discovery.prior import SURE
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.features.levels import is_constant_within
@@ -17,6 +17,9 @@ from causalgauge.mechanisms.within import WithinDesign
 from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.numerics.ties import untied
+
+# A wave with so many rows at each value can have an effect of its own at each.
+_ROWS_A_STEP = 20
 
 
 class Level(NamedTuple):
@@ -45,7 +48,8 @@ def levels(table: Table) -> Iterator[Level]:
     varying = [k for k in everything if not any(k in fixed for fixed in constant)]
     if len(varying) > 1 and len(rows) - units[0].max() > FEWEST_ROWS:
         codes = [grouping.values for grouping in groupings]
-        within = WithinDesign([columns[k] for k in varying], rows, codes)
+        inputs = [_as_steps(columns[k]) if k in waves else columns[k] for k in varying]
+        within = WithinDesign(inputs, rows, codes)
         # A panel's rows have memory, which the score ignores and the clustered test allows for.
         # That test is weak on few units, so it gets more say as they grow in number.
         sure = max(SURE, rows.units / 2) if waves else SURE
@@ -66,6 +70,15 @@ def levels(table: Table) -> Iterator[Level]:
             yield Level(WithinDesign(means, count, outer), places, frozenset(own))
         elif len(places) > 1:
             yield Level(Design(means, count), places, frozenset(own))
+
+
+def _as_steps(wave: Column) -> Column:
+    """Return a wave as a category, if the rows bear that.
+
+    No curve follows every wave's shock, and other columns would stand in for what was left.
+    """
+    steps = as_units(wave)
+    return steps if len(wave.values) >= _ROWS_A_STEP * len(steps.levels) else wave
 
 
 def _unit_means(column: Column, unit: Ints) -> Column:

@@ -14,9 +14,10 @@ from causalgauge.data.rows import as_generator
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.levels import Level, levels
 from causalgauge.discovery.orientation.experiments import InterventionalScore, Targets
-from causalgauge.discovery.prior import GraphPrior
+from causalgauge.discovery.prior import FAMILY_LEVEL, GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.arrays import Seed
 from causalgauge.results.arrow import Arrow
 
@@ -141,10 +142,21 @@ class Problem:
         if not self.table.groupings:
             places = list(range(len(self.table.columns)))
             return [(Level(self.score.design, places, frozenset(places)), self.score)]
-        return [
-            (level, Score(level.design, replace(self.prior.among(level.places), sure=level.sure)))
-            for level in levels(self.table)
-        ]
+        return [(level, Score(level.design, self._prior_at(level))) for level in levels(self.table)]
+
+    def _prior_at(self, level: Level) -> GraphPrior:
+        """Return a level's prior, in which a panel's wave is a cause of all that moves with it.
+
+        Its shocks are dear to fit, so the search would let one column stand in for it, and take
+        the missing link as proof of a direction.
+        """
+        prior = replace(self.prior.among(level.places), sure=level.sure)
+        for wave, column in np.argwhere(prior.allowed).tolist():
+            is_wave = level.design.columns[wave].name in self.table.exogenous
+            if is_wave and p_value(level.design, wave, column) < FAMILY_LEVEL / len(level.places):
+                prior.linked[wave, column] = prior.linked[column, wave] = True
+                prior.before[wave, column] = True
+        return prior
 
     def arrow(self, cause: int, effect: int, **fields: Any) -> Arrow:
         """Return the row of an edge between two column positions."""

@@ -12,10 +12,12 @@ from causalgauge.discovery.orientation.decision import Finding, Outcome, decide,
 from causalgauge.discovery.orientation.evidence import Evidence, gather
 from causalgauge.discovery.orientation.experiments import find_targets, shift_odds
 from causalgauge.discovery.orientation.marginals import column_measures
+from causalgauge.discovery.prior import FAMILY_LEVEL
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
 from causalgauge.mechanisms.design import FEWEST_ROWS
+from causalgauge.mechanisms.independence import p_value
 from causalgauge.read.tabular.sheet import name_words
 
 # The log odds that a link of the outcome points into it: enough to decide, unless the data object.
@@ -102,7 +104,21 @@ def find_graph(problem: Problem) -> Outcome:
         Odds(hidden=0.5) if coded[e.link[:2]] else own
         for e, own in zip(evidence, odds, strict=True)
     ]
-    return Outcome(_measurable(problem, evidence, odds), contradicted, targets)
+    findings = _measurable(problem, evidence, odds)
+    return Outcome(
+        [f for f in findings if not _is_idle(problem, f, findings)], contradicted, targets
+    )
+
+
+def _is_idle(problem: Problem, edge: Finding, findings: list[Finding]) -> bool:
+    """Return whether a link of the wave was held in the search, and its effect does without it."""
+    for (design, places, _, _), score in problem.levels if problem.table.exogenous else ():
+        if {edge.cause, edge.effect} <= set(places) and not problem.prior.linked[edge[:2]]:
+            wave, effect = map(places.index, edge[:2])
+            others = {places.index(k) for k in parents_in(findings, edge.effect) if k in places}
+            if score.prior.linked[wave, effect]:
+                return p_value(design, wave, effect, others - {wave}) > FAMILY_LEVEL / len(places)
+    return False
 
 
 def _measurable(problem: Problem, evidence: list[Evidence], odds: list[Odds]) -> list[Finding]:

@@ -36,6 +36,10 @@ _RECORDING = (
 )
 
 
+# Beside a shared parent, a straight cause and its noise are the same model, to within this.
+_TIE = 0.25
+
+
 @dataclass(frozen=True)
 class Evidence:
     """A link's measures. Those of the `graph`, `marginals` and `names` change sign with it.
@@ -56,7 +60,7 @@ class Evidence:
     @property
     def shows_hidden(self) -> bool:
         """Whether a hidden cause leaves a mark: a stand-in that wins, or dependent noise."""
-        return self.sign("stand_in") > 0 or self.sign("dependence") > 1
+        return self.sign("stand_in") > _TIE or self.sign("dependence") > 1
 
     @property
     def is_lone(self) -> bool:
