@@ -112,11 +112,16 @@ def test_a_response_to_changes_alone_ends_at_exactly_zero():
     assert found.estimate == 0 and found.to_frame()["estimate"].max() == pytest.approx(0.3)
 
 
-@pytest.mark.parametrize("course", [8 * np.sin(np.arange(200) / 70), 4 * (np.arange(200) > 120)])
-def test_a_shared_bend_or_shift_is_no_response(course):
-    found = []
+DAYS = np.arange(730)
+
+
+@pytest.mark.parametrize(
+    "course", [8 * np.sin(DAYS[:200] / 70), 4 * (DAYS[:200] > 120), 4 * np.sin(DAYS / 58.1)]
+)
+def test_a_shared_bend_shift_or_pair_of_years_is_no_response(course):
+    found, days = [], len(course)
     for seed in range(10):
-        x, y = course + lfilter([1], [1, -0.5], np.random.default_rng(seed).normal(size=(2, 200)))
-        data = {"day": np.arange(200), "x": x, "y": y + 0.5 * np.append(x[0], x[:-1])}
+        x, y = course + lfilter([1], [1, -0.5], np.random.default_rng(seed).normal(size=(2, days)))
+        data = {"day": DAYS[:days], "x": x, "y": y + 0.5 * np.append(x[0], x[:-1])}
         found.append(cg.effect(data, "x", "y", values=(0, 1), adjust=[], time="day"))
     assert sum(each.low < 0.5 < each.high for each in found) >= 8

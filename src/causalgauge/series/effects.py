@@ -184,9 +184,8 @@ def _calendar(values: Floats, timeline: Timeline) -> Floats:
     return np.vstack([_seasons(found.cycles, timeline), found.trend.features(timeline).T])
 
 
-def _seasons(found: Sequence[Cycle], timeline: Timeline) -> Floats:
-    """Return the (features, rows) waves of these cycles, held fixed."""
-    cycles = (replace(cycle, drifts=False) for cycle in found)
+def _seasons(cycles: Sequence[Cycle], timeline: Timeline) -> Floats:
+    """Return the (features, rows) waves of these cycles."""
     waves = (cycle.features(timeline.ticks, int(timeline.ticks.max()) + 1).T for cycle in cycles)
     return np.vstack([np.zeros((0, len(timeline))), *waves])
 
@@ -194,7 +193,9 @@ def _seasons(found: Sequence[Cycle], timeline: Timeline) -> Floats:
 def _seasons_of_mean(switch: Switch, y: Floats) -> Floats:
     times, at = np.unique(switch.time, return_inverse=True)
     means, clock = np.bincount(at, y) / np.bincount(at), Timeline(times, 0 * times)
-    return _seasons(remove_calendar(means, clock).cycles, clock)[:, at]
+    # A season that drifts could take up the switch itself.
+    cycles = [replace(cycle, drifts=False) for cycle in remove_calendar(means, clock).cycles]
+    return _seasons(cycles, clock)[:, at]
 
 
 def _turned(curve: Curve) -> Curve:
