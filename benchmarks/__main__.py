@@ -14,6 +14,7 @@ from benchmarks.harness import Section, Settings, Unavailable
 # Each topic is a module whose BENCHMARKS lists functions from Settings to a Section.
 TOPICS = (
     "real",
+    "placebos",
     "estimation",
     "direction",
     "discovery",
