@@ -52,6 +52,15 @@ def test_a_trend_whose_slope_wanders_is_no_effect_of_a_switch():
     assert sum(each.low < 0 < each.high for each in found) >= 18
 
 
+def test_errors_that_grow_with_a_series_are_no_effect_of_a_switch():
+    month, found = np.arange(120), []
+    for seed in range(20):
+        noise = np.random.default_rng(seed).normal(size=120) * np.exp(month / 20)
+        data = {"month": month, "law": month >= 100, "y": 100 + 3 * month + noise}
+        found.append(cg.effect(data, "law", "y", time="month"))
+    assert sum(each.low < 0 < each.high for each in found) >= 17
+
+
 def test_a_cause_that_changes_only_where_the_outcome_is_missing_gets_no_number():
     data = pd.DataFrame(law(0, -4))
     found = cg.effect(data.assign(y=data.y.mask(data.law)), "law", "y", time="month", adjust=[])

@@ -23,6 +23,8 @@ _MOST_POINTS, _FEWEST_SPARE = 250, 4
 _ERRORS = tuple(product((0, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 0.999), (0.2, 0.5, 0.8, 0.95, 1)))
 # The guesses at the variance that a wandering slope adds, with their prior weights.
 _BENDS = {0.0: 3, 30.0: 1, 3e3: 1, 3e5: 1}
+# The e-folds by which errors may have grown before the switch, and the prior odds that they did.
+_GROWTH, _GROWTH_ODDS = 1.5, 0.3
 # With fewer switching units than this, their noise is judged by that of the others.
 _FEW_UNITS = 5
 
@@ -107,9 +109,13 @@ def _error_models(times: Ints) -> Iterator[tuple[float, Floats]]:
     first, last = np.minimum.outer(passed, passed), np.maximum.outer(passed, passed)
     # An integrated random walk, whose variance reaches 1 at the switch.
     bending = first**2 * (3 * last - first) / 2
+    # The errors of a growing series grow with it, for at most as long again as was seen.
+    growth = np.exp(_GROWTH * passed.clip(max=2))
+    scales = (1.0, 1.0), (_GROWTH_ODDS, np.outer(growth, growth))
     for memory, share in _ERRORS:
         level = share * memory**apart + (1 - share) * np.eye(len(times))
-        yield from ((prior, level + size * bending) for size, prior in _BENDS.items())
+        for (size, prior), (odds, scale) in product(_BENDS.items(), scales):
+            yield prior * odds, (level + size * bending) * scale
 
 
 def _forecast_gaps(
