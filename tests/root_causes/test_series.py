@@ -45,6 +45,12 @@ def test_steady_growth_past_all_earlier_values_is_usual():
     assert np.mean(ratios) == pytest.approx(1, abs=0.025)
 
 
+def test_noise_that_grows_with_a_series_is_no_shift():
+    tables = [growing(seed, 120) for seed in range(10)]
+    found = [cg.explain(data[:-20], data[-20:], "y", graph=[("x", "y")]) for data in tables]
+    assert sum(bool(one.root_causes) for one in found) <= 2
+
+
 def test_fall_in_a_growing_series_is_a_root_cause():
     data = growing(0)
     data.loc[159, "y"] *= 0.9

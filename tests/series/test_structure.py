@@ -346,3 +346,14 @@ def test_a_column_that_only_the_wave_changes_causes_nothing_by_chance():
         frame = boom_and_bust(seed)
         frame["oil"] = np.random.default_rng(seed).random(10).round(3)[frame.year - 2000]
         assert all("year" in pair for pair in linked(cg.discover(frame)))
+
+
+def test_a_graph_is_checked_within_the_units_too():
+    unit, frame = clustered()
+    noise = np.random.default_rng(1).normal(size=(2, len(unit)))
+    frame = frame.assign(school=unit, z=frame.x + noise[0], w=noise[1])
+    assert cg.check_graph(frame, [("x", "z")]).missing == ()
+    # Within units w follows y, and between them it does the opposite.
+    frame["w"] += frame.y - 2 * frame.groupby("school").y.transform("mean")
+    missing = cg.check_graph(frame, [("x", "z")]).missing
+    assert [{arrow.cause, arrow.effect} for arrow in missing] == [{"y", "w"}]

@@ -16,7 +16,6 @@ from causalgauge.discovery.orientation.decision import parents_in
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.survey import find_graph
 from causalgauge.discovery.unmeasured import Measured
-from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers
 from causalgauge.read.graph import as_graph
@@ -111,11 +110,11 @@ def check_graph(
 
 def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
     problem, whole = task
-    score, design, names = problem.score, problem.score.design, problem.table.names
+    design, names = problem.score.design, problem.table.names
     findings = find_graph(problem).findings
     own = [f for f in findings if problem.prior.linked[f.cause, f.effect]]
     arrows = (*whole.arrows, *((names[f.cause], names[f.effect]) for f in own))
-    implied = Implications(design, replace(whole, arrows=arrows, nodes=names))
+    implied = Implications(problem, replace(whole, arrows=arrows, nodes=names))
     missing, idle = [], []
     for finding in findings:
         cause, effect = finding.cause, finding.effect
@@ -124,12 +123,12 @@ def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
             cause,
             effect,
             directed=finding.reason != "undecided",
-            p_value=p_value(design, cause, effect, parents - {cause}),
+            p_value=problem.p_value(cause, effect, parents - {cause}),
             rows=design.count(design.complete([effect, *parents])),
         )
         if finding not in own:
             missing.append(arrow)
-        elif notes.is_idle(score, cause, effect, parents):
+        elif notes.is_idle(*problem.at_level(cause, effect, parents)):
             idle.append(arrow)
     # The search may link columns that only hidden causes or related rows make dependent.
     hidden = bool(whole.bidirected or whole.selection)

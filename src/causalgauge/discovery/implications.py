@@ -5,19 +5,18 @@ from dataclasses import replace
 
 from causalgauge.data.graph import Graph, Pair, causal_order
 from causalgauge.data.separation import separator
-from causalgauge.mechanisms.design import Design
-from causalgauge.mechanisms.independence import p_value
+from causalgauge.discovery.problem import Problem
 from causalgauge.results.arrow import Arrow
 
 LEVEL = 0.05
 
 
 class Implications:
-    """A projected graph of arrows, over the columns of a design. `count` pairs can be separated."""
+    """A projected graph of arrows, over a problem's columns. `count` pairs can be separated."""
 
-    def __init__(self, design: Design, graph: Graph) -> None:
-        self._design, self._graph = design, graph
-        self._place = {column.name: k for k, column in enumerate(design.columns)}
+    def __init__(self, problem: Problem, graph: Graph) -> None:
+        self._problem, self._graph = problem, graph
+        self._place = {name: k for k, name in enumerate(problem.table.names)}
         self._separators = self._separable(graph)
         self.count = len(self._separators)
 
@@ -59,5 +58,5 @@ class Implications:
 
     def _test(self, link: Arrow, given: set[str]) -> Arrow:
         a, b, *others = (self._place[name] for name in (link.cause, link.effect, *given))
-        rows = self._design.count(self._design.complete([a, b, *others]))
-        return replace(link, p_value=p_value(self._design, a, b, others), rows=rows)
+        rows = int(self._problem.table.complete([link.cause, link.effect, *given]).sum())
+        return replace(link, p_value=self._problem.p_value(a, b, others), rows=rows)

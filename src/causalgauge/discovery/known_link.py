@@ -10,7 +10,6 @@ from causalgauge.data.table import Column, Table
 from causalgauge.discovery.orientation.calibration import DECIDED, odds_of
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.survey import skeletons, survey
-from causalgauge.mechanisms.independence import p_value
 from causalgauge.pairwise.judgement import Judgement
 from causalgauge.pairwise.variables import Observations
 
@@ -47,12 +46,8 @@ def judge(seen: Observations, seed: int, use_names: bool) -> Judgement | None:
 def clustered_p_value(seen: Observations) -> float:
     """Return the p-value of independence within the units, or between them for a unit's trait."""
     problem = _problem(seen, 0, False)
-    ends = [problem.table.names.index(name) for name in (seen.x.name, seen.y.name)]
-    for (design, places, own, _), _ in problem.levels:
-        if set(ends) <= set(places) and own.intersection(ends):
-            x, y = map(places.index, ends)
-            return p_value(design, x, y, set(range(len(places))) - {x, y})
-    return 1.0
+    x, y = (problem.table.names.index(name) for name in (seen.x.name, seen.y.name))
+    return problem.p_value(x, y, set(range(len(problem.table.columns))) - {x, y})
 
 
 def _problem(seen: Observations, seed: int, use_names: bool) -> Problem:

@@ -118,7 +118,7 @@ def knowledge_notes(problem: Problem, findings: Sequence[Finding]) -> Iterator[s
         (a, b)
         for a, b, *_ in findings
         if (names[a], names[b]) in required
-        and is_idle(problem.score, a, b, parents_in(findings, b))
+        and is_idle(*problem.at_level(a, b, parents_in(findings, b)))
     ]
     if idle:
         yield f"Required, and so kept, but the data show nothing for it: {_named(problem, idle)}."

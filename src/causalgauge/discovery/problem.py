@@ -15,7 +15,7 @@ from causalgauge.data.table import Column, Table
 from causalgauge.discovery.levels import Level, levels
 from causalgauge.discovery.orientation.experiments import InterventionalScore, Targets
 from causalgauge.discovery.prior import FAMILY_LEVEL, GraphPrior
-from causalgauge.discovery.score import Score
+from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.mechanisms.design import Design
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.arrays import Seed
@@ -157,6 +157,22 @@ class Problem:
                 prior.linked[wave, column] = prior.linked[column, wave] = True
                 prior.before[wave, column] = True
         return prior
+
+    def at_level(self, a: int, b: int, given: Iterable[int]) -> tuple[Score, int, int, ParentSet]:
+        """Return the score of the level at which two columns may be linked, and their places there.
+
+        Those `given` that the level lacks are left out. Without a level, all rows are pooled.
+        """
+        for (_, places, own, _), score in self.levels:
+            if {a, b} <= set(places) and own & {a, b}:
+                others = frozenset(places.index(k) for k in given if k in places)
+                return score, places.index(a), places.index(b), others
+        return self.score, a, b, frozenset(given)
+
+    def p_value(self, a: int, b: int, given: Iterable[int] = ()) -> float:
+        """Return the p-value of two columns' independence given others, at their level."""
+        score, x, y, others = self.at_level(a, b, given)
+        return p_value(score.design, x, y, others)
 
     def arrow(self, cause: int, effect: int, **fields: Any) -> Arrow:
         """Return the row of an edge between two column positions."""

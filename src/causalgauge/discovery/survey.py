@@ -112,13 +112,13 @@ def find_graph(problem: Problem) -> Outcome:
 
 def _is_idle(problem: Problem, edge: Finding, findings: list[Finding]) -> bool:
     """Return whether a link of the wave was held in the search, and its effect does without it."""
-    for (design, places, _, _), score in problem.levels if problem.table.exogenous else ():
-        if {edge.cause, edge.effect} <= set(places) and not problem.prior.linked[edge[:2]]:
-            wave, effect = map(places.index, edge[:2])
-            others = {places.index(k) for k in parents_in(findings, edge.effect) if k in places}
-            if score.prior.linked[wave, effect]:
-                return p_value(design, wave, effect, others - {wave}) > FAMILY_LEVEL / len(places)
-    return False
+    is_wave = problem.table.names[edge.cause] in problem.table.exogenous
+    if not is_wave or problem.prior.linked[edge[:2]]:
+        return False
+    others = parents_in(findings, edge.effect) - {edge.cause}
+    score, wave, effect, given = problem.at_level(edge.cause, edge.effect, others)
+    level = FAMILY_LEVEL / len(score.design)
+    return score.prior.linked[wave, effect] and p_value(score.design, wave, effect, given) > level
 
 
 def _measurable(problem: Problem, evidence: list[Evidence], odds: list[Odds]) -> list[Finding]:

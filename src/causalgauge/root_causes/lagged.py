@@ -102,6 +102,7 @@ def series_case(
         min(2 * delays + _LEAD, _LONGEST_LEAD),
         frozenset(calendar),
         frozenset({*drifting, _TIME}),
+        frozenset(name for name in drifting if patterns[name].logged),
     )
     return case, replace(structure, parents=parents)
 

@@ -23,7 +23,7 @@ class Case:
     A series has a `timeline`, equations that `reach` so many steps back, and causes that are
     sought from `lead` steps before the asked rows. `context` names the columns, such as a season or
     a unit, that are taken as they are and never blamed, and `drifting` those for which it is usual
-    to leave their past range.
+    to leave their past range. The noise of a `growing` series is in proportion to its level.
     """
 
     columns: Mapping[str, Column]
@@ -34,6 +34,7 @@ class Case:
     lead: int = 0
     context: frozenset[str] = frozenset()
     drifting: frozenset[str] = frozenset()
+    growing: frozenset[str] = frozenset()
 
     @property
     def is_shift(self) -> bool:

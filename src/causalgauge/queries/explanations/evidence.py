@@ -119,7 +119,7 @@ def _without_optimism(case: Case, noise: OwnNoise, inputs: Floats) -> Floats:
     The fit's own variance is missing from the first and added to the second.
     """
     extension = noise.extension
-    y, inside = noise.observed - extension.line(inputs), extension.inside(inputs)
+    y, inside = extension.remainder(noise.observed, inputs), extension.inside(inputs)
     fits = extension.mechanism, extension.mechanism.perturbed(fixed_generator())
     first, second = (fit.noise(y, inside).clip(-FARTHEST, FARTHEST).mean(axis=0) for fit in fits)
     own = min(np.mean((first - second)[case.usual] ** 2), _MOST_OPTIMISM)

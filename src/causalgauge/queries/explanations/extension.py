@@ -5,7 +5,8 @@
 
 The slopes are those at the edge of the range. Nothing says that they hold far beyond it, so what
 they leave unexplained may be the parents' trouble passed on, and not a fault of the child. A parent
-that drifts is past its range as a rule, and is carried by a straight line alone.
+that drifts is past its range as a rule, and is carried by a straight line alone. In a series that
+grows in proportion, the mechanism and the slopes give shares of its last value.
 """
 
 from collections.abc import Mapping, Sequence
@@ -44,6 +45,7 @@ class Extension:
     are their two edges and a mark beside each, `probes` some of their usual rows, `scales` their
     standard deviations, and `scale` the node's. Past an edge that is not `doubted`, the slope is
     taken on trust. A replayed series stays within `bounds`, as feedback could make it run away.
+    The last value of a growing series is the parent at `base`.
     """
 
     mechanism: Mechanism
@@ -59,6 +61,7 @@ class Extension:
     scale: float
     has_levels: bool
     bounds: tuple[float, float]
+    base: int | None = None
 
     @classmethod
     def of(cls, case: Case, family: Family, mechanism: Mechanism) -> "Extension":
@@ -92,6 +95,7 @@ class Extension:
             _spread(_present(target.values[case.usual])),
             bool(target.levels),
             (low - room, high + room),
+            parents.index(Parent(name, 1)) if name in case.growing else None,
         ).sloped()
 
     def sloped(self) -> "Extension":
@@ -127,7 +131,15 @@ class Extension:
         """Return what is carried, and what the slopes add beyond the edges."""
         excess = self.excess(inputs)
         beyond = self.slopes[0] @ np.minimum(excess, 0) + self.slopes[1] @ np.maximum(excess, 0)
-        return self.carried @ inputs + beyond
+        return self.carried @ inputs + self.unit(inputs) * beyond
+
+    def unit(self, inputs: Floats) -> Floats | float:
+        """Return what the mechanism's values are multiples of."""
+        return 1.0 if self.base is None else np.abs(inputs[self.base]) + 1e-100
+
+    def remainder(self, y: Floats, inputs: Floats) -> Floats:
+        """Return the values as the mechanism gives them."""
+        return (y - self.line(inputs)) / self.unit(inputs)
 
     def inside(self, inputs: Floats) -> list[Floats]:
         """Return what the mechanism itself is given."""
@@ -135,14 +147,16 @@ class Extension:
 
     def value(self, noise: Floats, inputs: Floats) -> Floats:
         """Return the values that have this noise, with nothing passed on."""
-        return self.mechanism.value(noise, self.inside(inputs)) + self.line(inputs)
+        own = self.mechanism.value(noise, self.inside(inputs))
+        return self.unit(inputs) * own + self.line(inputs)
 
     def log_density(self, y: Floats, inputs: Floats) -> Floats:
         """Return the log density of these values, or the log chance of levels, seen or not."""
         if self.has_levels:
             below, up_to = self.mechanism.cdf(y, self.inside(inputs))
             return np.log(np.maximum(up_to - below, 1e-300))
-        return self.mechanism.log_density(y - self.line(inputs), self.inside(inputs)).clip(-1e300)
+        density = self.mechanism.log_density(self.remainder(y, inputs), self.inside(inputs))
+        return density.clip(-1e300) - np.log(self.unit(inputs))
 
 
 def fit_family(case: Case, family: Family) -> Mechanism:
@@ -151,8 +165,9 @@ def fit_family(case: Case, family: Family) -> Mechanism:
     target = case.columns[name].take(case.usual)
     given = {parent: case.recorded(parent)[case.usual] for parent in parents}
     slopes = zip(parents, _carried(case, family), strict=True)
-    if line := [slope * given.pop(parent) for parent, slope in slopes if slope]:
-        target = Column(name, "continuous", target.values - sum(line))
+    line = [slope * given.pop(parent) for parent, slope in slopes if slope]
+    if line or name in case.growing:
+        target = Column(name, "continuous", (target.values - sum(line)) / _unit(case, name))
     known = ~np.isnan(target.values)
     kept = sorted(given, key=lambda parent: np.isnan(given[parent][known]).sum())
     while kept and _complete([target.values, *(given[parent] for parent in kept)]) < max(
@@ -179,10 +194,23 @@ def _carried(case: Case, family: Family) -> Floats:
         return slopes
     amounts = [k for k, parent in enumerate(parents) if not case.columns[parent.name].levels]
     block = np.column_stack([*(case.recorded(parents[k]) for k in amounts), target.values])
-    block = block[case.usual][~np.isnan(block[case.usual]).any(axis=1)]
+    block = block[case.usual]
+    if name in case.growing:
+        # Weighted least squares. In shares, the last value is the constant.
+        block = block / _unit(case, name)[:, None]
+    block = block[~np.isnan(block).any(axis=1)]
     if len(block) >= FEWEST_ROWS + len(amounts):
-        slopes[amounts] = Regression(block).slopes
+        line = Regression(block)
+        slopes[amounts] = line.slopes
+        if name in case.growing:
+            slopes[parents.index(Parent(name, 1))] = line.intercept
     return slopes * drifts
+
+
+def _unit(case: Case, name: str) -> Floats:
+    """Return `Extension.unit` on the usual rows."""
+    last = case.recorded(Parent(name, 1))[case.usual]
+    return last if name in case.growing else np.ones(len(last))
 
 
 def inputs_of(case: Case, values: Mapping[str, Floats], parents: Sequence[Parent]) -> Floats:

@@ -62,7 +62,7 @@ class OwnNoise:
 
         A suspect row's residual goes to its parents if the belief is above `threshold`.
         """
-        ends = extension.mechanism.noise(y - extension.line(inputs), extension.inside(inputs))
+        ends = extension.mechanism.noise(extension.remainder(y, inputs), extension.inside(inputs))
         score = noise_within(ends.clip(-2 * FARTHEST, 2 * FARTHEST), uniforms)
         # A value that stands for an interval is only as surprising as that interval's near end.
         surprise = np.clip(0, *np.sort(ends, axis=0)).clip(-FARTHEST, FARTHEST)
