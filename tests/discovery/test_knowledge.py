@@ -6,7 +6,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from causalgauge import InputError, Knowledge, discover
-from causalgauge.discovery.pc import skeleton
+from causalgauge.discovery.problem import Problem
 from tests.discovery.tables import (
     arrows,
     gaussian_chain,
@@ -53,9 +53,9 @@ def test_forbidding_one_direction_leaves_the_other_and_it_propagates(method):
 
 
 def test_a_pair_forbidden_both_ways_is_not_tested(monkeypatch):
-    tested, test = set(), skeleton.p_value
+    tested, test = set(), Problem.p_value
     monkeypatch.setattr(
-        skeleton, "p_value", lambda d, x, y, z: tested.add((x, y)) or test(d, x, y, z)
+        Problem, "p_value", lambda d, x, y, z: tested.add((x, y)) or test(d, x, y, z)
     )
     knowledge = Knowledge(forbidden=[("a", "b"), ("b", "a")])
     found = discover(gaussian_chain(), method="pc", knowledge=knowledge)

@@ -357,3 +357,11 @@ def test_a_graph_is_checked_within_the_units_too():
     frame["w"] += frame.y - 2 * frame.groupby("school").y.transform("mean")
     missing = cg.check_graph(frame, [("x", "z")]).missing
     assert [{arrow.cause, arrow.effect} for arrow in missing] == [{"y", "w"}]
+
+
+def test_pc_compares_within_the_units_too():
+    unit, frame = clustered()
+    frame = frame.assign(school=unit, z=frame.x + np.random.default_rng(1).normal(size=len(unit)))
+    frame["z"] -= 2 * frame.groupby("school").x.transform("mean")
+    for pairwise in (None, "anm"):
+        assert linked(cg.discover(frame, method="pc", pairwise=pairwise)) == {frozenset("xz")}

@@ -19,8 +19,6 @@ from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.pattern import Pattern
 from causalgauge.discovery.survey import find_graph
-from causalgauge.mechanisms.design import Design
-from causalgauge.mechanisms.independence import p_value
 from causalgauge.parallel.workers import Workers
 from causalgauge.results.arrow import Reason
 from causalgauge.results.direction import Direction
@@ -59,16 +57,15 @@ class _Drawing:
 
 def calibrated_pc(problem: Problem, workers: Workers) -> Outcome:
     """Return the edges that PC finds, oriented by the model that gives every edge's probability."""
-    skeleton = find_skeleton(problem.score.design, problem.prior, workers)
+    skeleton = find_skeleton(problem, workers)
     return find_graph(problem.with_skeleton(skeleton.edges))
 
 
 def run_pc(problem: Problem, workers: Workers, pairwise: str, seed: int) -> Outcome:
     """Return the edges that PC finds, oriented as far as it and the pairwise method can."""
-    design, prior = problem.score.design, problem.prior
-    skeleton = find_skeleton(design, prior, workers)
+    prior, skeleton = problem.prior, find_skeleton(problem, workers)
     drawing, contradicted = _Drawing(skeleton, prior), set()
-    for firmness, a, middle, b in _colliders(design, skeleton, drawing.pattern):
+    for firmness, a, middle, b in _colliders(problem, skeleton, drawing.pattern):
         contradicted |= {(middle, end) for end in (a, b) if prior.settles(middle, end)}
         if not (drawing.bounds.leads(middle, a) or drawing.bounds.leads(middle, b)):
             drawing.draw(a, middle, "collider", firmness)
@@ -81,7 +78,7 @@ def run_pc(problem: Problem, workers: Workers, pairwise: str, seed: int) -> Outc
 
 
 def _colliders(
-    design: Design, skeleton: Skeleton, pattern: Pattern
+    problem: Problem, skeleton: Skeleton, pattern: Pattern
 ) -> list[tuple[float, int, int, int]]:
     """Return (evidence, a, middle, b) where the middle ties a and b together, strongest first.
 
@@ -92,9 +89,9 @@ def _colliders(
         for a, b in combinations(sorted(neighbours), 2):
             given = skeleton.separators.get((a, b))
             if given is not None and middle not in given:
-                joined = p_value(design, a, b, (*given, middle))
+                joined = problem.p_value(a, b, (*given, middle))
                 if joined < LEVEL:
-                    found.append((math.log(p_value(design, a, b, given) / joined), a, middle, b))
+                    found.append((math.log(problem.p_value(a, b, given) / joined), a, middle, b))
     return sorted((collider for collider in found if collider[0] > 0), reverse=True)
 
 

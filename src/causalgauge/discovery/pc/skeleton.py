@@ -5,10 +5,9 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from causalgauge.discovery.prior import FAMILY_LEVEL, GraphPrior
+from causalgauge.discovery.prior import FAMILY_LEVEL
+from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
-from causalgauge.mechanisms.design import Design
-from causalgauge.mechanisms.independence import p_value
 from causalgauge.parallel.workers import Workers
 
 LEVEL = 0.01
@@ -28,8 +27,9 @@ class Skeleton:
     separators: dict[Edge, tuple[int, ...]]
 
 
-def find_skeleton(design: Design, prior: GraphPrior, workers: Workers) -> Skeleton:
+def find_skeleton(problem: Problem, workers: Workers) -> Skeleton:
     """Return the skeleton. Within one size of set no removal affects another test."""
+    prior = problem.prior
     open_pairs = prior.allowed | prior.allowed.T | prior.linked
     edges = [(a, b) for a, b in np.argwhere(np.triu(open_pairs)).tolist()]
     separators: dict[Edge, tuple[int, ...]] = {}
@@ -37,11 +37,11 @@ def find_skeleton(design: Design, prior: GraphPrior, workers: Workers) -> Skelet
     for size in range(_LARGEST_SET + 1):
         # Unconditional tests share one level among all pairs, so pure noise gives no edge.
         level = LEVEL if size else min(LEVEL, FAMILY_LEVEL / max(prior.choices, 1))
-        sets = _conditioning_sets(len(design), edges, strength, size)
+        sets = _conditioning_sets(len(open_pairs), edges, strength, size)
         jobs = [(e, sets[e]) for e in edges if sets[e] and not prior.linked[e]]
         batches = [jobs[k : k + _PAIRS_PER_TASK] for k in range(0, len(jobs), _PAIRS_PER_TASK)]
         outcomes = workers.map(
-            _separate, (design, level), batches, step=f"Tests given {size} columns"
+            _separate, (problem, level), batches, step=f"Tests given {size} columns"
         )
         for (edge, _), (largest, given) in zip(
             jobs, (o for part in outcomes for o in part), strict=True
@@ -69,18 +69,18 @@ def _conditioning_sets(
 
 
 def _separate(
-    shared: tuple[Design, float], jobs: list[tuple[Edge, list[tuple[int, ...]]]]
+    shared: tuple[Problem, float], jobs: list[tuple[Edge, list[tuple[int, ...]]]]
 ) -> list[tuple[float, tuple[int, ...]]]:
     """Return for each pair its largest p-value and that set, stopping at a clear separation."""
-    design, level = shared
-    outcomes = []
+    problem, level = shared
+    design, outcomes = problem.score.design, []
     for edge, sets in jobs:
         best = 0.0, sets[0]
         rows = design.count(design.complete(edge))
         for given in sets:
             if design.count(design.complete([*edge, *given])) < _LEAST_SHARE_OF_ROWS * rows:
                 continue
-            best = max(best, (p_value(design, *edge, given), given))
+            best = max(best, (problem.p_value(*edge, given), given))
             if best[0] > 10 * level:
                 break
         outcomes.append(best)
