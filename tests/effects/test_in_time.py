@@ -134,3 +134,16 @@ def test_a_shared_bend_shift_or_pair_of_years_is_no_response(course):
         data = {"day": DAYS[:days], "x": x, "y": y + 0.5 * np.append(x[0], x[:-1])}
         found.append(cg.effect(data, "x", "y", values=(0, 1), adjust=[], time="day"))
     assert sum(each.low < 0.5 < each.high for each in found) >= 8
+
+
+@pytest.mark.parametrize("options", [{}, {"adjust": []}])
+def test_an_arm_of_long_recordings_is_compared_between_them(options):
+    rng, (subject, minute) = np.random.default_rng(0), np.divmod(np.arange(1800), 60)
+    pulse, breath = lfilter([1], [1, -0.8], rng.normal(size=(2, 30, 60))).reshape(2, -1)
+    drug = subject % 2
+    pulse += 3 * drug + rng.normal(size=30)[subject]
+    data = {"subject": subject, "minute": minute, "drug": drug, "pulse": pulse, "breath": breath}
+    assert cg.discover(data).lagged is not None
+    found = cg.effect(data, "drug", "pulse", **options)
+    assert found.low < 3 < found.high and found.estimate == pytest.approx(3, abs=0.8)
+    assert found.high - found.estimate > 0.6

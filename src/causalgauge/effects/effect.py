@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from causalgauge.data.errors import InputError, check_choice
-from causalgauge.data.rows import as_generator
+from causalgauge.data.rows import Clusters, as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery.traits.nodes import with_nodes
@@ -87,7 +87,11 @@ def effect(
         nodes = () if graph is None else as_graph(graph, over_time=True).nodes
         keep = [str(name) for name in (*named, *nodes) if name is not None]
         roles: dict[str, Any] = {"time": time, "group": group, "counts": counts, "weights": weights}
-        table, in_time = with_order_settled(as_table(data, types=types, keep=keep, **roles), lags)
+        read = as_table(data, types=types, keep=keep, **roles)
+        table, in_time = with_order_settled(read, lags)
+        if in_time and lags == "auto" and _is_of_recordings(table, cause):
+            # Such a cause has no steps to follow, so whole recordings are compared.
+            table, in_time = with_order_settled(replace(table, serial=None, notes=read.notes), 0)
         source = Source(table.source, graph, knowledge)
         hidden = getattr(graph, "hidden", ())
         traits = {h["name"]: h["columns"] for h in hidden if h["kind"] == "trait"}
@@ -110,6 +114,14 @@ def effect(
         result = effect_in_time(request, in_time, lags) or effect_among_rows(request, paths)
     notes = tuple(dict.fromkeys((*result.notes, *table.notes)))
     return replace(result, notes=notes, columns=table.describe(), source=source)
+
+
+def _is_of_recordings(table: Table, cause: str) -> bool:
+    """Return whether a cause is the same throughout each recording, as a trial's arm is."""
+    if table.group is None:
+        return False
+    values, recordings = table[cause].values, table.group.values
+    return Clusters.of(recordings).cells(Clusters.of(values)).units == len(table.group.levels)
 
 
 def _columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:
