@@ -1,4 +1,4 @@
-"""How much less a series says than as many independent rows."""
+"""The memory of a series: how much less it says than independent rows, and what its gaps held."""
 
 import numpy as np
 
@@ -16,6 +16,12 @@ def autocorrelations(values: Floats) -> Floats:
     size = 1 << (2 * rows - 1).bit_length()
     covariances = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[..., : rows // 2 * 2]
     return covariances / (covariances[..., :1] + 1e-300)
+
+
+def bridged(values: Floats) -> Floats:
+    """Return a series with a straight line through each gap."""
+    known = np.flatnonzero(~np.isnan(values))
+    return np.interp(np.arange(len(values)), known, values[known])
 
 
 def _summed(correlations: Floats) -> Floats:

@@ -18,6 +18,7 @@ from causalgauge.models import equations as drawn
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.exact.probability_tables import States
 from causalgauge.numerics.arrays import Floats, Seed
+from causalgauge.numerics.autocorrelation import bridged
 from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.lags.links import Forecast, Problem
 from causalgauge.series.lags.screening import Features
@@ -111,8 +112,7 @@ def _sum(terms: Mapping[Parent, float], intercept: float = 0.0) -> drawn.Linear:
 
 def _replayed(values: Floats) -> drawn.Recorded:
     """Return a course in time with its gaps bridged, which keeps all courses in step."""
-    known = np.flatnonzero(~np.isnan(values))
-    return drawn.Recorded(np.interp(np.arange(len(values)), known, values[known]))
+    return drawn.Recorded(bridged(values))
 
 
 class SeriesModel(CausalModel):

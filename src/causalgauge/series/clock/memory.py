@@ -16,6 +16,7 @@ from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.numerics.autocorrelation import bridged
 from causalgauge.numerics.basis import normal_scores, standardised
 from causalgauge.numerics.linear import orthonormal_rows
 from causalgauge.read.tabular.timelines import has_time_name
@@ -236,13 +237,6 @@ class Memory:
         return (self.names[cause], self.names[effect]) if sure else None
 
 
-def _bridged(values: Floats) -> Floats:
-    """Return the values with a straight line through each gap."""
-    if (known := ~np.isnan(values)).all() or not known.any():
-        return values
-    return np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])
-
-
 def _filled(scores: Floats) -> Floats:
     """Return scores whose gaps follow their neighbours as far as the column has memory.
 
@@ -252,7 +246,7 @@ def _filled(scores: Floats) -> Floats:
         return scores
     pairs = np.array([scores[1:], scores[:-1]])[:, known[1:] & known[:-1]]
     memory = 2 * pairs[0] @ pairs[1] / (np.sum(pairs**2) + 1e-9)
-    return np.where(known, scores, max(memory, 0) ** 2 * _bridged(scores))
+    return np.where(known, scores, max(memory, 0) ** 2 * bridged(scores))
 
 
 def _covariance(signals: Floats) -> Floats:
