@@ -121,3 +121,21 @@ def test_series_that_are_all_zero_at_night_seldom_have_an_arrow():
         output = [sun * np.exp(0.3 * autoregressive(rng, 1500, 0.7)) for _ in range(3)]
         found += lagged(cg.discover(dated(output, "h")))
     assert len(found) <= 3
+
+
+@pytest.mark.parametrize(
+    ("row", "columns", "factor"), [(77, ["a"], 100), (77, [*"abc"], 0), (299, [*"abc"], 0.3)]
+)
+def test_a_typo_an_outage_or_an_unfinished_period_counts_as_missing(row, columns, factor):
+    rng = np.random.default_rng(0)
+    a, b, c = (100 + autoregressive(rng, 300, 0.6) + 0.1 * np.arange(300) for _ in range(3))
+    clean = dated([a, b + 0.6 * np.append(a[0], a[:-1]), c])
+    data = clean.copy()
+    data.loc[row, columns] *= factor
+    clean.loc[row, columns] = np.nan
+    found = cg.discover(data)
+    assert lagged(found) == lagged(cg.discover(clean)) >= {("a", "b", 1)}
+    before, after = (cg.effect(own, "a", "b", values=(0, 1), adjust=[]) for own in (clean, data))
+    assert after.estimate == pytest.approx(before.estimate) and after.low < 0.6 < after.high
+    assert all(any("far off" in note for note in each.notes) for each in (found, after))
+    assert not any("far off" in note for note in before.notes)

@@ -25,6 +25,7 @@ from causalgauge.series.stationarity.adjust import remove_calendar
 from causalgauge.series.stationarity.deterministic import is_deterministic
 from causalgauge.series.stationarity.seasons import Cycle
 from causalgauge.series.stationarity.time_effects import Panel
+from causalgauge.series.stationarity.wild import without_wild
 
 
 def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effect | None:
@@ -113,7 +114,8 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
         if name not in table.names or is_deterministic(table[name].values, timeline):
             reason = f"time or the recording fixes '{name}'. For independent rows, give --lags 0"
             return described(question.pair(), Strategy("not identified", reason=reason))
-    reads = {name: list(own) for name, own in reads.items()}
+    reads, noted = {name: list(own) for name, own in reads.items()}, len(table.notes)
+    table = without_wild(table)
     series = {column.name: column.values for column in table.columns}
     series[outcome], values = question.counted(series[outcome]), question.values[:2]
     for column in (c for c in table.columns if is_nominal(c) and c.name != outcome):
@@ -141,7 +143,8 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
             own = {name: panel.departures(each) for name, each in series.items()}
         found = {name: _calendar(own[name], clock) for name in (cause, *reads)}
         calendar = {name: np.vstack([found[name], found[cause]]) for name in reads}
-        return fitted_response(own, reads, cause, values, clock, calendar, rows)
+        curve = fitted_response(own, reads, cause, values, clock, calendar, rows)
+        return replace(curve, notes=(*curve.notes, *table.notes[noted:]))
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
     return _result(study, table, Strategy("response", tuple(sorted(held))), within)

@@ -41,6 +41,7 @@ from causalgauge.series.lags.screening import Features
 from causalgauge.series.lags.structure import find_structure
 from causalgauge.series.stationarity.deterministic import without_deterministic
 from causalgauge.series.stationarity.preparation import prepare
+from causalgauge.series.stationarity.wild import without_wild
 
 # The lags are searched for on at most this many rows, and on fewer where there are many series.
 _MOST_SEARCHED, _FEWEST_SEARCHED, _SEARCHED_CELLS = 20_000, 2_000, 400_000
@@ -146,7 +147,7 @@ def _find_links(table: Table, asked: Asked, workers: Workers) -> tuple[Table, Ev
     unused = [] if table.weights is None else ["The weights are not used for a series."]
     table, timeline = _shortened(*in_time_order(table))
     require_length(timeline, lags or 1, table.source)
-    table = without_deterministic(table, timeline)
+    table = without_wild(without_deterministic(table, timeline))
     if len(table.columns) < 2:
         raise InputError(
             f"Fewer than two series in {table.source} change in a way that time alone does not "
