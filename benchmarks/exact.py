@@ -48,9 +48,11 @@ def networks(settings: Settings) -> Section:
         name = Path(file).name.split(".")[0]
         reference = settings.public("reference") / f"{name}-strengths.csv"
         row, peak = isolated(_solve_file, settings.public(f"data/networks/{file}"), reference)
-        rows.append([name, *row, round(peak)])
+        rows.append(
+            [f"**{name}**" if name in ("alarm", "ecoli70", "link") else name, *row, round(peak)]
+        )
     row, peak = isolated(_solve_dense, 30 if settings.quick else 200)
-    rows.append(["random, dense", *row, round(peak)])
+    rows.append(["**random, dense**", *row, round(peak)])
     return Section(
         "Exact strength on public networks",
         "The strength of every arrow, each network in a fresh process. Times leave out imports; "

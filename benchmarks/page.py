@@ -20,7 +20,7 @@ stated, and vary by about a fifth.
 Machine and peers: {machine}.
 """
 _PEERS = ("dowhy", "causal-learn", "flopsearch", "lingam", "tigramite")
-_LONGEST_TABLE = 10
+_LONGEST_TABLE = 9
 # Checks for maintainers, which a run prints but the page leaves out.
 _PRINTED_ONLY = frozenset(
     {
@@ -34,7 +34,7 @@ _PRINTED_ONLY = frozenset(
         *("report.opening", "scale.everyday", "scale.interrupt", "timing.calls"),
         *("scale.jobs", "scale.growth"),
         *("estimation.clusters", "direction.textbook_tables", "direction.paper_models"),
-        *("direction.calibration", "timing.cells"),
+        *("direction.calibration", "timing.cells", "series.false_arrows"),
     }
 )
 

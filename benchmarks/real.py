@@ -108,7 +108,7 @@ def known_graphs(settings: Settings) -> Section:
     method = """
 Decided arrows that follow or run against the accepted graph or tiers, and the mean F1 of the links.
 The first row is `real_tables.py graphs`. The Sachs rows count only its 17 accepted arrows.
-The doubt of lagged links and the detection of series were set with these tables in view.
+The doubt and checks of lagged links, and the detection of series, were set with these in view.
 """
     return Section(
         "Real tables: known graphs", method, ["Data", "Right", "Reversed", "Link F1"], rows

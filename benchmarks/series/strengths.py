@@ -126,7 +126,7 @@ def figure_ten(settings: Settings) -> Section:
         ["m", *(f"Strength, T = {steps:,}" for steps in lengths), "Transfer entropy", "Exact"],
         [
             [
-                m,
+                f"**{m}**" if m % 3 == 1 else m,
                 text(short),
                 text(long),
                 f"{long.transfer_entropy:.3f}",
