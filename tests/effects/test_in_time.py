@@ -88,6 +88,12 @@ def test_staggered_switch_with_effects_that_grow():
     assert any("not parallel" in note for note in drifting.notes)
 
 
+@pytest.mark.parametrize("switching", [1, 3])
+def test_a_policy_of_a_few_units_is_discovered(switching):
+    found = cg.discover(panel(1, [6] * switching + [99] * (40 - switching))[0])
+    assert any({arrow.cause, arrow.effect} == {"on", "y"} for arrow in found.arrows)
+
+
 def test_one_switching_unit_gets_an_honest_interval():
     found = [panel(seed, [6] + [99] * 15)[0] for seed in range(20)]
     found = [cg.effect(data, "on", "y", time="year", group="unit") for data in found]

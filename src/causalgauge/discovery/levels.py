@@ -10,9 +10,8 @@ import pandas as pd
 from causalgauge.data.kinds import Support, is_nominal
 from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table, as_units
-from causalgauge.discovery.prior import SURE
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
-from causalgauge.mechanisms.features.levels import is_constant_within
+from causalgauge.mechanisms.features.levels import is_set_by, varying_levels
 from causalgauge.mechanisms.within import WithinDesign
 from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 from causalgauge.numerics.basis import normal_scores
@@ -25,13 +24,13 @@ _ROWS_A_STEP = 20
 class Level(NamedTuple):
     """The design of the columns at some `places`. Links count here if an end is among `own`.
 
-    The score is `sure` of a link that earns so many times its cost.
+    `sure` is that of the level's `GraphPrior`.
     """
 
     design: Design
     places: list[int]
     own: frozenset[int]
-    sure: float = SURE
+    sure: tuple[float, ...] = ()
 
 
 def levels(table: Table) -> Iterator[Level]:
@@ -44,21 +43,21 @@ def levels(table: Table) -> Iterator[Level]:
     waves = {k for k, column in enumerate(columns) if column.name in table.exogenous}
     everything = list(range(len(columns)))
     units = [Clusters.of(grouping.values).cluster for grouping in groupings]
-    constant = [{k for k in everything if is_constant_within(columns[k].values, u)} for u in units]
+    constant = [{k for k in everything if is_set_by(columns[k].values, u)} for u in units]
     varying = [k for k in everything if not any(k in fixed for fixed in constant)]
     if len(varying) > 1 and len(rows) - units[0].max() > FEWEST_ROWS:
         codes = [grouping.values for grouping in groupings]
         inputs = [_as_steps(columns[k]) if k in waves else columns[k] for k in varying]
         within = WithinDesign(inputs, rows, codes)
         # A panel's rows have memory, which the score ignores and the clustered test allows for.
-        # That test is weak on few units, so it gets more say as they grow in number.
-        sure = max(SURE, rows.units / 2) if waves else SURE
-        yield Level(within, varying, frozenset(varying), sure)
+        # That test is weak where few units vary, so it gets more say as they grow in number.
+        counts = [min(varying_levels(columns[k].values, units[0]), rows.units) for k in varying]
+        yield Level(within, varying, frozenset(varying), tuple(n / 2 for n in counts if waves))
     for depth, unit in enumerate(units):
         coarser = set().union(*constant[depth + 1 :])
         if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_ROWS:
             continue
-        nested = [u for u in units[depth + 1 :] if is_constant_within(u.astype(float), unit)]
+        nested = [u for u in units[depth + 1 :] if is_set_by(u.astype(float), unit)]
         places = [
             k
             for k in everything
@@ -82,10 +81,9 @@ def _as_steps(wave: Column) -> Column:
 
 
 def _unit_means(column: Column, unit: Ints) -> Column:
-    if is_constant_within(column.values, unit):
+    if is_set_by(column.values, unit):
         middle = pd.Series(column.values).groupby(unit).quantile(0.5, interpolation="lower")
-        if middle.nunique() > 1:
-            return replace(column, values=middle.to_numpy(), censored=None)
+        return replace(column, values=middle.to_numpy(), censored=None)
     means = _evened(column.values, Clusters(unit))
     # Equal means, as of a balanced design's times, must not differ by rounding error.
     step = 1e-9 * np.nanstd(column.values)

@@ -17,7 +17,8 @@ FAMILY_LEVEL = 0.05
 # No model is exact, and with enough rows any column would earn its place by patching the model of
 # another. So an edge must earn at least this many nats a row.
 FLOOR = 0.002
-SURE = 2.0
+# An edge that earns so many times its cost needs no test to confirm it.
+_SURE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +27,16 @@ class GraphPrior:
 
     `allowed` arrows may be added at a `cost`. `linked` pairs are always joined, in whichever
     direction the order of the columns gives, and `before` binds that order. An edge must earn
-    `floor` nats a row, however many rows there are, and needs no test to confirm it once it earns
-    `sure` times its cost. With `use_names`, the columns' names have a say in the directions. The
-    `outcome` is likely an effect, and its weak links matter.
+    `floor` nats a row, however many rows there are. `sure` may raise, for each column, the multiple
+    of its cost at which an edge is beyond doubt. With `use_names`, the columns' names have a say in
+    the directions. The `outcome` is likely an effect, and its weak links matter.
     """
 
     allowed: Bools
     linked: Bools
     before: Bools
     floor: float = FLOOR
-    sure: float = SURE
+    sure: tuple[float, ...] = ()
     use_names: bool = True
     outcome: str | None = None
 
@@ -71,6 +72,11 @@ class GraphPrior:
     def cost(self, cause: int, effect: int, rows: int) -> float:
         """Return the nats that this arrow must earn if it acts through one parameter."""
         return max(chance_cost(rows, self.choices), self.floor * rows)
+
+    def beyond_doubt(self, cause: int, effect: int, rows: int) -> float:
+        """Return the nats from which this arrow needs no test to confirm it."""
+        times = min(self.sure[cause], self.sure[effect]) if self.sure else _SURE
+        return max(times, _SURE) * self.cost(cause, effect, rows)
 
     def settles(self, cause: int, effect: int) -> bool:
         """Return whether an edge between these columns could only point this way."""

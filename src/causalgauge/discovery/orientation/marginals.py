@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from causalgauge.data.kinds import Support, is_nominal
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.features.levels import is_constant_within
+from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.linear import whitener
@@ -32,7 +32,7 @@ def column_measures(
     return [
         _marginal_measures((readings or {}).get(column.name, column))
         | {name: float(values[place]) for name, values in relations.items()}
-        | {"of_unit": float(any(is_constant_within(column.values, unit) for unit in units))}
+        | {"of_unit": float(any(is_set_by(column.values, unit) for unit in units))}
         for place, column in enumerate(design.columns)
     ]
 

@@ -91,9 +91,7 @@ class Selection:
         for _, parent in gains:
             others = parents - {parent}
             gain = score.gain(target, others, parent)
-            doubtful = formula or gain < score.prior.sure * score.prior.cost(
-                parent, target, design.size
-            )
+            doubtful = formula or gain < score.prior.beyond_doubt(parent, target, design.size)
             if gain <= 0 or (doubtful and p_value(design, parent, target, others) > level):
                 parents = others
         return parents

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.linear import orthonormal_rows
 
 _SAME_VARIANCE = 0.03
@@ -155,15 +155,35 @@ def is_constant_within(values: Floats, levels: Floats | Ints) -> bool:
 
     A few of many levels may differ, as by typing slips: they could not show a slope.
     """
+    varying, _, repeated = _by_level(values, levels)
+    return bool(varying.sum() <= min(repeated // 10, np.clip(repeated // 50, 2, 9)))
+
+
+def is_set_by(values: Floats, levels: Floats | Ints) -> bool:
+    """Return whether values are constant within levels and differ between them.
+
+    A rare event, or a policy of a few units, is the first and not the second.
+    """
+    varying, last, _ = _by_level(values, levels)
+    differs = not varying.any() or len(np.unique(last[0, ~varying])) > 1
+    return differs and is_constant_within(values, levels)
+
+
+def varying_levels(values: Floats, levels: Floats | Ints) -> int:
+    """Return the number of levels whose rows differ."""
+    return int(_by_level(values, levels)[0].sum())
+
+
+def _by_level(values: Floats, levels: Floats | Ints) -> tuple[Bools, Floats, int]:
+    """Return whether each level with values varies, its last value, and how many have several."""
     present = ~np.isnan(values := np.atleast_2d(values)).any(axis=0)
     codes, values = levels[present].astype(np.intp), values[:, present]
-    if not codes.size:
-        return True
-    last = np.zeros((len(values), codes.max() + 1))
+    sizes = np.bincount(codes)
+    last = np.zeros((len(values), len(sizes)))
     last[:, codes] = values
-    varying = np.bincount(codes, (np.abs(last[:, codes] - values) > 1e-12 * values.std()).any(0))
-    repeated = np.count_nonzero(np.bincount(codes) > 1)
-    return bool(np.count_nonzero(varying) <= min(repeated // 10, np.clip(repeated // 50, 2, 9)))
+    apart = np.abs(last[:, codes] - values) > 1e-12 * (values.std() if codes.size else 0)
+    varying = np.bincount(codes, apart.any(axis=0)) > 0
+    return varying[sizes > 0], last[:, sizes > 0], int(np.count_nonzero(sizes > 1))
 
 
 def redrawn(values: Floats, turn: int) -> Floats:

@@ -9,7 +9,7 @@ from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.rows import Rows
 from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.families.sample import Sample
-from causalgauge.mechanisms.features.levels import is_constant_within
+from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.features.terms import Inputs
 from causalgauge.numerics.arrays import Floats, Ints
 
@@ -55,10 +55,8 @@ class Observations:
         found = self.take(complete_rows(self.target, self.parents))
         for position in reversed(range(len(self.units))):
             unit, values = found.units[position].values, found.target.values
-            _, first, codes = np.unique(unit, return_index=True, return_inverse=True)
-            # A rare event also differs within only a few units, but not between the others.
-            between = values[first].var() > np.mean((values - values[first][codes]) ** 2)
-            if between and is_constant_within(values, unit):
+            if np.ptp(values) and is_set_by(values, unit):
+                _, first, codes = np.unique(unit, return_index=True, return_inverse=True)
                 if found.weights is not None:
                     means = np.bincount(codes, found.weights) / np.bincount(codes)
                     found = replace(found, weights=means[codes])

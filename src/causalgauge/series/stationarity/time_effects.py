@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.mechanisms.features.levels import is_constant_within
+from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import standardised
 from causalgauge.series.stationarity.own_past import OwnPast, price
@@ -36,12 +36,12 @@ class Panel:
         steps, ticks = Clusters.of(timeline.ticks), np.unique(timeline.ticks)
         if len(steps) < _FEWEST_ALONGSIDE * steps.units:
             return None
-        common = [steps.unit_means(own) for own in series if is_constant_within(own, steps.cluster)]
+        common = [steps.unit_means(own) for own in series if is_set_by(own, steps.cluster)]
         return cls(steps, Clusters.of(timeline.recording), Timeline(ticks, 0 * ticks), common)
 
     def is_common(self, values: Floats) -> bool:
         """Return whether a series is the same in all recordings."""
-        return is_constant_within(values, self.steps.cluster)
+        return is_set_by(values, self.steps.cluster)
 
     def means(self, values: Floats, rows: Bools) -> Floats:
         """Return each step's mean over these rows, whichever recordings happen to have it."""
