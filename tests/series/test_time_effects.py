@@ -37,6 +37,12 @@ def test_a_series_common_to_all_units_keeps_its_effect_and_gets_no_other():
     assert ("a", "b", 1) in found and {link[:2] for link in found} == {("a", "b")}
 
 
+def test_a_series_that_is_nearly_the_same_in_all_units_keeps_its_effect():
+    data = panel(0, common=True, slope=2)
+    data["a"] += 0.05 * np.random.default_rng(1).normal(size=len(data))
+    assert links(data) == [("a", "b", 1)]
+
+
 def test_effect_is_measured_between_the_units_of_a_step():
     data = panel(0)
     crisis = np.random.default_rng(1).normal(size=YEARS)[data.year - 1980]

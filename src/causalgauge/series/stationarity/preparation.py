@@ -95,7 +95,9 @@ def _adjust(shared: tuple[Timeline, Panel | None], column: Column) -> _Series:
 
 def _once_a_step(column: Column, panel: Panel, timeline: Timeline) -> _Series:
     """Return a series that all recordings share, whose copies are no further evidence."""
-    short = replace(column, values=panel.steps.unit_means(column.values).round(12), censored=None)
+    short = replace(column, values=panel.means(column.values).round(12), censored=None)
+    if not np.isin(short.values, column.values)[~np.isnan(short.values)].all():
+        short = Column(column.name, "continuous", short.values)
     found, at = _adjust((panel.clock, None), short), panel.steps.cluster
     stationary = found.stationary.take(at)
     longest = np.bincount(timeline.recording, ~np.isnan(column.values)).argmax()
@@ -226,6 +228,7 @@ def _notes(series: list[_Series], anchors: list[frozenset[int]]) -> list[str]:
         reduced |= done.reduced
         held = one.held.patterns if one.held else ()
         undone = [f"a moving mean of {one.window} steps was undone"] * bool(one.window)
+        undone += ["the recordings hardly differ, and count as one"] * (one.copies is not None)
         for step in (*undone, *done.steps, *(f"{pattern} was allowed for" for pattern in held)):
             names.setdefault(step, []).append(one.levels.name)
     notes = [f"In {quoted(alike)}, {step}." for step, alike in names.items()]

@@ -5,7 +5,7 @@ recording then seems to confirm it.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -18,17 +18,19 @@ from causalgauge.series.stationarity.own_past import OwnPast, price
 
 # Steps with so many recordings each can show what hit them all.
 _FEWEST_ALONGSIDE = 5
+# With less of its changes left within steps, a series is one reading of the same thing.
+_LEAST_OWN = 0.1
 _MOST_LAGS, _MOST_TERMS, _LEVEL = 20, 5, 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """Each row's step and recording, the steps' `clock`, and on it the series `common` to all."""
+    """Each row's step, the steps' `clock`, and on it the series `common` to all."""
 
+    timeline: Timeline
     steps: Clusters
-    recordings: Clusters
     clock: Timeline
-    common: list[Floats]
+    common: tuple[Floats, ...] = ()
 
     @classmethod
     def of(cls, series: Iterable[Floats], timeline: Timeline) -> "Panel | None":
@@ -36,23 +38,30 @@ class Panel:
         steps, ticks = Clusters.of(timeline.ticks), np.unique(timeline.ticks)
         if len(steps) < _FEWEST_ALONGSIDE * steps.units:
             return None
-        common = [steps.unit_means(own) for own in series if is_set_by(own, steps.cluster)]
-        return cls(steps, Clusters.of(timeline.recording), Timeline(ticks, 0 * ticks), common)
+        panel = cls(timeline, steps, Timeline(ticks, 0 * ticks))
+        return replace(panel, common=tuple(map(panel.means, filter(panel.is_common, series))))
 
     def is_common(self, values: Floats) -> bool:
-        """Return whether a series is the same in all recordings."""
-        return is_set_by(values, self.steps.cluster)
+        """Return whether a series is all but the same in every recording, as the weather is."""
+        if is_set_by(values, self.steps.cluster):
+            return True
+        changes = self.timeline.changes(values)
+        everything = Clusters(0 * self.steps.cluster)
+        own, total = (
+            np.nansum((changes - c.means(changes)) ** 2) for c in (self.steps, everything)
+        )
+        return bool(own < _LEAST_OWN * total)
 
-    def means(self, values: Floats, rows: Bools) -> Floats:
+    def means(self, values: Floats, rows: Bools | bool = True) -> Floats:
         """Return each step's mean over these rows, whichever recordings happen to have it."""
         values = np.where(rows, values, np.nan)
-        if not self.is_common(values):
-            values += np.nanmean(values) - self.recordings.means(values)
+        if not is_set_by(values, self.steps.cluster):
+            values += np.nanmean(values) - Clusters.of(self.timeline.recording).means(values)
         return self.steps.unit_means(values)
 
     def departures(self, values: Floats) -> Floats:
         """Return the values without their step's mean, scaled up by what that mean absorbs."""
-        if self.is_common(values):
+        if is_set_by(values, self.steps.cluster):
             return 0 * values + np.nanmean(values)
         counts = np.bincount(self.steps.cluster, ~np.isnan(values))[self.steps.cluster]
         scale = np.sqrt(counts / np.where(counts > 1, counts - 1, np.nan))
