@@ -55,3 +55,12 @@ def test_interval_for_a_common_cause_counts_the_steps_and_not_the_rows():
     tables = [panel(seed, common=True, slope=0) for seed in range(10)]
     found = [cg.effect(data, "a", "b", values=(0, 1), adjust=[], lags=1) for data in tables]
     assert sum(each.low < 0 < each.high for each in found) >= 7
+
+
+def test_holidays_that_all_stores_share_are_a_cause_and_no_schedule():
+    rng, (store, day) = np.random.default_rng(1), np.divmod(np.arange(2400), 300)
+    holiday = (rng.random(300) < 0.05)[day]
+    sales, staff = rng.normal(size=(2, 2400)) + 0.3 * rng.normal(size=(2, 300))[:, day]
+    data = {"store": store, "day": day, "holiday": holiday, "staff": staff}
+    found = cg.discover(data | {"sales": sales + 2 * holiday}, time="day", group="store", lags=3)
+    assert [{arrow.cause, arrow.effect} for arrow in found.arrows] == [{"holiday", "sales"}]

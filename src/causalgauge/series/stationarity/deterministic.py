@@ -43,8 +43,10 @@ def is_deterministic(values: Floats, timeline: Timeline) -> bool:
     head = timeline.take(np.arange(min(len(values), 3 * _LONGEST_PERIOD)))
     start = int(np.argmax(~np.isnan(values)))
     again = np.flatnonzero(np.abs(values[: len(head)] - values[start]) <= tolerance)
+    # Copies in other recordings are no repeats in time.
+    longest = min(_LONGEST_PERIOD, len(values) / 3, (np.ptp(timeline.ticks) + 1) / 2)
     for period in np.unique(head.ticks[again] - timeline.ticks[start]):
-        if 1 < period <= min(_LONGEST_PERIOD, len(values) / 3):
+        if 1 < period <= longest:
             on = ((timeline.ticks[: len(head)], values[: len(head)]), (timeline.ticks, values))
             if all(_repeats(ticks % period, part, tolerance) for ticks, part in on):
                 return True
