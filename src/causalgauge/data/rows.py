@@ -5,6 +5,7 @@ Every sample of rows, every fold and every standard error goes through a `Rows`.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Self, TypeAlias
 
@@ -177,6 +178,11 @@ class Timeline(Rows):
         edges = [0, *(np.flatnonzero(np.diff(self.recording)) + 1), len(self)]
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
+    @cached_property
+    def steps(self) -> Clusters:
+        """The rows that share a tick."""
+        return Clusters.of(self.ticks)
+
     @property
     def steps_each(self) -> float:
         """The mean number of rows in a recording."""
@@ -212,7 +218,7 @@ class Timeline(Rows):
         own = np.vecdot(influence, influence) * np.maximum(long_run_ratio(influence), 1)
         if not self.recording.any():
             return own
-        steps = Clusters.of(self.ticks)
+        steps = self.steps
         if not _FEWEST_COARSE <= steps.units <= len(self) / 2:
             return own
         return np.maximum(

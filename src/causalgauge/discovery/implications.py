@@ -58,5 +58,6 @@ class Implications:
 
     def _test(self, link: Arrow, given: set[str]) -> Arrow:
         a, b, *others = (self._place[name] for name in (link.cause, link.effect, *given))
-        rows = int(self._problem.table.complete([link.cause, link.effect, *given]).sum())
+        design = self._problem.score.design
+        rows = design.count(design.complete([a, b, *others]))
         return replace(link, p_value=self._problem.p_value(a, b, others), rows=rows)

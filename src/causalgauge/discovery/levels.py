@@ -51,8 +51,9 @@ def levels(table: Table) -> Iterator[Level]:
         within = WithinDesign(inputs, rows, codes)
         # A panel's rows have memory, which the score ignores and the clustered test allows for.
         # That test is weak where few units vary, so it gets more say as they grow in number.
-        counts = [min(varying_levels(columns[k].values, units[0]), rows.units) for k in varying]
-        yield Level(within, varying, frozenset(varying), tuple(n / 2 for n in counts if waves))
+        counts = (min(varying_levels(columns[k].values, units[0]), rows.units) for k in varying)
+        sure = tuple(count / 2 for count in counts) if waves else ()
+        yield Level(within, varying, frozenset(varying), sure)
     for depth, unit in enumerate(units):
         coarser = set().union(*constant[depth + 1 :])
         if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_ROWS:

@@ -151,11 +151,12 @@ class Problem:
         the missing link as proof of a direction.
         """
         prior = replace(self.prior.among(level.places), sure=level.sure)
-        for wave, column in np.argwhere(prior.allowed).tolist():
-            is_wave = level.design.columns[wave].name in self.table.exogenous
-            if is_wave and p_value(level.design, wave, column) < FAMILY_LEVEL / len(level.places):
-                prior.linked[wave, column] = prior.linked[column, wave] = True
-                prior.before[wave, column] = True
+        design, exogenous = level.design, self.table.exogenous
+        for wave in (k for k, column in enumerate(design.columns) if column.name in exogenous):
+            for column in np.flatnonzero(prior.allowed[wave]).tolist():
+                if p_value(design, wave, column) < FAMILY_LEVEL / len(design):
+                    prior.linked[wave, column] = prior.linked[column, wave] = True
+                    prior.before[wave, column] = True
         return prior
 
     def at_level(self, a: int, b: int, given: Iterable[int]) -> tuple[Score, int, int, ParentSet]:

@@ -131,19 +131,27 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
             more = [Parent(n, p.lag) for p in own if p.name == column.name for n in names.values()]
             reads[name] = [*own, *more]
     values = np.array([0.0, 1.0]) if is_nominal(question.cause) else values
+
+    def calendars(own: Mapping[str, Floats], clock: Timeline) -> dict[str, Floats]:
+        found = {name: _calendar(own[name], clock) for name in (cause, *reads)}
+        return {name: np.vstack([found[name], found[cause]]) for name in reads}
+
     panel = Panel.of((), timeline)
+    shared = panel if panel and panel.is_common(series[cause]) else None
+    if panel and not shared:
+        series = {name: panel.departures(each) for name, each in series.items()}
+    calendar = {} if shared else calendars(series, timeline)
 
     def within(rows: Bools) -> Curve:
-        own, clock = series, timeline
-        if panel and panel.is_common(series[cause]):
+        if shared:
             # Every recording has the same cause, so the evidence is in the steps' means alone.
-            own = {name: panel.means(each, rows) for name, each in series.items()}
-            clock, rows = panel.clock, np.ones(len(panel.clock), dtype=bool)
-        elif panel:
-            own = {name: panel.departures(each) for name, each in series.items()}
-        found = {name: _calendar(own[name], clock) for name in (cause, *reads)}
-        calendar = {name: np.vstack([found[name], found[cause]]) for name in reads}
-        curve = fitted_response(own, reads, cause, values, clock, calendar, rows)
+            means = {name: shared.means(each, rows) for name, each in series.items()}
+            clock, steps = shared.clock, np.ones(len(shared.clock), dtype=bool)
+            curve = fitted_response(
+                means, reads, cause, values, clock, calendars(means, clock), steps
+            )
+        else:
+            curve = fitted_response(series, reads, cause, values, timeline, calendar, rows)
         return replace(curve, notes=(*curve.notes, *table.notes[noted:]))
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}

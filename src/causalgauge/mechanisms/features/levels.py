@@ -156,7 +156,7 @@ def is_constant_within(values: Floats, levels: Floats | Ints) -> bool:
     A few of many levels may differ, as by typing slips: they could not show a slope.
     """
     varying, _, repeated = _by_level(values, levels)
-    return bool(varying.sum() <= min(repeated // 10, np.clip(repeated // 50, 2, 9)))
+    return _are_few(varying, repeated)
 
 
 def is_set_by(values: Floats, levels: Floats | Ints) -> bool:
@@ -164,14 +164,18 @@ def is_set_by(values: Floats, levels: Floats | Ints) -> bool:
 
     A rare event, or a policy of a few units, is the first and not the second.
     """
-    varying, last, _ = _by_level(values, levels)
+    varying, last, repeated = _by_level(values, levels)
     differs = not varying.any() or len(np.unique(last[0, ~varying])) > 1
-    return differs and is_constant_within(values, levels)
+    return differs and _are_few(varying, repeated)
 
 
 def varying_levels(values: Floats, levels: Floats | Ints) -> int:
     """Return the number of levels whose rows differ."""
     return int(_by_level(values, levels)[0].sum())
+
+
+def _are_few(varying: Bools, repeated: int) -> bool:
+    return bool(varying.sum() <= min(repeated // 10, np.clip(repeated // 50, 2, 9)))
 
 
 def _by_level(values: Floats, levels: Floats | Ints) -> tuple[Bools, Floats, int]:

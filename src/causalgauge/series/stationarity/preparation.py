@@ -12,11 +12,7 @@ from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.parallel.workers import Workers
 from causalgauge.series.lags.equation import Equation, Link
-from causalgauge.series.stationarity.adjust import (
-    Adjusted,
-    make_stationary,
-    remove_calendar,
-)
+from causalgauge.series.stationarity.adjust import Adjusted, make_stationary, remove_calendar
 from causalgauge.series.stationarity.cointegration import find_cointegrated
 from causalgauge.series.stationarity.own_past import FEWEST_ROWS, OwnPast
 from causalgauge.series.stationarity.smoothing import unsmoothed

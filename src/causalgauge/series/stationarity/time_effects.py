@@ -25,21 +25,25 @@ _MOST_LAGS, _MOST_TERMS, _LEVEL = 20, 5, 0.01
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """Each row's step, the steps' `clock`, and on it the series `common` to all."""
+    """The rows' `timeline`, the `clock` of its steps, and on that the series `common` to all."""
 
     timeline: Timeline
-    steps: Clusters
     clock: Timeline
     common: tuple[Floats, ...] = ()
 
     @classmethod
     def of(cls, series: Iterable[Floats], timeline: Timeline) -> "Panel | None":
         """Return the panel, if enough recordings run side by side."""
-        steps, ticks = Clusters.of(timeline.ticks), np.unique(timeline.ticks)
-        if len(steps) < _FEWEST_ALONGSIDE * steps.units:
+        ticks = np.unique(timeline.ticks)
+        if len(timeline) < _FEWEST_ALONGSIDE * len(ticks):
             return None
-        panel = cls(timeline, steps, Timeline(ticks, 0 * ticks))
+        panel = cls(timeline, Timeline(ticks, 0 * ticks))
         return replace(panel, common=tuple(map(panel.means, filter(panel.is_common, series))))
+
+    @property
+    def steps(self) -> Clusters:
+        """The rows of each step."""
+        return self.timeline.steps
 
     def is_common(self, values: Floats) -> bool:
         """Return whether a series is all but the same in every recording, as the weather is."""
