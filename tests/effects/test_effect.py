@@ -316,3 +316,17 @@ def test_a_chance_cannot_change_by_more_than_one():
     table = {"z": z, "x": z + u, "y": 1 * (z + 2 * u + e > 0)}
     found = cg.effect(table, "x", "y", values=(-4, 4), instrument="z")
     assert 0.5 < found.low <= found.estimate == found.high == 1
+
+
+@pytest.mark.parametrize("gappy", ["y", "w"])
+@pytest.mark.parametrize("binary", [True, False])
+def test_rows_lost_at_random_do_not_change_whose_effect_it_is(gappy, binary):
+    """The effect is 1 + z, and the rows with a high z are mostly incomplete."""
+    rng = np.random.default_rng(0)
+    z, w, *noise = rng.normal(size=(4, 4000))
+    x = 1.0 * (noise[0] + 0.5 * z > 0) if binary else noise[0] + 0.5 * z
+    data = pd.DataFrame({"z": z, "w": w, "x": x, "y": (1 + z) * x + z + w + noise[1]})
+    data.loc[rng.random(4000) < expit(1.2 * z), gappy] = np.nan
+    found = cg.effect(data, "x", "y", values=(0, 1), adjust=["z", "w"])
+    assert found.rows == len(data.dropna())
+    assert_near(found, 1, 0.2)

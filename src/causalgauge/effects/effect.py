@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from causalgauge.data.errors import InputError, check_choice
-from causalgauge.data.rows import Clusters, as_generator
+from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery.traits.nodes import with_nodes
@@ -13,6 +13,7 @@ from causalgauge.effects.among_rows import effect_among_rows
 from causalgauge.effects.counterfactuals import model_of
 from causalgauge.effects.in_time import effect_in_time, lagged_model_effect
 from causalgauge.effects.request import Request
+from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.models.fitted import FittedModel
 from causalgauge.models.requests import listed
@@ -118,10 +119,7 @@ def effect(
 
 def _is_of_recordings(table: Table, cause: str) -> bool:
     """Return whether a cause is the same throughout each recording, as a trial's arm is."""
-    if table.group is None:
-        return False
-    values, recordings = table[cause].values, table.group.values
-    return Clusters.of(recordings).cells(Clusters.of(values)).units == len(table.group.levels)
+    return table.group is not None and is_set_by(table[cause].values, table.group.values)
 
 
 def _columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:

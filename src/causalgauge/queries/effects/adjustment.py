@@ -11,7 +11,7 @@ from causalgauge.mechanisms.mean import FOLDS, MeanModel
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import Question
-from causalgauge.queries.effects.sample import Sample
+from causalgauge.queries.effects.sample import Sample, bounded
 from causalgauge.results.wording import POOR_OVERLAP, value_text
 
 # A row lacks overlap if a level has this share of its usual chance there, or a value lies so many
@@ -71,7 +71,7 @@ def _with_bias(estimate: Callable[[MeanModel], Means], model: MeanModel) -> Mean
 
 def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -> Means:
     """Augmented inverse probability weighting (Robins et al. 1994), with weights that sum to 1."""
-    held, size = sample.cause == question.values[:, None], len(sample.y)
+    held = sample.cause == question.values[:, None]
     if held[:2].sum(axis=1).min() < FEWEST_SHOWN:
         raise NotEstimable(f"fewer than {FEWEST_SHOWN} complete rows have one of the two values")
     shares = np.maximum(sample.average(held), 1e-12)
@@ -81,8 +81,7 @@ def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -
     population = sample.weights * (held[1] if question.treated else 1)
     population = population / population.sum()
     overlap = float(population @ (chances[:2] > _FAINT_CHANCE * shares[:2]).all(axis=0))
-    # The bound of Gruber et al. (2022), which shrinks as the rows grow.
-    chances = np.maximum(chances, np.minimum(5 / np.sqrt(size) / np.log(size), shares / 4))
+    chances = bounded(chances, shares)
     riesz = sample.weights * held * (chances[1] if question.treated else 1) / chances
     riesz /= np.maximum(riesz.sum(axis=1, keepdims=True), 1e-300)
     # Bessel's correction, for the number of rows that each level's weights are worth.

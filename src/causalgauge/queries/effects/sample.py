@@ -1,7 +1,7 @@
 """The rows and columns from which one effect is estimated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,9 +51,7 @@ class Sample:
             signals += [c.values for c in columns[question.discrete :] if _varies_within(c, within)]
             means = (within.means(1.0 * signal).round(12) for signal in signals)
             columns += [Column("mean", "continuous", mean) for mean in means if np.ptp(mean)]
-        given = table.weights
-        weights = np.ones(len(table)) if given is None else given / given.mean()
-        y = question.counted(table[question.outcome.name].values)
+        y, weights = question.counted(table[question.outcome.name].values), _weights(table)
         # Each unit's own level is noise to a comparison within units.
         y = y - within.means(y) + weights @ y / len(y) if within else y
         return cls(Design(columns, rows), y, weights, trees, within)
@@ -106,6 +104,36 @@ def _partial_shares(y: Floats, blocks: Sequence[Floats]) -> list[float]:
         gain = float(np.sum((np.linalg.qr(own).Q.T @ scores) ** 2)) - (own.shape[1] - 1) * noise
         shares.append(max(gain, 0) / (max(gain, 0) + left))
     return shares
+
+
+def complete_rows(table: Table, outcome: str) -> Table:
+    """Return the complete rows, weighted by the inverse of their chance to be so.
+
+    They then stand for all rows, if cells are missing at random (Robins, Rotnitzky and Zhao 1995).
+    The outcome predicts no gap: where gaps follow a covariate's own values, that would add bias.
+    """
+    for needed in (set(table.names) - {outcome}, {outcome}):
+        if (seen := table.complete(needed)).all():
+            continue
+        # A column with gaps has a range of NaN.
+        known = [c for c in table.columns if c.name != outcome and np.ptp(c.values) > 0]
+        if known and FEWEST_ROWS <= seen.sum() <= len(table) - FEWEST_ROWS:
+            weights = _weights(table)
+            learner = Learner(Design(known, table.rows), range(len(known)), weights, trees=False)
+            chances = bounded(learner.fit(1.0 * seen).predict()[0], seen.mean())
+            table = replace(table, weights=weights / chances)
+        table = table.take(seen)
+    return table
+
+
+def bounded(chances: Floats, shares: Floats | float) -> Floats:
+    """Return chances above the bound of Gruber et al. (2022), which shrinks as the rows grow."""
+    size = chances.shape[-1]
+    return np.maximum(chances, np.minimum(5 / np.sqrt(size) / np.log(size), shares / 4))
+
+
+def _weights(table: Table) -> Floats:
+    return np.ones(len(table)) if table.weights is None else table.weights / table.weights.mean()
 
 
 def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...]]:
