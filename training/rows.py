@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import joblib
@@ -187,9 +188,28 @@ def _listing(rng: Generator, rows: int) -> Floats:
         others = _coarsened(rng, values, rng.choice([0, 0.5]))
         return np.hstack([_series(rng, rows)[:, :1], others])
 
-    return pick(
-        rng, (4, by_place), (2, by_design), (3, by_keys), (2 * (width > 3), beside_one_series)
-    )
+    kinds = by_place, by_design, by_keys, partial(_grid, rng, rows), beside_one_series
+    return pick(rng, *zip((4, 2, 3, 3, 2 * (width > 3)), kinds, strict=True))
+
+
+def _grid(rng: Generator, rows: int) -> Floats:
+    """Draw responses on crossed factors, as doses by replicates or ages by years, less some rows."""
+    inner = round(between(rng, 3, rows / 4))
+    middle = round(between(rng, 2, 8)) if rng.random() < 0.4 else 1
+    place = np.arange(rows)
+    factors = np.array([place % inner, place // inner % middle, place // inner // middle], float)
+    factors = factors[np.ptp(factors, axis=1) > 0]
+
+    def response() -> Floats:
+        curves = [law(rng, unit_variance(factor)) for factor in factors]
+        mean = unit_variance(sum(between(rng, 0.2, 1) * unit_variance(c) for c in curves))
+        noisy = mean + between(rng, 0.02, 1) * plain(rng, rows, 0.7)
+        return np.exp(noisy.clip(-4, 4)) if rng.random() < 0.3 else noisy
+
+    responses = [response() for _ in range(round(between(rng, 1, 5)))]
+    # The slowest factor, such as the replicate, often has no column.
+    shown = factors[: max(len(factors) - (rng.random() < 0.3), 1)]
+    return np.column_stack([*shown, *responses])[rng.random(rows) > rng.choice([0, 0, 0.03, 0.15])]
 
 
 def _simulated(number: int) -> tuple[pd.DataFrame, bool]:

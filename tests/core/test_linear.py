@@ -5,7 +5,7 @@ from scipy import sparse
 from causalgauge.numerics.linear import sparse_solver
 
 
-@pytest.mark.parametrize(("size", "density"), [(20, 0), (20, 0.2), (600, 0.005)])
+@pytest.mark.parametrize(("size", "density"), [(20, 0), (20, 0.2), (600, 0.001), (900, 0.005)])
 def test_diagonal_small_and_large_sparse_systems_are_solved_as_dense_ones(size, density):
     rng = np.random.default_rng(0)
     root = sparse.csr_array((rng.random((size, size)) < density) + np.eye(size))

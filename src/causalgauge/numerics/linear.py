@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import splu
 
 from causalgauge.numerics.arrays import Floats
 
 _MOST_CONJUGATE_STEPS = 100
 # Up to this size one dense factor costs less than the steps do.
-_MOST_DENSE = 500
+_MOST_DENSE, _FEW_NEIGHBOURS = 500, 4
 
 
 def whitener(gram: Floats) -> Floats:
@@ -98,6 +99,9 @@ def sparse_solver(matrix: csr_array, ridge: Floats) -> Callable[[Floats], Floats
         return lambda right: right / diagonal
     if len(ridge) <= _MOST_DENSE:
         return partial(solve_factored, cholesky(matrix.toarray() + np.diag(ridge)))
+    # Nested levels have few neighbours: the steps crawl along them, and a factor stays sparse.
+    if np.count_nonzero(np.diff(matrix.indptr) > _FEW_NEIGHBOURS) <= _MOST_DENSE >= len(ridge) / 10:
+        return splu((matrix + diags_array(ridge)).tocsc(), "MMD_AT_PLUS_A", 0.0).solve
     return partial(_conjugate_gradients, matrix, ridge, diagonal)
 
 

@@ -21,6 +21,8 @@ _WEIGHTS, _WEIGHT_COSTS = np.array([[1, 0.15, 5, 25], [0, 3, 3, 3]])
 # A weak prior on all coefficients, which keeps them finite when levels separate exactly.
 _WEAK_PRECISION = 0.01
 _MOST_STEPS = 25
+# Products are sought in this many of a softmax's residuals.
+_MOST_RESIDUALS = 3
 
 
 def fit_table(codes: Ints, cells: Ints, parents: Iterable[Ints]) -> Fit:
@@ -168,17 +170,20 @@ class Softmax:
 
     def _chances(self, parameters: Floats, features: Floats) -> Floats:
         slopes = self._axes @ parameters.T
-        logits = slopes[:, 1:] @ features + (slopes[:, 0] + np.log(self._shares))[:, None]
-        chances = np.exp(logits - logits.max(axis=0))
-        return chances / chances.sum(axis=0)
+        # In place, as with many levels fresh arrays cost more than the arithmetic.
+        chances = slopes[:, 1:] @ features
+        chances += (slopes[:, 0] + np.log(self._shares))[:, None]
+        chances -= chances.max(axis=0)
+        np.exp(chances, out=chances)
+        chances *= 1 / chances.sum(axis=0)
+        return chances
 
     def evaluate(self, parameters: Floats, features: Floats) -> tuple[Floats, Floats, Floats]:
         chances = self._chances(parameters, features)
         likelihood = np.log(chances[self._observed] + 1e-300)
         chances[self._observed] -= 1
-        residuals = -self._axes.T @ chances
-        weighted = residuals * self.counts
-        return likelihood, np.vstack([weighted.sum(axis=1), features @ weighted.T]), residuals
+        sums = np.vstack([self.counts, features * self.counts]) @ chances.T
+        return likelihood, -sums @ self._axes, -self._axes.T[:_MOST_RESIDUALS] @ chances
 
     def curvature(self, parameters: Floats, features: Floats) -> Floats:
         """Each row weighs by the mean eigenvalue of its covariance, exactly so for two levels."""
@@ -205,7 +210,7 @@ def fit_link(link: Link, parents: Parents) -> Fit:
     # The first priors were chosen far from the top, so even the same terms are worth a second go.
     if additive.layout.blocks:
         best = _better(link, best, additive)
-    if (terms := parents.interacting(best.residuals[:3], link.counts)) is not additive:
+    if (terms := parents.interacting(best.residuals, link.counts)) is not additive:
         best = _better(link, best, terms)
     if not isinstance(link, Steps):
         return best.fit

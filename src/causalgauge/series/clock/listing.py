@@ -55,6 +55,7 @@ def listing_measures(memory: Memory) -> dict[str, float]:
         "own_last": shares @ own_last,
         "across": shares @ across,
         "ticking": memory.ticking**2,
+        "sweeps": memory.sweeps**2,
         "keyed": memory.keyed,
         "arranged": memory.arranged,
         "one_way": shares @ (np.abs(moves.sum(axis=1)) / (np.abs(moves).sum(axis=1) + 4)),

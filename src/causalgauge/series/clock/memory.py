@@ -20,7 +20,7 @@ from causalgauge.numerics.autocorrelation import bridged
 from causalgauge.numerics.basis import normal_scores, standardised
 from causalgauge.numerics.linear import orthonormal_rows
 from causalgauge.read.tabular.timelines import has_time_name
-from causalgauge.series.clock.sorting import has_running_totals, is_periodic, unsorted
+from causalgauge.series.clock.sorting import has_running_totals, is_periodic, sweep_share, unsorted
 from causalgauge.series.stationarity.own_past import OwnPast, price
 from causalgauge.series.stationarity.seasons import find_cycles
 from causalgauge.series.stationarity.trends import Trend
@@ -53,7 +53,7 @@ class Memory:
 
     The rows are `keyed` if any column sorts or stacks them, and `arranged` if that is neither a
     time nor a single switch. A column such as a month goes up by one in the `ticking` share of its
-    changes.
+    changes, and one that is no time `sweeps` through its values that surely.
     """
 
     columns: list[Column]
@@ -62,6 +62,7 @@ class Memory:
     keyed: bool
     arranged: bool
     ticking: float
+    sweeps: float
 
     @classmethod
     def of(cls, columns: Sequence[Column], timeline: Timeline, timed: bool) -> "Memory":
@@ -87,10 +88,12 @@ class Memory:
             np.sum(steps == 1) / (np.count_nonzero(steps) + 1)
             for steps in (np.diff(c.values) for c in columns if has_time_name(c.name))
         ]
+        sweeps = [sweep_share(c.values) for c in columns if not has_time_name(c.name)]
         columns = [columns[k] for k in np.flatnonzero(varying)]
         scores = np.where(known, scores, np.nan)[varying]
         scores = standardised(np.reshape([*map(_filled, scores)], scores.shape).T).T
-        return cls(columns, scores, timeline, keyed, arranged, float(max(ticks, default=0)))
+        steps = (float(max(shares, default=0)) for shares in (ticks, sweeps))
+        return cls(columns, scores, timeline, keyed, arranged, *steps)
 
     @property
     def names(self) -> list[str]:
@@ -168,11 +171,13 @@ class Memory:
         """Return the columns whose spread the rows before them foretell."""
         return [name for k, name in enumerate(self.names) if self._forecast(self._sizes[k], k)[1]]
 
-    def cycling(self) -> dict[str, bool]:
-        """Return whether each of the first few columns with an order has a fixed cycle."""
+    def cycling(self, repeats: float) -> dict[str, bool]:
+        """Return whether each of the first few ordered columns has a cycle of so many repeats."""
         measured = [column for column in self.columns if not is_nominal(column)]
         pasts = {c.name: OwnPast(c.values, self.timeline) for c in measured[:_MOST_CYCLING]}
-        return {n: p.usable and bool(find_cycles(p.values, p)[0]) for n, p in pasts.items()}
+        found = {n: find_cycles(p.values, p)[0] if p.usable else () for n, p in pasts.items()}
+        longest = len(self.timeline) / repeats
+        return {name: any(c.period <= longest for c in own) for name, own in found.items()}
 
     @cached_property
     def _compared(self) -> list[int]:

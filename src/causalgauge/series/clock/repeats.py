@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table
@@ -15,6 +16,8 @@ from causalgauge.series.clock.units import FEWEST_UNITS, is_rough
 _REPEATED, _BEYOND_CHANCE = 0.05, 10
 # Two rows agree in a column of many values less often than this.
 _RARELY = 0.3
+# Every pair of columns is tried, and most pairs depend on each other.
+_LEVEL = 1e-6
 _MOST_PAIRS, _MOST_ROWS = 300, 50_000
 
 
@@ -51,7 +54,7 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
         first, last = (order[side[ends > starts][:_MOST_PAIRS]] for side in (starts, ends))
         if len(first) < 2 * FEWEST_UNITS:
             continue
-        together = [c for c in many if np.mean(c.values[first] == c.values[last]) > 0.5]
+        together = [c for c in many if _mostly_agree(c.values, first, last)]
         others = [c for c in together if c is not column]
         if len(together) > len(found) and any(
             is_rough(scores_of(other), Clusters.of(column.values)) for other in others
@@ -68,6 +71,12 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
     values = np.column_stack([table[column.name].values for column in found])
     firsts = np.unique(codes, return_index=True)[1]
     return [c.name for c in found], np.argsort(np.lexsort(values[firsts].T))[codes].astype(float)
+
+
+def _mostly_agree(values: Floats, first: Ints, last: Ints) -> bool:
+    """Return whether most pairs of rows have the same value, as a few can by chance."""
+    same = np.count_nonzero(values[first] == values[last])
+    return 2 * same > len(first) and bdtrc(same - 1, len(first), _agreement(values)) < _LEVEL
 
 
 def _is_repetitive(values: Floats) -> bool:

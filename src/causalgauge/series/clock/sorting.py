@@ -85,6 +85,23 @@ def is_periodic(values: Floats) -> bool:
     return any((head[p:] == head[:-p]).all() and (values[p:] == values[:-p]).all() for p in periods)
 
 
+def sweep_share(values: Floats) -> float:
+    """Return how surely a column steps through its values in one order, over and over.
+
+    A factor of a design does, even if some of its rows are lost. By chance this is near 0.
+    """
+    levels, codes = np.unique(values[~np.isnan(values)], return_inverse=True)
+    visits, size = codes[np.diff(codes, prepend=-1) != 0], len(levels)
+    if size < 3 or len(visits) < 2.5 * size:
+        return 0.0
+    moves, counts = np.unique(visits[:-1] * size + visits[1:], return_counts=True)
+    commonest = np.zeros(size)
+    np.maximum.at(commonest, moves // size, counts)
+    # Each value's first step is right by hindsight.
+    share, chance = (commonest.sum() - size) / (len(visits) - 1 - size), 1 / (size - 1)
+    return max(float((share - chance) / (1 - chance)), 0.0)
+
+
 def _is_key(values: Floats, block: Ints, inside: Bools) -> bool:
     """Return whether a column is sorted within blocks or unnamed batches, or stacked in runs."""
     moves = np.diff(values)[inside]

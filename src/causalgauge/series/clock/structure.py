@@ -33,6 +33,8 @@ from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
 # A panel of up to this many waves is too short to tell a unit's level from its memory.
 _MOST_WAVES = 20
 _MANY_COLUMNS = 5
+# Without a clock, fewer repeats than this are as likely batches as a season.
+_REPEATS = 4
 _UNDO = "To ignore that, give --group none."
 _SERIAL_NOTE = (
     "Arrows join values within one row, and their intervals allow for the order in time. "
@@ -165,7 +167,7 @@ def _why_serial(table: Table) -> str | None:
     if timed and (names := memory.changing_spread()):
         return f"since the spread of {quoted(names, 2)} changes over time"
     narrow = len(memory.columns) <= _MANY_COLUMNS and not memory.arranged
-    cycles = memory.cycling() if timed or narrow else {}
+    cycles = memory.cycling(1 if timed else _REPEATS) if timed or narrow else {}
     names = [name for name, found in cycles.items() if found]
     if len(names) >= (1 if timed else max(2, len(cycles) / 2 + 0.5)):
         return f"since a cycle runs through {quoted(names, 2)}"
