@@ -7,7 +7,7 @@ set with a row of the other should have mean zero.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
+from scipy.special import fdtrc
 
 from causalgauge.data.rows import Independent, Rows
 from causalgauge.numerics.arrays import Floats
@@ -36,7 +36,7 @@ def residual_dependence(
     if not (count := len(first) * len(second)):
         return Dependence()
     sums = (first @ second.T).ravel()
-    statistic = max(size - fitted, 1) * sums @ sums
+    statistic = (freedom := max(size - fitted, 1)) * sums @ sums
     if robust or not isinstance(rows, Independent):
         products = (first[:, None] * second).reshape(count, size)
         if robust:
@@ -46,6 +46,21 @@ def residual_dependence(
         statistic /= max(rows.variance_of_sum(products).sum() / (products**2).sum(), 1.0)
     if not np.isfinite(statistic):
         return Dependence()
-    few = rows.units < size
-    tail = fdtrc(count, rows.units - 1, statistic / count) if few else chdtrc(count, statistic)
+    if rows.units < size:
+        tail = fdtrc(count, rows.units - 1, statistic / count)
+    else:
+        tail = pillai_tail(statistic / freedom, len(first), len(second), freedom)
     return Dependence(float(np.nan_to_num(tail, nan=1.0)), float(statistic - count) / (2 * size))
+
+
+def pillai_tail(
+    trace: Floats | float, across: Floats | int, down: Floats | int, freedom: int
+) -> Floats:
+    """Return the p-value of a sum of squared correlations between two sets of residuals.
+
+    This is Pillai's F approximation, which is exact if either set has one member.
+    """
+    rank = np.minimum(across, down)
+    within = rank * np.maximum(freedom - np.maximum(across, down), 1)
+    ratio = trace / np.maximum(rank - trace, 1e-12) * within / (across * down)
+    return fdtrc(across * down, within, ratio)

@@ -12,10 +12,10 @@ from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtr, xlogy
+from scipy.special import chdtrc, ndtr, xlogy
 
 from causalgauge.data.rows import Independent, Rows
-from causalgauge.mechanisms.dependence import residual_dependence
+from causalgauge.mechanisms.dependence import pillai_tail, residual_dependence
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.mechanisms.features.variable import Variable
 from causalgauge.mechanisms.quick.terms import Parents
@@ -109,10 +109,7 @@ def _by_corner(
     across, down, shares = np.array(corners).T
     traces = (correlations**2).cumsum(axis=0).cumsum(axis=1)
     trace = traces[across.astype(int) - 1, down.astype(int) - 1]
-    rank = np.minimum(across, down)
-    within = rank * np.maximum(freedom - np.maximum(across, down), 1)
-    ratio = trace / np.maximum(rank - trace, 1e-12) * within / (across * down)
-    return np.maximum(fdtrc(across * down, within, ratio), _SMALLEST) / shares
+    return np.maximum(pillai_tail(trace, across, down, freedom), _SMALLEST) / shares
 
 
 def _residuals(
@@ -152,7 +149,7 @@ def _sandwich(first: Floats, second: Floats, related: Rows) -> float:
     """Return the p-value of all products of two sets of residuals having mean zero."""
     rows = first.shape[1]
     first, second = (side[: max(math.isqrt(rows), 1)] for side in (first, second))
-    if len(first) * len(second) > rows / 10:
+    if len(first) * len(second) > rows / ROWS_PER_FEATURE:
         first, second = first[:3], second[:3]
     return max(residual_dependence(first, second, related).p_value, _SMALLEST)
 

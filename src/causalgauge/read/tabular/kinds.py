@@ -18,7 +18,8 @@ _MOST_CODES = 60
 _LARGEST_COUNT = 200  # Larger ones have so many values that they behave as measurements.
 _COUNT_WORDS = {"count", "counts", "n", "num", "#", "visits", "children", "kids", "cases"}
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "fips"}
-_PLACES = {"region", "district", "county", "province", "country"}
+_LABELS = {"region", "district", "county", "province", "country", "race", "ethnicity", "religion"}
+_LABELS |= {"variety", "cultivar", "breed", "brand", "operator"}
 # Things that a study numbers, and that may have several rows each.
 UNIT_WORDS = {
     *("subject", "participant", "patient", "person", "individual", "respondent", "animal", "unit"),
@@ -127,7 +128,7 @@ def _kind_of_numbers(name: str, distinct: Floats, counts: Ints) -> Kind:
 
 def _names_codes(name: str) -> bool:
     words = name_words(name)
-    return bool(_CODE_WORDS.intersection(words[-1:])) or " ".join(words) in _PLACES
+    return bool(_CODE_WORDS.intersection(words[-1:])) or " ".join(words) in _LABELS
 
 
 def _may_be_codes(name: str, distinct: Floats, counts: Ints) -> bool:

@@ -24,6 +24,7 @@ _SLACK = 1e-5  # In standard deviations: about six significant digits.
 _FINE = 10  # Rounding excuses a remainder only in a column that spans many steps.
 _DERIVED_WORDS = {"total", "tot", "sum", "net", "profit", "diff", "difference", "balance"}
 _DERIVED_WORDS |= {"mean", "avg", "average", "overall", "change", "margin", "gain", "gap", "delta"}
+_DERIVED_WORDS |= {"loss", "increase", "decrease", "reduction", "improvement", "residual", "range"}
 
 
 @dataclass(frozen=True)
