@@ -128,6 +128,11 @@ def _series(rng: Generator, rows: int) -> Floats:
     kinds = autoregression, own_memory, across, pattern, shifts, walks, switches, totals
     values = pick(rng, *zip((6, 4, 6, 3, 3, 4, 2, 1), kinds, strict=True))
     values = _coarsened(rng, values, rng.choice([0, 0, 0, 0.4, 1]))
+    if rng.random() < 0.05:  # A weekday, a month or a shift, under a name that does not say so.
+        period = rng.choice([3, 4, 5, 7, 12, 24])
+        phase = (time + rng.integers(period)) % period
+        season = rng.normal(size=(period, width)) * values.std(axis=0) * rng.choice([0, 0.3, 1])
+        values = np.hstack([values + season[phase[:, 0]], phase])
     if rng.random() < 0.15:
         idle = _coarsened(rng, _independent(rng, rows), 0.4)
         return np.hstack([values, idle[:, : values.shape[1] + 2]])
@@ -193,7 +198,7 @@ def _listing(rng: Generator, rows: int) -> Floats:
 
 
 def _grid(rng: Generator, rows: int) -> Floats:
-    """Draw responses on crossed factors, as doses by replicates or ages by years, less some rows."""
+    """Draw responses on crossed factors, as doses by replicates, less some rows."""
     inner = round(between(rng, 3, rows / 4))
     middle = round(between(rng, 2, 8)) if rng.random() < 0.4 else 1
     place = np.arange(rows)

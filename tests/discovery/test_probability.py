@@ -185,3 +185,35 @@ def test_names_cannot_give_a_column_causes_that_are_never_seen_together():
 def test_a_long_table_gives_the_same_graph_in_threads():
     table = mixed_graphs.simulate(0, rows=6000, columns=6, edges=8)[0]
     assert cg.discover(table, n_jobs=2).to_dict() == cg.discover(table, n_jobs=1).to_dict()
+
+
+def test_two_columns_that_nothing_changes_get_no_arrow():
+    """One sex was sampled older. The distributions alone would make sex the cause."""
+    rng = np.random.default_rng(0)
+    sex = np.repeat(["f", "m"], 100)
+    data = {"sex": sex, "age": np.round(18 + rng.gamma(1.5, 8, 200) + 9 * (sex == "f"), 1)}
+    assert cg.discover(data, use_names=False).arrows[0].directed
+    (link,) = cg.discover(data).arrows
+    assert (link.directed, link.maybe_confounded) == (False, False)
+
+
+def test_a_word_for_a_label_says_nothing_of_a_measurement():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    named, plain = (cg.discover({name: x, "sox": x + noise}).arrows[0] for name in ("oct4", "v4"))
+    assert named.probability == plain.probability
+    assert cg.discover({"oct": x > 0, "sox": x + noise}).arrows[0].reason == "name"
+
+
+@pytest.mark.parametrize("seed", [3, 7, 10, 11])
+def test_causes_stay_unlinked_where_the_search_put_their_effect_first(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.integers(0, 2, 600), rng.integers(8, 19, 600)
+    y = np.round(np.exp(0.5 * a + 0.15 * b + 0.25 * rng.normal(size=600)))
+    assert pairs(cg.discover({"a": a, "b": b, "y": y})) == {"ay", "by"}
+
+
+def test_the_years_in_two_names_favour_the_earlier():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    for first, second in (("zorp2000", "blip2004"), ("blip1990", "zorp2004")):
+        (link,) = cg.discover({first: x, second: x + noise}).arrows
+        assert link.cause == first and link.probability > 0.6

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import causalgauge as cg
+from causalgauge.read.table import as_table
+from causalgauge.series.clock.structure import with_order_settled
 from tests.discovery.tables import arrows, pairs
 
 
@@ -54,3 +56,12 @@ def test_when_a_unit_was_seen_is_no_cause_of_its_trait():
     found = cg.discover(table, group="plot", time="day")
     assert ("day", "y") in arrows(found)
     assert not {("day", "s"), ("s", "day")} & {(a.cause, a.effect) for a in found.arrows}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scales_that_agree_in_a_few_rows_by_chance_are_no_units(seed):
+    rng = np.random.default_rng(seed)
+    shared = rng.normal(size=(1500, 1))
+    scales = np.clip(np.round(8 + 1.2 * (shared + rng.standard_t(2, (1500, 14)))), 0, 15)
+    data = pd.DataFrame(scales).add_prefix("v")
+    assert with_order_settled(as_table(data), "auto")[0].group is None

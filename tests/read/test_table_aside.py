@@ -134,3 +134,13 @@ def test_bands_that_end_in_a_dash_are_no_negative_numbers():
 def test_a_copy_of_the_clock_is_no_variable():
     years = np.arange(ROWS) + 1720
     assert aside(rownames=years, Year=years, a=A, b=B).keys() == {"rownames", "Year"}
+
+
+def test_a_loss_is_derived_from_the_weights_before_and_after():
+    before, lost = 70 + 9 * A, 4 + 2 * B
+    assert list(aside(before=before, after=before - lost, weight_loss=lost)) == ["weight_loss"]
+
+
+def test_numbered_varieties_have_no_order():
+    table = as_table({"variety": SHUFFLE % 6 + 1, "rate": SHUFFLE % 5 + 1})
+    assert (table["variety"].kind, table["rate"].kind) == ("category", "ordinal")

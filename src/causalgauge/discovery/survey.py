@@ -104,10 +104,37 @@ def find_graph(problem: Problem) -> Outcome:
         Odds(hidden=0.5) if coded[e.link[:2]] else own
         for e, own in zip(evidence, odds, strict=True)
     ]
-    findings = _measurable(problem, evidence, odds)
+    needless = _explained_away(problem, evidence, odds)
+    kept = [k for k, each in enumerate(evidence) if frozenset(each.link[:2]) not in needless]
+    findings = _measurable(problem, [evidence[k] for k in kept], [odds[k] for k in kept])
     return Outcome(
         [f for f in findings if not _is_idle(problem, f, findings)], contradicted, targets
     )
+
+
+def _explained_away(
+    problem: Problem, evidence: list[Evidence], odds: list[Odds]
+) -> set[frozenset[int]]:
+    """Return the links that the search needed only because it put a common effect of theirs first.
+
+    Given that effect, independent causes depend on each other. Names have no say in this.
+    """
+    findings = decide(problem.prior, evidence, [replace(own, name=0, hidden=0) for own in odds])
+    arrows = {finding[:2] for finding in findings}
+    turned = arrows - {each.link[:2] for each in evidence}
+    suspects = {
+        frozenset((cause, other))
+        for cause, effect in turned
+        for other in parents_in(findings, effect)
+    }
+    return {
+        frozenset((a, b))
+        for a, b in arrows
+        if {a, b} in suspects
+        and not problem.prior.linked[a, b]
+        and problem.p_value(a, b) > FAMILY_LEVEL
+        and problem.p_value(a, b, parents_in(findings, b) - {a}) > FAMILY_LEVEL
+    }
 
 
 def _is_idle(problem: Problem, edge: Finding, findings: list[Finding]) -> bool:

@@ -46,22 +46,30 @@ class _Entry:
     group: str
     sure: bool
 
+    @property
+    def is_label(self) -> bool:
+        """Whether it names something fixed that is no amount, such as a place or a species."""
+        return self.section == "fixed" and self.group != "amounts"
 
-def stage_of(name: str) -> Stage | None:
+
+def stage_of(name: str, measured: bool = False) -> Stage | None:
     """Return the stage that a name suggests, or None if it suggests none.
 
     Of several words the latest stage counts, as the others mostly say whose or which it is
-    (male_wage, treatment_response). Modifiers such as baseline and final then move it.
+    (male_wage, treatment_response). Modifiers such as baseline and final then move it. If the
+    column is `measured`, a word for a label is a share of such rows, or means something else.
     """
     words = _words(name)
     if "per" in words[1:]:
         words = words[: words.index("per", 1)]
     entries = [_entry(word) for word in words if len(word) > 1 and not word.isdigit()]
+    if measured:
+        entries = [None if entry and entry.is_label else entry for entry in entries]
     plain = _plain_stage(entries)
     modifiers = [entry for entry in entries if entry and entry.section == "modifiers"]
     if not modifiers:
-        measured = plain is not None and plain.stage > _BACKGROUND
-        return Stage(_BACKGROUND, False, "0") if measured and words[-1] == "0" else plain
+        late = plain is not None and plain.stage > _BACKGROUND
+        return Stage(_BACKGROUND, False, "0") if late and words[-1] == "0" else plain
     # A change from baseline comes after it, so "later" wins between equally sure modifiers.
     modifier = max(modifiers, key=lambda entry: (entry.sure, entry.group == "later"))
     if modifier.group != "later":
@@ -103,6 +111,12 @@ def sequence_order(a: str, b: str) -> int:
     years = (low >= 1900 and high <= 2100) or (low >= 60 and high <= 99 and meaningful)
     repeated = stage is not None and stage.stage > _BACKGROUND and meaningful and high < 60
     return order if years or repeated else 0
+
+
+def dated_order(a: str, b: str) -> int:
+    """Return +1 if `a` names an earlier year than `b`, -1 if a later one, else 0."""
+    first, second = ([n for n in _timing(name)[2] if 1900 <= n <= 2100] for name in (a, b))
+    return (max(first) < min(second)) - (max(second) < min(first)) if first and second else 0
 
 
 def _plain_stage(entries: list[_Entry | None]) -> Stage | None:

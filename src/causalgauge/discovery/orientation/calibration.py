@@ -67,6 +67,9 @@ def odds_of(evidence: Evidence, weights: Weights | None = None) -> Odds:
     hidden, unrelated = (
         _doubt(evidence, known[part], name, trust) for part in ("hidden", "unrelated")
     )
+    if evidence.inert and abs(sums["exact"]) <= _STRONG:
+        # Age does not cause sex, nor latitude longitude: the sampling tied them.
+        unrelated = max(unrelated, _MOST_UNSHOWN)
     return Odds(
         graph, sums["marginals"], name, trust=trust, hidden=hidden if hidden > 0.5 else unrelated
     )

@@ -14,7 +14,7 @@ from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.rivals import Link
 from causalgauge.pairwise.default import vote_on
 from causalgauge.pairwise.measures.whole_numbers import additive_asymmetry
-from causalgauge.pairwise.names import STAGES, sequence_order, stage_of
+from causalgauge.pairwise.names import STAGES, Stage, dated_order, sequence_order, stage_of
 from causalgauge.pairwise.vote import Tally
 
 Measures: TypeAlias = dict[str, float]
@@ -46,6 +46,7 @@ class Evidence:
 
     `fit` says how well the model fits, and `hidden` holds the signs of a hidden cause. `spared` are
     the effect's parents that such a cause would make needless. `votes` are the pair methods'.
+    The link is `inert` if the names say that nothing changes either end.
     """
 
     link: Link
@@ -56,6 +57,7 @@ class Evidence:
     hidden: Measures = field(default_factory=dict)
     spared: ParentSet = NONE
     votes: Measures = field(default_factory=dict)
+    inert: bool = False
 
     @property
     def shows_hidden(self) -> bool:
@@ -100,6 +102,7 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         alone = degree[a] == degree[b] == 1 and parents[b] - {a} == parents[a]
         tally, additive = _as_pair(score, a, b, parents[a]) if alone else (None, 0.0)
         ends = [design.variables[end] for end in (a, b)]
+        named = [design.columns[end] for end in (a, b) if score.prior.use_names]
         measured = sum(end.warps is not None for end in ends)
         differences = {name: marginals[a][name] - marginals[b][name] for name in marginals[a]}
         ends_measured = {"measured_ends": measured / 2}
@@ -119,11 +122,12 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
             _graph(link, tally, measured, any(end.ordered for end in ends))
             | {"additive": additive},
             differences | {"degree": math.log(degree[a] / degree[b])},
-            name_measures(design.columns[a], design.columns[b]) if score.prior.use_names else {},
+            name_measures(*named) if named else {},
             own_fit | ends_measured,
             doubts,
             own.spared,
             tally.votes if tally else {},
+            bool(named) and all(map(_is_fixed, named)),
         )
 
     return list(map(evidence, links, signs, marks))
@@ -173,7 +177,8 @@ def _margin(link: Link) -> float:
 def name_measures(cause: Column, effect: Column) -> Measures:
     """Return what two columns' names say of their order."""
     found: Counter[str] = Counter(sequence=sequence_order(cause.name, effect.name))
-    first, second = stage_of(cause.name), stage_of(effect.name)
+    found["dated"] = dated_order(cause.name, effect.name)
+    first, second = _stage(cause), _stage(effect)
     for stage, sign in ((first, 1), (second, -1)):
         if stage:
             hint = "" if stage.sure else "_hint"
@@ -184,6 +189,15 @@ def name_measures(cause: Column, effect: Column) -> Measures:
         order = int(np.sign(second.stage - first.stage))
         found["surely_earlier" if first.sure and second.sure else "earlier"] = order
     return {name: float(value) for name, value in found.items()}
+
+
+def _stage(column: Column) -> Stage | None:
+    return stage_of(column.name, measured=column.kind in ("continuous", "count"))
+
+
+def _is_fixed(column: Column) -> bool:
+    stage = _stage(column)
+    return stage is not None and stage.sure and STAGES[stage.stage] == "fixed"
 
 
 def _table_fit(

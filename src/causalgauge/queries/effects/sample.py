@@ -120,7 +120,7 @@ def complete_rows(table: Table, outcome: str) -> Table:
         if known and FEWEST_ROWS <= seen.sum() <= len(table) - FEWEST_ROWS:
             weights = _weights(table)
             learner = Learner(Design(known, table.rows), range(len(known)), weights, trees=False)
-            chances = bounded(learner.fit(1.0 * seen).predict()[0], seen.mean())
+            chances = bounded(learner.fit(seen.astype(float)).predict()[0], seen.mean())
             table = replace(table, weights=weights / chances)
         table = table.take(seen)
     return table

@@ -75,7 +75,7 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
 
 def _mostly_agree(values: Floats, first: Ints, last: Ints) -> bool:
     """Return whether most pairs of rows have the same value, as a few can by chance."""
-    same = np.count_nonzero(values[first] == values[last])
+    same = int(np.count_nonzero(values[first] == values[last]))
     return 2 * same > len(first) and bdtrc(same - 1, len(first), _agreement(values)) < _LEVEL
 
 

@@ -166,7 +166,8 @@ def _why_serial(table: Table) -> str | None:
         return f"since earlier rows explain {share:.0%} of '{name}'"
     if timed and (names := memory.changing_spread()):
         return f"since the spread of {quoted(names, 2)} changes over time"
-    narrow = len(memory.columns) <= _MANY_COLUMNS and not memory.arranged
+    # A factor that sweeps through its values puts a cycle into all that it acts on.
+    narrow = len(memory.columns) <= _MANY_COLUMNS and not memory.arranged and memory.sweeps < 0.5
     cycles = memory.cycling(1 if timed else _REPEATS) if timed or narrow else {}
     names = [name for name, found in cycles.items() if found]
     if len(names) >= (1 if timed else max(2, len(cycles) / 2 + 0.5)):
