@@ -193,11 +193,11 @@ def _listing(rng: Generator, rows: int) -> Floats:
         others = _coarsened(rng, values, rng.choice([0, 0.5]))
         return np.hstack([_series(rng, rows)[:, :1], others])
 
-    kinds = by_place, by_design, by_keys, partial(_grid, rng, rows), beside_one_series
+    kinds = by_place, by_design, by_keys, partial(grid, rng, rows), beside_one_series
     return pick(rng, *zip((4, 2, 3, 3, 2 * (width > 3)), kinds, strict=True))
 
 
-def _grid(rng: Generator, rows: int) -> Floats:
+def grid(rng: Generator, rows: int) -> Floats:
     """Draw responses on crossed factors, as doses by replicates, less some rows."""
     inner = round(between(rng, 3, rows / 4))
     middle = round(between(rng, 2, 8)) if rng.random() < 0.4 else 1

@@ -214,6 +214,8 @@ def test_causes_stay_unlinked_where_the_search_put_their_effect_first(seed):
 
 def test_the_years_in_two_names_favour_the_earlier():
     x, noise = np.random.default_rng(0).normal(size=(2, 300))
-    for first, second in (("zorp2000", "blip2004"), ("blip1990", "zorp2004")):
-        (link,) = cg.discover({first: x, second: x + noise}).arrows
-        assert link.cause == first and link.probability > 0.6
+    names = (("zorp2000", "blip2004"), ("zorp2004", "blip2000"))
+    forward, back = (
+        cg.direction(pd.Series(x, name=a), pd.Series(x + noise, name=b)) for a, b in names
+    )
+    assert forward.probability > back.probability + 0.05

@@ -200,3 +200,13 @@ def test_a_supplied_graph_may_name_a_given_trait():
     result = cg.analyze(survey(200), graph=graph)
     assert result.hidden[0]["columns"] == ITEMS
     assert links(result) == {frozenset("ut"), frozenset("tw")}
+
+
+def test_the_order_of_a_traits_columns_changes_no_probability():
+    rng = np.random.default_rng(0)
+    trait = rng.normal(size=400)
+    items = dict(zip(ITEMS, map(answers, readings(rng, trait)), strict=True))
+    data = pd.DataFrame(items).assign(w=np.round(np.exp(0.4 * trait + rng.normal(size=400) / 2), 1))
+    found = [cg.discover(own).arrows for own in (data, data.iloc[:, ::-1])]
+    assert len(found[0]) == 1
+    assert found[0][0].probability == found[1][0].probability

@@ -58,10 +58,9 @@ def test_when_a_unit_was_seen_is_no_cause_of_its_trait():
     assert not {("day", "s"), ("s", "day")} & {(a.cause, a.effect) for a in found.arrows}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(12))
 def test_scales_that_agree_in_a_few_rows_by_chance_are_no_units(seed):
     rng = np.random.default_rng(seed)
-    shared = rng.normal(size=(1500, 1))
-    scales = np.clip(np.round(8 + 1.2 * (shared + rng.standard_t(2, (1500, 14)))), 0, 15)
-    data = pd.DataFrame(scales).add_prefix("v")
+    spread = np.clip(np.round(rng.normal(8, 3.5, (2000, 14))), 0, 16)
+    data = pd.DataFrame(np.where(rng.random(spread.shape) < 0.47, 8, spread)).add_prefix("v")
     assert with_order_settled(as_table(data), "auto")[0].group is None

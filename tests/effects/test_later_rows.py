@@ -69,3 +69,31 @@ def test_predict_knows_markers_and_tick_boxes_after_an_intervention_too():
     )
     for asked in (model, model.do({"dose": 0})):
         assert asked.predict(rows, "y").tolist() == pytest.approx([5, 0.8], abs=0.3)
+
+
+@pytest.mark.parametrize("doses", [2, 12])
+def test_values_may_be_written_with_the_unit_that_the_cells_had(doses):
+    dose = 5 * (1 + np.arange(400) % doses)
+    data = pd.DataFrame({"dose": [f"{k} mg" for k in dose], "y": dose + 0.2 * NOISE})
+    model = cg.fit(data, [("dose", "y")])
+    assert model.predict(data[:2], "y").tolist() == pytest.approx([5, 10], abs=0.2)
+    assert cg.what_if(model, data[:1], {"dose": "10 mg"}).y[0] == pytest.approx(10, abs=0.6)
+    found = cg.effect(data, "dose", "y", values=("5 mg", "10 mg"), adjust=[])
+    assert found.estimate == pytest.approx(5, abs=0.2)
+
+
+def test_a_score_stops_at_a_ceiling_that_many_rows_reach():
+    score = np.clip(np.round(17 + 3 * X + 2 * NOISE), 0, 20)
+    model = cg.fit({"x": X, "score": score}, [("x", "score")])
+    assert model.sample(2000, rng=0).score.max() == 20
+    assert model.predict({"x": [3.0]}, "score")[0] == pytest.approx(20, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_a_prediction_is_the_mean_of_the_draws_however_flat_the_warp(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=30)
+    y = np.exp(0.3 * x + 0.2 * rng.normal(size=30)) * np.append(3, np.ones(29))
+    model = cg.fit({"x": x, "y": y}, [("x", "y")])
+    drawn = model.sample(20_000, rng=0)
+    assert model.predict(drawn, "y").mean() == pytest.approx(drawn.y.mean(), abs=0.03 * y.std())

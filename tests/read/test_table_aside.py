@@ -144,3 +144,22 @@ def test_a_loss_is_derived_from_the_weights_before_and_after():
 def test_numbered_varieties_have_no_order():
     table = as_table({"variety": SHUFFLE % 6 + 1, "rate": SHUFFLE % 5 + 1})
     assert (table["variety"].kind, table["rate"].kind) == ("category", "ordinal")
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_total_is_found_beside_a_near_copy_of_it(way):
+    a, b, c = np.round(1000 * np.exp([A, B, C]))
+    columns = {
+        "a": a,
+        "b": b,
+        "c": c,
+        "votes": a + b + c,
+        "ballots": (a + b + c) * (1.03 + E / 100),
+    }
+    assert list(aside(**dict(list(columns.items())[::way]))) == ["votes"]
+
+
+def test_codes_and_names_that_all_come_equally_often_are_labels():
+    clones = [*(f"{100 + 13 * k}.{k % 7 + 1}" for k in range(22)), "Unica", "Desiree", "Canchan"]
+    column = as_table({"clone": clones * 12, "y": A})["clone"]
+    assert (column.kind, len(column.levels)) == ("category", 25)

@@ -167,3 +167,13 @@ def test_bad_questions_are_refused(model, rows, outcome, options, message):
 def test_misspelt_node_is_refused():
     with pytest.raises(cg.InputError, match="no column 'xx'"):
         cg.explain(linear(50, 0), linear(1, 1), "y", graph=[("xx", "y")])
+
+
+@pytest.mark.parametrize("seed", [3, 8, 13])
+def test_parents_that_are_never_seen_apart_give_no_vast_contributions(seed):
+    rng = np.random.default_rng(seed)
+    a = rng.lognormal(3, 2.2, 150)
+    b = a * rng.lognormal(0, 0.1, 150)
+    data = pd.DataFrame({"a": a, "b": b, "y": (b / a) ** 3 * a**0.7 * rng.lognormal(0, 0.05, 150)})
+    found = cg.explain(data[1:], data[:1], "y", graph=[("a", "y"), ("b", "y")]).to_frame()
+    assert found[["low", "high"]].abs().max(axis=None) < 2 * np.ptp(data.y)

@@ -99,3 +99,10 @@ def test_rows_without_their_past_are_explained_without_lags():
     assert any("no lags were used" in note for note in found.notes)
     with pytest.raises(cg.InputError, match="steps just before"):
         cg.explain(data[:300], data[320:321], "c", graph=[*GRAPH, ("c", "a")])
+
+
+def test_rows_that_complete_the_last_of_some_equal_blocks_are_explained():
+    data = series(300, 0).drop(columns="day").assign(setting=np.repeat([0, 10, 20, 30, 40], 60))
+    data = data.assign(c=data.c + data.setting / 5)
+    graph = [*GRAPH, ("setting", "c")]
+    assert cg.explain(data[:-3], data[-3:], "c", graph=graph).rows == 3

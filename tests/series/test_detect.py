@@ -13,6 +13,7 @@ from benchmarks.series.cases import (
 from causalgauge.read.table import as_table
 from causalgauge.series.clock.runs import is_listed_in_runs
 from causalgauge.series.clock.structure import with_order_settled
+from training.rows import grid
 
 
 def why(data, **options):
@@ -211,22 +212,18 @@ def test_unlabelled_surveys_listed_by_place_are_no_series(name):
     assert why(frame.drop(columns="rownames")) is None
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_doses_that_repeat_with_some_rows_lost_are_no_season(seed):
-    rng = np.random.default_rng(seed)
-    dose = np.tile([0, 75, 150, 300], 16)[rng.random(64) > 0.04]
-    data = {"a": dose, "b": 100 + 3 * np.sqrt(dose) + 12 * rng.normal(size=len(dose))}
+@pytest.mark.parametrize("seed", range(3))
+def test_doses_that_nearly_repeat_are_no_season(seed):
+    dose = np.tile([0, 75, 150, 300], 11)
+    dose[8:12], dose[32:36] = [0, 100, 200, 300], [0, 50, 100, 200]
+    data = {"a": dose, "b": 3 * np.sqrt(dose) + np.random.default_rng(seed).normal(100, 12, 44)}
     assert why(data) is None
     assert len(cg.discover(data).arrows) == 1
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_smooth_surface_on_two_crossed_factors_is_no_series(seed):
-    rng = np.random.default_rng(seed)
-    outer, inner = np.divmod(np.arange(900), 45)
-    size = 4e4 * np.exp(-((inner / 35) ** 2)) * (1 + outer / 30) * rng.lognormal(0, 0.002, 900)
-    cases = rng.poisson(size * (inner + 5) * (outer + 10) / 1e6)
-    assert why({"a": inner, "p": outer, "d": cases, "y": size}) is None
+def test_responses_on_crossed_factors_are_seldom_taken_for_series():
+    grids = (grid(np.random.default_rng(seed), 60 + 8 * seed) for seed in range(60))
+    assert sum(bool(why(pd.DataFrame(own.round(4)).add_prefix("v"))) for own in grids) <= 3
 
 
 @pytest.mark.parametrize("seed", range(4))

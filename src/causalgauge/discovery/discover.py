@@ -62,7 +62,9 @@ def discover(
     searched, knowledge, traits = with_traits(computed.searched, given, keep, use_names)
     problem = Problem.of(searched, knowledge, seeds[0], use_names).pooling(condition)
     readings = {
-        trait["name"]: table[trait["columns"][0]] for trait in traits if trait["kind"] != "batch"
+        column.name: max(column.readings, key=lambda one: round(abs(one.loading), 6)).column
+        for column in searched.columns
+        if column.readings
     }
     problem = replace(problem, readings=readings, prior=replace(problem.prior, outcome=outcome))
     problem = replace(problem, threads=workers.threads)

@@ -44,7 +44,7 @@ class Problem:
     wild: list[tuple[str, int]]
     # The position of the column that says which experiment each row is from.
     condition: int | None = None
-    # For each trait, a reading whose distribution stands for its own, which was drawn.
+    # For each trait, the best reading, whose distribution stands for its own, which was drawn.
     readings: Mapping[str, Column] = field(default_factory=dict)
     # The column of experiments and their targets, once those are known.
     acted: tuple[int, Targets] | None = None

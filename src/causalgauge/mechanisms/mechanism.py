@@ -21,6 +21,9 @@ from causalgauge.mechanisms.fitted_form import FittedForm
 from causalgauge.mechanisms.full.lack_of_fit import LackOfFit
 from causalgauge.numerics.arrays import Floats
 
+# It is no chance if so many rows, and this share of them, are expected past an end and not seen.
+_ROWS_BEYOND, _SHARE_BEYOND = 4, 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Mechanism:
@@ -29,7 +32,8 @@ class Mechanism:
     `fits` holds one regression or, for a target with point masses, one for those and one for the
     rest. `rows` counts the rows that were fitted. Methods take `inputs`, one array a parent.
     The last `units` parents are groupings of the rows, whose values are the units' numbers; the
-    number after the last stands for a typical unit.
+    number after the last stands for a typical unit. Values stop at the `closed` ends of those that
+    were seen: -1 for the lowest and 1 for the highest.
     """
 
     kind: Kind
@@ -40,6 +44,7 @@ class Mechanism:
     lack_of_fit: LackOfFit = LackOfFit()  # noqa: RUF009
     is_noise_free: bool = False
     units: int = 0
+    closed: frozenset[int] = frozenset()
 
     @property
     def form(self) -> FittedForm:
@@ -57,7 +62,8 @@ class Mechanism:
     def mean(self, inputs: Sequence[Floats], size: int) -> Floats:
         """Return the target's mean in each of so many rows."""
         *hurdle, (family, parameters) = self._at(inputs, size)
-        mean = np.clip(np.broadcast_to(family.mean(parameters), size), *self.limits(inputs, size))
+        limits = self.limits(inputs, size)
+        mean = np.clip(family.mean(parameters, limits), *limits)
         if not hurdle:
             return mean
         masses, shares = self._masses(hurdle[0][1])
@@ -103,7 +109,11 @@ class Mechanism:
         """Return a value of the target for each of so many rows."""
         pairs = zip(inputs, self.features, strict=True)
         drawn = [with_draws(x, rng) if features.random_levels else x for x, features in pairs]
-        return np.clip(self.value(rng.standard_normal(size), drawn), *self.limits(inputs, size))
+        return self.limited(rng.standard_normal(size), drawn)
+
+    def limited(self, noise: Floats, inputs: Sequence[Floats]) -> Floats:
+        """Return the values whose noise is this, within the limits."""
+        return np.clip(self.value(noise, inputs), *self.limits(inputs, len(noise)))
 
     def limits(self, inputs: Sequence[Floats], size: int) -> tuple[Floats, Floats]:
         """Return how far a value may lie: one range past the data, and more if its parents are.
@@ -130,6 +140,20 @@ class Mechanism:
     def _is_linear(self) -> bool:
         return (form := self.form).is_straight and not (form.scale or form.warp)
 
+    def with_ends(self, y: Floats, inputs: Sequence[Floats]) -> Self:
+        """Return the mechanism closed at each end past which it expects many of these rows.
+
+        None of them is there, so that end is a bound, as the top of a scale is.
+        """
+        family = self.fits[-1].regression.family
+        if not isinstance(family, Latent) or family.edges is None:
+            return self
+        below = self.cdf(np.full(len(y), family.levels[0]), inputs)[0]
+        above = 1 - self.cdf(np.full(len(y), family.levels[-1]), inputs)[1]
+        most = max(_ROWS_BEYOND, _SHARE_BEYOND * len(y))
+        closed = (side for side, own in ((-1, below), (1, above)) if own.sum() > most)
+        return replace(self, closed=frozenset(closed))
+
     def perturbed(self, rng: np.random.Generator) -> Self:
         """Return the mechanism with coefficients drawn from their posterior."""
         return replace(self, fits=tuple(fit.perturbed(rng) for fit in self.fits))
@@ -141,7 +165,8 @@ class Mechanism:
         if isinstance(last.family, Latent) and self.kind in ("count", "continuous"):
             # An amount that stops at 0, or at a point mass, is taken to have its floor there.
             below = self.kind == "continuous" and not hurdle and last.family.levels[0] < 0
-            last = replace(last, family=last.family.extended(below))
+            sides = (side for side in ((1, -1) if below else (1,)) if side not in self.closed)
+            last = replace(last, family=last.family.extended(sides))
         return [*hurdle, last]
 
     def _at(self, inputs: Sequence[Floats], size: int) -> list[tuple[Family, Parameters]]:

@@ -68,6 +68,7 @@ def joined(table: Table, sheet: Sheet, read_from: Table) -> Table:
         table.set_aside,
         None if clock is table.clock else clock,
         groupings,
+        serial=table.serial,
     )
 
 

@@ -54,15 +54,23 @@ class LaterRows:
         return found
 
     def value(self, node: str, value: Any) -> Any:
-        """Return one value of a node, in days if it is a date."""
-        return undated(self.columns[node], value) if node in self.columns else value
+        """Return one value of a node, read as its cells were."""
+        return as_read(self.columns[node], value) if node in self.columns else value
 
 
-def undated(column: Column, value: Any) -> Any:
-    """Return a date as this column of dates holds it, and all else as it is."""
-    if column.since is None or not isinstance(value, str | date):
+def as_read(column: Column, value: Any) -> Any:
+    """Return a date or a text, such as "2 pints", as the column's own cells were read."""
+    if not isinstance(value, str | date) or value in column.levels:
         return value
-    return float(read_like(column, asked_sheet({column.name: value}), Notes())[1][0])
+    try:
+        wider, (found,) = read_like(column, asked_sheet({column.name: value}), Notes())
+    except InputError:
+        if column.since is not None:
+            raise
+        return value
+    if np.isnan(found) or wider.levels != column.levels:
+        return value
+    return column.levels[int(found)] if column.levels else float(found)
 
 
 def _trait(column: Column, sheet: Sheet) -> Floats:
@@ -104,15 +112,15 @@ def is_plain(text: str) -> bool:
     return bool(PLAIN["."].fullmatch(text))
 
 
-def words_of(name: str, sheet: Sheet, notes: Notes) -> Words:
+def words_of(name: str, sheet: Sheet, notes: Notes, kind: str | None = "category") -> Words:
     """Return a column's cells as labels."""
-    cells = _contents(name, sheet, "category", notes)
+    cells = _contents(name, sheet, kind, notes)
     if isinstance(cells, Instants):
         return as_words(pd.to_datetime(cells.seconds, unit="s").astype(str))
     return cells if isinstance(cells, Words) else as_words(cells)
 
 
-def _contents(name: str, sheet: Sheet, kind: str, notes: Notes) -> Any:
+def _contents(name: str, sheet: Sheet, kind: str | None, notes: Notes) -> Any:
     try:
         return read_contents(name, sheet, kind, notes)
     except UnusableError as reason:
@@ -127,7 +135,9 @@ def read_like(column: Column, sheet: Sheet, notes: Notes) -> tuple[Column, Float
     if not present.any():
         return column, np.full(len(present), blank)
     if column.levels:
-        column, values = _with_levels(column, words_of(name, sheet, notes))
+        # Levels that are numbers may have been written with a unit.
+        kind = None if all(map(is_plain, column.levels)) else "category"
+        column, values = _with_levels(column, words_of(name, sheet, notes, kind))
         return column, np.where(present, values, blank)
     cells = _contents(name, sheet, "continuous", notes)
     if isinstance(cells, Words):

@@ -10,6 +10,8 @@ from causalgauge.numerics.arrays import Bools, Floats, Ints
 
 # The values of each predictor, by role: (outputs, rows), or (outputs, rows, nodes) in a cut.
 Parameters: TypeAlias = Mapping[str, Floats]
+Limits: TypeAlias = tuple[Floats | float, Floats | float]
+UNLIMITED = -np.inf, np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,5 +87,5 @@ class Family(Protocol):
     def value(self, parameters: Parameters, noise: Floats) -> Floats:
         """Return the quantile of the target at each row's normal score."""
 
-    def mean(self, parameters: Parameters) -> Floats:
-        """Return the target's mean."""
+    def mean(self, parameters: Parameters, limits: Limits = UNLIMITED) -> Floats:
+        """Return the mean of the target, which counts as no further out than each row's limits."""

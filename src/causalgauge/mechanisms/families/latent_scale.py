@@ -1,13 +1,14 @@
 """How the values of an ordered target map to the latent scale, and back."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, roots_hermitenorm
 
-from causalgauge.mechanisms.families.family import Parameters
+from causalgauge.mechanisms.families.family import UNLIMITED, Limits, Parameters
 from causalgauge.mechanisms.families.latent import LatentResponse, components, latent_values
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis
@@ -97,7 +98,7 @@ class Latent:
     def value(self, parameters: Parameters, noise: Floats) -> Floats:
         return self._unwarped(latent_values(parameters, noise), self._marks(parameters))
 
-    def mean(self, parameters: Parameters) -> Floats:
+    def mean(self, parameters: Parameters, limits: Limits = UNLIMITED) -> Floats:
         """Return the sum over intervals, or Gauss-Hermite quadrature in each component."""
         mixture, marks = components(parameters), self._marks(parameters)
         widths = np.sqrt(mixture.variances)
@@ -106,12 +107,14 @@ class Latent:
             each = self.levels[0] + sum(s * ndtr((mixture.means - m) / widths) for s, m in steps)
         else:
             points, weights = roots_hermitenorm(_HERMITE_POINTS)
-            values = [self._unwarped(mixture.means + widths * z, marks) for z in points]
+            # Past the data a warp may be so flat that a faint tail would make the whole mean.
+            ends = (self._unwarped(mixture.means + widths * z, marks) for z in points)
+            values = [np.clip(own, *limits) for own in ends]
             each = np.average(values, axis=0, weights=weights)
         return (np.exp(mixture.log_weights) * each).sum(axis=0)
 
-    def extended(self, below: bool) -> "Latent":
-        """Return intervals that go on past the highest value seen, and perhaps the lowest too.
+    def extended(self, sides: Iterable[int]) -> "Latent":
+        """Return intervals that go on past the lowest value seen (-1) or the highest (1).
 
         Levels and edges continue at the pace of the outer fifth of those that there are.
         """
@@ -121,7 +124,7 @@ class Latent:
         counts = np.unique(np.geomspace(1, 100 * len(inner), 60).round())
         gap, middles = np.diff(self.levels).min(), (counts + np.append(0, counts[:-1]) + 1) / 2
         levels = self.levels
-        for side in (1, -1) if below else (1,):
+        for side in sides:
             ends, marks = levels[::side], inner[::side]
             pace = (marks[-1] - marks[-1 - span]) / abs(ends[-2] - ends[-2 - span])
             reach = middles * gap + abs(ends[-1] - ends[-2]) / 2 - gap / 2

@@ -72,7 +72,11 @@ def fit_observed(
         fits = tuple(refitted(stage.regression, whole, _STEPS_ON_ALL_ROWS) for stage in stages)
     parents = tuple(Parent(column.name) for column in read)
     lack, noise_free = total_lack_of_fit(found), is_noise_free(stages[-1])
-    return Mechanism(kind, parents, used, fits, count, lack, noise_free, len(seen.units))
+    mechanism = Mechanism(kind, parents, used, fits, count, lack, noise_free, len(seen.units))
+    if brief:
+        return mechanism
+    few = whole.take(seen.rows.sample(_FIRST_ROWS))
+    return mechanism.with_ends(few.target, [few.inputs.columns[k] for k in range(len(read))])
 
 
 def _searched(

@@ -10,7 +10,7 @@ from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.privacy import FEWEST_SHOWN, shareable
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Bools, Floats
-from causalgauge.read.later import undated
+from causalgauge.read.later import as_read
 from causalgauge.results.wording import value_text
 
 # A number with at most this many values is compared level by level, and not by a curve.
@@ -180,7 +180,7 @@ def _given(cause: Column, given: Any) -> Floats:
 
 def stored(column: Column, value: Any) -> float:
     """Return a user's value as the column stores it."""
-    number = _number(undated(column, value))
+    number = _number(value := as_read(column, value))
     if not column.levels:
         if not math.isfinite(number):
             raise InputError(f"'{column.name}' takes a finite number, not {value!r}.")

@@ -106,7 +106,7 @@ class Extension:
         grid = np.tile(self.probes.clip(*self.marks[:2, :, None])[:, None, None], (1, 4, count, 1))
         grid[np.arange(count), :, np.arange(count)] = self.marks.T[:, :, None]
         noise = np.tile(ndtri((np.arange(_PROBES) * 7 % _PROBES + 0.5) / _PROBES), 4 * count)
-        values = self.mechanism.value(noise, [grid[k].ravel() for k in self.reads])
+        values = self.mechanism.limited(noise, [grid[k].ravel() for k in self.reads])
         heights = values.reshape(4, count, -1).mean(axis=-1)
         slopes = np.divide(heights[:2] - heights[2:], run, out=self.slopes.copy(), where=run != 0)
         # A series must not run away on its own past.
@@ -147,7 +147,7 @@ class Extension:
 
     def value(self, noise: Floats, inputs: Floats) -> Floats:
         """Return the values that have this noise, with nothing passed on."""
-        own = self.mechanism.value(noise, self.inside(inputs))
+        own = self.mechanism.limited(noise, self.inside(inputs))
         return self.unit(inputs) * own + self.line(inputs)
 
     def log_density(self, y: Floats, inputs: Floats) -> Floats:

@@ -169,6 +169,8 @@ class _Reader:
             return None  # Bands such as 25- and 30-, and no accountant's losses.
         if not varied and not required and _are_bands(words, np.where(fitting, values, np.nan)):
             return None
+        if worded.any() and not required and 1 < counts.min() == counts.max():
+            return None  # Each comes equally often, as the varieties of a trial do.
         share = counts[~fitting].sum() / max(counts.sum(), 1)
         if share <= _FEW_STRAYS or (varied and (~fitting).sum() <= 3 and worded[~fitting].all()):
             if share:

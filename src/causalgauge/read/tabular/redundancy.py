@@ -123,13 +123,14 @@ def _totals(active: dict[str, Column]) -> Iterator[Relation]:
 
 
 def _next_suspects(gram: Floats, suspects: list[int], cleared: set[int], rows: int) -> list[int]:
-    """Return the columns that nearly determine the first one that earlier ones do, and then it."""
+    """Return the columns that nearly determine one of those after them, and then it."""
     places = [place for place in suspects if place not in cleared]
     part = gram[np.ix_(places, places)]
     left = np.diag(np.linalg.cholesky(part)) ** 2
     if not np.any(left < _SUSPECT):
         return []
-    last = int(np.argmax(left < _SUSPECT))
+    # The most exact goes first, or a near copy of one of its members would clear that member.
+    last = int(np.argmax(left < min(_SUSPECT, 100 * left.min())))
     inverse = np.linalg.inv(part[:last, :last])
     errors = np.sqrt(np.diag(inverse) * left[last] / (rows - last))
     needed = np.abs(inverse @ part[:last, last]) > np.maximum(6 * errors, _SLACK)

@@ -70,7 +70,7 @@ def _placeable(table: Table) -> Table:
 
 def with_recordings(table: Table) -> Table:
     """Return the table with a `group`, if it plainly holds recordings that nobody named."""
-    if table.group or table.related is not None:
+    if table.group or table.related is not None or table.serial:
         return table
     if table.clock is None:
         label = next((column for column in table.columns if _labels_blocks(column)), None)
