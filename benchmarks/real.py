@@ -137,7 +137,8 @@ def reliability(settings: Settings) -> Section:
 The share of links that point the right way, by the probability stated. Each link of the
 model-labelled training tables is judged by weights that saw no table of its R package, in five
 folds, as `python -m training edges` records them. Pairs are the same links without the other
-columns, as `direction` sees them. The measures were chosen on the same folds.
+columns, as `direction` sees them. The measures, and how far faint odds are
+shrunk, were chosen on the same folds.
 """
     header = ["", *(f"From {low:g}" for low in _BANDS[:-1])]
     return Section("Real tables: reliability", method, header, rows, ["reliability.png"])

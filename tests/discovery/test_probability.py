@@ -1,13 +1,18 @@
+import json
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import causalgauge as cg
 from benchmarks.discovery import mixed_graphs
+from causalgauge.discovery.orientation.calibration import Odds
 from tests.discovery.tables import arrows, gaussian_chain, noises, notes_with, pairs, reasons
+from training.edge_cases import LABELS
 
 NAMES = ["age", "dose", "education", "smoking", "pulse", "death", "sales", "v1"]
 
@@ -219,3 +224,18 @@ def test_the_years_in_two_names_favour_the_earlier():
         cg.direction(pd.Series(x, name=a), pd.Series(x + noise, name=b)) for a, b in names
     )
     assert forward.probability > back.probability + 0.05
+
+
+def test_held_out_real_links_are_right_about_as_often_as_stated():
+    recorded = json.loads((LABELS.parent / "held_out.json").read_text("utf-8"))
+    for chances in map(np.array, recorded.values()):
+        stated = np.maximum(chances, 1 - chances)
+        bands = np.digitize(stated, [0.6, 0.7, 0.8, 0.9, 0.95])
+        gaps = np.bincount(bands, (chances > 0.5) - stated) / np.bincount(bands)
+        assert np.abs(gaps).max() < 0.07
+
+
+def test_faint_odds_count_for_less_where_the_model_is_not_trusted():
+    assert Odds(trust=1).probability(0.6) == pytest.approx(expit(0.6))
+    assert Odds(trust=0).probability(0.6) < expit(0.6) - 0.03
+    assert Odds(trust=0).probability(2.2) == pytest.approx(expit(2.2))

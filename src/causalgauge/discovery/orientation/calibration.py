@@ -12,7 +12,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TypeAlias
 
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from causalgauge.data.table import Column
 from causalgauge.discovery.orientation.evidence import Evidence, Measures, name_measures
@@ -24,6 +24,8 @@ DECIDED = 0.9
 # Evidence of these log odds, from a model that fits, shows that a name means something else here.
 _STRONG = 4.0
 _MOST_UNSHOWN = 0.45
+# On real tables, odds too faint to decide hold less often than they say. Chosen on the folds.
+_FAINT = 0.25
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Odds:
 
     def probability(self, log_odds: float) -> float:
         """Return the probability of a direction with these odds, less the doubt of any arrow."""
+        log_odds *= min(abs(log_odds) / logit(DECIDED), 1) ** (_FAINT * (1 - self.trust))
         # A trace is kept, so that a confounded link still has a likelier order.
         return float(0.5 + (expit(log_odds) - 0.5) * max(1 - 2 * self.hidden, 0.01))
 
