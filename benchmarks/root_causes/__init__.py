@@ -87,7 +87,7 @@ def services(settings: Settings) -> Section:
         "Root causes of faults in services",
         "Each fault has five rows, and is explained from the usual rows and the call graph over "
         "its metric, with default options. Settings were chosen on other simulated seeds. "
-        "PetShop was scored seven times on the way (from 13 to 22 of 26 first), and its "
+        "PetShop was scored eight times on the way (from 13 to 22 of 26 first), and its "
         "lower totals prompted more work on the simulator and the method, so it is not a blind "
         "test.",
         ("Data", "Faults", "Culprit first", "In the first three"),

@@ -100,6 +100,7 @@ def discover(
     *,
     method: str = "auto",
     knowledge: Any = None,
+    outcome: str | None = None,
     types: Mapping[str, Any] | None = None,
     pairwise: str | None = None,
     resamples: int = 0,
@@ -119,13 +120,15 @@ def discover(
     `method="auto"` searches over orders of the columns. `method="pc"` runs PC-stable and leaves the
     remaining edges to `pairwise`, a method of `direction`. With `resamples`, each edge says how
     often it came back in that many samples of the rows. Series are recognised as in `analyze`, and
-    get the search over lags.
+    get the search over lags. An `outcome` is more likely an effect than a cause.
     """
     as_generator(rng)
     check_choice("method", method, independent.METHODS)
     known = as_knowledge(knowledge)
     reading = {"time": time, "group": group, "counts": counts, "weights": weights}
-    table, in_time = _read(data, known, (), types, condition, lags, reading)
+    named = () if outcome is None else (outcome,)
+    table, in_time = _read(data, known, named, types, condition, lags, reading)
+    outcome = None if outcome is None else table[outcome].name
     workers = Workers(n_jobs, progress)
     if not in_time:
         found = independent.discover(
@@ -136,6 +139,7 @@ def discover(
             pairwise=pairwise,
             resamples=resamples,
             condition=condition,
+            outcome=outcome,
             use_names=use_names,
             rng=rng,
         )
@@ -143,7 +147,7 @@ def discover(
         return replace(found, arrows=arrows, source=Source(table.source, known))
     from causalgauge.series.fit import Asked, discover_series
 
-    asked = Asked(check_lags(lags), known, use_names=use_names)
+    asked = Asked(check_lags(lags), known, use_names=use_names, outcome=outcome)
     series = discover_series(table, asked, workers)
     return _unused(
         series, "a series", method=method != "auto", resamples=resamples, condition=condition

@@ -77,6 +77,13 @@ def test_roles_in_a_word_orient_their_links():
         cg.Knowledge(exogenous=["a"], outcomes=["a"])
 
 
+def test_discover_and_analyze_agree_on_an_outcome():
+    table = gaussian_chain()
+    found, measured = (call(table, outcome="C") for call in (cg.discover, cg.analyze))
+    assert reasons(found) == reasons(measured)
+    assert ("b", "c") in arrows(found) - arrows(cg.discover(table))
+
+
 def test_an_outcome_keeps_a_consequence_that_the_data_show():
     a, e, f = noises(3, 1000)
     found = cg.analyze({"a": a, "y": a + e, "z": np.sin(a + e) + 0.2 * f}, outcome="y")

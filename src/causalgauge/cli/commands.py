@@ -112,6 +112,7 @@ def discover(
     table: Path,
     /,
     *,
+    outcome: OneColumn = None,
     method: Literal["auto", "pc"] = "auto",
     pairwise: str | None = None,
     resamples: Count = 0,
@@ -131,6 +132,8 @@ def discover(
     ----------
     table
         A delimited text file, a workbook, Parquet, Stata, SPSS or SAS; "-" is standard input.
+    outcome
+        Take this column as more likely an effect than a cause, and keep its weak links.
     method
         A search over causal orders, or PC followed by a pairwise method.
     pairwise
@@ -139,6 +142,7 @@ def discover(
         Repeat the search on this many resampled tables, to show how stable each arrow is.
     """
     options = {
+        "outcome": outcome,
         "method": method,
         "pairwise": pairwise,
         "resamples": resamples,
