@@ -160,3 +160,24 @@ def test_what_if_reads_numbers_stored_as_text_as_the_fit_did():
     model = cg.fit(text, [("x", "y")])
     expected = cg.what_if(model, frame, {"x": 1})
     pd.testing.assert_frame_equal(cg.what_if(model, text, {"x": 1}), expected)
+
+
+def test_a_column_without_a_link_shows_how_large_an_effect_the_rows_leave_open():
+    x, noise = np.random.default_rng(0).normal(size=(2, 30))
+    (row,) = cg.analyze({"x": 1 * (x > 0), "y": noise}, outcome="y").drivers.to_dict("records")
+    assert (row["role"], row["effect"]) == ("unrelated", 0)
+    assert row["low"] < 0 < row["high"]
+    assert row["high"] - row["low"] == pytest.approx(4.1 * noise.std() / 7.5**0.5, rel=0.25)
+
+
+def test_a_file_gives_the_effect_of_a_column_that_could_name_units(tmp_path):
+    rng = np.random.default_rng(0)
+    store = np.repeat(np.arange(10), 30)
+    data = pd.DataFrame({"store": [f"s{k}" for k in store], "x": rng.normal(size=300)})
+    data = data.assign(y=(store + data.x + rng.normal(size=300)).round(3))
+    data.to_csv(path := tmp_path / "stores.csv", index=False)
+    table = cg.read_table(path)
+    found = cg.effect(table, "store", "y", values=("s0", "s5"), adjust=["x"])
+    assert found.estimate == pytest.approx(5, abs=0.6)
+    assert "store" in cg.discover(table, outcome="store").nodes
+    assert "store" not in cg.discover(table).nodes

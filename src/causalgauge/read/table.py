@@ -150,9 +150,23 @@ def require_enough(table: Table, columns: int = 2, rows: int = 10) -> None:
 
 def table_of(sheet: Sheet, choices: Choices) -> Table:
     """Return a sheet's table, which remembers its origin."""
-    table = interpret(sheet, choices)
-    object.__setattr__(table, "origin", Origin(sheet, choices))
+    return _remembering(interpret(sheet, choices), Origin(sheet, choices))
+
+
+def _remembering(table: Table, origin: Origin | None) -> Table:
+    object.__setattr__(table, "origin", origin)
     return table
+
+
+def _keeping(table: Table, keep: list[str]) -> Table:
+    """Return the table in which these of its columns can no longer be taken for units."""
+    spared = among(keep, [label.name for label in table.labels])
+    if not spared or table.serial is not None:
+        return table
+    origin = table.origin if isinstance(table.origin, Origin) else None
+    origin = origin and replace(origin, choices=origin.choices.updated(origin.sheet, keep=spared))
+    labels = tuple(label for label in table.labels if label.name not in spared)
+    return _remembering(replace(table, labels=labels), origin)
 
 
 def _revised(table: Table, keep: list[str], options: dict[str, Any]) -> Table:
@@ -160,7 +174,7 @@ def _revised(table: Table, keep: list[str], options: dict[str, Any]) -> Table:
     if all(value in (None, {}, (), []) for value in options.values()) and not among(
         keep, table.set_aside
     ):
-        return table
+        return _keeping(table, keep)
     origin = origin_of(table)
     sheet = origin.sheet
     choices = origin.choices.updated(sheet, keep=keep, **options)

@@ -75,6 +75,10 @@ def drivers(
         elif role in _CAUSES:
             own = bits.get(name) if role == "direct" else 0.0
             row |= {"effect": None, "bits": own, "total_bits": guess} | found
+        elif effect is not None:
+            # No link was found, which with few rows leaves room for a large effect.
+            row |= {key: found[key] for key in (*_FIELDS, "overlap") if key != "effect"}
+            row |= {"low": min(found["low"], 0.0), "high": max(found["high"], 0.0)}
         rows.append(row)
     return tuple(sorted(rows, key=_rank))
 
