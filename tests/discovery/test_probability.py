@@ -114,6 +114,11 @@ def test_targets_need_a_condition_with_those_levels(experiments):
         cg.discover(experiments, condition="arm", knowledge={"targets": {"on z": ["b"]}})
 
 
+def test_a_measurement_is_refused_as_the_condition():
+    with pytest.raises(cg.InputError, match="so it names no experiments"):
+        cg.discover(gaussian_chain(), condition="a")
+
+
 def test_a_formula_is_named_and_never_causes_its_inputs():
     a, e = noises(2)
     height, weight = (170 + 9 * a).round(), (75 + 7 * a + 10 * e).round(1)

@@ -64,3 +64,14 @@ def test_scales_that_agree_in_a_few_rows_by_chance_are_no_units(seed):
     spread = np.clip(np.round(rng.normal(8, 3.5, (2000, 14))), 0, 16)
     data = pd.DataFrame(np.where(rng.random(spread.shape) < 0.47, 8, spread)).add_prefix("v")
     assert with_order_settled(as_table(data), "auto")[0].group is None
+
+
+def test_knowledge_may_give_the_wave_of_a_panel_a_cause():
+    rng = np.random.default_rng(0)
+    visit = np.tile(np.arange(5), 60)
+    booked = visit + rng.normal(0, 0.5, 300)
+    data = {"patient": np.repeat(np.arange(60), 5), "visit": visit, "booked": booked}
+    data["y"] = visit + np.repeat(rng.normal(size=60), 5) + rng.normal(size=300)
+    found = cg.discover(data, knowledge={"required": [("booked", "visit")]})
+    assert "a panel" in found.notes[0]
+    assert ("booked", "visit") in arrows(found)

@@ -153,3 +153,9 @@ def test_an_arm_of_long_recordings_is_compared_between_them(options):
     found = cg.effect(data, "drug", "pulse", **options)
     assert found.low < 3 < found.high and found.estimate == pytest.approx(3, abs=0.8)
     assert found.high - found.estimate > 0.6
+
+
+def test_a_series_without_a_link_to_the_outcome_has_an_interval_about_zero():
+    a, b = np.random.default_rng(0).normal(size=(2, 120))
+    (row,) = cg.analyze({"a": a, "b": b}, lags=1, outcome="b").drivers.to_dict("records")
+    assert row["role"] == "unrelated" and row["low"] < row["effect"] == 0 < row["high"]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.errors import InputError, match_name
 from causalgauge.data.graph import Pair
 from causalgauge.data.knowledge import Knowledge
@@ -83,6 +84,11 @@ class Problem:
             if self.knowledge.targets:
                 raise InputError("The knowledge has targets. Name their column with --condition.")
             return self
+        if 2 * (count := len(self.table[condition].levels)) > self.all_rows:
+            raise InputError(
+                f"'{condition}' has {count:,} values in {self.all_rows:,} rows, so it names no "
+                "experiments. For --condition, choose a column whose values have many rows each."
+            )
         pooled = replace(self, condition=self.table.names.index(self.table[condition].name))
         allowed, linked, before = (
             m.copy() for m in (self.prior.allowed, self.prior.linked, self.prior.before)
@@ -153,7 +159,9 @@ class Problem:
         prior = replace(self.prior.among(level.places), sure=level.sure)
         design, exogenous = level.design, self.table.exogenous
         for wave in (k for k, column in enumerate(design.columns) if column.name in exogenous):
-            for column in np.flatnonzero(prior.allowed[wave]).tolist():
+            earlier = {k: np.flatnonzero(own).tolist() for k, own in enumerate(prior.before.T)}
+            later = set(np.flatnonzero(prior.allowed[wave]).tolist())
+            for column in later - set(with_ancestors(earlier, [wave])):
                 if p_value(design, wave, column) < FAMILY_LEVEL / len(design):
                     prior.linked[wave, column] = prior.linked[column, wave] = True
                     prior.before[wave, column] = True

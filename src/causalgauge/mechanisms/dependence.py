@@ -43,7 +43,8 @@ def residual_dependence(
             variance = products @ products.T + 1e-300 * np.eye(count)
             statistic = min(statistic, sums @ solve_positive(variance, sums))
         products -= sums[:, None] / size
-        statistic /= max(rows.variance_of_sum(products).sum() / (products**2).sum(), 1.0)
+        plain = (products**2).sum() + 1e-300
+        statistic /= max(rows.variance_of_sum(products).sum() / plain, 1.0)
     if not np.isfinite(statistic):
         return Dependence()
     if rows.units < size:

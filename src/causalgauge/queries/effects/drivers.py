@@ -77,7 +77,7 @@ def drivers(
             row |= {"effect": None, "bits": own, "total_bits": guess} | found
         elif effect is not None:
             # No link was found, which with few rows leaves room for a large effect.
-            row |= {key: found[key] for key in (*_FIELDS, "overlap") if key != "effect"}
+            row |= {key: found.get(key) for key in (*_FIELDS, "overlap") if key != "effect"}
             row |= {"low": min(found["low"], 0.0), "high": max(found["high"], 0.0)}
         rows.append(row)
     return tuple(sorted(rows, key=_rank))
