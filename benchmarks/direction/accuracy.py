@@ -59,7 +59,7 @@ counts as about 57 independent pairs, so its figures are uncertain by some 12 po
 `auto` gets no names here. It is trained on other real tables, and on simulated pairs that were
 shaped by looking at the suites. Its design was chosen with Tübingen and the other real pairs in
 view, though its present weights were not; this release scored Tübingen five times, last
-with slightly different weights. The setting of `kcdc` was chosen on Tübingen.""",
+with earlier weights. The setting of `kcdc` was chosen on Tübingen.""",
         ["Pairs", "auto", *rivals[0]],
         [[name, *(f"{100 * share:.1f}" for share in row)] for name, row in table.items()],
     )
