@@ -108,15 +108,19 @@ def sequence_order(a: str, b: str) -> int:
         return 0
     low, high = sorted((first, second))
     meaningful = len("".join(stem)) > 1 and not _PLACEHOLDERS.intersection(stem)
-    years = (low >= 1900 and high <= 2100) or (low >= 60 and high <= 99 and meaningful)
+    years = (_is_year(low) and _is_year(high)) or (low >= 60 and high <= 99 and meaningful)
     repeated = stage is not None and stage.stage > _BACKGROUND and meaningful and high < 60
     return order if years or repeated else 0
 
 
 def dated_order(a: str, b: str) -> int:
     """Return +1 if `a` names an earlier year than `b`, -1 if a later one, else 0."""
-    first, second = ([n for n in _timing(name)[2] if 1900 <= n <= 2100] for name in (a, b))
+    first, second = ([n for n in _timing(name)[2] if _is_year(n)] for name in (a, b))
     return (max(first) < min(second)) - (max(second) < min(first)) if first and second else 0
+
+
+def _is_year(number: float) -> bool:
+    return 1900 <= number <= 2100
 
 
 def _plain_stage(entries: list[_Entry | None]) -> Stage | None:

@@ -5,14 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from causalgauge.mechanisms.families.family import (
-    SHARP,
-    UNLIMITED,
-    Derivatives,
-    Limits,
-    Parameters,
-    Smoothing,
-)
+from causalgauge.mechanisms.families.family import SHARP, Derivatives, Limits, Parameters, Smoothing
 from causalgauge.mechanisms.families.regression import row_gradients
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.numerics.arrays import Bools, Floats, Ints
@@ -109,7 +102,7 @@ class Classes:
     def value(self, parameters: Parameters, noise: Floats) -> Floats:
         return self.levels[pick(log_shares(parameters["logit"]), ndtr(noise))]
 
-    def mean(self, parameters: Parameters, limits: Limits = UNLIMITED) -> Floats:
+    def mean(self, parameters: Parameters, limits: Limits) -> Floats:
         return self.levels @ self.shares(parameters)
 
     def shares(self, parameters: Parameters) -> Floats:
@@ -142,7 +135,7 @@ class PooledClasses(Classes):
         rare = self.rare[np.searchsorted(self.portions.cumsum()[:-1], within)]
         return np.where(codes < len(self.levels), self.levels.take(codes, mode="clip"), rare)
 
-    def mean(self, parameters: Parameters, limits: Limits = UNLIMITED) -> Floats:
+    def mean(self, parameters: Parameters, limits: Limits) -> Floats:
         values = np.append(self.levels, self.rare @ self.portions)
         return values @ np.exp(log_shares(parameters["logit"]))
 

@@ -11,7 +11,6 @@ from causalgauge.numerics.arrays import Bools, Floats, Ints
 # The values of each predictor, by role: (outputs, rows), or (outputs, rows, nodes) in a cut.
 Parameters: TypeAlias = Mapping[str, Floats]
 Limits: TypeAlias = tuple[Floats | float, Floats | float]
-UNLIMITED = -np.inf, np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,5 +86,5 @@ class Family(Protocol):
     def value(self, parameters: Parameters, noise: Floats) -> Floats:
         """Return the quantile of the target at each row's normal score."""
 
-    def mean(self, parameters: Parameters, limits: Limits = UNLIMITED) -> Floats:
+    def mean(self, parameters: Parameters, limits: Limits) -> Floats:
         """Return the mean of the target, which counts as no further out than each row's limits."""

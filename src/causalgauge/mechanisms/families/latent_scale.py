@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, roots_hermitenorm
 
-from causalgauge.mechanisms.families.family import UNLIMITED, Limits, Parameters
+from causalgauge.mechanisms.families.family import Limits, Parameters
 from causalgauge.mechanisms.families.latent import LatentResponse, components, latent_values
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import Basis, spline_basis
@@ -98,7 +98,7 @@ class Latent:
     def value(self, parameters: Parameters, noise: Floats) -> Floats:
         return self._unwarped(latent_values(parameters, noise), self._marks(parameters))
 
-    def mean(self, parameters: Parameters, limits: Limits = UNLIMITED) -> Floats:
+    def mean(self, parameters: Parameters, limits: Limits) -> Floats:
         """Return the sum over intervals, or Gauss-Hermite quadrature in each component."""
         mixture, marks = components(parameters), self._marks(parameters)
         widths = np.sqrt(mixture.variances)

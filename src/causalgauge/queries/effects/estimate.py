@@ -16,7 +16,7 @@ from causalgauge.queries.effects.confounded import front_door_curve, instrumente
 from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.identification import Scenario, Strategy
 from causalgauge.queries.effects.question import Question, subgroups
-from causalgauge.queries.effects.sample import Sample, complete_rows, with_changing_units
+from causalgauge.queries.effects.sample import Sample, weighted_complete, with_changing_units
 from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
 from causalgauge.results.wording import POOR_OVERLAP
@@ -114,7 +114,8 @@ class Study:
         ends = (self.question.cause.name, self.question.outcome.name)
         names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through))
         table = replace(self.table, columns=tuple(self.table[name] for name in names))
-        lost = len(table) - len(table := complete_rows(table, ends[1]))
+        table = weighted_complete(table, ends[1])
+        lost = len(self.table) - len(table)
         if strategy.method == "randomized":
             # Units need not be held fixed, though their rows still count as one.
             table = replace(table, related=table.rows, groupings=())

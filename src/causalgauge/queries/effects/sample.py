@@ -106,7 +106,7 @@ def _partial_shares(y: Floats, blocks: Sequence[Floats]) -> list[float]:
     return shares
 
 
-def complete_rows(table: Table, outcome: str) -> Table:
+def weighted_complete(table: Table, outcome: str) -> Table:
     """Return the complete rows, weighted by the inverse of their chance to be so.
 
     They then stand for all rows, if cells are missing at random (Robins, Rotnitzky and Zhao 1995).

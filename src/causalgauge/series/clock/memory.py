@@ -88,12 +88,12 @@ class Memory:
             np.sum(steps == 1) / (np.count_nonzero(steps) + 1)
             for steps in (np.diff(c.values) for c in columns if has_time_name(c.name))
         ]
-        sweeps = [sweep_share(c.values) for c in columns if not has_time_name(c.name)]
+        shares = [sweep_share(c.values) for c in columns if not has_time_name(c.name)]
+        ticking, sweeps = float(max(ticks, default=0)), float(max(shares, default=0))
         columns = [columns[k] for k in np.flatnonzero(varying)]
         scores = np.where(known, scores, np.nan)[varying]
         scores = standardised(np.reshape([*map(_filled, scores)], scores.shape).T).T
-        steps = (float(max(shares, default=0)) for shares in (ticks, sweeps))
-        return cls(columns, scores, timeline, keyed, arranged, *steps)
+        return cls(columns, scores, timeline, keyed, arranged, ticking, sweeps)
 
     @property
     def names(self) -> list[str]:
