@@ -12,6 +12,7 @@ from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.features.levels import is_set_by, varying_levels
+from causalgauge.mechanisms.independence import FEWEST_TESTED
 from causalgauge.mechanisms.within import WithinDesign
 from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 from causalgauge.numerics.basis import normal_scores
@@ -56,7 +57,7 @@ def levels(table: Table) -> Iterator[Level]:
         yield Level(within, varying, frozenset(varying), sure)
     for depth, unit in enumerate(units):
         coarser = set().union(*constant[depth + 1 :])
-        if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_ROWS:
+        if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_TESTED:
             continue
         nested = [u for u in units[depth + 1 :] if is_set_by(u.astype(float), unit)]
         places = [

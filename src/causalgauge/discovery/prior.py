@@ -19,6 +19,7 @@ FAMILY_LEVEL = 0.05
 FLOOR = 0.002
 # An edge that earns so many times its cost needs no test to confirm it.
 _SURE = 2.0
+_MOST_LENIENT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,15 @@ class GraphPrior:
     def choices(self) -> int:
         """The number of pairs that may or may not be joined."""
         return int(np.triu((self.allowed | self.allowed.T) & ~self.linked).sum())
+
+    def level(self, links: int) -> float:
+        """Return the level of one pair's test, if so many links would then be drawn.
+
+        It rises with their number, as in Benjamini and Hochberg's procedure, but never so far that
+        an unrelated column has more than the family's chance of a link.
+        """
+        times = min(links, _MOST_LENIENT, len(self.allowed) / 2, max(self.choices, 1))
+        return FAMILY_LEVEL * times / max(self.choices, 1)
 
     def cost(self, cause: int, effect: int, rows: int) -> float:
         """Return the nats that this arrow must earn if it acts through one parameter."""

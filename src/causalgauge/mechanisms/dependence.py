@@ -29,39 +29,52 @@ def residual_dependence(
     A pooled variance is misled by noise of uneven size, and a sandwich variance by a few rows that
     agree, so the larger p-value counts. Without `robust` only the pooled one is used, which is
     enough where the null hypothesis is full independence. Clusters and memory divide the statistic
-    by their mean design effect (Rao and Scott 1981).
+    by their mean design effect, and few clusters leave it few degrees of freedom (Thomas and Rao
+    1987).
     """
     size = len(rows)
     first, second = (orthonormal_rows(side, 1e-9 * size * side.var()) for side in (first, second))
     if not (count := len(first) * len(second)):
         return Dependence()
-    sums = (first @ second.T).ravel()
-    statistic = (freedom := max(size - fitted, 1)) * sums @ sums
+    sums, freedom = (first @ second.T).ravel(), max(size - fitted, 1)
+    trace, effect = sums @ sums, 1.0
     if robust or not isinstance(rows, Independent):
         products = (first[:, None] * second).reshape(count, size)
         if robust:
             variance = products @ products.T + 1e-300 * np.eye(count)
-            statistic = min(statistic, sums @ solve_positive(variance, sums))
+            # A correlation r between two normal residuals alone adds 2 r^2 of that variance.
+            shared = np.clip((trace * freedom - count) / max(freedom - count, 1), 0, 1)
+            variance /= 1 + 2 * shared * (min(len(first), len(second)) == 1)
+            trace = min(trace, sums @ solve_positive(variance, sums) / freedom)
         products -= sums[:, None] / size
-        plain = (products**2).sum() + 1e-300
-        statistic /= max(rows.variance_of_sum(products).sum() / plain, 1.0)
-    if not np.isfinite(statistic):
+        effect = (rows.variance_of_sum(products).sum() + 1e-300) / ((products**2).sum() + 1e-300)
+    if not np.isfinite(trace * effect):
         return Dependence()
+    shape, least = (len(first), len(second), freedom), trace / max(effect, 1.0)
     if rows.units < size:
-        tail = fdtrc(count, rows.units - 1, statistic / count)
+        among_units = pillai_tail(trace, *shape, effect, count * (rows.units - 1))
+        tail = np.maximum(pillai_tail(trace, *shape), among_units)
     else:
-        tail = pillai_tail(statistic / freedom, len(first), len(second), freedom)
-    return Dependence(float(np.nan_to_num(tail, nan=1.0)), float(statistic - count) / (2 * size))
+        tail = pillai_tail(least, *shape)
+    return Dependence(
+        float(np.nan_to_num(tail, nan=1.0)), float(least * freedom - count) / 2 / size
+    )
 
 
 def pillai_tail(
-    trace: Floats | float, across: Floats | int, down: Floats | int, freedom: int
+    trace: Floats | float,
+    across: Floats | int,
+    down: Floats | int,
+    freedom: int,
+    effect: float = 1.0,
+    most_freedom: float = np.inf,
 ) -> Floats:
     """Return the p-value of a sum of squared correlations between two sets of residuals.
 
-    This is Pillai's F approximation, which is exact if either set has one member.
+    This is Pillai's F approximation, which is exact if either set has one member. The ratio is
+    divided by a design `effect`, which was estimated with at most `most_freedom` degrees.
     """
     rank = np.minimum(across, down)
     within = rank * np.maximum(freedom - np.maximum(across, down), 1)
     ratio = trace / np.maximum(rank - trace, 1e-12) * within / (across * down)
-    return fdtrc(across * down, within, ratio)
+    return fdtrc(across * down, np.minimum(within, most_freedom), ratio / effect)

@@ -26,6 +26,7 @@ from causalgauge.numerics.linear import whitener
 # of y, with the share of the level that each corner gets. None stands for all features.
 _CORNERS = ((1, 1, 0.4), (4, 1, 0.15), (1, 4, 0.15), (3, 3, 0.2), (None, 1, 0.05), (1, None, 0.05))
 _CONFIRM_BELOW = 0.1
+FEWEST_TESTED = 8
 ROWS_PER_FEATURE = 4
 _PRODUCT_DEGREE = 8
 _ROWS_PER_PRODUCT = 16
@@ -42,22 +43,29 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     plain = isinstance(related, Independent)
     first, second = design.variables[min(x, y)], design.variables[max(x, y)]
     others = [design.variables[column] for column in columns]
-    if count < 2 * len(columns) + 8 or not (len(first.smooth) and len(second.smooth)):
+    if count < 2 * len(columns) + FEWEST_TESTED or not (len(first.smooth) and len(second.smooth)):
         return 1.0
     if (
         plain
-        and design.is_tabular
+        and not design.is_centred
         and not any(variable.ordered for variable in (first, second, *others))
     ):
         return _stratified(design, x, y, columns, rows)
     held = held_features(others, count)
-    most = max((count - len(held)) // ROWS_PER_FEATURE, 1)
-    own = np.array([*first.smooth[:most], *second.smooth[:most]])
-    split = len(first.smooth[:most])
+    # A curve can do without its last features, but every level of a category may matter.
+    across, down = (
+        v.smooth[: max((count - len(held) + 1) // (ROWS_PER_FEATURE if v.ordered else 2), 1)]
+        for v in (first, second)
+    )
+    own, split = np.array([*across, *down]), len(across)
     gram = design.gram(np.concatenate([held, own]), rows)
     explained = whitener(gram[: len(held), : len(held)]) @ gram[: len(held), len(held) :]
     left = gram[len(held) :, len(held) :] - explained.T @ explained
     corners = _corners(first, second, split, len(own) - split)
+    if design.is_centred and (first.ordered or second.ordered):
+        # Centring leaves in a curve the unit's level times other causes, which two curves share.
+        straight = [corner for corner in corners if min(corner[:2]) == 1]
+        corners = [(a, b, share / sum(c[2] for c in straight)) for a, b, share in straight]
     quick = _by_corner(left, split, corners, count, count - len(held))
     # Between two measurements the quick test is exact, unless both are curved: a few rows that are
     # extreme in both then fool it.
@@ -69,8 +77,11 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     best = 1.0
     for corner in np.argsort(quick):
         if quick[corner] < best:
-            across, down, share = corners[corner]
-            robust = _sandwich(residuals[:across], residuals[split : split + down], related) / share
+            wide, deep, share = corners[corner]
+            robust = (
+                _sandwich(residuals[:wide], residuals[split : split + deep], related, len(held))
+                / share
+            )
             best = min(best, max(quick[corner], robust))
     return float(best)
 
@@ -145,13 +156,14 @@ def _fitted(responses: Floats, inputs: Floats) -> Floats:
     return responses @ inputs.T @ white.T @ white @ inputs
 
 
-def _sandwich(first: Floats, second: Floats, related: Rows) -> float:
+def _sandwich(first: Floats, second: Floats, related: Rows, fitted: int) -> float:
     """Return the p-value of all products of two sets of residuals having mean zero."""
-    rows = first.shape[1]
-    first, second = (side[: max(math.isqrt(rows), 1)] for side in (first, second))
-    if len(first) * len(second) > rows / ROWS_PER_FEATURE:
+    if (
+        min(len(first), len(second)) > 1
+        and len(first) * len(second) > len(related) / ROWS_PER_FEATURE
+    ):
         first, second = first[:3], second[:3]
-    return max(residual_dependence(first, second, related).p_value, _SMALLEST)
+    return max(residual_dependence(first, second, related, fitted=fitted).p_value, _SMALLEST)
 
 
 def _stratified(

@@ -22,16 +22,18 @@ class WithinDesign(Design):
 
     A measurement is centred after any warp, and a curve after it is taken, so mechanisms keep their
     form. A discrete target stays as it is, which costs power but makes no link, as its causes are
-    centred. One row of each unit is left out, since the others then determine it.
+    centred. One row of each unit is left out, since the others then determine it, and is spread
+    over them so that they stay uncorrelated (the BLUS residuals of Theil 1965).
     """
 
     def __init__(self, columns: Sequence[Column], rows: Rows, groupings: Sequence[Floats]) -> None:
         self._whole = FeatureMatrix(columns, rows)
         self._units = [Clusters.of(codes).cluster for codes in groupings]
         self._kept = np.ones(len(rows), dtype=bool)
-        self._kept[np.unique(self._units[0], return_index=True)[1]] = False
+        self._first = np.unique(self._units[0], return_index=True)[1][self._units[0]]
+        self._kept[self._first] = False
         super().__init__([column.take(self._kept) for column in columns], rows.take(self._kept))
-        self.is_tabular = False
+        self.is_centred = True
 
     @cached_property
     def _built(self) -> tuple[list[Variable], Floats]:
@@ -52,6 +54,8 @@ class WithinDesign(Design):
             for row in values:
                 row -= Clusters(units).means(row)
         values = np.nan_to_num(values)
-        # Centring takes more of the variance in a small unit.
         sizes = np.bincount(self._units[0], present)[self._units[0]]
-        return (values * np.sqrt(sizes / np.maximum(sizes - 1, 1))).compress(self._kept, axis=1)
+        spread = (values - values[:, self._first] / (1 + np.sqrt(sizes))) * present
+        # Where that row has no value, centring only takes more of the variance in a small unit.
+        scaled = values * np.sqrt(sizes / np.maximum(sizes - 1, 1))
+        return np.where(present[self._first], spread, scaled).compress(self._kept, axis=1)

@@ -28,6 +28,14 @@ class Dag:
         place = self.position.__getitem__
         return [(a, b) for b in self.order for a in sorted(self.parents[b], key=place)]
 
+    @cached_property
+    def depth(self) -> dict[int, int]:
+        """The number of arrows on the longest path into each column."""
+        depth: dict[int, int] = {}
+        for node in self.order:
+            depth[node] = max((depth[parent] + 1 for parent in self.parents[node]), default=0)
+        return depth
+
     def ancestors(self, node: int) -> set[int]:
         """Return the node and all that have a path to it."""
         found = {node}

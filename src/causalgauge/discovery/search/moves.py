@@ -291,9 +291,9 @@ class Search:
 
     def _confirmed(self, dag: Dag) -> Dag:
         """Return the graph without the edges that the test refutes."""
-        confirm = self._selection.confirmed
+        confirm, level = self._selection.confirmed, self.score.prior.level(len(dag.arrows))
         kept = self._with_chosen(
-            dag, lambda t: confirm(t, dag.parents[t], self._linked[t]), "testing links"
+            dag, lambda t: confirm(t, dag.parents[t], self._linked[t], level), "testing links"
         )
         self._bar((a, b) for a, b in dag.arrows if a not in kept.parents[b])
         return dag if kept.parents == dag.parents else kept

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from causalgauge.discovery.prior import FAMILY_LEVEL
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import additive_losses
@@ -16,8 +15,6 @@ _MOST_PARENTS = 12
 # A parent is plainly needed when it earns this many times its cost, by an additive fit.
 _PLAINLY, _PLAINLY_IF_DISCRETE = 3, 4
 _NEARLY = 3.0  # nats
-# The test spreads its level over several kinds of dependence, so it is allowed this much more.
-_CONFIRMING_SLACK = 4
 # Parents that explain this many nats a row leave noise of 2% of the target's spread.
 _FORMULA = 4.0
 # With so few columns, screening them all costs no more than screening one.
@@ -78,14 +75,15 @@ class Selection:
             or self._score.gain(target, parents, extra) > -_NEARLY
         )
 
-    def confirmed(self, target: int, parents: ParentSet, required: ParentSet) -> ParentSet:
+    def confirmed(
+        self, target: int, parents: ParentSet, required: ParentSet, level: float
+    ) -> ParentSet:
         """Return the parents that pay, and that the test confirms where the score is in doubt.
 
         A flexible fit now and then gains a few nats from a column that the test sees nothing in.
         If the target is a formula, its "noise" is the fit's own error, and any gain is possible.
         """
         score, design = self._score, self._score.design
-        level = min(_CONFIRMING_SLACK * FAMILY_LEVEL / max(score.prior.choices, 1), FAMILY_LEVEL)
         formula = score.earned(target, frozenset(), parents) > _FORMULA
         gains = sorted((score.gain(target, parents - {p}, p), p) for p in parents - required)
         for _, parent in gains:

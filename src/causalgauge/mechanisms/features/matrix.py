@@ -35,8 +35,8 @@ class FeatureMatrix:
         self.rows = Independent(self.size) if rows is None else rows
         self.present = np.array([~np.isnan(column.values) for column in columns])
         self._gappy = frozenset(np.flatnonzero(~self.present.all(axis=1)).tolist())
-        # Whether discrete columns may be cross-tabulated as they stand.
-        self.is_tabular = True
+        # Whether the features have lost their units' means, so that no table of codes applies.
+        self.is_centred = False
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -90,7 +90,7 @@ class FeatureMatrix:
     def _like(self, columns: Sequence[Column], rows: Rows) -> Self:
         twin = object.__new__(type(self))
         FeatureMatrix.__init__(twin, columns, rows, self.threads)
-        twin.is_tabular = self.is_tabular
+        twin.is_centred = self.is_centred
         return twin
 
     def _appended(self, known: list[Variable], features: Floats) -> tuple[list[Variable], Floats]:

@@ -65,12 +65,12 @@ def _fit_discrete(
     if not columns or codes.min() == codes.max():
         return alone
     fits, copy_of = list(_hurdles(design, target, columns, rows, form, alone)), np.arange(count)
-    if design.is_tabular and all(variable.is_coded for variable in variables):
+    if not design.is_centred and all(variable.is_coded for variable in variables):
         cells = design.cells(columns, rows)
         fits.append(fit_table(codes, cells, (variable.codes[rows] for variable in variables)))
         if len(columns) == 1 and not (target.ordered or variables[0].ordered):
             return fits[0]
-    if design.is_tabular and all(variable.is_coded for variable in (target, *variables)):
+    if not design.is_centred and all(variable.is_coded for variable in (target, *variables)):
         # Rows that are alike are fitted once, with a weight.
         copy_of = renumbered(cells * target.levels + codes)
         kept = np.empty(copy_of.max() + 1, np.intp)

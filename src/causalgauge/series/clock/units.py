@@ -120,7 +120,9 @@ def _evidence(candidate: Candidate, scores: dict[str, Floats], columns: Sequence
     nats = np.array([between_nats(values, clusters) for values in others])
     panel = find_wave(columns, clusters) is not None
     if candidate.named:
-        return float(nats[nats > _NAMED_NATS].sum()) + panel * _NAMED_NATS
+        # Units that each get every treatment once are blocks, however little they differ.
+        blocks = any(is_once_in_each(c.values, clusters.cluster) for c in columns if c.levels)
+        return float(nats[nats > _NAMED_NATS].sum()) + (panel or blocks) * _NAMED_NATS
     # A small category is a variable, and so is a large one that acts through a single column.
     if not (panel or clusters.units > KEPT_LEVELS) or nats.max(initial=0.0) <= _UNNAMED_NATS:
         return 0.0

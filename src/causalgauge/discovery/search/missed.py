@@ -1,0 +1,133 @@
+"""Links that the search passes by: those that are faint, and those that show only together."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+
+from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
+from causalgauge.discovery.score import NONE, ParentSet, Score
+from causalgauge.discovery.search.dag import Dag, Edge
+from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.independence import p_value
+from causalgauge.mechanisms.quick.screening import best_product
+
+# A faint link must add this share to what the effect's other parents explain.
+_LEAST_SHARE, _LEAST_SHARE_IF_CROWDED = 0.02, 0.06
+_MOST_FAINT = 4
+# A pair is chosen among far more rivals than an edge, so it must earn this many edge costs more.
+_PAIR_COST = 2
+# Pairs cost the square of the candidates, so a very wide table tries only the nearest.
+_MOST_PAIRED = 300
+
+
+def missed_links(score: Score, dag: Dag) -> list[Edge]:
+    """Return the pairs that the graph leaves apart, though the data tie them."""
+
+    def after_parents(target: int) -> list[Edge]:
+        causes = *_joint_links(score, dag, target), *_faint_links(score, dag, target)
+        return [(cause, target) for cause in causes]
+
+    def after_children(target: int) -> list[Edge]:
+        """A child with no other parent may really be a cause, whose effect hides a fainter one."""
+        children = frozenset(c for c in dag.order if dag.parents[c] == {target})
+        spouses = {end for pair in found if pair & children for end in pair}
+        causes = _faint_links(score, dag, target, children, spouses) if children else ()
+        return [(cause, target) for cause in causes]
+
+    found: dict[frozenset[int], Edge] = {}
+    for seek in (after_parents, after_children):
+        edges = chain(*score.design.each(seek, dag.order, "seeking faint links"))
+        found = {frozenset(edge): edge for edge in edges} | found
+    return list(found.values())
+
+
+def _candidates(score: Score, dag: Dag, target: int, among: Iterable[int]) -> list[int]:
+    apart = (c for c in among if c not in dag.parents[target] and target not in dag.parents[c])
+    return [other for other in apart if score.prior.allowed[other, target]]
+
+
+def _faint_links(
+    score: Score, dag: Dag, target: int, children: ParentSet = NONE, barred: Collection[int] = ()
+) -> Iterator[int]:
+    """Yield the causes that a test shows, given the target's parents and these children.
+
+    A pair is tested at its deeper end, whose parents are the likelier to explain it.
+    """
+    design, parents = score.design, dag.parents[target]
+    is_outcome = design.columns[target].name == score.prior.outcome
+    rank = {c: (depth, dag.position[c] if depth else 0) for c, depth in dag.depth.items()}
+    among = (c for c in dag.order if is_outcome or rank[c] <= rank[target])
+    candidates = _candidates(score, dag, target, (c for c in among if c not in barred))
+    held, level = parents | children, score.prior.level(len(dag.arrows) + 1)
+    chosen = _forward(design, target, held, candidates, len(design) if is_outcome else _MOST_FAINT)
+    shown = _backward(design, target, held, chosen, level)
+    for cause, p in shown.items():
+        others = held.union(shown) - {cause}
+        induced = (_is_induced(design, cause, target, c, others) for c in others - parents)
+        if _matters(score, cause, target, others, p) and not any(induced):
+            yield cause
+
+
+def _forward(
+    design: Design, target: int, held: ParentSet, candidates: list[int], most: int
+) -> ParentSet:
+    """Return the candidates that do better in turn than the best of them would by chance.
+
+    That is easy, as in a small experiment each factor may show only beside the others.
+    """
+    left, given = sorted(candidates), held
+    while left and len(given - held) < most:
+        cause = left.pop(int(design.screen(target, given, left).argmin()))
+        if design.count(design.complete([target, cause, *given])) < min(FEWEST_ROWS, design.size):
+            continue
+        if p_value(design, cause, target, given) >= 1 / len(candidates):
+            break
+        given |= {cause}
+    return given - held
+
+
+def _backward(
+    design: Design, target: int, held: ParentSet, chosen: ParentSet, level: float
+) -> dict[int, float]:
+    """Return those that pass the test given the rest, with their p-values, weakest out first."""
+    while True:
+        tested = {c: p_value(design, c, target, held | chosen - {c}) for c in sorted(chosen)}
+        if max(tested.values(), default=0.0) <= level:
+            return tested
+        chosen -= {max(tested, key=tested.__getitem__)}
+
+
+def _matters(score: Score, cause: int, target: int, others: ParentSet, p: float) -> bool:
+    """Return whether a link adds enough to what the other columns explain of the target.
+
+    An edge's cost keeps columns from patching an inexact model. What there is to patch grows with
+    what the others explain, so beside weak parents or none, a fainter link is real.
+    """
+    crowded = score.prior.floor > FLOOR and score.design.columns[target].name != score.prior.outcome
+    least = (_LEAST_SHARE_IF_CROWDED if crowded else _LEAST_SHARE) * score.earned(
+        target, NONE, others
+    )
+    # On few rows the score leaves a category nothing, once it has paid for its levels.
+    if not crowded and -math.log(p) / score.design.size >= least:
+        return True
+    return score.earned(target, others, others | {cause}) >= least
+
+
+def _is_induced(design: Design, a: int, b: int, child: int, given: ParentSet) -> bool:
+    """Return whether a and b may be tied only because a common child of theirs is held fixed."""
+    apart = p_value(design, a, b, rest := given - {child})
+    return apart > FAMILY_LEVEL and apart > p_value(design, a, child, rest)
+
+
+def _joint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:
+    """Yield pairs of causes that show only together, as the inputs of an exclusive or do.
+
+    The search adds one parent at a time and so passes them by. Any of the three columns could be
+    the effect of the other two.
+    """
+    least = _PAIR_COST * score.prior.cost(target, target, score.design.size)
+    parents = dag.parents[target]
+    candidates = _candidates(score, dag, target, dag.order[: dag.position[target]])
+    pair, promise = best_product(score.design, target, parents, candidates[-_MOST_PAIRED:])
+    if promise > least and score.change({target: parents}, {target: parents | pair}) > least:
+        yield from sorted(pair)
