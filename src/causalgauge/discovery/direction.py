@@ -8,6 +8,7 @@ from typing import Any
 from causalgauge.data.errors import InputError, check_choice, quoted
 from causalgauge.data.rows import as_generator
 from causalgauge.discovery import known_link
+from causalgauge.discovery.prior import pair_level
 from causalgauge.kernels.radial import Radial
 from causalgauge.numerics.arrays import Seed
 from causalgauge.pairwise import classical, default
@@ -29,7 +30,7 @@ from causalgauge.results.direction import Direction
 
 METHODS = ("auto", "kcdc", "kcdc-vote", "kcdc-classifier", *classical.CRITERIA)
 
-_INDEPENDENCE_LEVEL = 0.01
+_DRIFT_LEVEL = 0.01
 # Methods other than KCDC average over blocks of rows, and more blocks than this change nothing.
 _MOST_ROWS = 150_000
 _FEW_ROWS = 50
@@ -156,7 +157,7 @@ def _with_independence(
     """Overrule the judgement, or add a note to it, where the variables show no dependence."""
     clustered = seen.units is not None and seen.x.scalar and seen.y.scalar
     p_value = known_link.clustered_p_value(seen) if clustered else independence_p_value(seen, pairs)
-    if p_value < _INDEPENDENCE_LEVEL:
+    if p_value < pair_level(len(seen.x)):
         return judgement
     rest = f" given {quoted(column.name for column in seen.given)}" if seen.given else ""
     finding = (
@@ -170,7 +171,7 @@ def _with_independence(
 
 def _with_drift(judgement: Judgement, p_value: float, decisive: bool) -> Judgement:
     """Allow for slow series, which seem dependent by chance unless their changes agree too."""
-    if decisive and p_value >= _INDEPENDENCE_LEVEL:
+    if decisive and p_value >= _DRIFT_LEVEL:
         doubt = "both drift slowly and their changes are unrelated, so the link may be chance"
         judgement = replace(judgement, doubt=doubt)
     return replace(judgement, notes=(*judgement.notes, _SERIES))

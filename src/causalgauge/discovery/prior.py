@@ -19,7 +19,7 @@ FAMILY_LEVEL = 0.05
 FLOOR = 0.002
 # An edge that earns so many times its cost needs no test to confirm it.
 _SURE = 2.0
-_MOST_LENIENT = 4
+_MOST_LENIENT, _FEW_ROWS = 4, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +70,14 @@ class GraphPrior:
         """The number of pairs that may or may not be joined."""
         return int(np.triu((self.allowed | self.allowed.T) & ~self.linked).sum())
 
-    def level(self, links: int) -> float:
+    def level(self, links: int, rows: int) -> float:
         """Return the level of one pair's test, if so many links would then be drawn.
 
         It rises with their number, as in Benjamini and Hochberg's procedure, but never so far that
         an unrelated column has more than the family's chance of a link.
         """
-        times = min(links, _MOST_LENIENT, len(self.allowed) / 2, max(self.choices, 1))
-        return FAMILY_LEVEL * times / max(self.choices, 1)
+        times = min(links, _MOST_LENIENT, len(self.allowed) / 2)
+        return min(FAMILY_LEVEL * times / max(self.choices, 1), pair_level(rows))
 
     def cost(self, cause: int, effect: int, rows: int) -> float:
         """Return the nats that this arrow must earn if it acts through one parameter."""
@@ -92,6 +92,11 @@ class GraphPrior:
         """Return whether an edge between these columns could only point this way."""
         one_way = self.allowed[cause, effect] and not self.allowed[effect, cause]
         return bool(self.before[cause, effect] or one_way)
+
+
+def pair_level(rows: int) -> float:
+    """Return the level for a lone pair. On many rows, a dependence that barely shows is nothing."""
+    return float(np.clip(_FEW_ROWS / rows, 1 / 5, 1)) * FAMILY_LEVEL
 
 
 @lru_cache(maxsize=256)

@@ -22,10 +22,17 @@ class Dependence(NamedTuple):
 
 
 def residual_dependence(
-    first: Floats, second: Floats, rows: Rows, *, fitted: int = 0, robust: bool = True
+    first: Floats,
+    second: Floats,
+    rows: Rows,
+    *,
+    fitted: int = 0,
+    absorbed: int = 0,
+    robust: bool = True,
 ) -> Dependence:
     """Test (features, rows) residuals of regressions on a constant and `fitted` more features.
 
+    Of those, `absorbed` are the clusters' own levels, which a sum over each cluster allows for.
     A pooled variance is misled by noise of uneven size, and a sandwich variance by a few rows that
     agree, so the larger p-value counts. Without `robust` only the pooled one is used, which is
     enough where the null hypothesis is full independence. Clusters and memory divide the statistic
@@ -48,6 +55,7 @@ def residual_dependence(
             trace = min(trace, sums @ solve_positive(variance, sums) / freedom)
         products -= sums[:, None] / size
         effect = (rows.variance_of_sum(products).sum() + 1e-300) / ((products**2).sum() + 1e-300)
+        effect *= 1 - absorbed / size
     if not np.isfinite(trace * effect):
         return Dependence()
     shape, least = (len(first), len(second), freedom), trace / max(effect, 1.0)

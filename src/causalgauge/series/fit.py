@@ -160,7 +160,7 @@ def _find_links(table: Table, asked: Asked, workers: Workers) -> tuple[Table, Ev
     if graph is None:
         table, knowledge, formulas = _without_formulas(table, timeline, knowledge, asked)
     longest = lags or default_lags(timeline, len(table.columns))
-    scope = replace(Scope.of(table.names, longest, knowledge, graph), use_names=use_names)
+    scope = replace(Scope.of(table, longest, knowledge, graph), use_names=use_names)
     equations, adjustments = prepare(table.columns, timeline, workers)
     if any(equation.centred for equation in equations):
         scope = replace(scope, bias=centring_bias(timeline))

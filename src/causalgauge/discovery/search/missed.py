@@ -58,7 +58,7 @@ def _faint_links(
     rank = {c: (depth, dag.position[c] if depth else 0) for c, depth in dag.depth.items()}
     among = (c for c in dag.order if is_outcome or rank[c] <= rank[target])
     candidates = _candidates(score, dag, target, (c for c in among if c not in barred))
-    held, level = parents | children, score.prior.level(len(dag.arrows) + 1)
+    held, level = parents | children, score.prior.level(len(dag.arrows) + 1, design.size)
     chosen = _forward(design, target, held, candidates, len(design) if is_outcome else _MOST_FAINT)
     shown = _backward(design, target, held, chosen, level)
     for cause, p in shown.items():

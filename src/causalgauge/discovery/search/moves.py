@@ -291,7 +291,8 @@ class Search:
 
     def _confirmed(self, dag: Dag) -> Dag:
         """Return the graph without the edges that the test refutes."""
-        confirm, level = self._selection.confirmed, self.score.prior.level(len(dag.arrows))
+        confirm = self._selection.confirmed
+        level = self.score.prior.level(len(dag.arrows), self.score.design.size)
         kept = self._with_chosen(
             dag, lambda t: confirm(t, dag.parents[t], self._linked[t], level), "testing links"
         )

@@ -162,8 +162,8 @@ def _usual_levels(cause: Column, common: Floats) -> Floats:
     """Return the ends of a scale, or a category's reference level and its commonest other one."""
     if len(common) < 2:
         raise InputError(
-            f"'{cause.name}' has no two values with {FEWEST_SHOWN} rows each, so there is nothing "
-            "to compare. Add rows in which it differs."
+            f"'{cause.name}' has no two values with {FEWEST_SHOWN} rows each, and the mean of "
+            "fewer would give single rows away. Add rows, or merge like values."
         )
     other = common[common != common.min()][0] if cause.kind == "category" else common.max()
     return np.array([common.min(), other])

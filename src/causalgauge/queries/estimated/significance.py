@@ -124,6 +124,10 @@ class _ScoreTest:
             0 if members is None else int(np.count_nonzero(members.sum(axis=1)))
         )
         self.scores = self._residual(scores / self.root)
+        # Scores sum to zero in each cluster whose own level was fitted.
+        own = self.scores * self.root
+        centred = rows.variance_of_sum(own).sum() < 1e-9 * np.vdot(own, own)
+        self.absorbed = rows.units if centred and rows.units < len(rows) else 0
 
     def p_value(self, features: Floats) -> float:
         """Return the p-value of these features having no part in the parameter."""
@@ -133,7 +137,9 @@ class _ScoreTest:
         fresh = orthonormal_rows(self._residual(weighted), 1e-8 * np.vdot(weighted, weighted))
         if not len(fresh):
             return 1.0
-        return residual_dependence(self.scores, fresh, self.rows, fitted=fitted).p_value
+        return residual_dependence(
+            self.scores, fresh, self.rows, fitted=fitted, absorbed=self.absorbed
+        ).p_value
 
     def of_levels(self, values: Floats, size: int) -> float:
         """Return the p-value of the scores being no more alike within these levels than across.

@@ -135,14 +135,11 @@ def with_present(
 def best_link(
     problem: Problem, cause: int, effect: int, links: Sequence[Link]
 ) -> tuple[float, Link]:
-    """Return the merit and the lag at which a cause does most for an effect, however little."""
+    """Return the odds and the lag at which a cause does most for an effect, however little."""
     screen = problem.screen(problem.equations[effect])
     allowed: Bools = np.zeros_like(screen.allowed)
     allowed[1:, cause] = True
-    merits = screen.within(allowed).merits(screen.residual(links), ())
-    # Later lags are less likely, and with no evidence the first should win.
-    merits -= np.log(np.maximum(np.arange(len(merits)), 1))[:, None]
-    return float(merits.max()), most_promising(merits)
+    return most_promising(screen.within(allowed).merits(screen.residual(links), ()))
 
 
 def _choose(

@@ -13,6 +13,7 @@ from causalgauge.data.errors import InputError
 from causalgauge.data.graph import Graph
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.rows import Timeline
+from causalgauge.data.table import Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools
 from causalgauge.series.lags.equation import Equation
@@ -23,15 +24,16 @@ _LONGEST_DEFAULT = 30
 # With many series the default reaches less far: this many lagged sources, but five lags at least.
 _DEFAULT_SOURCES = 1_000
 _FEWEST_STEPS = 15
-# The chance of any false link among independent series.
-_LEVEL = 0.01
+# The chance of any false link among independent series. The faults of a model add to it in a long
+# record, and in a short one it may rise, as real series then still stay under 5%.
+_LEVEL, _LEVEL_IF_SHORT = 0.01, 0.03
 _FALSE_DISCOVERIES, _SHORT = 0.1, 200
 _FLOOR = 0.0008
 
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """The longest lag, and matrices [cause, effect] over the series.
+    """The longest lag, matrices [cause, effect] over the series, and their number of `steps`.
 
     `allowed` pairs may be linked, and `required` ones must be; a pair that is `joined` must be
     linked one way or the other. `doubted` pairs are ruled out, but reported if the data want them.
@@ -44,15 +46,15 @@ class Scope:
     required: Bools
     joined: Bools
     doubted: Bools
+    steps: int
     lenience: float = 0.0
     bias: float = 0.0
     use_names: bool = True
 
     @classmethod
-    def of(
-        cls, names: Sequence[str], lags: int, knowledge: Knowledge, graph: Graph | None
-    ) -> "Scope":
+    def of(cls, table: Table, lags: int, knowledge: Knowledge, graph: Graph | None) -> "Scope":
         """Return the scope of a search over these series; other names are passed over."""
+        names = table.names
 
         def matrix(pairs: Sequence[tuple[str, str]]) -> Bools:
             listed = set(pairs)
@@ -71,7 +73,7 @@ class Scope:
                     "Drop one of the two."
                 )
             allowed &= required | joined | joined.T
-        return cls(lags, allowed, required, joined, tested & ~allowed)
+        return cls(lags, allowed, required, joined, tested & ~allowed, len(table))
 
     @cached_property
     def instant(self) -> Bools:
@@ -87,17 +89,18 @@ class Scope:
     def level(self, lag: int) -> float:
         """Return the level of one link's test. Later lags are less likely and get less of it."""
         lenient = self.lenience / (2 * lag * (lag + 1)) if lag else self.lenience
-        return max(_LEVEL / self.tests / max(lag, 1), lenient)
+        family = min(_LEVEL * max(_SHORT / self.steps, 1), _LEVEL_IF_SHORT)
+        return max(family / self.tests / max(lag, 1), lenient)
 
-    def knowing(self, linked: int, rows: int) -> "Scope":
+    def knowing(self, linked: int) -> "Scope":
         """Return the scope once so many pairs have passed the strict level.
 
         In a short record the level then rises with their share, as in Benjamini and Hochberg's
         procedure. Unrelated series still face the strict one.
         """
         pairs = max(np.triu(self.allowed | self.allowed.T).sum(), 1)
-        lenience = min(_FALSE_DISCOVERIES * linked / pairs, _LEVEL, _SHORT / rows * _LEVEL)
-        worthwhile = rows <= 2.5 * _SHORT and linked < pairs and lenience > 2 * self.level(0)
+        lenience = min(_FALSE_DISCOVERIES * linked / pairs, _LEVEL, _SHORT / self.steps * _LEVEL)
+        worthwhile = self.steps <= 2.5 * _SHORT and linked < pairs and lenience > 2 * self.level(0)
         return replace(self, lenience=lenience) if worthwhile else self
 
     def cost(self, lag: int, rows: int, *, own: bool = False) -> float:

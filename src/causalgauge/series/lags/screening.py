@@ -121,7 +121,7 @@ class Screen:
         for link in [link for link in chosen[:-1] if link not in fixed]:
             others = [other for other in chosen if other != link]
             merits = self.merits(self.residual(others), others)
-            best = most_promising(merits)
+            best = most_promising(merits)[1]
             better = merits[best.lag, best.source] > max(merits[link.lag, link.source], 0)
             if better and len(self.complete([*others, best])) >= FEWEST_ROWS:
                 chosen = [*others, best]
@@ -220,7 +220,7 @@ class Screen:
             if len(residual.rows) < _ROWS_PER_PARENT * (len(chosen) // 2 + 1):
                 break
             merits = self.merits(residual, chosen)
-            found = [most_promising(merits)] if merits.max() > 0 else self._pair(residual)
+            found = [most_promising(merits)[1]] if merits.max() > 0 else self._pair(residual)
             if not (fresh := [link for link in found if link not in chosen]):
                 break
             if len(self.complete([*chosen, *fresh])) < FEWEST_ROWS:
@@ -280,7 +280,12 @@ def orthonormal(columns: Floats) -> Floats:
     return (whitener(gram + 1e-11 * len(columns) * np.eye(len(gram))) @ columns.T).T
 
 
-def most_promising(merits: Floats) -> Link:
-    """Return the link of greatest merit."""
-    lag, source = np.unravel_index(merits.argmax(), merits.shape)
-    return Link(int(source), int(lag))
+def most_promising(merits: Floats) -> tuple[float, Link]:
+    """Return the best link and its odds, among those with any merit if there are some.
+
+    The odds allow for later lags being less likely, as the score that judges the link will.
+    """
+    odds = merits - np.log(np.maximum(np.arange(len(merits)), 1))[:, None]
+    odds = np.where(merits > 0, odds, -np.inf) if merits.max() > 0 else odds
+    lag, source = np.unravel_index(odds.argmax(), odds.shape)
+    return float(odds.max()), Link(int(source), int(lag))

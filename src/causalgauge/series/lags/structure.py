@@ -55,7 +55,7 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
         for source in (*found.neighbours, *(link.source for link in found.links))
         if source != target and source < size
     }
-    scope = problem.scope.knowing(len(linked), len(problem.equations[0].timeline))
+    scope = problem.scope.knowing(len(linked))
     if scope is not problem.scope:
         problem = replace(problem, scope=scope)
         forecasts = workers.map(forecast, problem, range(size), step="Choosing weaker lags")
