@@ -157,12 +157,14 @@ class Clusters(Rows):
 class Timeline(Rows):
     """Each row's whole number of steps from the origin, and its recording, counted from 0.
 
-    Rows are sorted by recording, then by tick, and no two have both in common.
+    Rows are sorted by recording, then by tick, and no two have both in common. `calendar` has the
+    steps in a day, a week and a year, as far as those hold several, if the clock shows them.
     """
 
     ticks: Ints
     recording: Ints
-    _earlier: dict[int, Ints] = field(default_factory=dict, repr=False)
+    calendar: tuple[int, ...] | None = None
+    _earlier: dict[int, Ints] = field(default_factory=dict, repr=False, init=False)
 
     @classmethod
     def unbroken(cls, rows: int) -> Self:
@@ -190,7 +192,11 @@ class Timeline(Rows):
 
     def take(self, rows: Selection) -> "Timeline":
         """Return the timeline of these rows, given in order; the others become gaps."""
-        return Timeline(self.ticks[rows], self.recording[rows])
+        return Timeline(self.ticks[rows], self.recording[rows], self.calendar)
+
+    def lone(self, ticks: Ints) -> "Timeline":
+        """Return the timeline of one recording at these ticks of the same clock."""
+        return Timeline(ticks, np.zeros_like(ticks), self.calendar)
 
     def earlier(self, lag: int) -> Ints:
         """Return the row `lag` steps before each row in the same recording, or -1 for none."""

@@ -30,7 +30,7 @@ _WAVE_WORDS = {"wave", "visit", "occasion", "session", "round", "age", "term", "
 _WAVE_WORDS |= {"days", "weeks", "months", "years", "hours", "minutes"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _EXCEL_DAYS, _EXCEL_1970 = (10_000, 80_000), 25_569
-_YEARS = (1500, 2200)
+YEARS = (1500, 2200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
     low, high = present.min(), present.max()
     if is_whole(present):
         for scale in (100, 1):  # 202412, then 20241231.
-            if _YEARS[0] * 10_000 <= low * scale and high * scale <= _YEARS[1] * 10_000:
+            if YEARS[0] * 10_000 <= low * scale and high * scale <= YEARS[1] * 10_000:
                 digits = values * scale + (scale > 1)
                 seconds = calendar_seconds(digits // 10_000, digits // 100 % 100, digits % 100)
                 if np.sum(~np.isnan(seconds)) == len(present):

@@ -10,7 +10,7 @@ from causalgauge.data.table import UNIT_ROLE, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.read.tabular.clock import is_once_in_each
-from causalgauge.series.clock.steps import count_steps
+from causalgauge.series.clock.steps import calendar_periods, count_steps
 
 # Above this share of repeated times, the repeats are a feature of the table and not slips.
 _MANY_REPEATS = 0.2
@@ -29,6 +29,7 @@ def in_time_order(table: Table) -> tuple[Table, Timeline]:
     starts = np.diff(recording, prepend=-1) > 0
     ticks = np.arange(len(order)) - np.flatnonzero(starts)[recording]
     columns, notes = [column.take(order) for column in table.columns], []
+    calendar = None
     if table.clock:
         name = table.clock.name
         if (np.diff(order)[~starts[1:]] < 0).any():
@@ -39,6 +40,7 @@ def in_time_order(table: Table) -> tuple[Table, Timeline]:
             notes.append(f"Many rows share each value of '{name}'; each was taken as one step.")
         else:
             ticks, recording = steps[fresh], recording[fresh]
+            calendar = calendar_periods(times, steps, starts, table.clock.dated)
             notes.append(spacing)
             if repeats := int((~fresh).sum()):
                 columns = [_merged(column, np.cumsum(fresh) - 1) for column in columns]
@@ -46,7 +48,7 @@ def in_time_order(table: Table) -> tuple[Table, Timeline]:
                     f"'{name}' repeats on {counted(repeats, 'row')}; rows of the same time were "
                     "averaged. If they are separate recordings, name their column with --group."
                 )
-    timeline = Timeline(ticks, recording)
+    timeline = Timeline(ticks, recording, calendar)
     notes = [*table.notes, *filter(None, notes), *_breaks(timeline)]
     return Table(tuple(columns), table.source, tuple(notes), table.set_aside), timeline
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from causalgauge.data.table import DAY
 from causalgauge.numerics.arrays import Bools, Floats, Ints
+from causalgauge.read.tabular.timelines import YEARS
 
 # An interval is a whole number of steps if it is this near one. Months, quarters, years, days with
 # a change of daylight saving and a logger's jitter all are.
 _SLACK = 0.3
 # Among irregular intervals, one this many times the median is a gap.
 _IRREGULAR_GAP = 15
+_YEAR = 365.25 * DAY
 
 
 def count_steps(times: Floats, starts: Bools, dated: bool) -> tuple[Ints, str]:
@@ -41,6 +43,17 @@ def count_steps(times: Floats, starts: Bools, dated: bool) -> tuple[Ints, str]:
     # Recordings from the same stretch of time share a calendar; ones far apart each start at 0.
     shared = origins.max() <= 2 * len(times)
     return (ticks - ticks[first] + origins * shared).astype(np.intp), note
+
+
+def calendar_periods(
+    times: Floats, ticks: Ints, starts: Bools, dated: bool
+) -> tuple[int, ...] | None:
+    """Return the steps in a day, a week and a year, if the times are dates or years."""
+    passed, steps = (np.diff(each)[~starts[1:]].sum() for each in (times, ticks))
+    if not steps or not (dated or YEARS[0] <= times.min() <= times.max() <= YEARS[1]):
+        return None
+    step = passed / steps * (1 if dated else _YEAR)
+    return tuple(period for span in (DAY, 7 * DAY, _YEAR) if (period := round(span / step)) > 1)
 
 
 def _regular_step(intervals: Floats) -> float | None:

@@ -104,7 +104,7 @@ def remove_calendar(values: Floats, timeline: Timeline, panel: Panel | None = No
     cycles, trend = shared.cycles, shared.trend
     for rows in long:
         ticks = timeline.ticks[rows] - timeline.ticks[rows.start]
-        own = _without_pattern(rest[rows].copy(), Timeline(ticks, np.zeros_like(ticks)))
+        own = _without_pattern(rest[rows].copy(), timeline.lone(ticks))
         levels[rows] += own.levels - rest[rows]
         rest[rows] = own.values
         cycles, trend = cycles or own.cycles, trend or own.trend

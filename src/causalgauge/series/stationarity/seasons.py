@@ -11,6 +11,7 @@ from causalgauge.data.rows import Timeline
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import standardised
 from causalgauge.series.stationarity.own_past import OwnPast, price
+from causalgauge.series.stationarity.trends import Trend
 
 _MOST_CYCLES = 4
 # A slower swing is left to the trend.
@@ -22,6 +23,7 @@ _LONGEST_PROFILE = 366
 _FAINT_LINE, _MOST_HARMONICS, _SHORT_PERIOD = 2.5, 30, 100
 # A record too short for its spectrum to show the calendar's periods is tried at those directly.
 _CALENDAR, _CALENDAR_REPEATS, _CALENDAR_LEVEL = (4, 7, 12, 24, 52), (1.5, 4), 0.01
+_BENDING = (2, 3, 4, 5)
 # The chance that a series without a cycle is given one.
 _LEVEL = 1e-3
 # What a parameter must earn to make a richer shape the better one.
@@ -62,9 +64,7 @@ def find_cycles(values: Floats, past: OwnPast) -> tuple[tuple[Cycle, ...], Float
     while len(cycles) < _MOST_CYCLES and rest.usable:
         cycle = _best(_suspects(values - pattern, timeline), rest, span, _LEVEL / span)
         if cycle is None and not cycles:
-            fewest, most = _CALENDAR_REPEATS
-            usual = [Cycle(period, (1,)) for period in _CALENDAR if fewest <= span / period <= most]
-            cycle = _best(usual, rest, span, _CALENDAR_LEVEL)
+            cycle = _by_calendar(rest, span)
         if cycle is None:
             break
         cycles.append(cycle)
@@ -83,6 +83,24 @@ def main_periods(cycles: Sequence[Cycle]) -> list[float]:
         if not (np.abs(repeats - repeats.round()) < 0.03 * repeats).any():
             periods.append(cycle.period)
     return periods
+
+
+def _by_calendar(past: OwnPast, span: int) -> Cycle | None:
+    """Return a cycle of the calendar that repeats only a few times, if there is one.
+
+    Without a calendar the usual periods are guessed, and one must then beat a bending trend.
+    """
+    known, (fewest, most) = past.timeline.calendar, _CALENDAR_REPEATS
+    usual = _CALENDAR if known is None else [period for period in known if period <= _SHORT_PERIOD]
+    periods = (period for period in usual if fewest <= span / period <= most)
+    cycle = _best([Cycle(period, (1,)) for period in periods], past, span, _CALENDAR_LEVEL)
+    if cycle is None or known is not None:
+        return cycle
+    timeline = past.timeline.take(past.rows)
+    seasonal = np.hstack([Trend(1).features(timeline), cycle.features(timeline.ticks, span)])
+    rivals = seasonal, *(Trend(degree).features(timeline) for degree in _BENDING)
+    best = max(rivals, key=lambda terms: past.evidence(terms) - _PARAMETER_NATS * terms.shape[1])
+    return cycle if best is seasonal else None
 
 
 def _best(suspects: list[Cycle], past: OwnPast, span: int, level: float) -> Cycle | None:

@@ -37,7 +37,7 @@ class Panel:
         ticks = np.unique(timeline.ticks)
         if len(timeline) < _FEWEST_ALONGSIDE * len(ticks):
             return None
-        panel = cls(timeline, Timeline(ticks, 0 * ticks))
+        panel = cls(timeline, timeline.lone(ticks))
         return replace(panel, common=tuple(map(panel.means, filter(panel.is_common, series))))
 
     @property
