@@ -171,3 +171,21 @@ def test_a_time_that_is_no_time_is_refused():
         table_with({"when": ["early", "late"] * 10}, time="when")
     with pytest.raises(InputError, match="both --time and --group"):
         table_with({"when": range(20)}, time="when", group="When")
+
+
+@pytest.mark.parametrize("start", ["2023-05-01", "2023-12-10", "2024-02-10", "2023-02-10"])
+def test_month_and_day_count_the_days_without_a_year(start):
+    days = pd.date_range(start, periods=60)
+    table = table_with({"Month": days.month, "Day": days.day, "w": noise(rows=60, seed=1)})
+    assert table.names == ("w", "v")
+    assert np.diff(table.clock.values).tolist() == [1] * 59
+
+
+def test_an_hour_joins_month_and_day():
+    parts = {"month": HOURS.month, "day": HOURS.day, "hour": HOURS.hour}
+    assert np.diff(table_with(parts).clock.values) == pytest.approx(1 / 24)
+
+
+def test_the_months_and_days_of_unrelated_rows_are_no_clock():
+    days = DAYS[np.random.default_rng(0).integers(60, size=200)]
+    assert table_with({"month": days.month, "day": days.day}).clock is None

@@ -57,3 +57,12 @@ def test_without_a_clock_the_bends_of_a_smooth_series_are_mostly_no_season():
         return pd.DataFrame((bends + 0.2 * rng.normal(size=(2, 38))).T, columns=["a", "b"])
 
     assert sum(has_season(smooth(seed)) for seed in range(30)) <= 10
+
+
+def test_the_peaks_of_a_skewed_stationary_series_are_no_trend_or_unit_root():
+    def is_altered(seed):
+        logs = lfilter([1], [1, -0.6], np.random.default_rng(seed).normal(size=(2, 80)))
+        found = cg.discover(dict(zip("ab", np.exp(logs), strict=True)), lags=1, n_jobs=1)
+        return any(" removed" in note for note in found.notes)
+
+    assert sum(map(is_altered, range(100))) <= 13

@@ -93,9 +93,10 @@ def timelines(contents: Mapping[str, Cells]) -> Iterator[Timeline]:
     for date in [*dates, *_from_parts(parts)]:
         yield from _with_time_of_day(date, faces, parts)
         yield date
+    yield from _days_of_a_year(parts)
     for name, seconds in faces.items():
         if has_time_name(name):
-            yield Timeline((name,), _past_midnights(seconds), False)
+            yield Timeline((name,), _unwrapped(seconds, DAY), False)
     for name, cells in contents.items():
         if isinstance(cells, np.ndarray) and (has_time_name(name) or _counts_years(cells)):
             yield Timeline((name,), cells, False)
@@ -137,6 +138,21 @@ def _from_parts(parts: dict[str, tuple[str, Floats]]) -> Iterator[Timeline]:
             yield Timeline(tuple(parts[part][0] for part in ("year", *used)), seconds, True)
 
 
+def _days_of_a_year(parts: dict[str, tuple[str, Floats]]) -> Iterator[Timeline]:
+    """Yield the count of days that month, day and any hour columns make where no year is given."""
+    if "year" in parts or not {"month", "day"} <= set(parts):
+        return
+    month, day = (np.clip(parts[part][1], -1e6, 1e6) for part in ("month", "day"))
+    leap = bool(np.any((month == 2) & (day == 29)))
+    days = calendar_seconds(np.full(len(day), 1970 + 2 * leap), month, day) / DAY - 730 * leap + 1
+    names = parts["month"][0], parts["day"][0]
+    if np.isnan(days).mean() < 0.1:
+        yield Timeline(names, _unwrapped(days, 365 + leap), False)
+        if "hour" in parts:
+            name, hours = parts["hour"]
+            yield Timeline((*names, name), _unwrapped(days + hours / 24, 365 + leap), False)
+
+
 def _with_time_of_day(
     date: Timeline, faces: dict[str, Floats], parts: dict[str, tuple[str, Floats]]
 ) -> Iterator[Timeline]:
@@ -157,11 +173,11 @@ def _with_time_of_day(
         yield Timeline(date.names + names, date.values + seconds, True, stamped, date.doubt)
 
 
-def _past_midnights(seconds: Floats) -> Floats:
-    """Return times of day that go on counting after midnight, if they are otherwise in order."""
-    steps = np.diff(seconds, prepend=seconds[:1])
-    midnights = steps < -DAY / 2
-    return seconds + DAY * np.cumsum(midnights) if np.all(midnights | (steps >= 0)) else seconds
+def _unwrapped(times: Floats, period: float) -> Floats:
+    """Return times that count on past midnight or New Year, if they are otherwise in order."""
+    steps = np.diff(times, prepend=times[:1])
+    turns = steps < -period / 2
+    return times + period * np.cumsum(turns) if np.all(turns | (steps >= 0)) else times
 
 
 def _counts_years(values: Floats) -> bool:

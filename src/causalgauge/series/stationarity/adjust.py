@@ -79,8 +79,8 @@ def make_stationary(
     timeline = timeline or Timeline.unbroken(len(values))
     if _grows_in_proportion(values, timeline):
         logs = _without_unit_root(remove_calendar(np.log(values), timeline, panel), timeline)
-        if logs.reduced:
-            return replace(logs, logged=True)
+        # If the logarithms are stationary so is the series, whatever its peaks make it seem.
+        return replace(logs, logged=True) if logs.reduced else Adjusted(values, values)
     return _without_unit_root(remove_calendar(values, timeline, panel), timeline)
 
 
