@@ -181,3 +181,14 @@ def test_a_dense_linear_gaussian_graph_gives_its_links(seed):
     assert pairs(discover(dict(zip("0123456789", values, strict=True)))) == {
         f"{a}{b}" for a, b in links
     }
+
+
+def test_in_a_crowded_graph_a_rare_event_keeps_a_link_that_adds_little_to_its_cause():
+    cars = {column.name: column.values for column in load_example("cars").columns}
+    weight = (cars["weight"] - cars["weight"].mean()) / cars["weight"].std()
+
+    def is_linked(seed):
+        event = 0.45 * weight + noises(1, len(weight), seed)[0] > 1.4
+        return any("event" in pair for pair in pairs(discover(cars | {"event": event}, lags=0)))
+
+    assert sum(map(is_linked, range(8))) >= 6

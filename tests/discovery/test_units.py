@@ -75,3 +75,30 @@ def test_knowledge_may_give_the_wave_of_a_panel_a_cause():
     found = cg.discover(data, knowledge={"required": [("booked", "visit")]})
     assert "a panel" in found.notes[0]
     assert ("booked", "visit") in arrows(found)
+
+
+def answers(seed, size):
+    """Each of 40 subjects gives 8 unordered answers, by their own leaning and their arm."""
+    rng = np.random.default_rng(seed)
+    unit = np.arange(40).repeat(8)
+    leaning = rng.normal(size=(40, 3))[unit] + size * np.outer(unit % 2, [0, 1, -1])
+    choice = (leaning + rng.gumbel(size=leaning.shape)).argmax(axis=1)
+    return {"x": unit % 2, "y": np.array(["red", "green", "blue"])[choice], "subject": unit}
+
+
+def test_what_is_set_for_a_unit_acts_on_a_category_that_varies_in_it():
+    found = [pairs(cg.discover(answers(seed, 1.5), group="subject")) for seed in range(10)]
+    assert found.count({"xy"}) >= 8
+    assert cg.analyze(answers(0, 1.5), group="subject").arrows[0].low > 0
+    assert (
+        sum(len(cg.discover(answers(seed, 0), group="subject").arrows) for seed in range(40)) <= 3
+    )
+
+
+def test_the_notes_say_what_a_comparison_within_units_cannot_show():
+    table = schools(units=12)
+    notes = " ".join(
+        cg.discover(table.assign(d=table.c + 0.1 * np.sin(np.arange(144))), group="school").notes
+    )
+    assert "variance of 'd' lies within groups" in notes
+    assert "144 rows, which count as 12 for some links" in notes

@@ -60,11 +60,7 @@ def levels(table: Table) -> Iterator[Level]:
         if not (own := constant[depth] - coarser) or unit.max() + 1 < FEWEST_TESTED:
             continue
         nested = [u for u in units[depth + 1 :] if is_set_by(u.astype(float), unit)]
-        places = [
-            k
-            for k in everything
-            if k in own or (k not in coarser | waves and not is_nominal(columns[k]))
-        ]
+        places = [k for k in everything if k in own or k not in coarser | waves]
         means, count = [_unit_means(columns[k], unit) for k in places], Independent(unit.max() + 1)
         if len(places) > 1 and nested:
             outer = [Clusters(unit).unit_means(nested[0].astype(float))]
@@ -86,10 +82,28 @@ def _unit_means(column: Column, unit: Ints) -> Column:
     if is_set_by(column.values, unit):
         middle = pd.Series(column.values).groupby(unit).quantile(0.5, interpolation="lower")
         return replace(column, values=middle.to_numpy(), censored=None)
-    means = _evened(column.values, Clusters(unit))
+    values = _leading_contrast(column, unit) if is_nominal(column) else column.values
+    means = _evened(values, Clusters(unit))
     # Equal means, as of a balanced design's times, must not differ by rounding error.
-    step = 1e-9 * np.nanstd(column.values)
+    step = 1e-9 * np.nanstd(values)
     return Column(column.name, "continuous", np.round(means / step))
+
+
+def _leading_contrast(column: Column, unit: Ints) -> Floats:
+    """Return a category as the scores of its levels that best tell the units apart.
+
+    That is the first axis of correspondence analysis.
+    """
+    known = ~np.isnan(column.values)
+    level = Clusters.of(column.values[known]).cluster
+    counts = np.zeros((unit.max() + 1, level.max() + 1))
+    np.add.at(counts, (unit[known], level), 1)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(level)
+    excess = (counts - expected) / np.sqrt(np.maximum(expected, 1e-300))
+    axis = np.linalg.eigh(excess.T @ excess)[1][:, -1] / np.sqrt(counts.sum(axis=0))
+    scores = np.full(len(known), np.nan)
+    scores[known] = (axis * np.sign(axis[np.abs(axis).argmax()]))[level]
+    return scores
 
 
 def _evened(values: Floats, units: Clusters) -> Floats:

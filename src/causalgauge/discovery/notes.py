@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from causalgauge.data.errors import quoted
+from causalgauge.data.kinds import is_nominal
 from causalgauge.data.privacy import Private, shareable
+from causalgauge.data.rows import Clusters
 from causalgauge.data.text import counted
 from causalgauge.discovery.orientation.decision import Finding, parents_in
 from causalgauge.discovery.prior import FLOOR, chance_cost
@@ -14,6 +16,7 @@ from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.score import ParentSet, Score
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.mechanisms.design import FEWEST_ROWS
+from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.independence import p_value
 from causalgauge.numerics.bits import BITS_PER_NAT
 
@@ -23,6 +26,7 @@ HIDDEN_CAUSES = (
 )
 # Where a correlation this strong could be missed, the notes say so.
 _WORTH_A_WARNING = 0.3
+_STEADY = 0.05
 _IDLE_LEVEL = 0.05
 _MOST_NAMED = 6
 
@@ -50,8 +54,11 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
         cells = ", ".join(f"'{name}' in row {row + 1:,}" for name, row in problem.wild)
         told = "One cell lies so far out that it could decide a direction, and had no say: {}."
         yield Private(told.format(cells), told.format(quoted(dict(problem.wild))))
-    weakest = weakest_link(rows, choices)
-    reach = f"With {rows:,} rows, a link weaker than a correlation of about {weakest:.2f}"
+    # Links within units rest on fewer rows than there are, and those between on the units.
+    fewest = min((score.design.size for _, score in problem.levels), default=rows)
+    weakest = weakest_link(fewest, choices)
+    size = f"{rows:,} rows" + f", which count as {fewest:,} for some links" * (fewest < rows)
+    reach = f"With {size}, a link weaker than a correlation of about {weakest:.2f}"
     if empty and choices and _sparse_pairs(problem):
         yield "No column was seen to depend on another."
     elif empty and choices:
@@ -63,6 +70,11 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
             "Many columns depend a little on each other, and no sparse graph fits exactly. "
             f"Links that add less than about {floor * BITS_PER_NAT:.2g} bits are left out, unless "
             "little else explains their effect."
+        )
+    if steady := _steady_columns(problem):
+        yield (
+            f"Under {_STEADY:.0%} of the variance of {quoted(steady)} lies within groups, so links "
+            "there may be missed. --group none also compares groups, which may differ in much else."
         )
     if sparse := _sparse_pairs(problem):
         fewest, names = sparse
@@ -76,6 +88,19 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
                 else "too few rows to show any link between them."
             )
         )
+
+
+def _steady_columns(problem: Problem) -> list[str]:
+    """Return the columns that are compared within units, though they hardly vary there."""
+    if (group := problem.table.group) is None:
+        return []
+    units = Clusters.of(group.values)
+    return sorted(
+        column.name
+        for column in problem.table.columns
+        if not is_nominal(column) and not is_set_by(values := column.values, units.cluster)
+        if np.nanvar(values - units.means(values)) < _STEADY * np.nanvar(values)
+    )
 
 
 def _sparse_pairs(problem: Problem) -> tuple[int, list[str]] | None:

@@ -1,7 +1,7 @@
 """Links that the search passes by: those that are faint, and those that show only together."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
@@ -23,22 +23,43 @@ _MOST_PAIRED = 300
 def missed_links(score: Score, dag: Dag) -> list[Edge]:
     """Return the pairs that the graph leaves apart, though the data tie them."""
 
-    def after_parents(target: int) -> list[Edge]:
-        causes = *_joint_links(score, dag, target), *_faint_links(score, dag, target)
-        return [(cause, target) for cause in causes]
+    def after_parents(target: int) -> list[int]:
+        nearer = _nearer(score, dag, target)
+        return [*_joint_links(score, dag, target), *_faint_links(score, dag, target, nearer)]
 
-    def after_children(target: int) -> list[Edge]:
+    def after_children(target: int) -> list[int]:
         """A child with no other parent may really be a cause, whose effect hides a fainter one."""
         children = frozenset(c for c in dag.order if dag.parents[c] == {target})
         spouses = {end for pair in found if pair & children for end in pair}
-        causes = _faint_links(score, dag, target, children, spouses) if children else ()
-        return [(cause, target) for cause in causes]
+        among = [c for c in _nearer(score, dag, target) if c not in spouses]
+        return list(_faint_links(score, dag, target, among, children)) if children else []
+
+    def if_alone(target: int) -> list[int]:
+        """What adds too little to any other column may still be an effect, as a rare event is."""
+        if any(target in pair for pair in chain(found, dag.arrows)) or not dag.arrows:
+            return []
+        causes = _faint_links(score, dag, target, dag.order, links=1)
+        return [c for c in causes if score.earned(target, NONE, frozenset([c])) >= FLOOR]
 
     found: dict[frozenset[int], Edge] = {}
-    for seek in (after_parents, after_children):
-        edges = chain(*score.design.each(seek, dag.order, "seeking faint links"))
+    for seek in (after_parents, after_children, if_alone):
+        causes = score.design.each(seek, dag.order, "seeking faint links")
+        edges = [(c, t) for t, own in zip(dag.order, causes, strict=True) for c in own]
         found = {frozenset(edge): edge for edge in edges} | found
     return list(found.values())
+
+
+def _nearer(score: Score, dag: Dag, target: int) -> list[int]:
+    """Return the columns that are no deeper in the graph, or all of them for the outcome.
+
+    Each pair is so tested at the end whose parents are the likelier to explain it.
+    """
+    rank = {c: (depth, dag.position[c] if depth else 0) for c, depth in dag.depth.items()}
+    return [c for c in dag.order if _is_outcome(score, target) or rank[c] <= rank[target]]
+
+
+def _is_outcome(score: Score, column: int) -> bool:
+    return score.design.columns[column].name == score.prior.outcome
 
 
 def _candidates(score: Score, dag: Dag, target: int, among: Iterable[int]) -> list[int]:
@@ -47,19 +68,21 @@ def _candidates(score: Score, dag: Dag, target: int, among: Iterable[int]) -> li
 
 
 def _faint_links(
-    score: Score, dag: Dag, target: int, children: ParentSet = NONE, barred: Collection[int] = ()
+    score: Score,
+    dag: Dag,
+    target: int,
+    among: Iterable[int],
+    children: ParentSet = NONE,
+    links: int = 0,
 ) -> Iterator[int]:
     """Yield the causes that a test shows, given the target's parents and these children.
 
-    A pair is tested at its deeper end, whose parents are the likelier to explain it.
+    Its level is that for so many `links`, by default one more than the graph has.
     """
     design, parents = score.design, dag.parents[target]
-    is_outcome = design.columns[target].name == score.prior.outcome
-    rank = {c: (depth, dag.position[c] if depth else 0) for c, depth in dag.depth.items()}
-    among = (c for c in dag.order if is_outcome or rank[c] <= rank[target])
-    candidates = _candidates(score, dag, target, (c for c in among if c not in barred))
-    held, level = parents | children, score.prior.level(len(dag.arrows) + 1, design.size)
-    chosen = _forward(design, target, held, candidates, len(design) if is_outcome else _MOST_FAINT)
+    held, level = parents | children, score.prior.level(links or len(dag.arrows) + 1, design.size)
+    most = len(design) if _is_outcome(score, target) else _MOST_FAINT
+    chosen = _forward(design, target, held, _candidates(score, dag, target, among), most)
     shown = _backward(design, target, held, chosen, level)
     for cause, p in shown.items():
         others = held.union(shown) - {cause}
@@ -103,7 +126,7 @@ def _matters(score: Score, cause: int, target: int, others: ParentSet, p: float)
     An edge's cost keeps columns from patching an inexact model. What there is to patch grows with
     what the others explain, so beside weak parents or none, a fainter link is real.
     """
-    crowded = score.prior.floor > FLOOR and score.design.columns[target].name != score.prior.outcome
+    crowded = score.prior.floor > FLOOR and not _is_outcome(score, target)
     least = (_LEAST_SHARE_IF_CROWDED if crowded else _LEAST_SHARE) * score.earned(
         target, NONE, others
     )
