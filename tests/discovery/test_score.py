@@ -8,7 +8,8 @@ from scipy import optimize, special, stats
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.discovery.score import Score
 from causalgauge.mechanisms.quick.density import Noise
-from causalgauge.mechanisms.quick.discrete import Softmax, Steps, fit_counts, fit_link, fit_table
+from causalgauge.mechanisms.quick.discrete import fit_counts, fit_link, fit_table
+from causalgauge.mechanisms.quick.links import Softmax, Steps
 from causalgauge.mechanisms.quick.shrinkage import Layout, shrink
 from causalgauge.mechanisms.quick.terms import Parents
 from tests.discovery.tables import design_of, noises

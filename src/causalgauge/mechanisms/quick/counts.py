@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from causalgauge.data.kinds import Support
+from causalgauge.mechanisms.quick.links import Fitted
 from causalgauge.numerics.arrays import Floats
 
 # The variance is mean + mean^2 / size. The largest size is as good as Poisson's law.
@@ -30,20 +31,22 @@ class Counts:
     def start(self) -> Floats:
         return np.log([[self.values @ self.counts / self.counts.sum() + 1e-9]])
 
-    def means(self, parameters: Floats, features: Floats) -> Floats:
-        """Return each row's mean."""
-        return np.exp(np.clip(parameters[0, 0] + parameters[1:, 0] @ features, -30, 30))
+    def at(self, parameters: Floats, features: Floats) -> Fitted:
+        """The state is each row's mean."""
+        logs, size = np.clip(parameters[0, 0] + parameters[1:, 0] @ features, -30, 30), self._size
+        mean = np.exp(logs)
+        likelihood = self.values * logs - (self.values + size) * np.log(mean + size)
+        return Fitted(likelihood + self._constant, mean)
 
-    def evaluate(self, parameters: Floats, features: Floats) -> tuple[Floats, Floats, Floats]:
-        mean, size = self.means(parameters, features), self._size
-        likelihood = self.values * np.log(mean) - (self.values + size) * np.log(mean + size)
-        residual = (self.values - mean) * size / (mean + size)
-        weighted = residual * self.counts
-        gradient = np.append(weighted.sum(), features @ weighted)
-        return likelihood + self._constant, gradient[:, None], residual[None]
+    def residuals(self, fitted: Fitted) -> Floats:
+        return ((self.values - fitted.state) * self._size / (fitted.state + self._size))[None]
 
-    def curvature(self, parameters: Floats, features: Floats) -> Floats:
-        mean = self.means(parameters, features)
+    def gradient(self, fitted: Fitted, features: Floats) -> Floats:
+        weighted = self.residuals(fitted)[0] * self.counts
+        return np.append(weighted.sum(), features @ weighted)[:, None]
+
+    def curvature(self, fitted: Fitted, features: Floats) -> Floats:
+        mean = fitted.state
         roots = np.sqrt(self.counts * mean * self._size / (mean + self._size))
         weighted = np.vstack([roots, features * roots])
         return weighted @ weighted.T
@@ -58,6 +61,6 @@ def as_counts(support: Support) -> Floats | None:
         counts[0] = counts[1]  # The fit allows for extra zeros.
     whole, rows = whole.round(), counts.sum()
     link = Counts(whole, counts, np.full(len(whole), whole @ counts / rows))
-    fitted = link.evaluate(link.start(), np.zeros((0, len(whole))))[0]
+    fitted = link.at(link.start(), np.zeros((0, len(whole)))).likelihood
     missed = counts @ (np.log(counts / rows) - fitted) - len(whole) / 2
     return whole if missed < _MOST_MISSED * rows else None

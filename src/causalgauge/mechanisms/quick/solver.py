@@ -9,14 +9,8 @@ import numpy as np
 from causalgauge.mechanisms.features.matrix import FeatureMatrix, renumbered
 from causalgauge.mechanisms.features.variable import Variable, Warps
 from causalgauge.mechanisms.form import Form
-from causalgauge.mechanisms.quick.discrete import (
-    Link,
-    Softmax,
-    Steps,
-    fit_counts,
-    fit_link,
-    fit_table,
-)
+from causalgauge.mechanisms.quick.discrete import fit_counts, fit_link, fit_table
+from causalgauge.mechanisms.quick.links import Link, Softmax, Steps
 from causalgauge.mechanisms.quick.location_scale import Fit, fit_numeric
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Ints
