@@ -1,6 +1,6 @@
 """What a graph implies, and `check` as a test of it."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import networkx as nx
 import numpy as np
@@ -52,3 +52,24 @@ def test_a_graph_of_nhefs_without_age_and_quitting_is_not_certified(public):
     graph = [("age", "smokeyrs"), ("age", "wt82_71"), ("qsmk", "wt82_71")]
     missing = {frozenset((a.cause, a.effect)) for a in cg.check_graph(data, graph).missing}
     assert frozenset(("age", "qsmk")) in missing
+
+
+def test_a_true_chain_is_seldom_said_to_lack_a_link():
+    def alarm(seed):
+        values = np.random.default_rng(seed).normal(size=(8, 150))
+        for k in range(1, 8):
+            values[k] += 0.6 * values[k - 1]
+        data, chain = dict(zip("abcdefgh", values, strict=True)), list(pairwise("abcdefgh"))
+        return bool(cg.check_graph(data, chain, lags=0, n_jobs=1).missing)
+
+    assert sum(map(alarm, range(100))) <= 6
+
+
+def test_causes_that_show_only_together_are_missing():
+    a, b, c, noise = np.random.default_rng(0).normal(size=(4, 600))
+    data = {"a": a, "b": b, "c": c, "y": np.sign(a * b) + c + 0.5 * noise}
+    missing = cg.check_graph(data, [("c", "y")]).missing
+    assert {frozenset((link.cause, link.effect)) for link in missing} >= {
+        frozenset("ay"),
+        frozenset("by"),
+    }

@@ -12,7 +12,7 @@ from causalgauge.data.rows import Independent
 from causalgauge.data.table import Kind
 from causalgauge.discovery import notes
 from causalgauge.discovery.implications import Implications
-from causalgauge.discovery.orientation.decision import parents_in
+from causalgauge.discovery.orientation.decision import Finding, parents_in
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.survey import find_graph
 from causalgauge.discovery.unmeasured import Measured
@@ -130,10 +130,11 @@ def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
             missing.append(arrow)
         elif notes.is_idle(*problem.at_level(cause, effect, parents)):
             idle.append(arrow)
-    # The search may link columns that only hidden causes or related rows make dependent.
+    # The search is lenient, and may link what only hidden causes or related rows make dependent.
     hidden = bool(whole.bidirected or whole.selection)
-    if hidden or not isinstance(design.rows, Independent):
-        missing = implied.confirmed(missing)
+    plain = not hidden and isinstance(design.rows, Independent)
+    sure = [arrow for arrow in missing if plain and _is_beyond_doubt(problem, findings, arrow)]
+    missing = sure + implied.confirmed([a for a in missing if a not in sure], added=sure)
     missing += implied.violated(added=missing)
     tested = (
         f"The graph implies that {implied.count:,} pairs of columns are independent given others. "
@@ -149,6 +150,16 @@ def _check(_shared: None, task: tuple[Problem, Graph]) -> GraphCheck:
         *([] if hidden else [notes.HIDDEN_CAUSES]),
     )
     return GraphCheck(tuple(missing), tuple(idle), notes=remarks)
+
+
+def _is_beyond_doubt(problem: Problem, findings: list[Finding], link: Arrow) -> bool:
+    """Return whether the score alone shows a link, at either end, as with an exclusive or."""
+    score, (a, b) = problem.score, map(problem.table.names.index, (link.cause, link.effect))
+    for end, other in ((a, b), (b, a)):
+        beside = frozenset(k for f in findings if end in f[:2] for k in f[:2]) - {a, b}
+        if score.gain(end, beside, other) > score.prior.beyond_doubt(other, end, score.design.size):
+            return True
+    return False
 
 
 def _record(arrow: Arrow) -> dict[str, Any]:

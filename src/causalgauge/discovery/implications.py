@@ -20,18 +20,20 @@ class Implications:
         self._separators = self._separable(graph)
         self.count = len(self._separators)
 
-    def confirmed(self, proposed: Sequence[Arrow]) -> list[Arrow]:
+    def confirmed(self, proposed: Sequence[Arrow], added: Sequence[Arrow]) -> list[Arrow]:
         """Return the proposed links that break an implication, by Bonferroni's bound."""
-        return self._broken(self._graph, proposed)
+        return self._broken(self._with(added), proposed)
 
     def violated(self, added: Sequence[Arrow] = ()) -> list[Arrow]:
         """Return the links that the graph lacks beyond the `added` ones."""
-        graph, separators = self._graph, self._separators
-        if added:
-            graph = replace(graph, arrows=(*graph.arrows, *((a.cause, a.effect) for a in added)))
-            separators = self._separable(graph)
+        graph = self._with(added)
+        separators = self._separable(graph) if added else self._separators
         tests = [self._test(Arrow(*pair, directed=False), own) for pair, own in separators.items()]
         return self._broken(graph, [test for test in tests if self._rejects(test)])
+
+    def _with(self, added: Sequence[Arrow]) -> Graph:
+        arrows = *self._graph.arrows, *((link.cause, link.effect) for link in added)
+        return replace(self._graph, arrows=arrows)
 
     def _broken(self, graph: Graph, links: Sequence[Arrow]) -> list[Arrow]:
         """One missing link breaks many implications, so the clearest is added before the next."""
