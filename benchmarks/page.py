@@ -34,7 +34,7 @@ _PRINTED_ONLY = frozenset(
         *("report.opening", "scale.everyday", "scale.interrupt", "timing.calls"),
         *("scale.jobs", "scale.growth"),
         *("estimation.clusters", "direction.textbook_tables", "direction.paper_models"),
-        *("direction.calibration", "timing.cells", "series.false_arrows"),
+        *("direction.calibration", "timing.cells", "series.false_arrows", "series.lagged_links"),
     }
 )
 
