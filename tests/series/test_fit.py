@@ -286,3 +286,8 @@ def test_public_gdp_leaves_the_link_within_a_quarter_undecided(public):
     result = cg.analyze(public / "data/series/q-gdp-ukcaus.txt")
     (instant,) = [row for row in result.lagged if row.lag == 0]
     assert ({instant.cause, instant.effect}, instant.directed) == ({"ca", "us"}, False)
+
+
+def test_a_sensor_is_linked_to_its_gas_among_many_series_that_move_together(public):
+    found = cg.discover(public / "data/tables/AirQualityUCI.csv").arrows
+    assert {"C6H6(GT)", "PT08.S2(NMHC)"} in [{arrow.cause, arrow.effect} for arrow in found]

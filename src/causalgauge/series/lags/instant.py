@@ -18,7 +18,8 @@ from causalgauge.series.lags.local_score import LocalScore, Term, is_costly, ter
 # The search makes thousands of fits, so rows times terms is bounded.
 _MOST_CELLS = 60_000
 _FEWEST_ROWS = 1_000
-_MOST_LINKS_EACH = 3.5
+# Past so many series, each further one may have a lagged link fewer.
+_MOST_LINKS_EACH, _LARGE_GROUP = 3.5, 10
 
 
 def tied_groups(forecasts: Sequence[Forecast]) -> list[list[int]]:
@@ -58,7 +59,8 @@ def is_tangled(problem: Problem, forecasts: Sequence[Forecast], group: Sequence[
     """Return whether a group has too many lagged links to choose them again for every order."""
     links = sum(link.lag > 0 for series in group for link in forecasts[series].links)
     costly = sum(is_costly(problem.equations[series].response) for series in group)
-    return len(group) > 3 and links + _MOST_LINKS_EACH * costly > _MOST_LINKS_EACH * len(group)
+    most = _MOST_LINKS_EACH * (len(group) - costly) - max(len(group) - _LARGE_GROUP, 0)
+    return len(group) > 3 and links > most
 
 
 def _among_shocks(problem: Problem, forecasts: Sequence[Forecast], group: list[int]) -> Search:
