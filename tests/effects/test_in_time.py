@@ -159,3 +159,25 @@ def test_a_series_without_a_link_to_the_outcome_has_an_interval_about_zero():
     a, b = np.random.default_rng(0).normal(size=(2, 120))
     (row,) = cg.analyze({"a": a, "b": b}, lags=1, outcome="b").drivers.to_dict("records")
     assert row["role"] == "unrelated" and row["low"] < row["effect"] == 0 < row["high"]
+
+
+def priced(seed, slope, memory):
+    """A price is set anew three times in 200 steps."""
+    rng = np.random.default_rng(seed)
+    dates = np.sort(rng.choice(np.arange(10, 190, 10), 3, replace=False))
+    price = rng.permutation([10, 11, 9.4, 11.7])[np.searchsorted(dates, DAYS[:200], "right")]
+    y = lfilter([1], [1, -memory], slope * (price - 10) + 0.5 * rng.normal(size=200))
+    data, types = {"day": DAYS[:200], "price": price, "y": y}, {"price": "continuous"}
+    return cg.effect(data, "price", "y", values=(10, 11), adjust=[], time="day", types=types)
+
+
+def test_the_steps_of_a_price_are_its_evidence_and_no_shift_to_take_out():
+    found = [priced(seed, -1, 0.5) for seed in range(20)]
+    assert np.median([abs(each.estimate + 2) for each in found]) < 0.2
+    assert sum(each.low < -2 < each.high < 0 for each in found) >= 18
+
+
+def test_a_few_steps_of_a_price_do_not_explain_a_wandering_series():
+    assert (
+        sum(not each.low < 0 < each.high for each in (priced(s, 0, 0.97) for s in range(60))) <= 4
+    )

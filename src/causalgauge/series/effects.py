@@ -27,6 +27,9 @@ from causalgauge.series.stationarity.seasons import Cycle
 from causalgauge.series.stationarity.time_effects import Panel
 from causalgauge.series.stationarity.wild import without_wild
 
+# A series that changes on no more than this share of its steps is a staircase.
+_SELDOM = 0.1
+
 
 def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effect | None:
     """Return the effect of a cause that comes on at a date and stays on, or None for any other."""
@@ -133,6 +136,8 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
     values = np.array([0.0, 1.0]) if is_nominal(question.cause) else values
 
     def calendars(own: Mapping[str, Floats], clock: Timeline) -> dict[str, Floats]:
+        if _moves_in_steps(own[cause], clock):
+            return {name: _calendar(_beside(own[name], own[cause], clock), clock) for name in reads}
         found = {name: _calendar(own[name], clock) for name in (cause, *reads)}
         return {name: np.vstack([found[name], found[cause]]) for name in reads}
 
@@ -187,6 +192,22 @@ def _ticks(times: Floats) -> np.ndarray:
         return at
     steps = np.rint(np.diff(distinct) / np.median(np.diff(distinct))).clip(1, len(distinct))
     return np.append(0, steps.cumsum()).astype(np.intp)[at]
+
+
+def _moves_in_steps(values: Floats, timeline: Timeline) -> bool:
+    """Return whether a series seldom changes, as a price or a rate that someone sets does.
+
+    Its shifts in level are then all its variation, and must not be held fixed.
+    """
+    changes = timeline.changes(values)
+    return bool(np.sum(np.abs(changes) > 0) <= _SELDOM * np.sum(~np.isnan(changes)))
+
+
+def _beside(values: Floats, cause: Floats, timeline: Timeline) -> Floats:
+    """Return a series less its slope on the cause, fitted beside a line in time."""
+    known = ~np.isnan(values + cause)
+    inputs = np.column_stack([cause, timeline.ticks, np.ones(len(cause))])[known]
+    return values - np.linalg.lstsq(inputs, values[known])[0][0] * cause
 
 
 def _calendar(values: Floats, timeline: Timeline) -> Floats:

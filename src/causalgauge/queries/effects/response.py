@@ -38,8 +38,12 @@ def response_curve(
     baseline: float,
     influence: Mapping[tuple[int, ...], Floats] | None = None,
     timeline: Timeline | None = None,
+    moves: float = np.inf,
 ) -> Curve:
-    """Return the response to a change of this size. `influence` has each row's on each weight."""
+    """Return the response to a change of this size. `influence` has each row's on each weight.
+
+    The evidence is no more than the number of times that the cause `moves`.
+    """
     count = _HORIZON + len(weights) - 1
     path, errors = change * step_response(weights, count), np.zeros(count + 1)
     freedom, settles = np.inf, _largest_root(weights) < (_SLOWEST if influence else 1)
@@ -49,7 +53,7 @@ def response_curve(
         moved[(np.arange(len(sizes)), *np.transpose(list(influence)))] += sizes
         slopes = (change * step_response(moved, count) - path) / sizes[:, None]
         errors = np.sqrt(timeline.variance_of_sum(slopes.T @ np.array(list(influence.values()))))
-        freedom = max(len(timeline) - len(sizes), 2)
+        freedom = max(min(len(timeline) - len(sizes), moves), 2)
     path[np.abs(path) < 1e-9 * np.abs(path).max()] = 0  # Rounding error, as after a difference.
     last = count if settles else count - 1
     moving = np.flatnonzero(np.abs(path[:count] - path[last]) > 0.01 * np.abs(path).max())
@@ -92,7 +96,8 @@ def fitted_response(
         raise NotEstimable(f"'{cause}' never changes in the steps that have its effects")
     weights = np.zeros((max(at[0] for at in slopes) + 1, len(place), len(place)))
     weights[tuple(np.transpose(list(slopes)))] = list(slopes.values())
-    curve = response_curve(weights, values[1] - values[0], 0.0, influence, timeline)
+    moves = int(np.count_nonzero(np.abs(timeline.changes(series[cause])[rows]) > 0))
+    curve = response_curve(weights, values[1] - values[0], 0.0, influence, timeline, moves)
     share = (values[0] - np.nanmean(series[cause])) / (values[1] - values[0])
     baseline = np.nanmean(series[next(iter(reads))]) + share * curve.means[1]
     note = "Each series was taken to respond in a straight line to its causes and its own past."
