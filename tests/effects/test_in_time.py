@@ -181,3 +181,12 @@ def test_a_few_steps_of_a_price_do_not_explain_a_wandering_series():
     assert (
         sum(not each.low < 0 < each.high for each in (priced(s, 0, 0.97) for s in range(60))) <= 4
     )
+
+
+def test_a_measure_that_is_on_for_one_stretch_has_its_whole_effect():
+    def found(seed):
+        on = (DAYS[:150] >= 50) & (DAYS[:150] < 90)
+        noise = lfilter([0.6], [1, -0.5], np.random.default_rng(seed).normal(size=150))
+        return cg.effect({"day": DAYS[:150], "on": on, "y": 2 * on + noise}, "on", "y", time="day")
+
+    assert sum(0 < each.low < 2 < each.high for each in map(found, range(10))) >= 9
