@@ -11,6 +11,7 @@ from causalgauge.data.kinds import Support, is_nominal
 from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.mechanisms.features.levels import is_set_by, varying_levels
 from causalgauge.mechanisms.independence import FEWEST_TESTED
 from causalgauge.mechanisms.within import WithinDesign
@@ -92,10 +93,11 @@ def _unit_means(column: Column, unit: Ints) -> Column:
 def _leading_contrast(column: Column, unit: Ints) -> Floats:
     """Return a category as the scores of its levels that best tell the units apart.
 
-    That is the first axis of correspondence analysis.
+    That is the first axis of correspondence analysis, with the rarest of many levels pooled.
     """
     known = ~np.isnan(column.values)
-    level = Clusters.of(column.values[known]).cluster
+    _, level, sizes = np.unique(column.values[known], return_inverse=True, return_counts=True)
+    level = np.minimum(np.argsort(np.argsort(-sizes, kind="stable"))[level], DENSE_LEVELS)
     counts = np.zeros((unit.max() + 1, level.max() + 1))
     np.add.at(counts, (unit[known], level), 1)
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(level)

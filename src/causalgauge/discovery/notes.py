@@ -26,6 +26,7 @@ HIDDEN_CAUSES = (
 )
 # Where a correlation this strong could be missed, the notes say so.
 _WORTH_A_WARNING = 0.3
+# With less of its variance within units, a column's links there are hard to see.
 _STEADY = 0.05
 _IDLE_LEVEL = 0.05
 _MOST_NAMED = 6

@@ -19,6 +19,7 @@ FAMILY_LEVEL = 0.05
 FLOOR = 0.002
 # An edge that earns so many times its cost needs no test to confirm it.
 _SURE = 2.0
+# A test's level rises with the links found up to this many, and falls with the rows beyond these.
 _MOST_LENIENT, _FEW_ROWS = 4, 100
 
 

@@ -64,9 +64,8 @@ def residual_dependence(
         tail = np.maximum(pillai_tail(trace, *shape), among_units)
     else:
         tail = pillai_tail(least, *shape)
-    return Dependence(
-        float(np.nan_to_num(tail, nan=1.0)), float(least * freedom - count) / 2 / size
-    )
+    nats = (least * freedom - count) / (2 * size)
+    return Dependence(float(np.nan_to_num(tail, nan=1.0)), float(nats))
 
 
 def pillai_tail(

@@ -20,7 +20,7 @@ from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.mechanisms.features.variable import Variable
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.numerics.linear import whitener
+from causalgauge.numerics.linear import residuals_on, whitener
 
 # The test looks at nested corners of the features' covariance: so many features of x by so many
 # of y, with the share of the level that each corner gets. None stands for all features.
@@ -72,16 +72,14 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     exact = plain and first.warps and second.warps and not columns
     if quick.min() > _CONFIRM_BELOW or (exact and min(corners[quick.argmin()][:2]) == 1):
         return float(min(quick.min(), 1.0))
-    ends = np.array([v.lines[-1] if v.lines else v.smooth.start for v in (first, second)])
-    residuals = _residuals(design, own, held, columns, ends, rows)
+    lines = np.array([v.lines[-1] if v.lines else v.smooth.start for v in (first, second)])
+    residuals = _residuals(design, own, held, columns, lines, rows)
     best = 1.0
     for corner in np.argsort(quick):
         if quick[corner] < best:
             wide, deep, share = corners[corner]
-            robust = (
-                _sandwich(residuals[:wide], residuals[split : split + deep], related, len(held))
-                / share
-            )
+            ends = residuals[:wide], residuals[split : split + deep]
+            robust = _sandwich(*ends, related, len(held)) / share
             best = min(best, max(quick[corner], robust))
     return float(best)
 
@@ -143,25 +141,18 @@ def _residuals(
         inputs = np.concatenate(
             [inputs, products[: min(count // _ROWS_PER_PRODUCT, _MOST_PRODUCTS)]]
         )
-        means = _fitted(design.take(ends, rows), inputs)
+        lines = design.take(ends, rows)
+        means = lines - residuals_on(lines, inputs)
         shares = ndtr(np.linspace(-2.5, 2.5, math.isqrt(count) // 4 + 2)[1:-1])
         knots = np.sort(means)[:, (shares * count).astype(np.intp), None]
         inputs = np.concatenate([inputs, *np.maximum(means[:, None] - knots, 0)])
-    features = design.take(own, rows)
-    return features - _fitted(features, inputs)
-
-
-def _fitted(responses: Floats, inputs: Floats) -> Floats:
-    white = whitener(inputs @ inputs.T)
-    return responses @ inputs.T @ white.T @ white @ inputs
+    return residuals_on(design.take(own, rows), inputs)
 
 
 def _sandwich(first: Floats, second: Floats, related: Rows, fitted: int) -> float:
     """Return the p-value of all products of two sets of residuals having mean zero."""
-    if (
-        min(len(first), len(second)) > 1
-        and len(first) * len(second) > len(related) / ROWS_PER_FEATURE
-    ):
+    sizes = len(first), len(second)
+    if min(sizes) > 1 and math.prod(sizes) > len(related) / ROWS_PER_FEATURE:
         first, second = first[:3], second[:3]
     return max(residual_dependence(first, second, related, fitted=fitted).p_value, _SMALLEST)
 

@@ -29,10 +29,11 @@ def missed_links(score: Score, dag: Dag) -> list[Edge]:
 
     def after_children(target: int) -> list[int]:
         """A child with no other parent may really be a cause, whose effect hides a fainter one."""
-        children = frozenset(c for c in dag.order if dag.parents[c] == {target})
+        if not (children := frozenset(c for c in dag.order if dag.parents[c] == {target})):
+            return []
         spouses = {end for pair in found if pair & children for end in pair}
         among = [c for c in _nearer(score, dag, target) if c not in spouses]
-        return list(_faint_links(score, dag, target, among, children)) if children else []
+        return list(_faint_links(score, dag, target, among, children))
 
     def if_alone(target: int) -> list[int]:
         """What adds too little to any other column may still be an effect, as a rare event is."""
@@ -54,8 +55,10 @@ def _nearer(score: Score, dag: Dag, target: int) -> list[int]:
 
     Each pair is so tested at the end whose parents are the likelier to explain it.
     """
+    if _is_outcome(score, target):
+        return list(dag.order)
     rank = {c: (depth, dag.position[c] if depth else 0) for c, depth in dag.depth.items()}
-    return [c for c in dag.order if _is_outcome(score, target) or rank[c] <= rank[target]]
+    return [c for c in dag.order if rank[c] <= rank[target]]
 
 
 def _is_outcome(score: Score, column: int) -> bool:
@@ -81,8 +84,7 @@ def _faint_links(
     """
     design, parents = score.design, dag.parents[target]
     held, level = parents | children, score.prior.level(links or len(dag.arrows) + 1, design.size)
-    most = len(design) if _is_outcome(score, target) else _MOST_FAINT
-    chosen = _forward(design, target, held, _candidates(score, dag, target, among), most)
+    chosen = _forward(score, target, held, _candidates(score, dag, target, among), level)
     shown = _backward(design, target, held, chosen, level)
     for cause, p in shown.items():
         others = held.union(shown) - {cause}
@@ -92,18 +94,22 @@ def _faint_links(
 
 
 def _forward(
-    design: Design, target: int, held: ParentSet, candidates: list[int], most: int
+    score: Score, target: int, held: ParentSet, candidates: list[int], level: float
 ) -> ParentSet:
     """Return the candidates that do better in turn than the best of them would by chance.
 
-    That is easy, as in a small experiment each factor may show only beside the others.
+    That is easy, as in a small experiment each factor may show only beside the others. On many
+    rows every column shows, so the first that does and yet adds little is the end.
     """
-    left, given = sorted(candidates), held
+    design, left, given = score.design, sorted(candidates), held
+    most = len(design) if _is_outcome(score, target) else _MOST_FAINT
     while left and len(given - held) < most:
         cause = left.pop(int(design.screen(target, given, left).argmin()))
         if design.count(design.complete([target, cause, *given])) < min(FEWEST_ROWS, design.size):
             continue
-        if p_value(design, cause, target, given) >= 1 / len(candidates):
+        p = p_value(design, cause, target, given)
+        slight = p <= level and not _matters(score, cause, target, given, p)
+        if slight or p >= 1 / len(candidates):
             break
         given |= {cause}
     return given - held
@@ -127,9 +133,8 @@ def _matters(score: Score, cause: int, target: int, others: ParentSet, p: float)
     what the others explain, so beside weak parents or none, a fainter link is real.
     """
     crowded = score.prior.floor > FLOOR and not _is_outcome(score, target)
-    least = (_LEAST_SHARE_IF_CROWDED if crowded else _LEAST_SHARE) * score.earned(
-        target, NONE, others
-    )
+    share = _LEAST_SHARE_IF_CROWDED if crowded else _LEAST_SHARE
+    least = share * score.earned(target, NONE, others)
     # On few rows the score leaves a category nothing, once it has paid for its levels.
     if not crowded and -math.log(p) / score.design.size >= least:
         return True

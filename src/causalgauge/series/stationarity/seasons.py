@@ -23,6 +23,7 @@ _LONGEST_PROFILE = 366
 _FAINT_LINE, _MOST_HARMONICS, _SHORT_PERIOD = 2.5, 30, 100
 # A record too short for its spectrum to show the calendar's periods is tried at those directly.
 _CALENDAR, _CALENDAR_REPEATS, _CALENDAR_LEVEL = (4, 7, 12, 24, 52), (1.5, 4), 0.01
+# The degrees of the trends that a guessed period must beat.
 _BENDING = (2, 3, 4, 5)
 # The chance that a series without a cycle is given one.
 _LEVEL = 1e-3
