@@ -1,4 +1,4 @@
-"""On few rows, links are found about as often as the textbook's tests find them."""
+"""On few rows, links are found nearly as often as the textbook's tests find them."""
 
 import numpy as np
 import pytest
