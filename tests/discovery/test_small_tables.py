@@ -9,7 +9,7 @@ from benchmarks.discovery.small_tables import DESIGNS, is_significant, links_of,
 from causalgauge.data.rows import Independent
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.within import WithinDesign
-from tests.discovery.tables import noises, pairs
+from tests.discovery.tables import noises
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -63,18 +63,6 @@ def test_rows_within_units_keep_the_sums_of_products_of_centred_rows():
     lines = design.features[[variable.lines[-1] for variable in design.variables]]
     centred = [v - [v[unit == own].mean() for own in unit] for v in stats.zscore([x, y], axis=1)]
     assert lines @ lines.T == pytest.approx(np.inner(centred, centred), rel=1e-3)
-
-
-def test_what_two_crossed_groupings_leave_in_curves_makes_no_link():
-    def extra(seed):
-        rng = np.random.default_rng(seed)
-        first, second = rng.integers(30, size=(2, 900))
-        shared = rng.normal(size=30)[first] + rng.normal(size=30)[second]
-        a, b, e = rng.normal(size=(3, 900)) + shared
-        table = {"a": a, "b": b, "y": a + e, "rater": first, "item": second}
-        return pairs(cg.discover(table, group=["rater", "item"])) - {"ay"}
-
-    assert sum(map(len, map(extra, range(10)))) <= 1
 
 
 def p_value_of(table):

@@ -30,13 +30,21 @@ def test_the_order_of_rows_changes_nothing():
     assert cg.discover(shuffled, group="school").arrows == cg.discover(table, group="school").arrows
 
 
-def test_two_crossed_groupings_are_both_taken_out():
-    rng = np.random.default_rng(0)
+def crossed_links(seed):
+    rng = np.random.default_rng(seed)
     first, second = rng.integers(30, size=(2, 900))
     shared = rng.normal(size=30)[first] + rng.normal(size=30)[second]
     a, b, e = rng.normal(size=(3, 900)) + shared
     table = {"a": a, "b": b, "y": a + e, "rater": first, "item": second}
-    assert pairs(cg.discover(table, group=["rater", "item"])) == {"ay"}
+    return pairs(cg.discover(table, group=["rater", "item"]))
+
+
+def test_two_crossed_groupings_are_both_taken_out():
+    assert crossed_links(0) == {"ay"}
+
+
+def test_what_two_crossed_groupings_leave_in_curves_makes_no_link():
+    assert sum(len(crossed_links(seed) - {"ay"}) for seed in range(10)) <= 1
 
 
 @pytest.mark.parametrize("column", ["b", "c"])

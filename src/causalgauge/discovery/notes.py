@@ -56,9 +56,9 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
         told = "One cell lies so far out that it could decide a direction, and had no say: {}."
         yield Private(told.format(cells), told.format(quoted(dict(problem.wild))))
     # Links within units rest on fewer rows than there are, and those between on the units.
-    fewest = min((score.design.size for _, score in problem.levels), default=rows)
-    weakest = weakest_link(fewest, choices)
-    size = f"{rows:,} rows" + f", which count as {fewest:,} for some links" * (fewest < rows)
+    effective = min((score.design.size for _, score in problem.levels), default=rows)
+    weakest = weakest_link(effective, choices)
+    size = f"{rows:,} rows" + f", which count as {effective:,} for some links" * (effective < rows)
     reach = f"With {size}, a link weaker than a correlation of about {weakest:.2f}"
     if empty and choices and _sparse_pairs(problem):
         yield "No column was seen to depend on another."

@@ -9,6 +9,7 @@ import numpy as np
 
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.discrete import fit_table
 from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.numerics.arrays import Floats, Ints
@@ -33,13 +34,14 @@ class Family(NamedTuple):
 
 
 class Score:
-    """Log posterior odds of graphs in nats, with every fit remembered."""
+    """Log posterior odds of graphs in nats, with every fit and test remembered."""
 
     def __init__(self, design: Design, prior: GraphPrior) -> None:
         self.design, self.prior = design, prior
         self._slight_gaps, self._block = _slight_gaps(design), design.rows.blocks(BLOCKS)
         self._fits: dict[tuple[int, ParentSet, ParentSet], Family] = {}
         self._nodes: dict[tuple[int, ParentSet], Family] = {}
+        self._tests: dict[tuple[int, int, ParentSet], float] = {}
 
     @property
     def fits(self) -> int:
@@ -92,6 +94,12 @@ class Score:
         rows = max(after.rows, 1)
         paid = len(parents - fewer) * math.log(rows) / 2
         return float(np.nan_to_num(after.score - before.score + paid)) / rows
+
+    def p_value(self, a: int, b: int, given: ParentSet) -> float:
+        """Return the p-value of two columns being independent given others."""
+        if (key := (min(a, b), max(a, b), given)) not in self._tests:
+            self._tests[key] = p_value(self.design, *key)
+        return self._tests[key]
 
     def fit(self, target: int, parents: ParentSet, rows: Ints | slice) -> Fit:
         """Return the best model on these rows, which has paid for its parameters."""

@@ -61,7 +61,7 @@ def p_value(design: FeatureMatrix, x: int, y: int, given: Collection[int] = ()) 
     gram = design.gram(np.concatenate([held, own]), rows)
     explained = whitener(gram[: len(held), : len(held)]) @ gram[: len(held), len(held) :]
     left = gram[len(held) :, len(held) :] - explained.T @ explained
-    corners = _corners(first, second, split, len(own) - split)
+    corners = _corners(first, second, split, len(down))
     if design.is_centred and (first.ordered or second.ordered):
         # Centring leaves in a curve the unit's level times other causes, which two curves share.
         straight = [corner for corner in corners if min(corner[:2]) == 1]

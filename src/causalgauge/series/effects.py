@@ -12,7 +12,7 @@ from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import Table
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.confounded import lines
-from causalgauge.queries.effects.curve import Curve, NotEstimable
+from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.estimate import Study, described, measured, with_subgroups
 from causalgauge.queries.effects.identification import Strategy, descendants, on_paths
 from causalgauge.queries.effects.question import subgroups
@@ -206,8 +206,10 @@ def _moves_in_steps(values: Floats, timeline: Timeline) -> bool:
 def _beside(values: Floats, cause: Floats, timeline: Timeline) -> Floats:
     """Return a series less its slope on the cause, fitted beside a line in time."""
     known = ~np.isnan(values + cause)
-    inputs = np.column_stack([cause, timeline.ticks, np.ones(len(cause))])[known]
-    return values - np.linalg.lstsq(inputs, values[known])[0][0] * cause
+    inputs = np.array([cause, timeline.ticks])[:, known]
+    inputs -= inputs.sum(axis=1, keepdims=True) / max(known.sum(), 1)
+    slopes = solve_moments(values[known], inputs, inputs, np.ones(known.sum()))[0]
+    return values - slopes[0] * cause
 
 
 def _calendar(values: Floats, timeline: Timeline) -> Floats:

@@ -7,8 +7,7 @@ from itertools import chain
 from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
 from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.dag import Dag, Edge
-from causalgauge.mechanisms.design import FEWEST_ROWS, Design
-from causalgauge.mechanisms.independence import p_value
+from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.quick.screening import best_product
 
 # A faint link must add this share to what the effect's other parents explain.
@@ -22,17 +21,27 @@ _MOST_PAIRED = 300
 
 def missed_links(score: Score, dag: Dag) -> list[Edge]:
     """Return the pairs that the graph leaves apart, though the data tie them."""
+    rank = {c: (depth, dag.position[c] if depth else 0) for c, depth in dag.depth.items()}
+
+    def nearer(target: int) -> list[int]:
+        """Return the columns that are no deeper in the graph, or all of them for the outcome.
+
+        Each pair is so tested at the end whose parents are the likelier to explain it.
+        """
+        if _is_outcome(score, target):
+            return list(dag.order)
+        return [c for c in dag.order if rank[c] <= rank[target]]
 
     def after_parents(target: int) -> list[int]:
-        nearer = _nearer(score, dag, target)
-        return [*_joint_links(score, dag, target), *_faint_links(score, dag, target, nearer)]
+        among = nearer(target)
+        return [*_joint_links(score, dag, target), *_faint_links(score, dag, target, among)]
 
     def after_children(target: int) -> list[int]:
         """A child with no other parent may really be a cause, whose effect hides a fainter one."""
         if not (children := frozenset(c for c in dag.order if dag.parents[c] == {target})):
             return []
         spouses = {end for pair in found if pair & children for end in pair}
-        among = [c for c in _nearer(score, dag, target) if c not in spouses]
+        among = [c for c in nearer(target) if c not in spouses]
         return list(_faint_links(score, dag, target, among, children))
 
     def if_alone(target: int) -> list[int]:
@@ -48,17 +57,6 @@ def missed_links(score: Score, dag: Dag) -> list[Edge]:
         edges = [(c, t) for t, own in zip(dag.order, causes, strict=True) for c in own]
         found = {frozenset(edge): edge for edge in edges} | found
     return list(found.values())
-
-
-def _nearer(score: Score, dag: Dag, target: int) -> list[int]:
-    """Return the columns that are no deeper in the graph, or all of them for the outcome.
-
-    Each pair is so tested at the end whose parents are the likelier to explain it.
-    """
-    if _is_outcome(score, target):
-        return list(dag.order)
-    rank = {c: (depth, dag.position[c] if depth else 0) for c, depth in dag.depth.items()}
-    return [c for c in dag.order if rank[c] <= rank[target]]
 
 
 def _is_outcome(score: Score, column: int) -> bool:
@@ -82,13 +80,14 @@ def _faint_links(
 
     Its level is that for so many `links`, by default one more than the graph has.
     """
-    design, parents = score.design, dag.parents[target]
-    held, level = parents | children, score.prior.level(links or len(dag.arrows) + 1, design.size)
+    parents = dag.parents[target]
+    held = parents | children
+    level = score.prior.level(links or len(dag.arrows) + 1, score.design.size)
     chosen = _forward(score, target, held, _candidates(score, dag, target, among), level)
-    shown = _backward(design, target, held, chosen, level)
+    shown = _backward(score, target, held, chosen, level)
     for cause, p in shown.items():
         others = held.union(shown) - {cause}
-        induced = (_is_induced(design, cause, target, c, others) for c in others - parents)
+        induced = (_is_induced(score, cause, target, c, others) for c in others - parents)
         if _matters(score, cause, target, others, p) and not any(induced):
             yield cause
 
@@ -107,7 +106,7 @@ def _forward(
         cause = left.pop(int(design.screen(target, given, left).argmin()))
         if design.count(design.complete([target, cause, *given])) < min(FEWEST_ROWS, design.size):
             continue
-        p = p_value(design, cause, target, given)
+        p = score.p_value(cause, target, given)
         slight = p <= level and not _matters(score, cause, target, given, p)
         if slight or p >= 1 / len(candidates):
             break
@@ -116,11 +115,11 @@ def _forward(
 
 
 def _backward(
-    design: Design, target: int, held: ParentSet, chosen: ParentSet, level: float
+    score: Score, target: int, held: ParentSet, chosen: ParentSet, level: float
 ) -> dict[int, float]:
     """Return those that pass the test given the rest, with their p-values, weakest out first."""
     while True:
-        tested = {c: p_value(design, c, target, held | chosen - {c}) for c in sorted(chosen)}
+        tested = {c: score.p_value(c, target, held | chosen - {c}) for c in sorted(chosen)}
         if max(tested.values(), default=0.0) <= level:
             return tested
         chosen -= {max(tested, key=tested.__getitem__)}
@@ -141,10 +140,10 @@ def _matters(score: Score, cause: int, target: int, others: ParentSet, p: float)
     return score.earned(target, others, others | {cause}) >= least
 
 
-def _is_induced(design: Design, a: int, b: int, child: int, given: ParentSet) -> bool:
+def _is_induced(score: Score, a: int, b: int, child: int, given: ParentSet) -> bool:
     """Return whether a and b may be tied only because a common child of theirs is held fixed."""
-    apart = p_value(design, a, b, rest := given - {child})
-    return apart > FAMILY_LEVEL and apart > p_value(design, a, child, rest)
+    apart = score.p_value(a, b, rest := given - {child})
+    return apart > FAMILY_LEVEL and apart > score.p_value(a, child, rest)
 
 
 def _joint_links(score: Score, dag: Dag, target: int) -> Iterator[int]:

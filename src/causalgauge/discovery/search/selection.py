@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from causalgauge.discovery.score import ParentSet, Score
-from causalgauge.mechanisms.independence import p_value
 from causalgauge.mechanisms.quick.screening import additive_losses
 
 # Candidates whose screening log p-value is above this are not worth a fit.
@@ -90,7 +89,7 @@ class Selection:
             others = parents - {parent}
             gain = score.gain(target, others, parent)
             doubtful = formula or gain < score.prior.beyond_doubt(parent, target, design.size)
-            if gain <= 0 or (doubtful and p_value(design, parent, target, others) > level):
+            if gain <= 0 or (doubtful and score.p_value(parent, target, others) > level):
                 parents = others
         return parents
 

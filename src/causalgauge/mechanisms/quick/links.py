@@ -100,9 +100,8 @@ class Steps:
 
     def gradient(self, fitted: Fitted, features: Floats) -> Floats:
         lower, upper = fitted.state[1] * self.counts
-        return np.concatenate([self._by_threshold(-lower, upper), features @ (lower - upper)])[
-            :, None
-        ]
+        own = self._by_threshold(-lower, upper)
+        return np.concatenate([own, features @ (lower - upper)])[:, None]
 
     def curvature(self, fitted: Fitted, features: Floats) -> Floats:
         (low, high), (lower, upper) = fitted.state

@@ -125,9 +125,9 @@ class _ScoreTest:
         )
         self.scores = self._residual(scores / self.root)
         # Scores sum to zero in each cluster whose own level was fitted.
-        own = self.scores * self.root
-        centred = rows.variance_of_sum(own).sum() < 1e-9 * np.vdot(own, own)
-        self.absorbed = rows.units if centred and rows.units < len(rows) else 0
+        own, clustered = self.scores * self.root, rows.units < len(rows)
+        centred = clustered and rows.variance_of_sum(own).sum() < 1e-9 * np.vdot(own, own)
+        self.absorbed = rows.units if centred else 0
 
     def p_value(self, features: Floats) -> float:
         """Return the p-value of these features having no part in the parameter."""

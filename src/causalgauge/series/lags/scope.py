@@ -25,7 +25,7 @@ _LONGEST_DEFAULT = 30
 _DEFAULT_SOURCES = 1_000
 _FEWEST_STEPS = 15
 # The chance of any false link among independent series. The faults of a model add to it in a long
-# record, and in a short one it may rise, as real series then still stay under 5%.
+# record, and in a short one it may rise, as real series then get one in 2 to 6% of tables.
 _LEVEL, _LEVEL_IF_SHORT = 0.01, 0.03
 _FALSE_DISCOVERIES, _SHORT = 0.1, 200
 _FLOOR = 0.0008
