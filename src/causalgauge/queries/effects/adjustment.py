@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalgauge.data.privacy import FEWEST_SHOWN
+from causalgauge.data.rows import Rows
 from causalgauge.mechanisms.mean import FOLDS, MeanModel
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
@@ -18,26 +19,31 @@ from causalgauge.results.wording import POOR_OVERLAP, value_text
 # residual deviations away.
 _FAINT_CHANCE, _FAR = 0.05, 3.0
 _NO_OVERLAP = 0.03
+# How far real curves bend a contrast away from the line's: as a share of it, and in residual
+# deviations for each deviation of the cause. A gap of so many errors shows that one bends more.
+_BEND, _BEND_IN_NOISE, _SHOWN = 0.3, 0.11, 2.0
 _FIXED = "the columns adjusted for fix the cause, so no like rows differ in it"
 
 
 class Means(NamedTuple):
     """The mean outcome at each value of the cause, and every row's (values, rows) influence.
 
-    `overlap` is the share of rows whose like have both compared values, and `bias` the likely size
-    of each mean's bias.
+    `overlap` is the share of rows whose like have both compared values. `bias` is the likely size
+    of each mean's bias from the covariates, and `unseen` that from bends too faint for the rows.
     """
 
     means: Floats
     influence: Floats
     overlap: float
     bias: Floats | float = 0.0
+    unseen: Floats | float = 0.0
 
 
 def adjusted_curve(sample: Sample, question: Question, randomized: bool = False) -> Curve:
     """Return the mean outcome at each value of the cause, with the covariates as they are."""
     found = adjusted_means(sample, question, randomized)
     curve = Curve.of(found.means, found.influence, sample.design.rows)
+    curve = replace(curve, errors=np.hypot(curve.errors, found.unseen))
     errors = np.hypot(curve.errors, found.bias)
     notes = _overlap_notes(sample, question, found.overlap)
     if errors[1] > 1.25 * curve.errors[1]:
@@ -123,7 +129,8 @@ def _partially_linear(sample: Sample, question: Question) -> Means:
     """
     outcome, others = sample.learner(True), sample.learner(False)
     model = outcome.fit(sample.y)
-    count = max(round(1.5 * model.freedom) + 1, 3) + (sample.design.expansions(0).given is not None)
+    lines = 1 + (sample.design.expansions(0).given is not None)
+    count = lines + max(round(1.5 * model.freedom), 2)
     basis, at = (outcome.expanded(0, x)[:count] for x in (sample.cause, question.values))
     expected = np.concatenate([others.fit(b, rough=k > 0).predict() for k, b in enumerate(basis)])
     fresh, at, within = basis - expected, at - sample.average(basis), sample.within
@@ -137,11 +144,38 @@ def _partially_linear(sample: Sample, question: Question) -> Means:
         predicted = model.predict([None, *question.values])
         left, predicted = sample.y - predicted[0], predicted[1:]
         level, plug_in = sample.average(left), sample.average(predicted)
-        slopes, pull = solve_moments(left - level, fresh, instruments, sample.weights)
-        influence = sample.weights * (predicted - plug_in) / len(left) + at.T @ pull
-        return Means((plug_in + level)[:, 0] + slopes @ at, influence, overlap)
+        own = sample.weights * (predicted - plug_in) / len(left)
+
+        def corrected(terms: int) -> Means:
+            slopes, pull = solve_moments(
+                left - level, fresh[:terms], instruments[:terms], sample.weights
+            )
+            means = (plug_in + level)[:, 0] + slopes @ at[:terms]
+            return Means(means, own + at[:terms].T @ pull, overlap)
+
+        noise = left.std() * (at[lines - 1] - at[lines - 1, 0])
+        return _shrunk(corrected(len(basis)), corrected(lines), noise, sample.design.rows)
 
     return _with_bias(estimate, model)
+
+
+def _shrunk(curve: Means, line: Means, noise: Floats, rows: Rows) -> Means:
+    """Return each contrast's posterior mean, under a normal prior on its gap from the line's.
+
+    Few rows cannot fix a curve, and a line alone is too sure of itself. So the part of the bend
+    that the rows leave open widens the interval. It vanishes as they grow in number.
+    """
+    gaps, pulls = curve.means - line.means, curve.influence - line.influence
+    bends, moves = gaps - gaps[0], pulls - pulls[0]
+    variances = rows.variance_of_sum(moves)
+    prior = (_BEND * (line.means - line.means[0])) ** 2 + (_BEND_IN_NOISE * noise) ** 2
+    prior += np.maximum(bends**2 - _SHOWN**2 * variances, 0)
+    shares = prior / np.maximum(prior + variances, 1e-300)
+    return line._replace(
+        means=line.means + shares[1] * gaps[0] + shares * bends,
+        influence=line.influence + shares[1] * pulls[0] + shares[:, None] * moves,
+        unseen=(1 - shares) * np.sqrt(prior),
+    )
 
 
 def _overlap_notes(sample: Sample, question: Question, overlap: float) -> list[str]:

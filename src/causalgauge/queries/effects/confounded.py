@@ -89,4 +89,6 @@ def front_door_curve(sample: Sample, question: Question, door: Sequence[Column])
     moved = np.array([part.means for part in parts]) - sample.average(basis)
     influence = np.tensordot(slopes[: len(basis)], [part.influence for part in parts], 1)
     means = sample.average(sample.y) + slopes[: len(basis)] @ moved
-    return Curve.of(means, influence + moved.T @ pull[: len(basis)], rows)
+    curve = Curve.of(means, influence + moved.T @ pull[: len(basis)], rows)
+    unseen = sum((slope * part.unseen) ** 2 for slope, part in zip(slopes, parts, strict=False))
+    return replace(curve, errors=np.sqrt(curve.errors**2 + unseen))
