@@ -50,6 +50,20 @@ class Rows(ABC):
         """The number of units on which that variance rests: rows, or clusters."""
         return len(self)
 
+    def freedom(self, influence: Floats) -> float:
+        """Return the degrees of freedom of one sum's variance, after Satterthwaite (1946).
+
+        They are few if few units carry it, as those of a small arm do.
+        """
+        squares = self.sums(influence / (np.abs(influence).max() or 1)) ** 2
+        rough = float(squares.var()) * len(squares)
+        own = 2 * float(squares.sum()) ** 2 / rough if rough else np.inf
+        return max(min(own, int(np.sum(squares > 1e-20)) - 2), 1)
+
+    def sums(self, terms: Floats) -> Floats:
+        """Return each unit's sum along the last axis."""
+        return terms
+
     def blocks(self, count: int) -> Ints:
         """Return each row's number among `count` nearly independent blocks."""
         return np.arange(len(self)) * count // max(len(self), 1)
@@ -126,7 +140,6 @@ class Clusters(Rows):
         )
 
     def sums(self, terms: Floats) -> Floats:
-        """Return each cluster's sum along the last axis."""
         return np.apply_along_axis(lambda own: np.bincount(self.cluster, own), -1, terms)
 
     def variance_of_sum(self, influence: Floats) -> Floats:

@@ -67,7 +67,8 @@ def discover(
         if column.readings
     }
     problem = replace(problem, readings=readings, prior=replace(problem.prior, outcome=outcome))
-    problem = replace(problem, threads=workers.threads)
+    inputs = tuple(formula.inputs for formula in computed.formulas)
+    problem = replace(problem, threads=workers.threads, formulas=inputs)
     table, formulas = computed.restored(searched)
     find: _Method = _search
     if method == "pc":

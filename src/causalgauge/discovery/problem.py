@@ -50,6 +50,8 @@ class Problem:
     # The column of experiments and their targets, once those are known.
     acted: tuple[int, Targets] | None = None
     threads: int = 1
+    # The inputs of each formula whose result is left out.
+    formulas: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def of(

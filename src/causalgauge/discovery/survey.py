@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 from causalgauge.data.kinds import is_nominal
@@ -79,6 +80,7 @@ def find_graph(problem: Problem) -> Outcome:
             problem = problem.with_skeleton(edges) if problem.condition is None else problem
         problem = replace(problem, acted=(condition, targets))
     evidence, contradicted = survey(problem, skeletons(problem))
+    evidence = _without_mimicked_colliders(problem, evidence)
     odds = list(map(odds_of, evidence))
     if condition is not None:
         edges = [each.link[:2] for each in evidence]
@@ -110,6 +112,27 @@ def find_graph(problem: Problem) -> Outcome:
     return Outcome(
         [f for f in findings if not _is_idle(problem, f, findings)], contradicted, targets
     )
+
+
+def _without_mimicked_colliders(problem: Problem, evidence: list[Evidence]) -> list[Evidence]:
+    """Return the evidence, less that of the colliders which a formula's result would mimic.
+
+    An effect of BMI is unrelated to height, and so would seem to join height in causing weight.
+    """
+    links, names = [each.link for each in evidence], problem.table.names
+    joined = {frozenset(link[:2]) for link in links}
+
+    def is_mimicked(target: int) -> bool:
+        partners = set().union(*(own for own in problem.formulas if names[target] in own))
+        causes = [link.cause for link in links if link.effect == target]
+        others = [cause for cause in causes if names[cause] not in partners]
+        apart = (frozenset(pair) not in joined for pair in combinations(others, 2))
+        return 0 < len(others) < len(causes) and not any(apart)
+
+    return [
+        replace(each, graph={}) if link.basis == "collider" and is_mimicked(link.effect) else each
+        for each, link in zip(evidence, links, strict=True)
+    ]
 
 
 def _explained_away(

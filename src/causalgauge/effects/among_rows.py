@@ -57,9 +57,7 @@ def _if_mistaken(request: Request, study: Study, result: Effect, graph: Graph) -
         return []
     case = f"'{cause}' does come first" if result.method == "no path" else "nothing is hidden"
     return [
-        f"That was found in the data, and may be wrong. If {case}, the effect is "
-        f"{other.amount(other.estimate)} ({other.amount(other.low)} to "
-        f"{other.amount(other.high)}){' percentage points' * (other.level is not None)}."
+        f"That was found in the data, and may be wrong. If {case}, the effect is {other.in_brief}."
     ]
 
 

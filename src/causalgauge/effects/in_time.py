@@ -33,6 +33,8 @@ def effect_in_time(request: Request, is_series: bool, lags: int | str) -> Effect
             return None
         ordered, timeline = in_time_order(table)
         return Study(replace(ordered, related=timeline), request.question).effect(stated)
+    if not is_series and request.ends[0] in table.exogenous:
+        return None  # The question is what changed from one wave to another.
     study = Study(table, request.question, request.by)
     switched = switch_effect(study, request.adjust or (), is_series)
     if not is_series:

@@ -1,28 +1,32 @@
 """From what the user said, or a search found, to the way in which an effect is estimated."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from causalgauge.analysis import analyze, discover
 from causalgauge.data.errors import InputError, match_name, quoted
-from causalgauge.data.graph import Graph, both_ways
+from causalgauge.data.graph import Graph, both_ways, reached
 from causalgauge.data.knowledge import Knowledge
 from causalgauge.data.table import Table
+from causalgauge.discovery.computed import Computed
+from causalgauge.discovery.derived.steps import named_alike
 from causalgauge.models.fitted import FittedModel
 from causalgauge.parallel.workers import Workers
+from causalgauge.queries.effects.computed import inputs_of, standing_in, with_arrows_asked
 from causalgauge.queries.effects.exact import follows_cause
 from causalgauge.queries.effects.identification import (
     Scenario,
     Strategy,
     comes_after,
-    descendants,
     identify,
     instrumented,
     scenarios,
 )
 from causalgauge.queries.effects.question import Question
 from causalgauge.read.graph import as_graph
+from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
 
 
@@ -130,7 +134,10 @@ class Request:
             return self.graph
         traits = self.knowledge.traits
         # A trait of one reading keeps a column out of any other.
-        own = {n: [n] for n in self.ends if not any(n in items for items in traits.values())}
+        formulas = Computed.of(self.table, self.knowledge, (), True).formulas
+        asked = reached(((f.result, name) for f in formulas for name in f.inputs), self.ends)
+        taken = {f.result for f in formulas}.union(*traits.values())
+        own = {name: [name] for name in asked if name not in taken}
         stated = {n: items for n, items in traits.items() if n not in self.table.names}
         known = replace(self.knowledge, traits=own | stated)
         return discover(self.table, knowledge=known, lags=0, **self._work)
@@ -159,7 +166,28 @@ class Request:
         graph = graph.matched_to(names, table.source).projected()
         allows, lines = self.knowledge.allows, both_ways(graph.undirected)
         known = [(a, b) for a, b in lines if allows(a, b) > allows(b, a) or a in table.exogenous]
-        return replace(graph, nodes=names, arrows=(*graph.arrows, *known))
+        graph = self._with_cause_set(replace(graph, nodes=names, arrows=(*graph.arrows, *known)))
+        # A link to an input of the outcome is first taken as the question puts it.
+        asked = {(name, self.ends[0]) for name in inputs_of(self.ends[1], self._found)}
+        return replace(
+            graph, undirected=tuple(e[::-1] if e in asked else e for e in graph.undirected)
+        )
+
+    @cached_property
+    def _found(self) -> Sequence[Arrow]:
+        return self._given.arrows if isinstance(self._given, ArrowResult) else ()
+
+    def _with_cause_set(self, graph: Graph) -> Graph:
+        """Return the graph in which a computed cause can be set, as its inputs would not allow."""
+        cause, outcome = self.ends
+        if not (inputs := inputs_of(cause, self._found)) or outcome in inputs:
+            return graph
+        line = inputs[0], cause
+        if len(self.question.values) == 2 and len(inputs) == 1 and not named_alike(*line):
+            # A threshold may be a coarser record of a column, or a rule that gives a treatment.
+            arrows = tuple(arrow for arrow in graph.arrows if arrow != line)
+            return replace(graph, arrows=arrows, undirected=(*graph.undirected, line))
+        return standing_in(graph, cause, self._found)
 
     @cached_property
     def ways(self) -> list[tuple[Scenario, Strategy]]:
@@ -167,9 +195,8 @@ class Request:
         (cause, outcome), ways = self.ends, []
         for way in scenarios(self.measured_graph, cause, outcome):
             graph = way.graph
-            # A search misses weak arrows, so the one that is asked about is always measured.
-            if self.in_doubt and cause not in descendants(graph, [outcome]):
-                graph = replace(graph, arrows=(*graph.arrows, self.ends))
+            if self.in_doubt:
+                graph = with_arrows_asked(graph, cause, outcome, inputs_of(outcome, self._found))
             ways.append((replace(way, graph=graph), self.strategy(graph)))
         return ways
 

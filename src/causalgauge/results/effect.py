@@ -107,7 +107,7 @@ class Effect(Shown):
         main = self._main
         words, names = self._claim(main)
         if self.settle is None:
-            return words, names
+            return words + self._early_response, names
         known = [row.estimate for row in self.alternatives if row.estimate is not None]
         unknown = ", or is not identified" * (len(known) < len(self.alternatives))
         spread = max(known) - min(known)
@@ -127,6 +127,12 @@ class Effect(Shown):
         main = self._main
         scale = 100 if self.level is not None else 1
         return estimate_text(scale * value, scale * ((main.high or 0) - (main.low or 0)))
+
+    @property
+    def in_brief(self) -> str:
+        """The estimate with its interval in brackets, for a note."""
+        estimate, low, high = map(self.amount, (self.estimate, self.low, self.high))
+        return f"{estimate} ({low} to {high}){' percentage points' * (self.level is not None)}"
 
     def to_frame(self, part: str | None = None) -> "pd.DataFrame":
         """Return the subgroups, or else the steps in time, or else every level or the curve.
@@ -183,6 +189,19 @@ class Effect(Shown):
     def _main(self) -> Contrast:
         """The answer in the first way of any undecided links, with that way's own interval."""
         return next(iter(self.alternatives), Contrast("", self.estimate, self.low, self.high))
+
+    @property
+    def _early_response(self) -> str:
+        """A sentence on the last step that shows an effect, if the long run does not."""
+        # The margin allows for the choice among steps.
+        clear = [
+            s for s in self.steps if abs(s.estimate or 0) > 0.75 * ((s.high or 0) - (s.low or 0))
+        ]
+        if self.method != "response" or not clear or not (self.low or 0) < 0 < (self.high or 0):
+            return ""
+        step = clear[-1]
+        estimate, low, high = map(self.amount, (step.estimate, step.low, step.high))
+        return f" Earlier there is one: {estimate} ({low} to {high}) at step {step.label}."
 
     def _claim(self, main: Contrast) -> tuple[str, tuple[str, ...]]:
         estimate, low, high = main.estimate or 0.0, main.low or 0.0, main.high or 0.0

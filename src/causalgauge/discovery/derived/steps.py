@@ -76,7 +76,7 @@ def _bins(x: Quantity, y: Quantity, names: bool) -> Formula | None:
     """Return y as x cut into intervals, unless its levels look like groups that differ in x."""
     known = ~np.isnan(x.values + y.values)
     values, codes = x.values[known], np.unique(y.values[known], return_inverse=True)[1]
-    alike = names and _stems(x.name) & _stems(y.name)
+    alike = names and named_alike(x.name, y.name)
     if len(values) < (_LEAST_NAMED_CUT_ROWS if alike else _LEAST_CUT_ROWS) or not codes.any():
         return None
     groups = sorted((np.sort(values[codes == c]) for c in range(codes.max() + 1)), key=np.median)
@@ -108,8 +108,10 @@ def _bins(x: Quantity, y: Quantity, names: bool) -> Formula | None:
     return Formula(y.name, (x.name,), text, bool(sure))
 
 
-def _stems(name: str) -> set[str]:
-    return {word[:3] for word in name_words(name) if word[:3].isalpha() and len(word) > 2} - {"var"}
+def named_alike(*names: str) -> bool:
+    """Return whether names share the stem of a word, as age and age_group do."""
+    stems = ({w[:3] for w in name_words(name) if w[:3].isalpha() and len(w) > 2} for name in names)
+    return bool(set.intersection(*stems) - {"var"})
 
 
 def _without_strays(groups: list[Floats], allowed: int) -> list[Floats]:

@@ -8,12 +8,15 @@ import numpy as np
 
 from causalgauge.data.privacy import FEWEST_SHOWN
 from causalgauge.data.rows import Rows
+from causalgauge.mechanisms.features.columns import DENSE_LEVELS
+from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.mean import FOLDS, MeanModel
 from causalgauge.numerics.arrays import Bools, Floats
-from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
-from causalgauge.queries.effects.question import Question
+from causalgauge.numerics.linear import residuals_on
+from causalgauge.queries.effects.curve import Curve, NoOverlap, NotEstimable, solve_moments
+from causalgauge.queries.effects.question import FEWEST_COMPARED, Question
 from causalgauge.queries.effects.sample import Sample, bounded
-from causalgauge.results.wording import POOR_OVERLAP, value_text
+from causalgauge.results.wording import POOR_OVERLAP
 
 # A row lacks overlap if a level has this share of its usual chance there, or a value lies so many
 # residual deviations away.
@@ -22,7 +25,6 @@ _NO_OVERLAP = 0.03
 # How far real curves bend a contrast away from the line's: as a share of it, and in residual
 # deviations for each deviation of the cause. A gap of so many errors shows that one bends more.
 _BEND, _BEND_IN_NOISE, _SHOWN = 0.3, 0.11, 2.0
-_FIXED = "the columns adjusted for fix the cause, so no like rows differ in it"
 
 
 class Means(NamedTuple):
@@ -42,6 +44,8 @@ class Means(NamedTuple):
 def adjusted_curve(sample: Sample, question: Question, randomized: bool = False) -> Curve:
     """Return the mean outcome at each value of the cause, with the covariates as they are."""
     found = adjusted_means(sample, question, randomized)
+    if question.discrete and found.overlap < _NO_OVERLAP:
+        return _additive_curve(sample, question)
     curve = Curve.of(found.means, found.influence, sample.design.rows)
     curve = replace(curve, errors=np.hypot(curve.errors, found.unseen))
     errors = np.hypot(curve.errors, found.bias)
@@ -78,8 +82,9 @@ def _with_bias(estimate: Callable[[MeanModel], Means], model: MeanModel) -> Mean
 def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -> Means:
     """Augmented inverse probability weighting (Robins et al. 1994), with weights that sum to 1."""
     held = sample.cause == question.values[:, None]
-    if held[:2].sum(axis=1).min() < FEWEST_SHOWN:
-        raise NotEstimable(f"fewer than {FEWEST_SHOWN} complete rows have one of the two values")
+    fewest = FEWEST_COMPARED if question.rare else FEWEST_SHOWN
+    if held[:2].sum(axis=1).min() < fewest:
+        raise NotEstimable(f"fewer than {fewest} complete rows have one of the two values")
     shares = np.maximum(sample.average(held), 1e-12)
     adjusted = len(sample.design) > 1
     even = np.broadcast_to(shares, held.shape)
@@ -98,7 +103,7 @@ def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -
         correction = np.vecdot(riesz, sample.y - predicted)[:, None]
         influence = population * (predicted - plug_in)
         influence += bessel * riesz * (sample.y - predicted - correction)
-        means = np.where(held.sum(axis=1) < FEWEST_SHOWN, np.nan, (plug_in + correction)[:, 0])
+        means = np.where(held.sum(axis=1) < fewest, np.nan, (plug_in + correction)[:, 0])
         return Means(means, influence, overlap)
 
     def estimate(model: MeanModel) -> Means:
@@ -121,6 +126,32 @@ def _propensities(sample: Sample, held: Bools) -> Floats:
     return chances / chances.sum(axis=0) if whole else chances
 
 
+def _additive_curve(sample: Sample, question: Question) -> Curve:
+    """Return the effect of a cause that only a combination of factors fixes, if theirs add up."""
+    on, (_, *covariates) = 1.0 * (sample.cause == question.values[1]), sample.design.columns
+    factors = [c.values for c in covariates if len(np.unique(c.values)) <= DENSE_LEVELS]
+    cells = np.unique(np.array([np.zeros(len(on)), *factors]), axis=1, return_inverse=True)[1]
+    if len(np.unique(sample.cause)) > 2 or 2 * cells.max() > len(on) or not is_set_by(on, cells):
+        raise NoOverlap
+    levels = (values == np.unique(values)[1:, None] for values in factors)
+    others = np.vstack(
+        [np.ones(len(on)), *levels, *(c.values - c.values.mean() for c in covariates)]
+    )
+    terms = np.vstack([on, others])
+    if residuals_on(on, others).var() < _NO_OVERLAP * on.var():
+        raise NoOverlap
+    slopes, pull = solve_moments(sample.y, terms, terms, sample.weights)
+    among = sample.weights * (on if question.treated else 1)
+    steps = np.array([0, 1]) - np.average(on, weights=among)
+    means = np.average(sample.y, weights=among) + slopes[0] * steps
+    note = (
+        f"The columns adjusted for fix '{question.cause.name}' only together. Their effects were "
+        "taken to add up, as in a difference in differences, and no row can check that."
+    )
+    curve = Curve.of(means, np.outer(steps, pull[0]), sample.design.rows)
+    return replace(curve, overlap=0.0, notes=(note,))
+
+
 def _partially_linear(sample: Sample, question: Question) -> Means:
     """The outcome model's curve, corrected by Robinson's (1988) regression of what it leaves.
 
@@ -135,7 +166,7 @@ def _partially_linear(sample: Sample, question: Question) -> Means:
     expected = np.concatenate([others.fit(b, rough=k > 0).predict() for k, b in enumerate(basis)])
     fresh, at, within = basis - expected, at - sample.average(basis), sample.within
     if (spread := fresh[0].std()) < 1e-3 * basis[0].std():
-        raise NotEstimable(_FIXED)
+        raise NoOverlap
     instruments = fresh - np.array([within.means(x) for x in fresh]) if within else fresh
     near = np.abs(at[0, :2, None] - expected[0] + expected[0].mean()) < _FAR * spread
     overlap = float(sample.average(near.all(axis=0))[0])
@@ -180,11 +211,9 @@ def _shrunk(curve: Means, line: Means, noise: Floats, rows: Rows) -> Means:
 
 def _overlap_notes(sample: Sample, question: Question, overlap: float) -> list[str]:
     name, pair = question.cause.name, question.values[:2]
-    if question.discrete and overlap < _NO_OVERLAP:
-        raise NotEstimable(_FIXED)
     if beyond := [v for v in pair if not sample.cause.min() <= v <= sample.cause.max()]:
         return [
-            f"Extrapolation: no row has '{name}' as far out as {value_text(beyond[0])}, so the "
+            f"Extrapolation: no row has '{name}' as far out as {question.label(beyond[0])}, so the "
             "estimate continues the fitted curve, and the interval does not allow for that."
         ]
     if overlap >= POOR_OVERLAP:

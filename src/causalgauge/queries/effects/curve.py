@@ -15,6 +15,13 @@ class NotEstimable(Exception):
     """The rows cannot give the number. The message says why."""
 
 
+class NoOverlap(NotEstimable):
+    """No two rows that are otherwise alike differ in the cause."""
+
+    def __str__(self) -> str:
+        return "the columns adjusted for fix the cause, so no like rows differ in it"
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     """The mean outcome at each value of the cause, and the standard error of each less the first.
@@ -34,7 +41,7 @@ class Curve:
     def of(cls, means: Floats, influence: Floats, rows: Rows) -> "Curve":
         """Return the curve whose errors are the sums of these (values, rows) terms."""
         errors = np.sqrt(rows.variance_of_sum(influence - influence[0]))
-        return cls(means, errors, max(rows.units - 2, 1), rows=len(rows))
+        return cls(means, errors, rows.freedom(influence[1] - influence[0]), rows=len(rows))
 
     def contrast(self, label: str, place: int = 1, value: float | None = None) -> Contrast:
         """Return the mean at one value less that at the first, with its 95% interval."""

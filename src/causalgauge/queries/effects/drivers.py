@@ -1,6 +1,6 @@
 """What drives an outcome: every column's total effect on it, from a fitted model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,6 +16,7 @@ from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.design import Design
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.bits import BITS_PER_NAT
+from causalgauge.queries.effects.computed import inputs_of, with_arrows_asked
 from causalgauge.queries.effects.curve import NotEstimable
 from causalgauge.queries.effects.estimate import Study
 from causalgauge.queries.effects.identification import descendants, identify, may_reach, on_paths
@@ -63,7 +64,7 @@ def drivers(
             with suppress(InputError, NotEstimable):
                 study = Study(table, Question.of(table[name], table[outcome]))
                 if not graph.over_time:
-                    found = _among_rows(study, likelier, model)
+                    found = _among_rows(study, likelier, model, inputs_of(outcome, result.arrows))
                 elif in_time and (lagged := in_time(study, result.lagged)).estimate is not None:
                     found = _fields(study.question, lagged)
         guess = found.pop("guess", None)
@@ -108,11 +109,13 @@ def _is_decided(graph: Graph, cause: str, outcome: str) -> bool:
     return bool(sure) and not any(cause in edge for edge in graph.undirected)
 
 
-def _among_rows(study: Study, graph: Graph, model: CausalModel) -> dict[str, Any]:
+def _among_rows(
+    study: Study, graph: Graph, model: CausalModel, inputs: Sequence[str]
+) -> dict[str, Any]:
     question, table = study.question, study.table
     cause, outcome = question.cause.name, question.outcome.name
     if not (between := on_paths(graph, cause, outcome)):
-        graph = replace(graph, arrows=(*graph.arrows, (cause, outcome)))
+        graph = with_arrows_asked(graph, cause, outcome, inputs)
     strategy = identify(graph, cause, outcome, table.exogenous, doubt=True)
     if strategy.reason is not None:
         return {"decided": False}

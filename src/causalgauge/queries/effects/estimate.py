@@ -1,6 +1,7 @@
 """An effect from rows that are not a series: from a strategy to its number, and to the result."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,15 +9,21 @@ import numpy as np
 from scipy.special import chdtrc
 
 from causalgauge.data.errors import quoted
+from causalgauge.data.privacy import FEWEST_SHOWN, Private, shareable
 from causalgauge.data.table import Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools
 from causalgauge.queries.effects.adjustment import adjusted_curve
 from causalgauge.queries.effects.confounded import front_door_curve, instrumented_curve
-from causalgauge.queries.effects.curve import Curve, NotEstimable
+from causalgauge.queries.effects.curve import Curve, NoOverlap, NotEstimable
 from causalgauge.queries.effects.identification import Scenario, Strategy
 from causalgauge.queries.effects.question import Question, subgroups
-from causalgauge.queries.effects.sample import Sample, weighted_complete, with_changing_units
+from causalgauge.queries.effects.sample import (
+    Sample,
+    as_units_means,
+    weighted_complete,
+    with_changing_units,
+)
 from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
 from causalgauge.results.wording import POOR_OVERLAP
@@ -25,6 +32,7 @@ from causalgauge.results.wording import POOR_OVERLAP
 _AGREEMENT = 2.5
 # Undecided links are tried the other way, and sensitivity is found, on at most so many rows.
 _MOST_ROWS = 20_000
+_MOST_DROPPED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +46,7 @@ class Study:
 
     def curve(self, strategy: Strategy, trees: bool = True) -> Curve:
         """Return the means by one strategy, from the rows that are complete for it."""
-        question, (sample, table, notes) = self.question, self._sample(strategy, trees)
+        sample, question, table, notes = self._sample(strategy, trees)
         through = [table[name] for name in strategy.through]
         if strategy.method == "instrument":
             curve = instrumented_curve(sample, question, through)
@@ -56,6 +64,8 @@ class Study:
         try:
             # A continuous cause's answer comes from the mechanisms, and this one only checks it.
             curve = self.curve(strategy, trees=self.mechanisms is None)
+        except NoOverlap:
+            return self._without_overlap(strategy)
         except NotEstimable as reason:
             return described(self.question, Strategy.lacking(reason))
         if self.mechanisms is not None:
@@ -73,8 +83,11 @@ class Study:
 
     def over(self, ways: Sequence[tuple[Scenario, Strategy]]) -> Effect:
         """Return the result in the first way that gives a number, and the range over them all."""
-        place = next((k for k, (_, s) in enumerate(ways) if s.reason is None), 0)
-        (first, chosen), result = ways[place], self.effect(ways[place][1])
+        usable = [way for way in ways if way[1].reason is None] or ways[:1]
+        tried = ((*way, self.effect(way[1])) for way in usable)
+        first, chosen, result = start = next(tried)
+        if result.estimate is None:
+            first, chosen, result = next((t for t in tried if t[2].estimate is not None), start)
         if result.estimate is None or all(strategy == chosen for _, strategy in ways):
             return result
         rough = self._few()
@@ -105,12 +118,29 @@ class Study:
             result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle
         )
 
+    def _without_overlap(self, strategy: Strategy) -> Effect:
+        """Return no number, and what it would be without the fewest columns that fix the cause."""
+        held, cause, rough = strategy.adjust, self.question.cause.name, self._few()
+        for dropped in (*((name,) for name in held[:_MOST_DROPPED]), held):
+            rest = replace(strategy, adjust=tuple(name for name in held if name not in dropped))
+            with suppress(NotEstimable):
+                other = measured(described(self.question, rest), rough.question, rough.curve(rest))
+                reason = f"the columns adjusted for ({quoted(held)}) fix the cause"
+                note = (
+                    f"If {quoted(dropped)} only records '{cause}' another way, leave it out of "
+                    f"--adjust. The effect is then {other.in_brief}."
+                )
+                return replace(described(self.question, Strategy.lacking(reason)), notes=(note,))
+        return described(self.question, Strategy.lacking(NoOverlap()))
+
     def _few(self) -> "Study":
         large = len(self.table) > _MOST_ROWS
         table = self.table.take(self.table.rows.sample(_MOST_ROWS)) if large else self.table
         return Study(table, self.question.pair())
 
-    def _sample(self, strategy: Strategy, trees: bool) -> tuple[Sample, Table, tuple[str, ...]]:
+    def _sample(
+        self, strategy: Strategy, trees: bool
+    ) -> tuple[Sample, Question, Table, tuple[str, ...]]:
         ends = (self.question.cause.name, self.question.outcome.name)
         names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through))
         table = replace(self.table, columns=tuple(self.table[name] for name in names))
@@ -119,10 +149,16 @@ class Study:
         if strategy.method == "randomized":
             # Units need not be held fixed, though their rows still count as one.
             table = replace(table, related=table.rows, groupings=())
+        table, question = as_units_means(table, self.question) or (table, self.question)
         table, notes = with_changing_units(table, ends[0])
+        if question is not self.question:
+            notes += (
+                f"'{ends[1]}' is the same throughout each group, so the groups were compared by "
+                f"their means of '{ends[0]}'.",
+            )
         if lost:
             notes += (f"Left out {counted(lost, 'row')} with an empty cell in a column it needs.",)
-        return Sample.of(table, self.question, strategy.adjust, trees), table, notes
+        return Sample.of(table, question, strategy.adjust, trees), question, table, notes
 
     def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
         try:
@@ -169,10 +205,10 @@ def measured(result: Effect, question: Question, curve: Curve) -> Effect:
         estimate=main.estimate,
         low=main.low,
         high=main.high,
-        baseline=float(curve.means[0]),
+        baseline=None if question.rare else float(curve.means[0]),
         rows=curve.rows,
         overlap=curve.overlap,
-        curve=tuple(replace(point, rows=None) for point in points),
+        curve=() if question.rare else tuple(replace(point, rows=None) for point in points),
         steps=curve.steps,
         notes=(*curve.notes, *result.notes),
     )
@@ -241,6 +277,11 @@ def _method_notes(question: Question, strategy: Strategy) -> Iterator[str]:
     }
     if strategy.method in notes:
         yield notes[strategy.method]
+    if question.rare:
+        hidden = f"A value with under {FEWEST_SHOWN} rows is compared, so no means are given."
+        names = (question.cause.levels[int(v)] for v in question.values if question.cause.levels)
+        keys = (f" {shareable(n)} is '{n}'." for n in names if isinstance(n, Private))
+        yield Private(hidden + "".join(keys), hidden)
     if question.outcome.censored is not None:
         yield f"Censored cells of '{question.outcome.name}' count as their bound."
     levels = question.outcome.levels

@@ -8,7 +8,8 @@ import numpy as np
 
 from causalgauge.data.errors import InputError, match_name, quoted
 from causalgauge.data.privacy import FEWEST_SHOWN, shareable
-from causalgauge.data.table import Column
+from causalgauge.data.table import DAY, Column
+from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.read.later import as_read
 from causalgauge.results.wording import value_text
@@ -16,6 +17,8 @@ from causalgauge.results.wording import value_text
 # A number with at most this many values is compared level by level, and not by a curve.
 _MOST_STEPS = 5
 _MOST_LEVELS = 30
+# Two levels with so many rows each may be compared, as their difference gives no row away.
+FEWEST_COMPARED = 3
 _CURVE = (0.05, 0.15, 0.38, 0.5, 0.62, 0.85, 0.95)
 
 
@@ -50,6 +53,12 @@ class Question:
             )
         return cls(cause, outcome, chosen, discrete, *scoring(outcome), treated)
 
+    @property
+    def rare(self) -> bool:
+        """Whether a compared level has too few rows for its own mean to be shown."""
+        counts = (np.count_nonzero(self.cause.values == value) for value in self.values[:2])
+        return bool(self.discrete and min(counts) < FEWEST_SHOWN)
+
     def bounded(self, change: float) -> float:
         """Return a change of the outcome, which for a chance is within 1 whatever a line says."""
         return change if self.level is None else min(max(change, -1.0), 1.0)
@@ -75,7 +84,10 @@ class Question:
 
 
 def shown(column: Column, value: float) -> Any:
-    """Return a stored value as its level's name, or as a number."""
+    """Return a stored value as its level's name, a date or a number."""
+    if column.since is not None:
+        moment = np.datetime64(round(column.since + value * DAY), "s")
+        return str(np.datetime_as_string(moment, "auto"))
     if not column.levels:
         return float(value)
     level = shareable(column.levels[int(value)])
@@ -136,16 +148,23 @@ def _values(cause: Column, given: Any) -> tuple[Floats, bool]:
     few = len(levels) <= _MOST_STEPS and counts.min() >= FEWEST_SHOWN
     if len(levels) == 2 or cause.levels or (few and (pair is None or np.isin(pair, levels).all())):
         order = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-        common = levels[order[counts[order] >= FEWEST_SHOWN]]
-        pair = _usual_levels(cause, common) if pair is None else pair
-        choices = quoted(label(cause, value) for value in common)
-        for value in pair:
-            if (count := int(counts[levels == value].sum())) < FEWEST_SHOWN:
+        common, enough = (
+            levels[order[counts[order] >= k]] for k in (FEWEST_SHOWN, FEWEST_COMPARED)
+        )
+        pair = _usual_levels(cause, common if len(common) > 1 else enough) if pair is None else pair
+        for value in np.setdiff1d(pair, enough):
+            if (count := int(counts[levels == value].sum())) < FEWEST_COMPARED:
+                names = [
+                    cause.levels[int(v)] if cause.levels else label(cause, v)
+                    for v in (value, *enough)
+                ]
+                advice = f"Choose from {quoted(names[1:])}." if len(enough) > 1 else "Add rows."
                 raise InputError(
-                    f"'{cause.name}' is {label(cause, value)} in {count} rows, and "
-                    f"{FEWEST_SHOWN} are needed. Choose from {choices}."
+                    f"'{cause.name}' is {names[0]} in {counted(count, 'row')}, and "
+                    f"{FEWEST_COMPARED} are needed. {advice}"
                 )
-        return np.append(pair, np.setdiff1d(common, pair)), True
+        rare = counts[np.isin(levels, pair)].min() < FEWEST_SHOWN
+        return pair if rare else np.append(pair, np.setdiff1d(common, pair)), True
     whole = (levels == levels.round()).all()
     shares = np.clip([0.25, 0.75, *_CURVE], edge := min(FEWEST_SHOWN / len(known), 0.25), 1 - edge)
     points = np.quantile(known, shares, method="nearest" if whole else "linear")
@@ -162,7 +181,7 @@ def _usual_levels(cause: Column, common: Floats) -> Floats:
     """Return the ends of a scale, or a category's reference level and its commonest other one."""
     if len(common) < 2:
         raise InputError(
-            f"'{cause.name}' has no two values with {FEWEST_SHOWN} rows each, and the mean of "
+            f"'{cause.name}' has no two values with {FEWEST_COMPARED} rows each, and comparing "
             "fewer would give single rows away. Add rows, or merge like values."
         )
     other = common[common != common.min()][0] if cause.kind == "category" else common.max()

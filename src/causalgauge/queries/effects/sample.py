@@ -10,6 +10,7 @@ from causalgauge.data.rows import Clusters, Independent
 from causalgauge.data.table import Column, Table
 from causalgauge.data.text import counted
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.mean import FOLDS, Learner
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import whitener
@@ -149,6 +150,31 @@ def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...
         f"'{table.group.name}' in which '{cause}' changes. The others have nothing to compare."
     )
     return table.take(changing), (note,)
+
+
+def as_units_means(table: Table, question: Question) -> tuple[Table, Question] | None:
+    """Return the table and question about the units' means, if the outcome belongs to the units.
+
+    Within a unit such an outcome never changes, whatever the cause does to it.
+    """
+    cause, outcome = table[question.cause.name], table[question.outcome.name]
+    if table.group is None or not len(table) or not is_set_by(outcome.values, table.group.values):
+        return None
+    if not _varies_within(cause, units := Clusters.of(table.group.values)):
+        return None
+    if is_nominal(cause):
+        # The share of the second level less that of the first, on the scale of their codes.
+        first, second = question.values[:2]
+        lean = 1.0 * (cause.values == second) - (cause.values == first)
+        cause = Column(cause.name, "continuous", first + (second - first) * (1 + lean) / 2)
+        question = question.pair()
+    columns = tuple(
+        Column(c.name, "continuous", units.means(c.values))
+        if c is not outcome and not is_nominal(c) and _varies_within(c, units)
+        else c
+        for c in (cause, *(c for c in table.columns if c.name != cause.name))
+    )
+    return replace(table, columns=columns), replace(question, discrete=False)
 
 
 def _varies_within(column: Column, clusters: Clusters) -> bool:

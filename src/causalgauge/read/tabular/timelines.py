@@ -28,6 +28,7 @@ _QUALIFIERS = {"s", "sec", "seconds", "ms", "min", "h", "days", "utc", "stamp", 
 _QUALIFIERS |= {"sample", "local", "calendar", "fiscal", "no", "number", "point", "id"}
 _WAVE_WORDS = {"wave", "visit", "occasion", "session", "round", "age", "term", "followup"}
 _WAVE_WORDS |= {"days", "weeks", "months", "years", "hours", "minutes"}
+_PERIOD_WORDS = {*_PARTS["year"], "month", "quarter", "week", "period"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _EXCEL_DAYS, _EXCEL_1970 = (10_000, 80_000), 25_569
 YEARS = (1500, 2200)
@@ -54,6 +55,11 @@ def has_wave_name(name: str) -> bool:
     """Return whether a name is that of a clock, or of what counts a unit's visits."""
     words = [word.rstrip("0123456789") for word in name_words(name)]
     return has_time_name(name) or (len(words) <= 2 and not _WAVE_WORDS.isdisjoint(words))
+
+
+def has_period_name(name: str) -> bool:
+    """Return whether a name is that of a calendar's period, and of nothing that is measured."""
+    return has_time_name(name) and not _PERIOD_WORDS.isdisjoint(name_words(name))
 
 
 def as_dates(name: str, values: Floats, told: bool) -> Instants | None:

@@ -24,7 +24,7 @@ from causalgauge.series.clock.ordering import (
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
 from causalgauge.series.clock.runs import is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
-from causalgauge.series.clock.units import between_nats, find_units, find_wave
+from causalgauge.series.clock.units import between_nats, find_period, find_units, find_wave
 from causalgauge.series.clock.unlabelled import with_lone_units, without_unlabelled
 from causalgauge.series.lags.scope import check_lags, is_long_enough
 from causalgauge.series.stationarity.deterministic import is_deterministic
@@ -204,8 +204,10 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     if table.group is None:
         return _without_labels(table)
     table, clock = with_lone_units(table), table.clock
-    wave = find_wave(table.columns, Clusters.of(table.groupings[0].values))
-    if clock and clock.spaces and (_is_short(table) or len(table.columns) < 2):
+    units = Clusters.of(table.groupings[0].values)
+    wave = find_wave(table.columns, units) or find_period(table.columns, units)
+    few = clock is not None and len(np.unique(clock.values)) <= _MOST_WAVES
+    if clock and clock.spaces and (few or _is_short(table) or len(table.columns) < 2):
         wave = Column(clock.name, "continuous", clock.values)
         if clock.dated:
             first = float(np.nanmin(clock.values))

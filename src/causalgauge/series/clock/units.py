@@ -16,7 +16,7 @@ from causalgauge.numerics.linear import residuals_on
 from causalgauge.read.tabular.categories import KEPT_LEVELS
 from causalgauge.read.tabular.clock import is_once_in_each
 from causalgauge.read.tabular.kinds import has_unit_name
-from causalgauge.read.tabular.timelines import has_wave_name
+from causalgauge.read.tabular.timelines import has_period_name, has_wave_name
 from causalgauge.series.clock.memory import scores_of
 
 # Fewer units than this are the levels of an ordinary category.
@@ -69,6 +69,15 @@ def find_wave(columns: Sequence[Column], units: Clusters) -> Column | None:
     """Return a column named like a time that has each of its values at most once in a unit."""
     timely = (column for column in columns if has_wave_name(column.name))
     return next((c for c in timely if is_once_in_each(c.values, units.cluster)), None)
+
+
+def find_period(columns: Sequence[Column], units: Clusters) -> Column | None:
+    """Return the period of repeated cross-sections, in which a unit has several rows at a time."""
+    for column in (c for c in columns if has_period_name(c.name)):
+        cells = units.cells(times := Clusters.of(column.values)).units
+        if 1.5 * max(units.units, times.units) < cells <= len(units) / 1.5:
+            return column
+    return None
 
 
 def _candidate(column: Column, table: Table) -> Candidate | None:
