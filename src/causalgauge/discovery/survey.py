@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
+
 from causalgauge.data.kinds import is_nominal
 from causalgauge.discovery.derived.indicators import exclusive_pairs
 from causalgauge.discovery.orientation.calibration import Odds, odds_of, outranked
@@ -80,7 +82,7 @@ def find_graph(problem: Problem) -> Outcome:
             problem = problem.with_skeleton(edges) if problem.condition is None else problem
         problem = replace(problem, acted=(condition, targets))
     evidence, contradicted = survey(problem, skeletons(problem))
-    evidence = _without_mimicked_colliders(problem, evidence)
+    evidence = _without_unweighed(problem, evidence)
     odds = list(map(odds_of, evidence))
     if condition is not None:
         edges = [each.link[:2] for each in evidence]
@@ -109,28 +111,47 @@ def find_graph(problem: Problem) -> Outcome:
     needless = _explained_away(problem, evidence, odds)
     kept = [k for k, each in enumerate(evidence) if frozenset(each.link[:2]) not in needless]
     findings = _measurable(problem, [evidence[k] for k in kept], [odds[k] for k in kept])
-    return Outcome(
-        [f for f in findings if not _is_idle(problem, f, findings)], contradicted, targets
+    findings = [f for f in findings if not _is_idle(problem, f, findings)]
+    arrows = {finding[:2] for finding in findings}
+    undone = {each.link.effect for each in evidence if each.link[1::-1] in arrows}
+    # A collider's other link may have shown only beside the one that was turned.
+    findings = [
+        f._replace(reason="undecided", probability=0.5)
+        if f.effect in undone and f.reason != "knowledge" and _is_bare(problem, *f[:2], findings)
+        else f
+        for f in findings
+    ]
+    return Outcome(findings, contradicted, targets)
+
+
+def _without_unweighed(problem: Problem, evidence: list[Evidence]) -> list[Evidence]:
+    """Return the evidence, less the graph's wherever the search could not try the true rival."""
+    links, names, design = (
+        [each.link for each in evidence],
+        problem.table.names,
+        problem.score.design,
     )
-
-
-def _without_mimicked_colliders(problem: Problem, evidence: list[Evidence]) -> list[Evidence]:
-    """Return the evidence, less that of the colliders which a formula's result would mimic.
-
-    An effect of BMI is unrelated to height, and so would seem to join height in causing weight.
-    """
-    links, names = [each.link for each in evidence], problem.table.names
     joined = {frozenset(link[:2]) for link in links}
+    parents = [[link.cause for link in links if link.effect == k] for k in range(len(names))]
 
     def is_mimicked(target: int) -> bool:
+        """An effect of BMI is unrelated to height, and so seems to join it in causing weight."""
         partners = set().union(*(own for own in problem.formulas if names[target] in own))
-        causes = [link.cause for link in links if link.effect == target]
-        others = [cause for cause in causes if names[cause] not in partners]
+        others = [cause for cause in parents[target] if names[cause] not in partners]
         apart = (frozenset(pair) not in joined for pair in combinations(others, 2))
-        return 0 < len(others) < len(causes) and not any(apart)
+        return 0 < len(others) < len(parents[target]) and not any(apart)
 
+    def is_screened(target: int) -> bool:
+        """Beside a question that only smokers were asked, smoking cannot be seen as a cause."""
+        values = design.columns[target].values
+        rows = (design.complete([target, cause, *parents[cause]]) for cause in parents[target])
+        return any(len(np.unique(values[own])) == 1 for own in rows)
+
+    mimicked, screened = (set(filter(f, range(len(names)))) for f in (is_mimicked, is_screened))
     return [
-        replace(each, graph={}) if link.basis == "collider" and is_mimicked(link.effect) else each
+        replace(each, graph={})
+        if link.effect in screened or (link.basis == "collider" and link.effect in mimicked)
+        else each
         for each, link in zip(evidence, links, strict=True)
     ]
 
@@ -150,14 +171,15 @@ def _explained_away(
         for cause, effect in turned
         for other in parents_in(findings, effect)
     }
-    return {
-        frozenset((a, b))
-        for a, b in arrows
-        if {a, b} in suspects
-        and not problem.prior.linked[a, b]
-        and problem.p_value(a, b) > FAMILY_LEVEL
-        and problem.p_value(a, b, parents_in(findings, b) - {a}) > FAMILY_LEVEL
-    }
+    return {frozenset(a) for a in arrows if set(a) in suspects and _is_bare(problem, *a, findings)}
+
+
+def _is_bare(problem: Problem, a: int, b: int, findings: list[Finding]) -> bool:
+    """Return whether an arrow's ends are independent, alone and given its effect's other causes."""
+    given = (), parents_in(findings, b) - {a}
+    return not problem.prior.linked[a, b] and all(
+        problem.p_value(a, b, others) > FAMILY_LEVEL for others in given
+    )
 
 
 def _is_idle(problem: Problem, edge: Finding, findings: list[Finding]) -> bool:

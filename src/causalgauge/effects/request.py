@@ -25,6 +25,7 @@ from causalgauge.queries.effects.identification import (
     scenarios,
 )
 from causalgauge.queries.effects.question import Question
+from causalgauge.queries.effects.sample import recorded_throughout
 from causalgauge.read.graph import as_graph
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
@@ -211,4 +212,7 @@ class Request:
             return Strategy.lacking("its way leads through a hidden trait")
         columns = (name for node in strategy.adjust for name in self.readings.get(node, [node]))
         usable = set(self.table.names) - {*self.ends, *strategy.through}
-        return replace(strategy, adjust=tuple(n for n in dict.fromkeys(columns) if n in usable))
+        held = tuple(name for name in dict.fromkeys(columns) if name in usable)
+        if self.was_found:
+            held = recorded_throughout(self.table, self.ends[0], held)
+        return replace(strategy, adjust=held)

@@ -21,6 +21,7 @@ from causalgauge.queries.effects.curve import NotEstimable
 from causalgauge.queries.effects.estimate import Study
 from causalgauge.queries.effects.identification import descendants, identify, may_reach, on_paths
 from causalgauge.queries.effects.question import Question
+from causalgauge.queries.effects.sample import recorded_throughout
 from causalgauge.queries.effects.simulation import Simulation, fits_paths
 from causalgauge.queries.explanations.intrinsic import intrinsic_influence
 from causalgauge.results.arrow_results import ArrowResult
@@ -119,7 +120,8 @@ def _among_rows(
     strategy = identify(graph, cause, outcome, table.exogenous, doubt=True)
     if strategy.reason is not None:
         return {"decided": False}
-    strategy = replace(strategy, adjust=tuple(n for n in strategy.adjust if n != outcome))
+    held = (name for name in strategy.adjust if name != outcome)
+    strategy = replace(strategy, adjust=recorded_throughout(table, cause, held))
     x = question.cause.values[~np.isnan(question.cause.values)]
     if is_nominal(question.cause):
         counts = np.bincount(x.astype(np.intp))[question.values.astype(np.intp)]

@@ -1,6 +1,6 @@
 """The rows and columns from which one effect is estimated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -150,6 +150,12 @@ def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...
         f"'{table.group.name}' in which '{cause}' changes. The others have nothing to compare."
     )
     return table.take(changing), (note,)
+
+
+def recorded_throughout(table: Table, cause: str, names: Iterable[str]) -> tuple[str, ...]:
+    """Return the columns but those recorded at one value of the cause only, which follow it."""
+    values = table[cause].values
+    return tuple(n for n in names if len(np.unique(values[table.complete((cause, n))])) != 1)
 
 
 def as_units_means(table: Table, question: Question) -> tuple[Table, Question] | None:

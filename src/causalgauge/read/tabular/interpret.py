@@ -19,7 +19,7 @@ from causalgauge.read.tabular.clock import find_order
 from causalgauge.read.tabular.contents import UnusableError, read_contents
 from causalgauge.read.tabular.frequencies import expanded, weighted
 from causalgauge.read.tabular.identifiers import find_identifiers
-from causalgauge.read.tabular.kinds import is_whole, typed
+from causalgauge.read.tabular.kinds import has_unit_name, is_whole, typed
 from causalgauge.read.tabular.missing import find_codes
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import is_number, side_of
@@ -101,6 +101,8 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
     for name in (name for name in sheet.columns if name in aside):
         notes.forget(name)
         notes.add(_SET_ASIDE, name, aside[name])
+    # A few recordings that nobody named may prove to be the levels of a factor.
+    guessed = [g for g in groupings if not choices.groups and not has_unit_name(g.name)]
     told = (*notes.sentences(), *([_TOTALS.format(quoted(totals))] if totals else []))
     return Table(
         tuple(used),
@@ -111,7 +113,7 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
         tuple(groupings),
         # A measurement that differs for every unit splits the rows as the units' names do.
         labels=_labels(
-            [*used, *(column for column in columns if column.name in relabelled)],
+            [*used, *guessed, *(column for column in columns if column.name in relabelled)],
             {name: rest[name] for name in unmeasured},
             choices,
         ),

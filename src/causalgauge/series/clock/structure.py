@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalgauge.data.errors import quoted
+from causalgauge.data.privacy import with_rare_levels_private
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import DAY, Clock, Column, Table, as_units
 from causalgauge.data.text import counted
@@ -24,7 +25,13 @@ from causalgauge.series.clock.ordering import (
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
 from causalgauge.series.clock.runs import is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
-from causalgauge.series.clock.units import between_nats, find_period, find_units, find_wave
+from causalgauge.series.clock.units import (
+    FEWEST_UNITS,
+    between_nats,
+    find_period,
+    find_units,
+    find_wave,
+)
 from causalgauge.series.clock.unlabelled import with_lone_units, without_unlabelled
 from causalgauge.series.lags.scope import check_lags, is_long_enough
 from causalgauge.series.stationarity.deterministic import is_deterministic
@@ -201,8 +208,12 @@ def _is_timed(table: Table) -> bool:
 
 def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     """Return a table that is no series with its groupings and waves, and the verdict on it."""
-    if table.group is None:
+    if (group := table.group) is None:
         return _without_labels(table)
+    if len(group.levels) < FEWEST_UNITS and any(c.name == group.name for c in table.labels):
+        aside = {name: why for name, why in table.set_aside.items() if name != group.name}
+        columns = (*table.columns, with_rare_levels_private(group))
+        return _without_labels(replace(table, columns=columns, groupings=(), set_aside=aside))
     table, clock = with_lone_units(table), table.clock
     units = Clusters.of(table.groupings[0].values)
     wave = find_wave(table.columns, units) or find_period(table.columns, units)
