@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Kind = Literal["continuous", "count", "ordinal", "category"]
 
 UNIT_ROLE = "the unit that each row is from"
+TIME_ROLE = "the time of each row"
 
 NO_LABEL = "(missing)"
 

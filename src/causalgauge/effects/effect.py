@@ -25,6 +25,7 @@ from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
+from causalgauge.read.tabular.choices import among
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
 from causalgauge.series.clock.structure import with_order_settled
@@ -92,7 +93,8 @@ def effect(
         table, in_time = with_order_settled(read, lags)
         if in_time and lags == "auto" and _is_of_recordings(table, cause):
             # Such a cause has no steps to follow, so whole recordings are compared.
-            table, in_time = with_order_settled(replace(table, serial=None, notes=read.notes), 0)
+            whole = table if among([cause], table.names) else read
+            table, in_time = with_order_settled(replace(whole, serial=None, notes=read.notes), 0)
         source = Source(table.source, graph, knowledge)
         hidden = getattr(graph, "hidden", ())
         traits = {h["name"]: h["columns"] for h in hidden if h["kind"] == "trait"}
@@ -119,7 +121,9 @@ def effect(
 
 def _is_of_recordings(table: Table, cause: str) -> bool:
     """Return whether a cause is the same throughout each recording, as a trial's arm is."""
-    return table.group is not None and is_set_by(table[cause].values, table.group.values)
+    if (group := table.group) is None:
+        return False
+    return bool(among([cause], [group.name])) or is_set_by(table[cause].values, group.values)
 
 
 def _columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from causalgauge.data.graph import Graph, Parent
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.data.table import Table
+from causalgauge.data.table import NO_LABEL, TIME_ROLE, Clock, Table
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.confounded import lines
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
@@ -34,6 +34,11 @@ _SELDOM = 0.1
 def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effect | None:
     """Return the effect of a cause that comes on at a date and stays on, or None for any other."""
     table, question = study.table, study.question
+    if (dates := table.group) and table.set_aside.get(dates.name) == TIME_ROLE:
+        # Rows that share a date are one step, and no unit that goes on.
+        moments = np.array([np.nan if x == NO_LABEL else float(x) for x in dates.levels])
+        clock = Clock(dates.name, moments[dates.values.astype(np.intp)], dated=False)
+        table = replace(table, groupings=(), clock=clock)
     wave = table[table.exogenous[0]].values if table.exogenous and table.group else None
     times = table.clock.values if table.clock else wave
     if len(question.values) != 2 or (times is None and not is_series):

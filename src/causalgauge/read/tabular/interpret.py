@@ -10,7 +10,7 @@ import pandas as pd
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.privacy import with_rare_levels_private
 from causalgauge.data.rows import Independent
-from causalgauge.data.table import UNIT_ROLE, Clock, Column, Kind, Table, as_units
+from causalgauge.data.table import TIME_ROLE, UNIT_ROLE, Clock, Column, Kind, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.read.tabular.categories import MAX_LEVELS, within_limit
@@ -75,7 +75,7 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
     keys = choices.groups or ([] if key is None else [key])
     groupings = [as_units(typed(name, contents[name], "category", notes)) for name in keys]
     groupings.sort(key=lambda grouping: -len(grouping.levels))
-    roles = dict.fromkeys(line.names if line else (), "the time of each row")
+    roles = dict.fromkeys(line.names if line else (), TIME_ROLE)
     roles |= dict.fromkeys(keys, UNIT_ROLE)
     for name in contents.keys() - {*roles, *choices.variables}:
         if line and isinstance(own := contents[name], np.ndarray) and (own == line.values).all():

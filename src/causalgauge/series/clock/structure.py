@@ -8,7 +8,7 @@ import numpy as np
 from causalgauge.data.errors import quoted
 from causalgauge.data.privacy import with_rare_levels_private
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.data.table import DAY, Clock, Column, Table, as_units
+from causalgauge.data.table import DAY, TIME_ROLE, Clock, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
@@ -114,7 +114,7 @@ def _recordings(table: Table, units: Table) -> Table:
         clusters = Clusters.of(units.group.values)
         if wave := find_wave([c for c in units.columns if c.kind != "category"], clusters):
             columns = tuple(column for column in units.columns if column is not wave)
-            aside = units.set_aside | {wave.name: "the time of each row"}
+            aside = units.set_aside | {wave.name: TIME_ROLE}
             clock = Clock(wave.name, wave.values, False)
             return replace(units, columns=columns, set_aside=aside, clock=clock)
         if np.count_nonzero(np.diff(clusters.cluster)) < 2 * clusters.units:
@@ -210,7 +210,11 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     """Return a table that is no series with its groupings and waves, and the verdict on it."""
     if (group := table.group) is None:
         return _without_labels(table)
-    if len(group.levels) < FEWEST_UNITS and any(c.name == group.name for c in table.labels):
+    if (
+        asked
+        and len(group.levels) < FEWEST_UNITS
+        and any(c.name == group.name for c in table.labels)
+    ):
         aside = {name: why for name, why in table.set_aside.items() if name != group.name}
         columns = (*table.columns, with_rare_levels_private(group))
         return _without_labels(replace(table, columns=columns, groupings=(), set_aside=aside))

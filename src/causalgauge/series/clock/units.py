@@ -84,7 +84,9 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
     if has_wave_name(column.name) or np.isnan(column.values).mean() > 0.2:
         return None
     clusters, named = Clusters.of(column.values), has_unit_name(column.name)
-    if not FEWEST_UNITS <= clusters.units <= 0.8 * len(clusters):
+    if clusters.units > 0.8 * len(clusters):
+        return None
+    if clusters.units < FEWEST_UNITS and not (named and _are_replicates(clusters, table)):
         return None
     # Free text repeats now and then, and a category such as a nationality may be mostly one level.
     sizes = np.bincount(clusters.cluster)
@@ -96,6 +98,17 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
     if numbered and not _is_numbering(column, clusters, table):
         return None
     return Candidate(column, clusters, named, numbered)
+
+
+def _are_replicates(clusters: Clusters, table: Table) -> bool:
+    """Return whether a factor was given to whole units, several to a level, as a diet to tanks.
+
+    Their rows are then no further evidence on it (Hurlbert 1984).
+    """
+    return any(
+        1 < len(column.levels) <= clusters.units / 2 and _is_constant(column.values, clusters)
+        for column in table.columns
+    )
 
 
 def _are_same(first: Clusters, second: Clusters) -> bool:
