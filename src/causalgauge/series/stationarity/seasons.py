@@ -138,13 +138,20 @@ def _suspects(values: Floats, timeline: Timeline) -> list[Cycle]:
     power = np.abs(rfft(steps, size)) ** 2
     excess = power / _background(power, round(_BACKGROUND_BINS * size / len(steps)))
     periods: set[float] = set(_folded_period(excess, len(steps)))
+
+    def is_alike(period: float, other: float) -> bool:
+        """Whether two periods drift under half a cycle apart in the whole record."""
+        return abs(1 / period - 1 / other) * len(steps) < 0.5
+
     slowest = int(_FEWEST_REPEATS * size / len(steps))
     peak = slowest + int(excess[slowest:].argmax())
     if excess[peak] > np.log(len(steps)) + 2:
         period = size / _summit(power, peak)
         periods.add(max(period, 2.0))
-        if abs(1 / period - 1 / round(period)) * len(steps) < 0.5:
+        if is_alike(period, round(period)):
             periods.add(round(period))
+    # A few repeats fix a period only roughly, and the calendar knows better.
+    periods = {next((c for c in timeline.calendar or () if is_alike(p, c)), p) for p in periods}
     cycles = (cycle for period in sorted(periods) for cycle in _shapes(period, excess))
     return list(dict.fromkeys(cycles))
 
