@@ -151,7 +151,8 @@ def _suspects(values: Floats, timeline: Timeline) -> list[Cycle]:
         if is_alike(period, round(period)):
             periods.add(round(period))
     # A few repeats fix a period only roughly, and the calendar knows better.
-    periods = {next((c for c in timeline.calendar or () if is_alike(p, c)), p) for p in periods}
+    known = [c for c in timeline.calendar or () if len(steps) / c <= _CALENDAR_REPEATS[1]]
+    periods = {next((c for c in known if is_alike(p, c)), p) for p in periods}
     cycles = (cycle for period in sorted(periods) for cycle in _shapes(period, excess))
     return list(dict.fromkeys(cycles))
 
