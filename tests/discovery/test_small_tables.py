@@ -83,3 +83,15 @@ def test_a_paired_design_without_an_effect_is_seldom_significant():
     tables = (table_of("two treatments in 15 subjects", 0, seed) for seed in range(60))
     found = [p_value_of(table) for table in tables]
     assert np.mean(np.less(found, 0.05)) <= 0.07
+
+
+@pytest.mark.parametrize("seed", [1, 9])
+def test_a_treatment_does_not_cause_the_baseline(seed):
+    rng, treated = np.random.default_rng(seed), np.arange(50) >= 25
+    pre = rng.normal(50, 10, 50)
+    post = 0.9 * pre + 3 * treated + rng.normal(0, 3, 50)
+    found = cg.discover(
+        {"group": np.where(treated, "treated", "control"), "pre": pre, "post": post}
+    )
+    assert ("group", "pre") not in found.graph.arrows
+    assert ("pre", "post") in found.graph.arrows

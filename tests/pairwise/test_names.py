@@ -50,6 +50,11 @@ def test_an_ambiguous_word_or_an_unknown_head_is_only_a_hint():
     assert stage_of("zorp_death") == Stage(5, True, "death")
 
 
+@pytest.mark.parametrize("name", ["units", "quantity", "qty"])
+def test_an_amount_sold_hints_at_an_outcome(name):
+    assert stage_of(name) == Stage(5, False, name)
+
+
 @pytest.mark.parametrize(
     "pair",
     [

@@ -139,7 +139,8 @@ def _without_unweighed(problem: Problem, evidence: list[Evidence]) -> list[Evide
         partners = set().union(*(own for own in problem.formulas if names[target] in own))
         others = [cause for cause in parents[target] if names[cause] not in partners]
         apart = (frozenset(pair) not in joined for pair in combinations(others, 2))
-        return 0 < len(others) < len(parents[target]) and not any(apart)
+        beside = (frozenset((target, k)) in joined for k, n in enumerate(names) if n in partners)
+        return bool(others) and any(beside) and not any(apart)
 
     def is_screened(target: int) -> bool:
         """Beside a question that only smokers were asked, smoking cannot be seen as a cause."""
@@ -147,13 +148,8 @@ def _without_unweighed(problem: Problem, evidence: list[Evidence]) -> list[Evide
         rows = (design.complete([target, cause, *parents[cause]]) for cause in parents[target])
         return any(len(np.unique(values[own])) == 1 for own in rows)
 
-    mimicked, screened = (set(filter(f, range(len(names)))) for f in (is_mimicked, is_screened))
-    return [
-        replace(each, graph={})
-        if link.effect in screened or (link.basis == "collider" and link.effect in mimicked)
-        else each
-        for each, link in zip(evidence, links, strict=True)
-    ]
+    unweighed = {k for k in range(len(names)) if is_mimicked(k) or is_screened(k)}
+    return [replace(e, graph={}) if e.link.effect in unweighed else e for e in evidence]
 
 
 def _explained_away(

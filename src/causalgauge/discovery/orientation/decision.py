@@ -71,7 +71,8 @@ def decide(prior: GraphPrior, evidence: Sequence[Evidence], odds: Sequence[Odds]
         e.link: o for e, o in pairs if e.link.basis == "knowledge" or e.link[:2] not in needless
     }
     findings = _placed(prior, kept)
-    implied = _implied(len(prior.allowed), findings, kept)
+    weighed = {e.link: o for e, o in pairs if e.graph and e.link in kept}
+    implied = _implied(len(prior.allowed), findings, weighed)
     return _placed(prior, kept | implied) if implied else findings
 
 
