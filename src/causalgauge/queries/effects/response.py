@@ -82,7 +82,7 @@ def fitted_response(
     """Return the response of the first series in `reads`, from linear distributed-lag equations.
 
     Each equation has a line in time, its series' `calendar` features and a level for each
-    recording. It reads each of its parents from the least lag listed to one that AIC chooses.
+    recording. It reads each of its parents from the least lag listed to one past AIC's choice.
     """
     place = {name: position for position, name in enumerate((cause, *reads))}
     slopes, influence = {}, dict[tuple[int, ...], Floats]()
@@ -120,7 +120,7 @@ def _equation(
     fewest = max(1, *(parent.lag for parent in parents))
     length = len(timeline) // (timeline.recording[-1] + 1)
     most = max(
-        min(_USUAL_LAGS, len(timeline) // (4 * _ROWS_PER_TERM * len(first)), length // 5), fewest
+        min(_USUAL_LAGS, len(timeline) // (2 * _ROWS_PER_TERM * len(first)), length // 5), fewest
     )
     terms = [Parent(name, lag) for lag in range(most + 1) for name in first if lag >= first[name]]
     # With missing cells, each further lag costs rows: together they may take half.
@@ -141,7 +141,9 @@ def _equation(
     scores = np.linalg.qr(np.column_stack([features, y])).R[:, -1]
     left = np.cumsum(scores[::-1] ** 2)[::-1] + 1e-300
     sizes = [fixed + sum(term.lag <= lag for term in terms) for lag in range(fewest, most + 1)]
-    size = min(sizes, key=lambda size: len(y) * np.log(left[size]) + 2 * size)
+    best = int(np.argmin(len(y) * np.log(left[sizes]) + 2 * np.array(sizes)))
+    # Lags that are each too faint for AIC still add up in the long run.
+    size = sizes[min(best + 1, len(sizes) - 1)]
     used = np.array(centred[:size])
     slopes, pull = solve_moments(y, used, used, np.ones(len(y)))
     influence = np.zeros((size, len(timeline)))
