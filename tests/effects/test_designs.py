@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import causalgauge as cg
 
@@ -145,6 +146,24 @@ def test_a_daily_table_of_two_variants_compares_them(weekly):
     assert_near(cg.effect(data, "variant", "orders"), 0.02 * data.visitors.mean())
     if not weekly:
         assert ("variant", "orders") in cg.discover(data).graph.arrows
+
+
+def drifting_variants(seed, others):
+    rng = np.random.default_rng(seed)
+    data = grid(variant=["A", "B"], date=pd.date_range("2024-01-01", periods=90))
+    drift = lfilter([1], [1, -0.8], rng.normal(size=(2, 90))).ravel()
+    data["rate"] = drift + (data.variant == "B")
+    return data.assign(**{name: rng.normal(size=180) for name in others})
+
+
+@pytest.mark.parametrize("others", [[], ["visits"]])
+def test_variants_that_drift_apart_for_days_widen_the_interval(others):
+    found = [cg.effect(drifting_variants(seed, others), "variant", "rate") for seed in range(30)]
+    assert np.mean([covers(each, 1) for each in found]) >= 0.85
+
+
+def test_a_few_long_series_of_one_column_are_not_independent_rows():
+    assert "a panel of 2 groups" in cg.discover(drifting_variants(0, [])).notes[0]
 
 
 def test_a_switch_among_rows_that_share_dates_allows_for_the_trend():

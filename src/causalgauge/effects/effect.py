@@ -28,6 +28,7 @@ from causalgauge.read.table import as_table
 from causalgauge.read.tabular.choices import among
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
+from causalgauge.series.clock.ordering import with_levels_as_recordings
 from causalgauge.series.clock.structure import with_order_settled
 from causalgauge.series.fitted import FittedSeries
 
@@ -101,6 +102,8 @@ def effect(
         traits |= as_knowledge(knowledge).traits
         asked = (name for name in map(str, named) if name in traits and name not in table.names)
         table = with_nodes(table, {name: traits[name] for name in asked})[0]
+        if lags == "auto" and not in_time:
+            table = with_levels_as_recordings(table, table[cause].name)
     request = Request(
         table,
         Question.of(table[cause], table[outcome], values, treated),

@@ -6,7 +6,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.rows import Timeline
-from causalgauge.data.table import UNIT_ROLE, Column, Table, as_units
+from causalgauge.data.table import TIME_ROLE, UNIT_ROLE, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.read.tabular.clock import is_once_in_each
@@ -90,6 +90,24 @@ def with_recordings(table: Table) -> Table:
     runs = Column(table.clock.name, "category", np.cumsum(np.append(0.0, restarts)))
     note = f"'{table.clock.name}' starts again and again; each run was taken as a recording."
     return replace(table, groupings=(as_units(runs),), notes=(*table.notes, note))
+
+
+def with_levels_as_recordings(table: Table, name: str) -> Table:
+    """Return the rows related in time, if each level of this column has a long series of its own.
+
+    Where its gap from the others lasts from step to step, the steps are no fresh evidence of it.
+    """
+    shared = table.group and table.set_aside.get(table.group.name) == TIME_ROLE
+    if table.related is not None or (times := table.group if shared else table.clock) is None:
+        return table
+    stamps, levels = _codes(times.values), _codes(table[name].values)
+    repeated = FEWEST_TIMES <= stamps.max() + 1 <= (1 - _MANY_REPEATS) * len(stamps)
+    if not repeated or not _tells_apart(table[name], stamps):
+        return table
+    order = np.lexsort((stamps, levels))
+    note = f"Each level of '{name}' is a series, and the interval allows for its memory."
+    timeline = Timeline(stamps[order], levels[order])
+    return replace(table.take(order), related=timeline, notes=(*table.notes, note))
 
 
 def _labels_blocks(column: Column) -> bool:

@@ -210,11 +210,7 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     """Return a table that is no series with its groupings and waves, and the verdict on it."""
     if (group := table.group) is None:
         return _without_labels(table)
-    if (
-        asked
-        and len(group.levels) < FEWEST_UNITS
-        and any(c.name == group.name for c in table.labels)
-    ):
+    if asked and _is_factor(group, table):
         aside = {name: why for name, why in table.set_aside.items() if name != group.name}
         columns = (*table.columns, with_rare_levels_private(group))
         return _without_labels(replace(table, columns=columns, groupings=(), set_aside=aside))
@@ -237,6 +233,15 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     unit = "" if wave.since is None else " in days from the first"
     verdict = f"a panel of {groups} over '{wave.name}'{unit}, compared within groups."
     return replace(table, exogenous=(wave.name,)), f"{verdict} For lags, give --lags 1."
+
+
+def _is_factor(group: Column, table: Table) -> bool:
+    """Return whether a few recordings that nobody named show no memory, and so are only levels."""
+    if len(group.levels) >= FEWEST_UNITS or all(c.name != group.name for c in table.labels):
+        return False
+    ordered, timeline = in_time_order(table)
+    judged = ordered.columns and len(timeline) >= FEWEST_ROWS
+    return not (judged and Memory.of(ordered.columns, timeline, timed=True).explained.any())
 
 
 def _without_labels(table: Table) -> tuple[Table, str]:
