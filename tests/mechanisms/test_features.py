@@ -71,3 +71,11 @@ def test_crossing_rows_with_nodes_equals_building_every_combination(cut):
         coefficients = rng.normal(size=(1, len(design)))
         crossed = np.broadcast_to(term.crossed(coefficients, rows, nodes), (1, 4, 5))
         assert crossed.ravel() == pytest.approx((coefficients @ design).ravel())
+
+
+def test_rounding_noise_in_the_values_makes_no_kink():
+    rounded = NORMAL.round(1)
+    noisy = np.where(np.arange(1000) % 2, rounded, rounded + 1e-15)
+    assert spline_basis(noisy).roughness[1] == pytest.approx(
+        spline_basis(rounded).roughness[1], 0.05
+    )

@@ -76,6 +76,8 @@ def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis
         shares = np.linspace(0, 1, _TABLE_POINTS // 2 + 1)
         even = distinct[0] + shares[1:-1] * np.ptp(distinct)
         points = np.union1d(np.quantile(distinct, shares), even)
+    # Between two points that only rounding parts there is no slope, which would pass for a kink.
+    points = points[np.append(True, np.diff(points) > 1e-9 * np.ptp(points))]
     left, share = _locate(points, values)
 
     def gram(table: Floats) -> tuple[Floats, Floats]:
