@@ -190,3 +190,37 @@ def test_a_measure_that_is_on_for_one_stretch_has_its_whole_effect():
         return cg.effect({"day": DAYS[:150], "on": on, "y": 2 * on + noise}, "on", "y", time="day")
 
     assert sum(0 < each.low < 2 < each.high for each in map(found, range(10))) >= 9
+
+
+def heating_and_cooling(seed, days=1095):
+    noise, day = np.random.default_rng(seed).normal(size=(2, days)), np.arange(days)
+    weather, demand = lfilter([2.3], [1, -0.75], noise[0]), lfilter([4], [1, -0.5], noise[1])
+    temperature = (14 - 10 * np.cos(day * 2 * np.pi / 365.25) + weather).round(1)
+    load = 200 + 0.25 * (temperature - 16) ** 2 + demand
+    dates = pd.date_range("2020-01-01", periods=days)
+    return pd.DataFrame({"date": dates, "temperature": temperature, "load": load})
+
+
+@pytest.mark.parametrize(("values", "change", "start"), [((8, 12), -12, 216), ((20, 24), 12, 204)])
+def test_a_curved_response_depends_on_the_values_compared(values, change, start):
+    found = [
+        cg.effect(heating_and_cooling(seed), "temperature", "load", values=values, adjust=[])
+        for seed in range(5)
+    ]
+    assert [each.estimate for each in found] == pytest.approx([change] * 5, abs=2.5)
+    assert [each.baseline for each in found] == pytest.approx([start] * 5, abs=2.5)
+    assert all("curved" in " ".join(each.notes) for each in found)
+
+
+def test_a_straight_response_is_given_no_bend():
+    found = [cg.effect(VAR.sample(300, rng=seed), "x", "y", adjust="z") for seed in range(20)]
+    assert sum("curved" in " ".join(each.notes) for each in found) <= 2
+
+
+def test_the_baseline_of_a_response_allows_for_the_other_levels():
+    rng = np.random.default_rng(0)
+    offer = rng.integers(3, size=600)
+    sales = np.array([10, 12, 40])[offer] + lfilter([1], [1, -0.7], rng.normal(size=600))
+    data = {"offer": np.array(["a", "b", "c"])[offer], "sales": sales}
+    found = cg.effect(data, "offer", "sales", values=("a", "b"), adjust=[], lags=1)
+    assert (found.method, found.baseline) == ("response", pytest.approx(10, abs=1))

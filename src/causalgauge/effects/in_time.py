@@ -53,9 +53,7 @@ def lagged_model_effect(model: CausalModel, cause: str, outcome: str, values: An
     if not (between := on_paths(graph_of(model), cause, outcome)):
         return described(question, NO_PATH)
     order = [model.names.index(name) for name in (cause, outcome, *sorted(between - {outcome}))]
-    curve = response_curve(
-        model.weights[:, order][:, :, order], float(np.diff(question.values)[0]), 0
-    )
+    curve = response_curve(model.weights[:, order][:, :, order], float(np.diff(question.values)[0]))
     result = measured(described(question, Strategy("response")), question, curve)
     return replace(result, curve=(), baseline=None)
 

@@ -16,7 +16,7 @@ from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
 from causalgauge.queries.effects.estimate import Study, described, measured, with_subgroups
 from causalgauge.queries.effects.identification import Strategy, descendants, on_paths
 from causalgauge.queries.effects.question import subgroups
-from causalgauge.queries.effects.response import fitted_response
+from causalgauge.queries.effects.response import bends_of, fitted_response
 from causalgauge.queries.effects.switches import Switch, interrupted_series, staggered_switch
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.effect import Effect
@@ -126,6 +126,7 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
     table = without_wild(table)
     series = {column.name: column.values for column in table.columns}
     series[outcome], values = question.counted(series[outcome]), question.values[:2]
+    forms = [cause]
     for column in (c for c in table.columns if is_nominal(c) and c.name != outcome):
         # A category enters as one indicator a level; the cause's second value keeps its name.
         levels = np.unique(column.values[~np.isnan(column.values)])
@@ -138,7 +139,12 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
         for name, own in reads.items():
             more = [Parent(n, p.lag) for p in own if p.name == column.name for n in names.values()]
             reads[name] = [*own, *more]
-    values = np.array([0.0, 1.0]) if is_nominal(question.cause) else values
+        forms += [name for name in names.values() if name != cause == column.name]
+    if is_nominal(question.cause):
+        values = np.array([0.0, 1.0])
+    elif not _moves_in_steps(series[cause], timeline):
+        bends = {f"{cause}: bend {k}": x for k, x in enumerate(bends_of(series[cause], values))}
+        series, forms = series | bends, [cause, *bends]
 
     def calendars(own: Mapping[str, Floats], clock: Timeline) -> dict[str, Floats]:
         if _moves_in_steps(own[cause], clock):
@@ -158,10 +164,10 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
             means = {name: shared.means(each, rows) for name, each in series.items()}
             clock, steps = shared.clock, np.ones(len(shared.clock), dtype=bool)
             curve = fitted_response(
-                means, reads, cause, values, clock, calendars(means, clock), steps
+                means, reads, forms, values, clock, calendars(means, clock), steps
             )
         else:
-            curve = fitted_response(series, reads, cause, values, timeline, calendar, rows)
+            curve = fitted_response(series, reads, forms, values, timeline, calendar, rows)
         return replace(curve, notes=(*curve.notes, *table.notes[noted:]))
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
