@@ -139,3 +139,19 @@ def test_a_typo_an_outage_or_an_unfinished_period_counts_as_missing(row, columns
     assert after.estimate == pytest.approx(before.estimate) and after.low < 0.6 < after.high
     assert all(any("far off" in note for note in each.notes) for each in (found, after))
     assert not any("far off" in note for note in before.notes)
+
+
+def test_correlated_surprises_give_no_arrow_by_a_lag_that_only_cancels_the_present():
+    truth = cg.VectorAutoregression(0.7 * np.eye(2), [[1, 0.6], [0.6, 1]], names=["x", "y"])
+    found = [cg.discover(truth.sample(1_000, rng=seed), lags=3).arrows for seed in range(6)]
+    assert [[edge.directed for edge in edges] for edges in found] == [[False]] * 6
+
+
+def test_surprises_are_confounded_only_if_a_plain_effect_fits_worse():
+    def marked(memories, rows):
+        truth = cg.VectorAutoregression(np.diag(memories), [[1, 0.6], [0.6, 1]], names=["x", "y"])
+        found = (cg.discover(truth.sample(rows, rng=seed), lags=3) for seed in range(10))
+        return sum(bool(result.arrows[0].maybe_confounded) for result in found)
+
+    # With equal memories, y is also 0.6 x plus noise that has a memory of its own.
+    assert marked([0.7, 0.7], 400) <= 2 and marked([0.8, 0.3], 1_000) >= 5

@@ -78,9 +78,6 @@ def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> E
     cause, outcome = ends = study.question.cause.name, study.question.outcome.name
     lagged = _through_formulas(lagged, ends)
     between = [a for a in lagged if {a.cause, a.effect} == {cause, outcome}]
-    if any(a.maybe_confounded for a in between):
-        reason = "they move as if a hidden series drove both. If there is none, use --adjust"
-        return described(study.question, Strategy("not identified", reason=reason))
     doubtful = [a for a in between if a.directed is False]
     links = [a for a in lagged if a not in doubtful]
     now = Graph(tuple((a.cause, a.effect) for a in links if not a.lag), (), ends, True)
@@ -94,6 +91,11 @@ def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> E
         first = int(name in now.nodes and cause in descendants(now, [name]))
         reads[name] = [*own, Parent(cause, first), Parent(cause, furthest)]
     result = response_effect(study, reads)
+    if any(a.maybe_confounded for a in between):
+        reason = "they move as if a hidden series drove both. If there is none, use --adjust"
+        note = f"That was found in the data. If nothing is hidden, the effect is {result.in_brief}."
+        refused = described(study.question, Strategy("not identified", reason=reason))
+        return replace(refused, notes=(note,) * (result.estimate is not None))
     note = "The data cannot say which of the two comes first within a step; the cause was taken to."
     return replace(result, notes=(*[note] * bool(doubtful), *result.notes))
 

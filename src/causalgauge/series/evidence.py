@@ -68,8 +68,11 @@ class Evidence:
         # Indicators of one category, such as weekdays, follow each other by their coding.
         if self._coded[cause, effect] and not self.structure.scope.required[cause, effect]:
             return {"directed": False, "reason": "undecided", "probability": 0.5}
-        edge = None if all(link.lag for link in links) else self.structure.instant[cause, effect]
-        lagged = any(link.lag for link in links)
+        edge, past = self.structure.instant.get((cause, effect)), self.structure.forecasts[effect]
+        # A lag that shows only beside the cause's present says no more of the order than that does.
+        foretells = edge is None or any(link.source == cause for link in past.links)
+        lagged = foretells and any(link.lag for link in links)
+        edge = None if lagged and all(link.lag for link in links) else edge
         by_time, chance = self._by_time(cause, effect) if lagged else (0.0, 0.0)
         if edge is None or chance >= min(edge.probability or 0.5, DECIDED):
             reason = "time" if by_time >= DECIDED else "name" if chance >= DECIDED else "undecided"

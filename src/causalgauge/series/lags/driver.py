@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from causalgauge.data.rows import Timeline
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.basis import normal_scores
+from causalgauge.series.stationarity.own_past import OwnPast
 
 _LONGEST_DELAY, _FURTHER_LAGS = 12, 4
 _FEWEST_ROWS = 100
@@ -51,6 +52,23 @@ def hidden_lead(first: Floats, second: Floats, timeline: Timeline) -> int | None
     nats = rows * (_autoregression_loss(moments, rows) - fit.fun) - 8 * math.log(rows) / 2
     noisy = (1 - fit.x[1:3] ** 2).min() > _LEAST_NOISE
     return delay if noisy and nats > _FIRM_NATS else None
+
+
+def shares_only_noise(cause: Floats, effect: Floats, timeline: Timeline) -> bool:
+    """Return whether correlated surprises fit clearly better than a plain effect within a step.
+
+    They cannot where that effect's noise has the memory of its cause (Hendry and Mizon 1978).
+    """
+    x, y = (OwnPast(values + 0 * (cause + effect), timeline) for values in (cause, effect))
+    if not (x.usable and y.usable):
+        return False
+    taps = np.append(1.0, -x.weights())
+    rest = OwnPast(y.values - x.values * y.component(x.values[:, None]), timeline)
+    if not rest.usable:
+        return False
+    nats = y.evidence(x.block[:, : len(taps)] @ taps[:, None]) - rest.evidence()
+    units = len(y.rows) * math.log(y.block[:, 0].std() / rest.block[:, 0].std())
+    return nats - units > _FIRM_NATS
 
 
 def _scores(values: Floats) -> Floats:

@@ -11,7 +11,7 @@ from causalgauge.data.table import Column, Table
 from causalgauge.discovery.orientation.decision import Finding
 from causalgauge.discovery.traits.groups import find_groups
 from causalgauge.parallel.workers import Workers
-from causalgauge.series.lags.driver import hidden_lead
+from causalgauge.series.lags.driver import hidden_lead, shares_only_noise
 from causalgauge.series.lags.equation import Link
 from causalgauge.series.lags.instant import is_tangled, orient_group, tied_groups, unordered
 from causalgauge.series.lags.links import (
@@ -72,9 +72,9 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
     for effect, found in enumerate(forecasts):
         present = measurable(problem, effect, found.links, causes[effect])
         families.append(Family((*found.links, *present), tuple(link.source for link in present)))
-    simple = (
+    simple = [
         series for group in groups if not is_tangled(problem, forecasts, group) for series in group
-    )
+    ]
     jobs = [(effect, causes[effect]) for effect in simple if causes[effect]]
     refitted = workers.map(with_present, shared, jobs, step="Choosing lags again")
     for (effect, _), family in zip(jobs, refitted, strict=True):
@@ -84,13 +84,20 @@ def find_structure(problem: Problem, workers: Workers) -> Structure:
             if Link(cause, 0) not in families[effect].links:
                 _turn(shared, families, instant, cause, effect)
     driven = _driven(problem, families)
-    instant = {
-        (a, b): unordered(a, b, edge.reason == "knowledge") if a in families[b].shocked else edge
-        for (a, b), edge in instant.items()
-        if Link(a, 0) in families[b].links
-    }
+    instant = {(a, b): edge for (a, b), edge in instant.items() if Link(a, 0) in families[b].links}
+    for a, b in instant:
+        if b in simple and a in families[b].shocked:
+            instant[a, b] = _among_surprises(problem, instant[a, b])
     forced = _force(problem, families)
     return Structure(families, forecasts, instant, forced, driven, scope, tied)
+
+
+def _among_surprises(problem: Problem, edge: Finding) -> Finding:
+    """Return an edge that reads its cause's fresh noise, as confounded only if the data say so."""
+    equation = problem.equations[edge.effect]
+    pair = equation.sources[edge.cause].values, equation.response.values
+    hidden = shares_only_noise(*pair, equation.timeline)
+    return unordered(*edge[:2], edge.reason == "knowledge")._replace(confounded=hidden)
 
 
 def _turn(
