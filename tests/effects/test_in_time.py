@@ -224,3 +224,18 @@ def test_the_baseline_of_a_response_allows_for_the_other_levels():
     data = {"offer": np.array(["a", "b", "c"])[offer], "sales": sales}
     found = cg.effect(data, "offer", "sales", values=("a", "b"), adjust=[], lags=1)
     assert (found.method, found.baseline) == ("response", pytest.approx(10, abs=1))
+
+
+@pytest.mark.parametrize("others", [[], ["visits"]])
+@pytest.mark.parametrize("kept", [1, 0.85])
+def test_a_cause_on_a_fixed_cycle_is_compared_within_cycles_despite_drift(others, kept):
+    def answer(seed):
+        rng, dates = np.random.default_rng(seed), pd.date_range("2020-01-01", periods=365)
+        weekend, drift = dates.day_of_week > 4, rng.normal(0.3, size=(365, 2)).cumsum(axis=0)
+        frame = pd.DataFrame({"date": dates, "weekend": weekend, "visits": drift[:, 1]})
+        frame = frame[["date", "weekend", *others]].assign(sales=2 * weekend + drift[:, 0])
+        return cg.effect(frame[rng.random(365) < kept], "weekend", "sales")
+
+    found = [answer(seed) for seed in range(10)]
+    assert np.mean([each.estimate for each in found]) == pytest.approx(2, abs=0.15)
+    assert sum(each.low < 2 < each.high < each.low + 0.7 for each in found) >= 8

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalgauge.data.errors import InputError
 from causalgauge.data.graph import Parent
-from causalgauge.data.table import Column
+from causalgauge.data.table import Column, Table
 from causalgauge.effects.request import Request
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.queries.effects.estimate import Study, described, measured
@@ -20,6 +20,8 @@ from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
 from causalgauge.series.autoregression import VectorAutoregression
 from causalgauge.series.clock.ordering import in_time_order
+from causalgauge.series.clock.units import FEWEST_UNITS
+from causalgauge.series.cyclic import cyclic_effect
 from causalgauge.series.effects import lagged_effect, response_effect, switch_effect
 
 
@@ -37,10 +39,20 @@ def effect_in_time(request: Request, is_series: bool, lags: int | str) -> Effect
         return None  # The question is what changed from one wave to another.
     study = Study(table, request.question, request.by)
     switched = switch_effect(study, request.adjust or (), is_series)
+    if not (is_series or switched) and lags != 0 and request.graph is None and _is_stepwise(table):
+        # One series beside a schedule has no lags to search, but has its memory all the same.
+        return cyclic_effect(study, stated, FEWEST_UNITS)
     if not is_series:
         # A few dates without any unit to compare are no series, and may just label two batches.
         return None if switched and switched.estimate is None and table.group is None else switched
     return switched or _response(request, study, lags)
+
+
+def _is_stepwise(table: Table) -> bool:
+    """Return whether each row has a time of its own, and no weight."""
+    if table.clock is None or table.group or table.weights is not None:
+        return False
+    return len(np.unique(table.clock.values)) == len(table)
 
 
 def lagged_model_effect(model: CausalModel, cause: str, outcome: str, values: Any) -> Effect:
@@ -63,15 +75,18 @@ def _response(request: Request, study: Study, lags: int | str) -> Effect:
     if request.question.treated:
         raise InputError("population='treated' does not apply to a series. Leave it out.")
     furthest = lags if isinstance(lags, int) else 1
-    if (stated := request.stated()) is not None:
+    stated = request.stated()
+    if stated is None and given is not None and not isinstance(given, ArrowResult):
+        graph = as_graph(given, over_time=True).matched_to(table.names, table.source)
+        if not may_reach(graph, cause, outcome):
+            return described(request.question, NO_PATH)
+    if cyclic := cyclic_effect(study, stated):
+        return cyclic
+    if stated is not None:
         reads = [Parent(name, lag) for name in (cause, *stated.adjust) for lag in (0, furthest)]
         result = response_effect(study, {outcome: reads})
         note = "Within a step, the cause was taken to come before the outcome."
         return replace(result, notes=(*result.notes, note))
-    if given is not None and not isinstance(given, ArrowResult):
-        graph = as_graph(given, over_time=True).matched_to(table.names, table.source)
-        if not may_reach(graph, cause, outcome):
-            return described(request.question, NO_PATH)
     if not isinstance(given, ArrowResult) or given.lagged is None:
         given = request.found_over_time(lags)
     return lagged_effect(study, given.lagged or (), furthest)

@@ -120,11 +120,14 @@ class Effect(Shown):
         )
         return words, (*names, *self.settle)
 
-    def amount(self, value: float | None) -> str:
-        """Return a difference in the outcome as text; that of a chance is in percentage points."""
+    def amount(self, value: float | None, row: Contrast | None = None) -> str:
+        """Return a difference in the outcome as text; that of a chance is in percentage points.
+
+        Its digits suit the answer's interval, or that of its `row` if that is a step in time.
+        """
         if value is None:
             return ""
-        main = self._main
+        main = row if row and row in self.steps else self._main
         scale = 100 if self.level is not None else 1
         return estimate_text(scale * value, scale * ((main.high or 0) - (main.low or 0)))
 
@@ -200,7 +203,7 @@ class Effect(Shown):
         if self.method != "response" or not clear or not (self.low or 0) < 0 < (self.high or 0):
             return ""
         step = clear[-1]
-        estimate, low, high = map(self.amount, (step.estimate, step.low, step.high))
+        estimate, low, high = (self.amount(x, step) for x in (step.estimate, step.low, step.high))
         return f" Earlier there is one: {estimate} ({low} to {high}) at step {step.label}."
 
     def _claim(self, main: Contrast) -> tuple[str, tuple[str, ...]]:
@@ -228,8 +231,9 @@ class Effect(Shown):
             [
                 row.label,
                 *[self.amount(row.mean)] * with_means,
-                "no number" if row.estimate is None else self.amount(row.estimate),
-                f"{self.amount(row.low)} to {self.amount(row.high)}" * (row.low != row.high),
+                "no number" if row.estimate is None else self.amount(row.estimate, row),
+                f"{self.amount(row.low, row)} to {self.amount(row.high, row)}"
+                * (row.low != row.high),
             ]
             for row in rows
         ]

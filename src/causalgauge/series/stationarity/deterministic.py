@@ -37,9 +37,17 @@ def is_deterministic(values: Floats, timeline: Timeline) -> bool:
     changes = changes[~np.isnan(changes)]
     if len(changes) < FEWEST_ROWS:
         return False
-    tolerance = _ROUNDING * (np.nanmax(values) - np.nanmin(values))
-    if np.abs(np.diff(changes, 2)).max() <= tolerance:
-        return True
+    steady = np.abs(np.diff(changes, 2)).max() <= _tolerance(values)
+    return bool(steady or period_of(values, timeline))
+
+
+def _tolerance(values: Floats) -> float:
+    return float(_ROUNDING * (np.nanmax(values) - np.nanmin(values)))
+
+
+def period_of(values: Floats, timeline: Timeline) -> int | None:
+    """Return the steps after which a series repeats exactly, if it does."""
+    tolerance = _tolerance(values)
     head = timeline.take(np.arange(min(len(values), 3 * _LONGEST_PERIOD)))
     start = int(np.argmax(~np.isnan(values)))
     again = np.flatnonzero(np.abs(values[: len(head)] - values[start]) <= tolerance)
@@ -49,8 +57,8 @@ def is_deterministic(values: Floats, timeline: Timeline) -> bool:
         if 1 < period <= longest:
             on = ((timeline.ticks[: len(head)], values[: len(head)]), (timeline.ticks, values))
             if all(_repeats(ticks % period, part, tolerance) for ticks, part in on):
-                return True
-    return False
+                return int(period)
+    return None
 
 
 def _repeats(phase: Ints, values: Floats, tolerance: float) -> bool:
