@@ -275,7 +275,7 @@ def _with_drivers(result: Analysis, outcome: str | None) -> Analysis:
     import pandas as pd
 
     from causalgauge.queries.effects.drivers import drivers
-    from causalgauge.series.effects import series_effect
+    from causalgauge.series.effects.lagged import series_effect
 
     return replace(
         result, outcome=outcome, drivers=pd.DataFrame(drivers(result, outcome, series_effect))

@@ -239,3 +239,16 @@ def test_a_cause_on_a_fixed_cycle_is_compared_within_cycles_despite_drift(others
     found = [answer(seed) for seed in range(10)]
     assert np.mean([each.estimate for each in found]) == pytest.approx(2, abs=0.15)
     assert sum(each.low < 2 < each.high < each.low + 0.7 for each in found) >= 8
+
+
+def test_a_response_does_not_hold_a_copy_of_the_outcome_fixed_on_an_undecided_link():
+    def covers(seed):
+        noise = np.random.default_rng(seed).normal(size=(3, 400))
+        u, rest, error = (
+            lfilter([1], [1, -a], e) for a, e in zip((0.7, 0.3, 0.2), noise, strict=True)
+        )
+        w = 0.1 * u + rest
+        found = cg.effect({"u": u, "v": w + 0.3 * error, "w": w}, "u", "v", values=(0, 1), lags=3)
+        return found.low < 0.1 < found.high
+
+    assert sum(map(covers, range(20))) >= 17

@@ -76,6 +76,4 @@ def test_crossing_rows_with_nodes_equals_building_every_combination(cut):
 def test_rounding_noise_in_the_values_makes_no_kink():
     rounded = NORMAL.round(1)
     noisy = np.where(np.arange(1000) % 2, rounded, rounded + 1e-15)
-    assert spline_basis(noisy).roughness[1] == pytest.approx(
-        spline_basis(rounded).roughness[1], 0.05
-    )
+    assert spline_basis(noisy).roughness == pytest.approx(spline_basis(rounded).roughness)

@@ -21,8 +21,9 @@ from causalgauge.results.effect import Effect
 from causalgauge.series.autoregression import VectorAutoregression
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.clock.units import FEWEST_UNITS
-from causalgauge.series.cyclic import cyclic_effect
-from causalgauge.series.effects import lagged_effect, response_effect, switch_effect
+from causalgauge.series.effects.cyclic import cyclic_effect
+from causalgauge.series.effects.estimates import response_effect, switch_effect
+from causalgauge.series.effects.lagged import lagged_effect
 
 
 def effect_in_time(request: Request, is_series: bool, lags: int | str) -> Effect | None:

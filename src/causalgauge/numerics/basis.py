@@ -67,7 +67,7 @@ def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis
     `evenness` moves the knots that share of the way to equal spacing, which resolves the tails.
     """
     values = np.sort(values)  # They are then located among the points several times as fast.
-    distinct = np.unique(values)
+    distinct = _distinct(values)
     if len(distinct) < 2:
         return Basis(np.array([0.0, 1.0]), np.zeros((2, 0)), np.zeros(0))
     points = distinct
@@ -75,9 +75,7 @@ def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis
         # Half the points follow the data and half cover its range, for sparse tails.
         shares = np.linspace(0, 1, _TABLE_POINTS // 2 + 1)
         even = distinct[0] + shares[1:-1] * np.ptp(distinct)
-        points = np.union1d(np.quantile(distinct, shares), even)
-    # Between two points that only rounding parts there is no slope, which would pass for a kink.
-    points = points[np.append(True, np.diff(points) > 1e-9 * np.ptp(points))]
+        points = _distinct(np.sort(np.append(np.quantile(distinct, shares), even)))
     left, share = _locate(points, values)
 
     def gram(table: Floats) -> tuple[Floats, Floats]:
@@ -113,6 +111,12 @@ def spline_basis(values: Floats, size: int = 10, evenness: float = 0.0) -> Basis
     roughness, rotation = np.linalg.eigh(bends.T @ bends)
     table = np.column_stack([position, curves @ rotation])
     return Basis(points, table, np.concatenate([[0.0], np.maximum(roughness, 0.0)]))
+
+
+def _distinct(ordered: Floats) -> Floats:
+    """Return sorted values without those that only rounding parts, which would make a kink."""
+    gaps = np.diff(ordered, prepend=-np.inf)
+    return ordered[gaps > 1e-12 * gaps[1:].sum()]
 
 
 def _locate(points: Floats, values: Floats) -> tuple[np.ndarray, Floats]:

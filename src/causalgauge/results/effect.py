@@ -106,8 +106,9 @@ class Effect(Shown):
             return words, (self.cause, self.outcome, self.reason or "")
         main = self._main
         words, names = self._claim(main)
+        words += self._early_response
         if self.settle is None:
-            return words + self._early_response, names
+            return words, names
         known = [row.estimate for row in self.alternatives if row.estimate is not None]
         unknown = ", or is not identified" * (len(known) < len(self.alternatives))
         spread = max(known) - min(known)
@@ -200,7 +201,8 @@ class Effect(Shown):
         clear = [
             s for s in self.steps if abs(s.estimate or 0) > 0.75 * ((s.high or 0) - (s.low or 0))
         ]
-        if self.method != "response" or not clear or not (self.low or 0) < 0 < (self.high or 0):
+        main = self._main
+        if self.method != "response" or not clear or not (main.low or 0) < 0 < (main.high or 0):
             return ""
         step = clear[-1]
         estimate, low, high = (self.amount(x, step) for x in (step.estimate, step.low, step.high))

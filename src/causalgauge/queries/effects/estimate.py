@@ -1,9 +1,9 @@
 """An effect from rows that are not a series: from a strategy to its number, and to the result."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import chdtrc
@@ -33,6 +33,8 @@ _AGREEMENT = 2.5
 # Undecided links are tried the other way, and sensitivity is found, on at most so many rows.
 _MOST_ROWS = 20_000
 _MOST_DROPPED = 8
+
+Plan = TypeVar("Plan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,6 @@ class Study:
             return result
         rough = self._few()
 
-        @cache
         def answer(strategy: Strategy) -> Contrast:
             if strategy.reason is not None:
                 known = described(self.question, strategy)
@@ -102,21 +103,7 @@ class Study:
             except NotEstimable:
                 return Contrast("", None)
 
-        label = ", ".join(map(" -> ".join, first.arrows))
-        rows = {chosen: Contrast(label, result.estimate, result.low, result.high, rows=result.rows)}
-        weight = {}
-        for scenario, strategy in ways:
-            turned = [arrow for arrow in scenario.arrows if arrow not in first.arrows]
-            if strategy not in rows:
-                label = "instead " + ", ".join(map(" -> ".join, turned))
-                rows[strategy] = row = replace(answer(strategy), label=label)
-                change = np.inf if row.estimate is None else abs(row.estimate - result.estimate)
-                weight[len(turned) == 1, change] = turned[0]
-        ends = [end for row in rows.values() for end in (row.low, row.high) if end is not None]
-        alternatives, settle = tuple(rows.values()), weight[max(weight)]
-        return replace(
-            result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle
-        )
+        return spanning(result, (first, chosen), ways, answer)
 
     def _without_overlap(self, strategy: Strategy) -> Effect:
         """Return no number, and what it would be without the fewest columns that fix the cause."""
@@ -168,6 +155,30 @@ class Study:
         clear = (result.low or 0) * (result.high or 0) > 0
         notes = [sensitivity_sentence(result.cause, result.outcome, found)] * clear
         return replace(result, robustness=found.robustness, notes=(*result.notes, *notes))
+
+
+def spanning(
+    result: Effect,
+    main: tuple[Scenario, Plan],
+    ways: Iterable[tuple[Scenario, Plan]],
+    answer: Callable[[Plan], Contrast],
+) -> Effect:
+    """Return the result of the main way with the other ways' answers, and a range over them all."""
+    (first, chosen), weight = main, {}
+    label = ", ".join(map(" -> ".join, first.arrows))
+    rows = {chosen: Contrast(label, result.estimate, result.low, result.high, rows=result.rows)}
+    for scenario, plan in ways:
+        turned = [arrow for arrow in scenario.arrows if arrow not in first.arrows]
+        if plan not in rows:
+            label = "instead " + ", ".join(map(" -> ".join, turned))
+            rows[plan] = row = replace(answer(plan), label=label)
+            change = np.inf if row.estimate is None else abs(row.estimate - (result.estimate or 0))
+            weight[len(turned) == 1, change] = turned[0]
+    if not weight:
+        return result
+    ends = [end for row in rows.values() for end in (row.low, row.high) if end is not None]
+    alternatives, settle = tuple(rows.values()), weight[max(weight)]
+    return replace(result, low=min(ends), high=max(ends), alternatives=alternatives, settle=settle)
 
 
 def described(question: Question, strategy: Strategy) -> Effect:

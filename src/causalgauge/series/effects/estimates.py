@@ -6,19 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from causalgauge.data.graph import Graph, Parent
+from causalgauge.data.graph import Parent
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import NO_LABEL, TIME_ROLE, Clock, Table
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.confounded import lines
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
-from causalgauge.queries.effects.estimate import Study, described, measured, with_subgroups
-from causalgauge.queries.effects.identification import Strategy, descendants, on_paths
+from causalgauge.queries.effects.estimate import (
+    Study,
+    described,
+    measured,
+    with_subgroups,
+)
+from causalgauge.queries.effects.identification import Strategy
 from causalgauge.queries.effects.question import subgroups
 from causalgauge.queries.effects.response import bends_of, fitted_response
 from causalgauge.queries.effects.switches import Switch, interrupted_series, staggered_switch
-from causalgauge.results.arrow import Arrow
 from causalgauge.results.effect import Effect
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.stationarity.adjust import remove_calendar
@@ -71,49 +75,6 @@ def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effec
 
     method: Any = "staggered switch" if switch.has_controls else "interrupted series"
     return _result(study, table, Strategy(method, adjust), within)
-
-
-def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> Effect:
-    """Return the response under the links that a search found, with the cause's always read."""
-    cause, outcome = ends = study.question.cause.name, study.question.outcome.name
-    lagged = _through_formulas(lagged, ends)
-    between = [a for a in lagged if {a.cause, a.effect} == {cause, outcome}]
-    doubtful = [a for a in between if a.directed is False]
-    links = [a for a in lagged if a not in doubtful]
-    now = Graph(tuple((a.cause, a.effect) for a in links if not a.lag), (), ends, True)
-    causal = (a for a in links if a.directed is not False or not a.maybe_confounded)
-    onward = ((a.cause, a.effect) for a in causal if a.effect not in (cause, a.cause))
-    on_the_way, reads = on_paths(Graph(tuple(onward), (), ends, True), *ends), {}
-    for name in (outcome, *sorted(on_the_way - {outcome})):
-        own = [Parent(a.cause, a.lag or 0) for a in links if a.effect == name]
-        # The cause's own causes are read too, in case the search missed a weak link from them.
-        own += [Parent(a.cause, a.lag or 1) for a in links if a.effect == cause]
-        first = int(name in now.nodes and cause in descendants(now, [name]))
-        reads[name] = [*own, Parent(cause, first), Parent(cause, furthest)]
-    result = response_effect(study, reads)
-    if any(a.maybe_confounded for a in between):
-        reason = "they move as if a hidden series drove both. If there is none, use --adjust"
-        note = f"That was found in the data. If nothing is hidden, the effect is {result.in_brief}."
-        refused = described(study.question, Strategy("not identified", reason=reason))
-        return replace(refused, notes=(note,) * (result.estimate is not None))
-    note = "The data cannot say which of the two comes first within a step; the cause was taken to."
-    return replace(result, notes=(*[note] * bool(doubtful), *result.notes))
-
-
-def _through_formulas(lagged: Sequence[Arrow], ends: tuple[str, str]) -> list[Arrow]:
-    """Return the links with a computed cause or outcome in the place of its inputs."""
-    inputs = (a for a in lagged if a.reason == "formula" and a.effect in ends)
-    stands = {a.cause: a.effect for a in inputs if a.cause not in ends}
-    moved = (
-        replace(a, cause=stands.get(a.cause, a.cause), effect=stands.get(a.effect, a.effect))
-        for a in lagged
-    )
-    return [a for a in moved if a.lag or a.cause != a.effect]
-
-
-def series_effect(study: Study, lagged: Sequence[Arrow]) -> Effect:
-    """Return the effect in a table of series whose links are known."""
-    return switch_effect(study, (), True) or lagged_effect(study, lagged)
 
 
 def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effect:
