@@ -68,3 +68,13 @@ def test_a_question_for_smokers_only_makes_smoking_no_effect(seed):
     data = smokers(seed)
     assert "smoker" not in [effect for _, effect in cg.discover(data).graph.arrows]
     assert cg.effect(data, "smoker", "fev").estimate == pytest.approx(-0.52, abs=0.1)
+
+
+def test_a_column_that_the_control_arm_never_has_is_not_adjusted_for():
+    rng = np.random.default_rng(0)
+    arm = rng.choice(["control", "low", "high"], 600)
+    data = pd.DataFrame({"arm": arm, "age": rng.normal(40, 5, 600) + 8 * (arm == "high")})
+    data["y"] = 2.0 * (arm != "control") + data.age / 5 + rng.normal(size=600)
+    data.loc[arm == "control", "age"] = np.nan
+    found = cg.effect(data, "arm", "y", values=("control", "low"))
+    assert found.adjusted_for == () and found.low < 2 < found.high

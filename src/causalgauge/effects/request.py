@@ -214,5 +214,5 @@ class Request:
         usable = set(self.table.names) - {*self.ends, *strategy.through}
         held = tuple(name for name in dict.fromkeys(columns) if name in usable)
         if self.was_found:
-            held = recorded_throughout(self.table, self.ends[0], held)
+            held = recorded_throughout(self.table, self.question, held)
         return replace(strategy, adjust=held)

@@ -121,7 +121,7 @@ def _among_rows(
     if strategy.reason is not None:
         return {"decided": False}
     held = (name for name in strategy.adjust if name != outcome)
-    strategy = replace(strategy, adjust=recorded_throughout(table, cause, held))
+    strategy = replace(strategy, adjust=recorded_throughout(table, question, held))
     x = question.cause.values[~np.isnan(question.cause.values)]
     if is_nominal(question.cause):
         counts = np.bincount(x.astype(np.intp))[question.values.astype(np.intp)]

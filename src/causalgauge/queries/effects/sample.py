@@ -152,10 +152,17 @@ def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...
     return table.take(changing), (note,)
 
 
-def recorded_throughout(table: Table, cause: str, names: Iterable[str]) -> tuple[str, ...]:
-    """Return the columns but those recorded at one value of the cause only, which follow it."""
-    values = table[cause].values
-    return tuple(n for n in names if len(np.unique(values[table.complete((cause, n))])) != 1)
+def recorded_throughout(table: Table, question: Question, names: Iterable[str]) -> tuple[str, ...]:
+    """Return the columns but those that a compared level never has, which follow the cause."""
+    cause = table[question.cause.name]
+
+    def is_recorded(name: str) -> bool:
+        seen = np.unique(cause.values[table.complete((cause.name, name))])
+        return bool(
+            np.isin(question.values[:2], seen).all() if question.discrete else len(seen) > 1
+        )
+
+    return tuple(filter(is_recorded, names))
 
 
 def as_units_means(table: Table, question: Question) -> tuple[Table, Question] | None:
