@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import causalgauge as cg
 from benchmarks.series.cases import (
@@ -111,6 +112,18 @@ def test_unrelated_series_have_no_arrows_and_the_notes_say_what_was_done(kind, w
     result = analysed(unrelated(kind, 0, size=3, steps=400))
     assert result.arrows == ()
     assert said(result, words) and said(result, "No series depends")
+
+
+def test_gaps_do_not_make_a_unit_root_of_a_series_that_returns_to_its_mean():
+    def is_differenced(seed, memory):
+        rng = np.random.default_rng(seed)
+        values = lfilter([1], [1, -memory], rng.normal(size=150))
+        values[rng.random(150) < 0.1] = np.nan
+        notes = cg.discover({"x": values, "y": rng.normal(size=150)}, lags=1, n_jobs=1).notes
+        return any("differenc" in note for note in notes)
+
+    assert sum(is_differenced(seed, 0.8) for seed in range(40)) <= 6
+    assert sum(is_differenced(seed, 1.0) for seed in range(20)) >= 17
 
 
 def test_a_slow_drift_that_two_series_share_is_no_arrow():

@@ -39,6 +39,7 @@ class OwnPast:
         self.order = int((counts[1:] >= counts[1] * 2 / 3).sum())
         self.rows = rows[known[:, self.order]]
         self.values, self.timeline = values, timeline
+        self._steps = block[known[:, 1]]
         self.block = block[known[:, self.order], : self.order + 1]
         self.usable = len(self.rows) >= FEWEST_ROWS and bool(np.ptp(self.block[:, 0]) > 0)
 
@@ -82,15 +83,16 @@ class OwnPast:
     def reversion(self) -> tuple[float, float]:
         """Return the sum of the lags' coefficients less 1, and its t ratio.
 
-        This is the augmented Dickey-Fuller statistic with a constant.
+        This is the augmented Dickey-Fuller statistic with a constant. It has little power, so
+        every known step counts, with zero for the earlier changes that a gap hides.
         """
         order = max(self._alone[1], 1)
-        changes = -np.diff(self.block[:, : order + 1], axis=1)
-        columns = np.column_stack([changes[:, 1:], self.block[:, 1], changes[:, 0]])
+        changes = np.nan_to_num(-np.diff(self._steps[:, : order + 1], axis=1))
+        columns = np.column_stack([changes[:, 1:], self._steps[:, 1], changes[:, 0]])
         factor = _factor(columns)
         spread = columns.std(axis=0)
         slope = factor[-2, -1] / factor[-2, -2] * spread[-1] / max(spread[-2], 1e-300)
-        return slope, factor[-2, -1] / factor[-1, -1] * math.sqrt(len(self.rows) - order - 1)
+        return slope, factor[-2, -1] / factor[-1, -1] * math.sqrt(len(columns) - order - 1)
 
     @cached_property
     def _lags_then_series(self) -> Floats:
