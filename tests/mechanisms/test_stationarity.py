@@ -24,8 +24,8 @@ def test_lags_are_missing_in_gaps_and_across_recordings():
 def test_reversion_is_the_dickey_fuller_regression():
     values = noise(0.95)
     past = OwnPast(values, Timeline.unbroken(len(T)))
-    inputs = np.column_stack([np.ones(len(T) - 1), values[:-1]])
-    changes = np.diff(values)
+    inputs = np.column_stack([np.ones(len(past.rows)), values[past.rows - 1]])
+    changes = values[past.rows] - values[past.rows - 1]
     weights, squares, *_ = np.linalg.lstsq(inputs, changes)
     error = np.sqrt(squares[0] / (len(changes) - 2) * np.linalg.inv(inputs.T @ inputs)[1, 1])
     assert past.reversion() == pytest.approx((weights[1], weights[1] / error), rel=1e-6)

@@ -39,7 +39,8 @@ class OwnPast:
         self.order = int((counts[1:] >= counts[1] * 2 / 3).sum())
         self.rows = rows[known[:, self.order]]
         self.values, self.timeline = values, timeline
-        self._steps = block[known[:, 1]]
+        opening = timeline.ticks[np.searchsorted(timeline.recording, timeline.recording[rows])]
+        self._steps = block[known[:, 1] & (timeline.ticks[rows] >= opening + self.order)]
         self.block = block[known[:, self.order], : self.order + 1]
         self.usable = len(self.rows) >= FEWEST_ROWS and bool(np.ptp(self.block[:, 0]) > 0)
 
@@ -84,7 +85,7 @@ class OwnPast:
         """Return the sum of the lags' coefficients less 1, and its t ratio.
 
         This is the augmented Dickey-Fuller statistic with a constant. It has little power, so
-        every known step counts, with zero for the earlier changes that a gap hides.
+        the steps soon after a gap count too, with zero for the earlier changes that it hides.
         """
         order = max(self._alone[1], 1)
         changes = np.nan_to_num(-np.diff(self._steps[:, : order + 1], axis=1))
