@@ -152,6 +152,15 @@ def test_driver_that_a_search_missed_is_found_by_its_effect():
     assert found["decided"].tolist() == [False, False, True, True]
 
 
+def test_a_column_across_an_undecided_link_is_not_said_to_follow_from_the_outcome():
+    y, *noise = np.random.default_rng(0).normal(size=(3, 500))
+    data = {"y": y, "rival": y + noise[0], "echo": y + noise[1]}
+    links = (Arrow("y", "rival", directed=False), Arrow("y", "echo", directed=True))
+    graph = cg.Discovery(links, tuple({"name": name} for name in data), tests=3)
+    text = str(cg.analyze(data, graph=graph, outcome="y"))
+    assert "Follow from it: 'echo'." in text and "direction is open: 'rival'." in text
+
+
 def test_what_if_reads_numbers_stored_as_text_as_the_fit_did():
     x, noise = np.random.default_rng(0).normal(size=(2, 300))
     frame = pd.DataFrame({"x": x, "y": 2 * x + noise}).round(3)

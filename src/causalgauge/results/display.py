@@ -114,9 +114,12 @@ def drivers_grid(drivers: Sequence[Mapping[str, Any]]) -> Grid:
     marks = (_marks(row) for row in causes[:_MOST_DRIVERS])
     legend += {mark: meaning for own in marks for mark, meaning in own.items()}.items()
     others = {"Weaker drivers:": causes[_MOST_DRIVERS:]}
-    others |= {
-        words: [r for r in drivers if r["role"] == role] for role, words in _BYSTANDERS.items()
-    }
+    rest = [row for row in drivers if row["role"] in _BYSTANDERS]
+    others["May be causes, by a link whose direction is open:"] = [
+        row for row in rest if not row["decided"]
+    ]
+    for role, words in _BYSTANDERS.items():
+        others[words] = [row for row in rest if row["decided"] and row["role"] == role]
     for words, some in others.items():
         if some:
             legend.append(("", f"{words} {quoted([row['column'] for row in some], _MOST_NAMED)}."))
