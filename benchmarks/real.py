@@ -108,8 +108,8 @@ def known_graphs(settings: Settings) -> Section:
     method = """
 Decided arrows that follow or run against the accepted graph or tiers, and the mean F1 of the links.
 The first row is `real_tables.py graphs`. The Sachs rows count only its 17 accepted arrows.
-The doubt and checks of lagged links, and the detection of series and seasons, were set with these
-in view.
+The doubt and checks of lagged links, and the detection of series, seasons and unit roots, were set
+with these in view.
 One pair of series adds 0.05 to the F1, and its miss prompted the rules for short records.
 """
     return Section(
