@@ -39,8 +39,7 @@ class OwnPast:
         self.order = int((counts[1:] >= counts[1] * 2 / 3).sum())
         self.rows = rows[known[:, self.order]]
         self.values, self.timeline = values, timeline
-        opening = timeline.ticks[np.searchsorted(timeline.recording, timeline.recording[rows])]
-        self._steps = block[known[:, 1] & (timeline.ticks[rows] >= opening + self.order)]
+        self._sampled, self._with_gaps = rows, block
         self.block = block[known[:, self.order], : self.order + 1]
         self.usable = len(self.rows) >= FEWEST_ROWS and bool(np.ptp(self.block[:, 0]) > 0)
 
@@ -88,8 +87,13 @@ class OwnPast:
         the steps soon after a gap count too, with zero for the earlier changes that it hides.
         """
         order = max(self._alone[1], 1)
-        changes = np.nan_to_num(-np.diff(self._steps[:, : order + 1], axis=1))
-        columns = np.column_stack([changes[:, 1:], self._steps[:, 1], changes[:, 0]])
+        ticks, recording = self.timeline.ticks, self.timeline.recording
+        # A recording's start is no gap, so a complete series gets the usual test.
+        age = ticks[self._sampled] - ticks[np.searchsorted(recording, recording[self._sampled])]
+        known = ~np.isnan(self._with_gaps[:, :2]).any(axis=1)
+        steps = self._with_gaps[known & (age >= self.order), : order + 1]
+        changes = np.nan_to_num(-np.diff(steps, axis=1))
+        columns = np.column_stack([changes[:, 1:], steps[:, 1], changes[:, 0]])
         factor = _factor(columns)
         spread = columns.std(axis=0)
         slope = factor[-2, -1] / factor[-2, -2] * spread[-1] / max(spread[-2], 1e-300)
