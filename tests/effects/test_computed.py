@@ -78,3 +78,19 @@ def test_a_column_that_the_control_arm_never_has_is_not_adjusted_for():
     data.loc[arm == "control", "age"] = np.nan
     found = cg.effect(data, "arm", "y", values=("control", "low"))
     assert found.adjusted_for == () and found.low < 2 < found.high
+
+
+@pytest.mark.parametrize("unrecorded", "abc")
+@pytest.mark.parametrize("working", "bc")
+def test_the_drivers_show_the_arm_that_works_whichever_lacks_a_column(unrecorded, working):
+    rng = np.random.default_rng(0)
+    arm = rng.choice(list("abc"), 900, p=[0.45, 0.35, 0.2])
+    data = pd.DataFrame({"arm": arm, "age": rng.normal(40, 5, 900) + 8 * (arm == "b")})
+    data["y"] = 5.0 * (arm == working) + data.age / 5 + rng.normal(size=900)
+    data.loc[arm == unrecorded, "age"] = np.nan
+    graph = [("age", "arm"), ("age", "y"), ("arm", "y")]
+    found = cg.analyze(data, graph=graph, outcome="y").drivers
+    row = found.set_index("column").loc["arm"]
+    assert (row["from_value"], row["to_value"]) == ("a", working)
+    # Only the second arm differs in age, which cannot be allowed for unless both sides have it.
+    assert abs(row["effect"] - 5 - 1.6 * (working == "b" and unrecorded != "c")) < 0.4

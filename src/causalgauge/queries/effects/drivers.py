@@ -17,9 +17,15 @@ from causalgauge.mechanisms.design import Design
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.bits import BITS_PER_NAT
 from causalgauge.queries.effects.computed import inputs_of, with_arrows_asked
-from causalgauge.queries.effects.curve import NotEstimable
+from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.estimate import Study
-from causalgauge.queries.effects.identification import descendants, identify, may_reach, on_paths
+from causalgauge.queries.effects.identification import (
+    Strategy,
+    descendants,
+    identify,
+    may_reach,
+    on_paths,
+)
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.effects.sample import recorded_throughout
 from causalgauge.queries.effects.simulation import Simulation, fits_paths
@@ -120,25 +126,16 @@ def _among_rows(
     strategy = identify(graph, cause, outcome, table.exogenous, doubt=True)
     if strategy.reason is not None:
         return {"decided": False}
-    held = (name for name in strategy.adjust if name != outcome)
-    strategy = replace(strategy, adjust=recorded_throughout(table, question, held))
-    x = question.cause.values[~np.isnan(question.cause.values)]
+    strategy = replace(strategy, adjust=tuple(name for name in strategy.adjust if name != outcome))
     if is_nominal(question.cause):
-        counts = np.bincount(x.astype(np.intp))[question.values.astype(np.intp)]
-        question = replace(question, values=question.values[np.argsort(-counts, kind="stable")])
-    curve, place = replace(study, question=question).curve(strategy, trees=False), 1
-    if is_nominal(question.cause):
-        # A category is shown by the level that differs most surely from its commonest.
-        scores = np.abs(curve.means - curve.means[0])[1:] / (curve.errors[1:] + 1e-300)
-        place += int(np.nanargmax(scores))
-    if place != 1:
-        pair = question.values[[0, place]]
-        question = replace(question, values=np.append(pair, np.delete(question.values, [0, place])))
-        curve = replace(study, question=question).curve(strategy, trees=False)
+        question, curve = _surest_level(study, strategy)
+    else:
+        curve = _curve(study, question, strategy)
     found = _fields(question, curve.contrast("")) | {"overlap": curve.overlap}
     # Where the model lacks the way, its bits are guessed from the curve as if all were normal.
     known = np.flatnonzero(~np.isnan(curve.means))
     known = known[question.values[known].argsort()]
+    x = question.cause.values[~np.isnan(question.cause.values)]
     moved = np.interp(x, question.values[known], curve.means[known]).var()
     spread = np.nanvar(question.counted(question.outcome.values))
     found["guess"] = float(np.log2(1 + moved / spread) / 2) if spread else 0.0
@@ -146,6 +143,39 @@ def _among_rows(
         simulation = Simulation.of(model, cause, outcome, table=table)
         found["total_bits"] = _flow(simulation, table, outcome)
     return found
+
+
+def _curve(study: Study, question: Question, strategy: Strategy) -> Curve:
+    held = recorded_throughout(study.table, question, strategy.adjust)
+    return replace(study, question=question).curve(replace(strategy, adjust=held), trees=False)
+
+
+def _surest_level(study: Study, strategy: Strategy) -> tuple[Question, Curve]:
+    """Return the question and curve of the level that differs most surely from the commonest."""
+    question = study.question
+    counts = [np.count_nonzero(question.cause.values == value) for value in question.values]
+    first, *others = question.values[np.argsort(np.negative(counts), kind="stable")]
+
+    def about(level: float) -> Question:
+        return replace(
+            question, values=np.array([first, level, *(v for v in others if v != level)])
+        )
+
+    # Levels with the same columns on record share one curve.
+    alike: dict[tuple[str, ...], list[float]] = {}
+    for level in others:
+        held = recorded_throughout(study.table, about(level), strategy.adjust)
+        alike.setdefault(held, []).append(level)
+    curves: dict[float, Curve] = {}
+    scores: dict[float, float] = {}
+    for levels in alike.values():
+        with suppress(NotEstimable):
+            curves[levels[0]] = curve = _curve(study, asked := about(levels[0]), strategy)
+            ratios = np.abs(curve.means - curve.means[0]) / (curve.errors + 1e-300)
+            pairs = zip(asked.values, ratios, strict=False)
+            scores |= {v: ratio for v, ratio in pairs if v in levels and not np.isnan(ratio)}
+    level = max(scores, key=scores.__getitem__, default=others[0])
+    return about(level), curves.get(level) or _curve(study, about(level), strategy)
 
 
 def _fields(question: Question, found: Contrast | Effect) -> dict[str, Any]:
