@@ -6,36 +6,21 @@ terms has a Gaussian prior whose size maximises the evidence (MacKay 1992).
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import expit
 
 from causalgauge.mechanisms.boosting import Trees, boosted, working_response
-from causalgauge.mechanisms.features.matrix import FeatureMatrix
+from causalgauge.mechanisms.features.mean_terms import FOLDS, MeanTerms, weighted_gram
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import solve_positive, whitener
 
-FOLDS = 5
-# Features are held for this many cells at a time, and priors are tuned on this many rows.
-_CELLS, _TUNING_ROWS = 12_000_000, 20_000
-_TUNING_STEPS, _NEWTON_STEPS = 8, 2
-_MOST_PRODUCTS = 300
+_TUNING_ROWS, _TUNING_STEPS, _NEWTON_STEPS = 20_000, 8, 2
 _ROWS_FOR_TREES = 500
 
 # The normal equations of some terms, and the variance of the noise.
 _Equations: TypeAlias = tuple[Floats, Floats, float]
-
-
-class _Term(NamedTuple):
-    """A product of features, by their rows in the stacked expansions; row 0 is the constant."""
-
-    left: int
-    right: int
-    block: object
-    variance: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,47 +71,10 @@ class MeanModel:
 
 
 @dataclass(frozen=True, eq=False)
-class Learner:
-    """The terms of some complete columns: lines, curves and products, and then boosted `trees`.
+class Learner(MeanTerms):
+    """The regression on these terms, with boosted `trees` on what they leave."""
 
-    With `has_cause` the first input may be set to other values, and may change every term.
-    """
-
-    design: FeatureMatrix
-    inputs: Sequence[int]
-    weights: Floats
-    has_cause: bool = False
     trees: bool = True
-
-    @cached_property
-    def folds(self) -> Ints:
-        """Each row's fold. Clusters stay whole."""
-        return self.design.rows.blocks(FOLDS)
-
-    @cached_property
-    def cause_width(self) -> int:
-        """The number of the cause's features, which follow the constant."""
-        return len(self._variances(self.inputs[0])) if self.has_cause else 0
-
-    @cached_property
-    def chunks(self) -> list[slice]:
-        """The rows, in runs whose features fit in memory."""
-        step = _CELLS // len(self._terms)
-        return [slice(start, start + step) for start in range(0, self.design.size, step)]
-
-    def expanded(self, column: int, values: Floats) -> Floats:
-        """Return a column's (features, rows): its line in its own units, then its smooth ones."""
-        features = self.design.expansions(column)
-        smooth = features.smooth(values)[: self._most_curves if features.ordered else None]
-        return smooth if features.given is None else np.vstack([features.given(values)[:1], smooth])
-
-    def stacked(self, rows: Ints | slice) -> Floats:
-        """Return the constant and every input's features in these rows."""
-        return self._stacked[:, rows] if len(self.chunks) == 1 else self._stack(rows)
-
-    def raw(self, rows: Ints | slice) -> Floats:
-        """Return the (rows, inputs) values."""
-        return np.column_stack([self.design.columns[k].values[rows] for k in self.inputs])
 
     def fit(self, target: Floats, rough: bool = False) -> MeanModel:
         """Return the cross-fitted mean of a target; one of 0 and 1 gets a logistic link.
@@ -135,82 +83,24 @@ class Learner:
         """
         logistic = bool(((target == 0) | (target == 1)).all())
         centre, spread = (0.0, 1.0) if logistic else (target.mean(), target.std() or 1.0)
-        rows, features, _ = self._training
+        rows, features, _, basis = self.training
         y = (target[rows] - centre) / spread
         kept, fits, freedom = self._logistic(y) if logistic else self._least_squares(y, rough)
         fits = spread * fits + centre * (kept == 0)
         reach = np.ptp(target)
         limits = (-12.0, 12.0) if logistic else (target.min() - reach, target.max() + reach)
-        terms = np.array([term[:2] for term in self._terms]).T[:, kept]
         trees = None
         if self.trees and not rough and len(rows) >= _ROWS_FOR_TREES and len(self.inputs) > 1:
             fitted = np.clip(fits @ features[kept], *limits)
             folds, weights = self.folds[rows], self.weights[rows]
             trees = boosted(self.raw(rows), target[rows], fitted, folds, weights, logistic)
-        return MeanModel(self, terms, fits, logistic, limits, freedom, trees)
-
-    @cached_property
-    def _most_curves(self) -> int:
-        return int(np.clip(min(self.design.size / 15, 150 / max(len(self.inputs), 1)), 3, 13))
-
-    def _variances(self, column: int) -> Floats:
-        features = self.design.expansions(column)
-        smooth = 1 / features.smooth.roughness[: self._most_curves if features.ordered else None]
-        return smooth if features.given is None else np.append(smooth[:1], smooth)
-
-    def _stack(self, rows: Ints | slice) -> Floats:
-        columns = (self.expanded(k, self.design.columns[k].values[rows]) for k in self.inputs)
-        return np.vstack([np.ones(len(self.weights[rows])), *columns])
-
-    @cached_property
-    def _stacked(self) -> Floats:
-        return self._stack(slice(None))
-
-    @cached_property
-    def _terms(self) -> list[_Term]:
-        """Return the constant, each input's own terms, and the products that the rows can bear."""
-        terms, start, gentlest = [_Term(0, 0, "constant")], 1, []
-        for column in self.inputs:
-            features, variances = self.design.expansions(column), self._variances(column)
-            lines = (1 + (features.given is not None)) * features.ordered
-            terms += [
-                _Term(start + k, 0, (column, min(k, lines)), variance)
-                for k, variance in enumerate(variances)
-            ]
-            # A category's levels all count as lines.
-            degrees = np.arange(len(variances)) - lines + 2 if lines else np.ones(len(variances))
-            low = [(start + k, int(d)) for k, d in enumerate(degrees.clip(1)) if d <= 4]
-            gentlest.append(low if len(low) <= 20 else [])
-            start += len(variances)
-        room, few = min(_MOST_PRODUCTS, self.design.size // 2), len(self.inputs) <= 6
-        products = []
-        for (a, first), (b, second) in combinations(enumerate(gentlest), 2):
-            modifies = self.has_cause and a == 0
-            for left, i in first:
-                for right, j in second:
-                    if i + j <= (5 if few else 3 if modifies else 2):
-                        block = ("product", (a, b) if few else modifies, i + j > 2)
-                        rank = (i + j - modifies, not modifies)
-                        products.append((rank, _Term(left, right, block, (i * j) ** -2.0)))
-        # A kind of product is used whole or not at all, so that the order of columns is nothing.
-        for rank in sorted({rank for rank, _ in products}):
-            if len(kind := [term for own, term in products if own == rank]) <= room:
-                terms, room = terms + kind, room - len(kind)
-        return terms
-
-    @cached_property
-    def _training(self) -> tuple[Ints, Floats, Floats]:
-        """Return the rows that are fitted, their (terms, rows) features and each fold's Gram."""
-        rows = self.design.rows.sample(_CELLS // len(self._terms))
-        stacked, (left, right) = self.stacked(rows), np.array([t[:2] for t in self._terms]).T
-        features = stacked[left]
-        features[right > 0] *= stacked[right[right > 0]]
-        held, weights = self.folds[rows] == np.arange(FOLDS)[:, None], self.weights[rows]
-        return rows, features, np.array([_gram(features[:, own], weights[own]) for own in held])
+        used = basis[kept].any(axis=0)
+        plain = fits @ basis[np.ix_(kept, used)]
+        return MeanModel(self, self.factors[:, used], plain, logistic, limits, freedom, trees)
 
     def _least_squares(self, y: Floats, rough: bool) -> tuple[Ints, Floats, float]:
         """Return the terms that are kept, each fold's coefficients, and the cause's freedom."""
-        rows, features, grams = self._training
+        rows, features, grams, _ = self.training
         weighted = self.weights[rows] * y
         moments = (weighted * (self.folds[rows] == np.arange(FOLDS)[:, None])) @ features.T
         gram, moment = grams.sum(axis=0), moments.sum(axis=0)
@@ -227,14 +117,14 @@ class Learner:
 
     def _logistic(self, y: Floats) -> tuple[Ints, Floats, float]:
         """The same, by iteratively reweighted least squares."""
-        rows, features, _ = self._training
+        rows, features, *_ = self.training
 
         def equations(
             kept: Ints, coefficients: Floats, weights: Floats, among: slice
         ) -> _Equations:
             own = features[kept, among]
             working, sure = working_response(y[among], coefficients @ own, weights[among], True)
-            return _gram(own, sure), own @ (sure * working), 1.0
+            return weighted_gram(own, sure), own @ (sure * working), 1.0
 
         weights, few = self.weights[rows], slice(None, None, len(y) // _TUNING_ROWS + 1)
         kept, ridge, start, freedom = self._tuned(lambda k, c, _: equations(k, c, weights, few))
@@ -245,17 +135,11 @@ class Learner:
             fits[fold] = solve_positive(matrix + np.diag(ridge), moments)
         return kept, fits, freedom
 
-    @cached_property
-    def _priors(self) -> tuple[Ints, Floats]:
-        numbers = dict[object, int]()
-        blocks = np.array([numbers.setdefault(term.block, len(numbers)) for term in self._terms])
-        return blocks, np.array([term.variance for term in self._terms])
-
     def _tuned(
         self, equations: Callable[[Ints, Floats, float], _Equations], steps: int = _TUNING_STEPS
     ) -> tuple[Ints, Floats, Floats, float]:
         """Return the terms that earn a place, their ridge, their fit, and the cause's freedom."""
-        blocks, shapes = self._priors
+        blocks, shapes = self.priors
         sizes = 0.1 / np.bincount(blocks, shapes) / np.sqrt(blocks.max() + 1)
         kept, (coefficients, used) = np.arange(len(blocks)), np.zeros((2, len(blocks)))
         for _ in range(steps):
@@ -270,8 +154,3 @@ class Learner:
             alive = (freedom[blocks[kept]] > 0.02) | (kept == 0)
             kept, ridge, coefficients, used = (x[alive] for x in (kept, ridge, coefficients, used))
         return kept, ridge, coefficients, float(used[(kept > 0) & (kept <= self.cause_width)].sum())
-
-
-def _gram(features: Floats, weights: Floats) -> Floats:
-    scaled = features * np.sqrt(weights)
-    return scaled @ scaled.T

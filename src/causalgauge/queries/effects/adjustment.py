@@ -10,7 +10,8 @@ from causalgauge.data.privacy import FEWEST_SHOWN
 from causalgauge.data.rows import Rows
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.mechanisms.features.levels import is_set_by
-from causalgauge.mechanisms.mean import FOLDS, MeanModel
+from causalgauge.mechanisms.features.mean_terms import FOLDS
+from causalgauge.mechanisms.mean import MeanModel
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import residuals_on
 from causalgauge.queries.effects.curve import Curve, NoOverlap, NotEstimable, solve_moments
@@ -31,7 +32,7 @@ class Means(NamedTuple):
     """The mean outcome at each value of the cause, and every row's (values, rows) influence.
 
     `overlap` is the share of rows whose like have both compared values. `bias` is the likely size
-    of each mean's bias from the covariates, and `unseen` that from bends too faint for the rows.
+    of each mean's bias from the covariates, and `unseen` that from terms too faint for the rows.
     """
 
     means: Floats
@@ -98,20 +99,28 @@ def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -
     # Bessel's correction, for the number of rows that each level's weights are worth.
     bessel = np.maximum(1 - np.vecdot(riesz, riesz), 0.25)[:, None] ** -0.5
 
-    def augmented(predicted: Floats) -> Means:
+    def augmented(predicted: Floats, left: Floats, unseen: Floats | float = 0.0) -> Means:
         plug_in = (predicted * population).sum(axis=1, keepdims=True)
-        correction = np.vecdot(riesz, sample.y - predicted)[:, None]
-        influence = population * (predicted - plug_in)
-        influence += bessel * riesz * (sample.y - predicted - correction)
+        correction = np.vecdot(riesz, left)[:, None]
+        influence = population * (predicted - plug_in) + bessel * riesz * (left - correction)
         means = np.where(held.sum(axis=1) < fewest, np.nan, (plug_in + correction)[:, 0])
-        return Means(means, influence, overlap)
-
-    def estimate(model: MeanModel) -> Means:
-        return augmented(model.predict(list(question.values)))
+        return Means(means, influence, overlap, unseen=unseen)
 
     if not adjusted:
-        return augmented(sample.average(held * sample.y) / shares)
-    model = sample.learner(True).fit(sample.y)
+        return augmented(means := sample.average(held * sample.y) / shares, sample.y - means)
+    model, seen = sample.learner(True).fit(sample.y), held.any(axis=1)
+    # Without overlap no chances can balance the covariates. The weights must then extrapolate as
+    # the outcome's model does, or the interval would not know of its error.
+    spread, unseen = float(sample.y.var()) or 1.0, np.zeros(len(held))
+    unexplained = max(float(np.var(sample.y - model.predict()[0])) / spread, 1e-9)
+    asked = riesz[seen], question.values[seen], population
+    riesz[seen], biases = model.learner.balanced(*asked, unexplained)
+    unseen[seen] = np.sqrt(spread) * np.linalg.norm(biases - biases[0], axis=1)
+
+    def estimate(model: MeanModel) -> Means:
+        fitted = model.predict([None, *question.values])
+        return augmented(fitted[1:], sample.y - fitted[0], unseen)
+
     return estimate(model) if randomized else _with_bias(estimate, model)
 
 
@@ -221,6 +230,6 @@ def _overlap_notes(sample: Sample, question: Question, overlap: float) -> list[s
     advice = "Try population='treated'." if question.discrete else "Compare nearer values."
     return [
         f"Poor overlap: for {1 - overlap:.0%} of the rows, hardly any like them have one of the "
-        f"two values of '{name}'. There the estimate extrapolates, which its interval does not "
-        f"allow for. {advice * (not question.treated)}".rstrip()
+        f"two values of '{name}'. There the estimate extrapolates, and its interval takes the "
+        f"effect to be like that elsewhere. {advice * (not question.treated)}".rstrip()
     ]

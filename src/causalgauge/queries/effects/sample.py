@@ -11,7 +11,8 @@ from causalgauge.data.table import Column, Table
 from causalgauge.data.text import counted
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.features.levels import is_set_by
-from causalgauge.mechanisms.mean import FOLDS, Learner
+from causalgauge.mechanisms.features.mean_terms import FOLDS
+from causalgauge.mechanisms.mean import Learner
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import whitener
 from causalgauge.queries.effects.curve import NotEstimable
