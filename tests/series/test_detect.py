@@ -41,6 +41,33 @@ def test_a_sorted_table_is_no_series(keys, rows):
     assert why(frame.round(1).sort_values(keys, ascending=False)) is None
 
 
+@pytest.mark.parametrize("rows", [40, 600])
+@pytest.mark.parametrize("key", ["a + b", "2 * a + b", "a * b", "a / b"])
+def test_a_table_sorted_by_a_total_or_a_ratio_is_no_series(key, rows):
+    rng = np.random.default_rng(0)
+    skill = rng.normal(size=rows)
+    frame = pd.DataFrame({name: 50 + 6 * skill + rng.normal(0, 5, rows) for name in "abc"})
+    frame = frame.assign(total=frame.eval(key), kind=rng.choice(["x", "y"], rows))
+    ranked = frame.sort_values("total").round(1)
+    assert why(ranked) is None
+    assert why(ranked.drop(columns="total")) is None
+    assert why(ranked.drop(columns="total").sort_values("kind", kind="stable")) is None
+    gappy = ranked.drop(columns="total").assign(a=ranked.a.mask(rng.random(rows) < 0.05))
+    assert why(gappy) is None
+
+
+def test_series_that_only_share_a_trend_stay_series():
+    rng = np.random.default_rng(0)
+    assert why({name: np.linspace(5, 9, 300) + rng.normal(size=300) / 2 for name in "abc"})
+
+
+def test_two_stacked_curves_over_the_same_ages_are_no_series():
+    age, sex = np.tile(np.arange(100), 2), np.repeat(["male", "female"], 100)
+    young = 3 * (age == 0) + np.exp(-(((age - 22) / 6) ** 2)) * (sex == "male")
+    risk = np.exp(age / 12 + young + np.random.default_rng(0).normal(0.4 * (sex == "male"), 0.02))
+    assert why({"age": age, "sex": sex, "risk": risk}) is None
+
+
 def test_a_tight_curve_in_the_sort_key_is_no_series():
     rng = np.random.default_rng(0)
     for x in (np.sort(rng.normal(size=300)), np.linspace(-2, 2, 300)):

@@ -77,10 +77,11 @@ class Memory:
             # Each missing cell repeats the last, which keeps a sorting intact.
             last = np.maximum.accumulate(known * np.arange(len(rows)), axis=1)
             filled = np.take_along_axis(scores, np.maximum(last, known.argmax(axis=1)[:, None]), 1)
-            scores, keys = unsorted(np.nan_to_num(filled), recordings.cluster)
+            numbers = np.array([c.values for c in columns])[[not is_nominal(c) for c in columns]]
+            scores, keys, summed = unsorted(np.nan_to_num(filled), recordings.cluster, numbers)
             sorters = (k for k in np.flatnonzero(keys) if not has_time_name(columns[k].name))
-            keyed = bool(keys.any())
-            arranged = bool(np.count_nonzero(np.diff(filled[list(sorters)])) > 1)
+            keyed = summed or bool(keys.any())
+            arranged = summed or bool(np.count_nonzero(np.diff(filled[list(sorters)])) > 1)
         # A year or a weekday follows the rows' order whether or not anything else does.
         calendar = [has_time_name(c.name) or is_periodic(c.values) for c in columns]
         varying = ((scores * known).std(axis=1) > 1e-6) & ~np.array(calendar)

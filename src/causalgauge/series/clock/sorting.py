@@ -8,7 +8,7 @@ from causalgauge.data.rows import Clusters
 from causalgauge.mechanisms.features.columns import Spline
 from causalgauge.numerics.arrays import Bools, Floats, Ints
 from causalgauge.numerics.basis import normal_scores, standardised
-from causalgauge.numerics.linear import orthonormal_rows
+from causalgauge.numerics.linear import orthonormal_rows, residuals_on
 from causalgauge.numerics.transform import standardiser
 
 _LONGEST_DESIGN = 400
@@ -16,12 +16,15 @@ _LONGEST_DESIGN = 400
 _SHORTEST_RUN = 6
 # So many steps one way are no chance.
 _LONG_RUN = 12
+# A total is sought in so many rows, and rounding may add this share to its way through them.
+_ROWS_TRIED, _SLIPS = 100, 0.05
 
 
-def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
+def unsorted(columns: Floats, block: Ints, numbers: Floats) -> tuple[Floats, Bools, bool]:
     """Return (columns, rows) scores less what the listing explains, and which are its keys.
 
     The columns that sort or stack the rows within a `block`, or that repeat a design, become 0.
+    The last result says whether a total of the `numbers` sorts them, though it is no column.
     """
     keys = np.array([is_periodic(column) for column in columns])
     design = np.unique(columns[keys], axis=1, return_inverse=True)[1].ravel()
@@ -37,7 +40,11 @@ def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
             slope = columns[key]
         else:
             block = np.append(0, np.cumsum(changes | ~inside))
-    rest = columns * ~keys[:, None]
+    # A product or a ratio is a total of logarithms.
+    scales = numbers, np.log(np.where(numbers > 0, numbers, np.nan))
+    totals = (_sorting_total(scale, block) for scale in scales if slope is None)
+    total = next((found for found in totals if found is not None), None)
+    rest, slope = columns * ~keys[:, None], slope if total is None else total
     cells = [Clusters(block), Clusters(design)]
 
     def within(values: Floats) -> Floats:
@@ -51,7 +58,41 @@ def unsorted(columns: Floats, block: Ints) -> tuple[Floats, Bools]:
         size = min(len(slope) // 15 + 2, 20)
         curves = orthonormal_rows(within(Spline.of(slope, standardiser(slope), size)(slope)))
         rest = rest - within(rest) @ curves.T @ curves
-    return within(rest), keys
+    return within(rest), keys, total is not None
+
+
+def _sorting_total(numbers: Floats, block: Ints) -> Floats | None:
+    """Return the weighted sum of these columns that sorts the rows of each block, if one does.
+
+    A linear program finds the sum that falls least. Any rows of a sorted table are sorted too.
+    """
+    numbers = numbers[np.isnan(numbers).mean(axis=1) < 0.2]
+    whole = np.flatnonzero(~np.isnan(numbers).any(axis=0))
+    # Rows that were added after the sorting are at either end.
+    ends, stride = len(whole) // 20, len(whole) // max(_ROWS_TRIED, 4 * len(numbers)) + 1
+    rows = whole[ends : len(whole) - ends : stride]
+    inside = np.diff(block[rows]) == 0
+    if not 2 <= len(numbers) <= inside.sum() / 3:
+        return None
+    # A column that nearly sorts the rows alone is a key or a trend, and could make any sum do so.
+    moves = np.diff([normal_scores(column) for column in numbers[:, rows]])[:, inside]
+    numbers = numbers[np.abs(moves).sum(axis=1) > 2 * np.abs(moves.sum(axis=1))][:, whole]
+    numbers, blocks = standardised(numbers.T).T, Clusters.of(block[rows])
+    parts, place = numbers[:, np.searchsorted(whole, rows)], rows - blocks.means(1.0 * rows)
+    if len(parts) < 2 or residuals_on(place, parts).var() > 0.7 * place.var():
+        return None
+    from scipy.optimize import linprog
+
+    # The dual of: least sum of falls, at a given rise along the rows.
+    steps = np.diff(parts)[:, inside]
+    sides = np.column_stack([steps, parts @ standardised(place)])
+    bounds = [*[(0, 1)] * inside.sum(), (0, None)]
+    found = linprog(np.append(0 * steps[0], -1), A_eq=sides, b_eq=0 * sides[:, 0], bounds=bounds)
+    if not found.success:
+        return None
+    way = (weights := found.eqlin.marginals) @ steps
+    total = np.interp(np.arange(len(block)), whole, normal_scores(weights @ numbers))
+    return total if np.abs(way).sum() < (1 + _SLIPS) * abs(way.sum()) else None
 
 
 def has_running_totals(columns: Sequence[Floats]) -> bool:

@@ -125,7 +125,7 @@ def _recordings(table: Table, units: Table) -> Table:
 def _stacks_waves(column: Column, table: Table) -> bool:
     """Return whether each value of a column has one run of rows, with each time once in it."""
     runs = np.count_nonzero(np.diff(column.values)) + 1
-    if not 2 < runs <= len(table) / 3 or (units := Clusters.of(column.values)).units != runs:
+    if not 1 < runs <= len(table) / 3 or (units := Clusters.of(column.values)).units != runs:
         return False
     return not has_wave_name(column.name) and find_wave(table.columns, units) is not None
 
