@@ -204,3 +204,45 @@ def test_an_early_response_is_told_where_the_long_run_is_open():
     found = cg.effect({"x": x, "y": y}, "x", "y", values=(0, 1), adjust=[], lags=1)
     assert covers(found, 0)
     assert "could be no effect. Earlier there is one: " in found.summary
+
+
+def test_a_level_that_no_unit_has_throughout_is_reached_along_a_line():
+    misses = []
+    for rng in map(np.random.default_rng, range(10)):
+        shares = rng.beta(2, 14, 40)
+        school = np.repeat(np.arange(40), 50)
+        data = pd.DataFrame({"school": school, "boarder": rng.random(2000) < shares[school]})
+        seen = data.groupby("school").boarder.mean().to_numpy()
+        data["budget"] = (4 * seen + rng.normal(0, 0.3, 40))[school]
+        found = cg.effect(data, "boarder", "budget", adjust=[], group="school")
+        assert found.high - found.low < 6
+        misses.append(not found.low < 4 < found.high)
+    assert sum(misses) <= 2
+
+
+def test_a_value_far_past_the_rows_is_reached_along_a_line():
+    for rng in map(np.random.default_rng, range(6)):
+        x = rng.lognormal(0, 0.5, 200)
+        found = cg.effect(
+            {"x": x, "y": x + rng.normal(size=200)}, "x", "y", values=(1, 11), adjust=[]
+        )
+        assert abs(found.estimate - 10) < 4 and found.high - found.low < 9
+
+
+@pytest.mark.parametrize("dose", [lambda x: 1.0 * (x > 0), lambda x: x])
+def test_repeating_each_units_row_does_not_bend_the_fit_to_its_noise(dose):
+    errors = []
+    for rng in map(np.random.default_rng, range(15)):
+        units = pd.DataFrame(rng.normal(size=(40, 3)), columns=list("abc"))
+        units["x"] = dose(units.sum(axis=1) / 3 + rng.normal(size=40))
+        units["y"] = units.sum(axis=1) + rng.normal(size=40)
+        rows = units.loc[units.index.repeat(30)].reset_index(names="unit")
+        rows["y"] += rng.normal(0, 0.1, len(rows))
+        asked = {"values": (0, 1), "adjust": list("abc")}
+        found = (
+            cg.effect(units, "x", "y", **asked),
+            cg.effect(rows, "x", "y", group="unit", **asked),
+        )
+        errors.append([each.estimate - 1 for each in found])
+    once, repeated = np.linalg.norm(errors, axis=0)
+    assert repeated < 1.4 * once

@@ -19,8 +19,8 @@ from causalgauge.numerics.linear import solve_positive, whitener
 _TUNING_ROWS, _TUNING_STEPS, _NEWTON_STEPS = 20_000, 8, 2
 _ROWS_FOR_TREES = 500
 
-# The normal equations of some terms, and the variance of the noise.
-_Equations: TypeAlias = tuple[Floats, Floats, float]
+# The normal equations of some terms, and the variance of the noise that each term meets.
+_Equations: TypeAlias = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +105,12 @@ class Learner(MeanTerms):
         moments = (weighted * (self.folds[rows] == np.arange(FOLDS)[:, None])) @ features.T
         gram, moment = grams.sum(axis=0), moments.sum(axis=0)
 
-        def equations(kept: Ints, coefficients: Floats, used: float) -> _Equations:
+        def equations(kept: Ints, coefficients: Floats, used: Floats) -> _Equations:
             matrix = gram[kept][:, kept]
             left = weighted @ y - coefficients @ (2 * moment[kept] - matrix @ coefficients)
-            return matrix, moment[kept], max(left / max(gram[0, 0] - used, 1), 1e-10)
+            noise = max(left / max(gram[0, 0] - used.sum(), 1), 1e-10)
+            factors = self.design_effects(kept, lambda: y - coefficients @ features[kept], used)
+            return matrix, moment[kept], noise * factors
 
         kept, ridge, _, freedom = self._tuned(equations, 3 if rough else _TUNING_STEPS)
         others = (gram - grams)[:, kept][:, :, kept] + np.diag(ridge)
@@ -119,31 +121,37 @@ class Learner(MeanTerms):
         """The same, by iteratively reweighted least squares."""
         rows, features, *_ = self.training
 
-        def equations(
+        def step(
             kept: Ints, coefficients: Floats, weights: Floats, among: slice
-        ) -> _Equations:
+        ) -> tuple[Floats, Floats]:
             own = features[kept, among]
             working, sure = working_response(y[among], coefficients @ own, weights[among], True)
-            return weighted_gram(own, sure), own @ (sure * working), 1.0
+            return weighted_gram(own, sure), own @ (sure * working)
+
+        def equations(kept: Ints, coefficients: Floats, used: Floats) -> _Equations:
+            factors = self.design_effects(
+                kept, lambda: y - expit(coefficients @ features[kept]), used
+            )
+            return *step(kept, coefficients, weights, few), factors
 
         weights, few = self.weights[rows], slice(None, None, len(y) // _TUNING_ROWS + 1)
-        kept, ridge, start, freedom = self._tuned(lambda k, c, _: equations(k, c, weights, few))
+        kept, ridge, start, freedom = self._tuned(equations)
         fits = np.tile(start, (FOLDS, 1))
         for fold in (*range(FOLDS),) * _NEWTON_STEPS:
             seen = weights * (self.folds[rows] != fold)
-            matrix, moments, _ = equations(kept, fits[fold], seen, slice(None))
+            matrix, moments = step(kept, fits[fold], seen, slice(None))
             fits[fold] = solve_positive(matrix + np.diag(ridge), moments)
         return kept, fits, freedom
 
     def _tuned(
-        self, equations: Callable[[Ints, Floats, float], _Equations], steps: int = _TUNING_STEPS
+        self, equations: Callable[[Ints, Floats, Floats], _Equations], steps: int = _TUNING_STEPS
     ) -> tuple[Ints, Floats, Floats, float]:
         """Return the terms that earn a place, their ridge, their fit, and the cause's freedom."""
         blocks, shapes = self.priors
         sizes = 0.1 / np.bincount(blocks, shapes) / np.sqrt(blocks.max() + 1)
         kept, (coefficients, used) = np.arange(len(blocks)), np.zeros((2, len(blocks)))
         for _ in range(steps):
-            matrix, moments, noise = equations(kept, coefficients, used.sum())
+            matrix, moments, noise = equations(kept, coefficients, used)
             ridge = noise / (sizes[blocks] * shapes)[kept] * (kept > 0) + 1e-6
             white = whitener(matrix + np.diag(ridge))
             coefficients = white @ moments @ white

@@ -1,6 +1,6 @@
 """The terms of a conditional mean: each input's line and curves, and their products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causalgauge.data.rows import Clusters
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.basis import standardised
 from causalgauge.numerics.linear import solve_positive
 
 FOLDS = 5
@@ -70,7 +72,7 @@ class MeanTerms:
     def expanded(self, column: int, values: Floats) -> Floats:
         """Return a column's (features, rows): its line in its own units, then its smooth ones."""
         features = self.design.expansions(column)
-        smooth = features.smooth(values)[: self._most_curves if features.ordered else None]
+        smooth = features.smooth(values)[: self._most_curves[column] if features.ordered else None]
         return smooth if features.given is None else np.vstack([features.given(values)[:1], smooth])
 
     def stacked(self, rows: Ints | slice) -> Floats:
@@ -117,14 +119,40 @@ class MeanTerms:
         grams = np.array([weighted_gram(features[:, own], weights[own]) for own in held])
         return _Training(rows, features, grams, basis)
 
+    def design_effects(
+        self, kept: Ints, left: Callable[[], Floats], used: Floats | float = 0.0
+    ) -> Floats:
+        """Return how many times the clusters multiply the variance of each kept term's slope.
+
+        This is Moulton's (1986) factor. `left` gives the fitted rows' residuals, of a fit in which
+        the terms `used` these degrees of freedom.
+        """
+        if self._clustering is None:
+            return np.ones(len(kept))
+        (clusters, between), scores = self._clustering, self.weights[self.training.rows] * left()
+        spare = max(1 - float(np.sum(used * between[kept])) / clusters.units, 0.1)
+        ratio = float(np.sum(clusters.sums(scores) ** 2) / (scores @ scores + 1e-300)) / spare
+        return 1 + max(ratio - 1, 0) * between[kept]
+
+    @cached_property
+    def _clustering(self) -> tuple[Clusters, Floats] | None:
+        """The clusters of the fitted rows, and each term's correlation within them."""
+        if not isinstance(self.design.rows, Clusters):
+            return None
+        rows, features, *_ = self.training
+        clusters = self.design.rows.take(rows)
+        sums = clusters.sums(features)
+        sizes = np.vecdot(sums, sums) / (np.vecdot(features, features) + 1e-300)
+        return clusters, np.clip((sizes - 1) / max(sizes[0] - 1, 1e-9), 0, 1)
+
     def balanced(
-        self, weights: Floats, causes: Floats, population: Floats, unexplained: float
+        self, weights: Floats, causes: Floats, population: Floats, left: Floats
     ) -> tuple[Floats, Floats]:
         """Return (causes, rows) weights, moved toward the population's mean of each input's terms.
 
-        They move as a ridge regression's would (Ben-Michael et al. 2021), given the share of the
-        outcome's variance that is `unexplained`. With them come the (causes, terms) biases that
-        the remaining gaps may leave, in standard deviations of the outcome.
+        They move as a ridge regression's would (Ben-Michael et al. 2021), given what a fit has
+        `left` of the outcome. With them come the (causes, terms) biases that the remaining gaps may
+        leave. Both are in standard deviations of the outcome.
         """
         (rows, features, grams, _), (blocks, shapes) = self.training, self.priors
         own, moved = np.flatnonzero(self.factors[1] == 0), weights.copy()
@@ -135,19 +163,27 @@ class MeanTerms:
         # Any input may explain its share of the outcome, and the cause is never shrunk.
         variances = (shapes / np.bincount(blocks, shapes)[blocks])[own] / len(self.inputs)
         variances[: self.cause_width + 1] = 1e6
-        ridge = unexplained / variances
+        ridge = (left.var() + 1e-9) * self.design_effects(own, lambda: left[rows]) / variances
         gram = grams.sum(axis=0)[np.ix_(own, own)] + np.diag(ridge)
         steps = solve_positive(gram, (wanted - means[1:]).T).T
         moved[:, rows] += steps @ features[own] * self.weights[rows]
         return moved, steps * ridge * np.sqrt(variances)
 
     @cached_property
-    def _most_curves(self) -> int:
-        return int(np.clip(min(self.design.size / 15, 150 / max(len(self.inputs), 1)), 3, 13))
+    def _most_curves(self) -> dict[int, int]:
+        """The curves that each input may have: fewer, if it hardly varies within clusters."""
+        rows, sizes = self.design.rows, dict.fromkeys(self.inputs, float(self.design.size))
+        for column in self.inputs if isinstance(rows, Clusters) else ():
+            values = standardised(self.design.columns[column].values)
+            sizes[column] /= max(float(np.sum(rows.sums(values) ** 2)) / len(values), 1)
+        most = 150 / max(len(self.inputs), 1)
+        return {column: int(np.clip(min(size / 15, most), 3, 13)) for column, size in sizes.items()}
 
     def _variances(self, column: int) -> Floats:
         features = self.design.expansions(column)
-        smooth = 1 / features.smooth.roughness[: self._most_curves if features.ordered else None]
+        smooth = (
+            1 / features.smooth.roughness[: self._most_curves[column] if features.ordered else None]
+        )
         return smooth if features.given is None else np.append(smooth[:1], smooth)
 
     def _stack(self, rows: Ints | slice) -> Floats:

@@ -61,9 +61,20 @@ def adjusted_curve(sample: Sample, question: Question, randomized: bool = False)
 
 def adjusted_means(sample: Sample, question: Question, randomized: bool = False) -> Means:
     """Return the means by the estimator that suits the cause."""
-    if not question.discrete:
+    if question.discrete:
+        return _augmented_weighting(sample, question, randomized)
+    seen = (sample.cause.min() <= question.values) & (question.values <= sample.cause.max())
+    if seen.all():
         return _partially_linear(sample, question)
-    return _augmented_weighting(sample, question, randomized)
+    # No curve can be trusted past the rows, so the chord through the usual values goes on there.
+    ends = np.quantile(sample.cause, [0.05, 0.95])
+    ends = ends if np.ptp(ends) else np.quantile(sample.cause, [0, 1])
+    inside = np.where(seen, question.values, question.values.clip(*ends))
+    beyond = question.values - inside
+    found = _partially_linear(sample, replace(question, values=np.append(inside, ends)))
+    mix = np.hstack([np.eye(len(inside)), np.outer(beyond / np.ptp(ends), [-1, 1])])
+    bias, unseen = (np.abs(mix) @ np.abs(x + 0 * found.means) for x in found[3:])
+    return Means(mix @ found.means, mix @ found.influence, found.overlap, bias, unseen)
 
 
 def _with_bias(estimate: Callable[[MeanModel], Means], model: MeanModel) -> Means:
@@ -111,11 +122,10 @@ def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -
     model, seen = sample.learner(True).fit(sample.y), held.any(axis=1)
     # Without overlap no chances can balance the covariates. The weights must then extrapolate as
     # the outcome's model does, or the interval would not know of its error.
-    spread, unseen = float(sample.y.var()) or 1.0, np.zeros(len(held))
-    unexplained = max(float(np.var(sample.y - model.predict()[0])) / spread, 1e-9)
+    spread, unseen = sample.y.std() or 1.0, np.zeros(len(held))
     asked = riesz[seen], question.values[seen], population
-    riesz[seen], biases = model.learner.balanced(*asked, unexplained)
-    unseen[seen] = np.sqrt(spread) * np.linalg.norm(biases - biases[0], axis=1)
+    riesz[seen], biases = model.learner.balanced(*asked, (sample.y - model.predict()[0]) / spread)
+    unseen[seen] = spread * np.linalg.norm(biases - biases[0], axis=1)
 
     def estimate(model: MeanModel) -> Means:
         fitted = model.predict([None, *question.values])
@@ -223,7 +233,7 @@ def _overlap_notes(sample: Sample, question: Question, overlap: float) -> list[s
     if beyond := [v for v in pair if not sample.cause.min() <= v <= sample.cause.max()]:
         return [
             f"Extrapolation: no row has '{name}' as far out as {question.label(beyond[0])}, so the "
-            "estimate continues the fitted curve, and the interval does not allow for that."
+            "estimate goes on in a straight line, and the interval takes that as right."
         ]
     if overlap >= POOR_OVERLAP:
         return []

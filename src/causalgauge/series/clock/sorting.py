@@ -78,7 +78,7 @@ def _sorting_total(numbers: Floats, block: Ints) -> Floats | None:
     moves = np.diff([normal_scores(column) for column in numbers[:, rows]])[:, inside]
     numbers = numbers[np.abs(moves).sum(axis=1) > 2 * np.abs(moves.sum(axis=1))][:, whole]
     numbers, blocks = standardised(numbers.T).T, Clusters.of(block[rows])
-    parts, place = numbers[:, np.searchsorted(whole, rows)], rows - blocks.means(1.0 * rows)
+    parts, place = numbers[:, np.searchsorted(whole, rows)], rows - blocks.means(rows.astype(float))
     if len(parts) < 2 or residuals_on(place, parts).var() > 0.7 * place.var():
         return None
     from scipy.optimize import linprog
