@@ -246,3 +246,13 @@ def test_repeating_each_units_row_does_not_bend_the_fit_to_its_noise(dose):
         errors.append([each.estimate - 1 for each in found])
     once, repeated = np.linalg.norm(errors, axis=0)
     assert repeated < 1.4 * once
+
+
+@pytest.mark.parametrize("events", [0, 15])
+def test_no_events_or_all_in_a_small_arm_leave_the_doubt_of_agresti_and_caffo(events):
+    arm = np.repeat(["a", "b", "c"], 15)
+    cured = np.concatenate([np.zeros(15), np.arange(15) < events, np.arange(15) % 2])
+    found = cg.effect({"arm": arm, "cured": cured}, "arm", "cured", adjust=[], lags=0)
+    reach = 1.96 * np.sqrt(2 * (1 / 17) * (16 / 17) / 17)
+    assert found.estimate == pytest.approx(events / 15)
+    assert found.estimate - found.low == pytest.approx(reach, rel=0.2)

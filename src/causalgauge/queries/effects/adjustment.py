@@ -48,7 +48,10 @@ def adjusted_curve(sample: Sample, question: Question, randomized: bool = False)
     if question.discrete and found.overlap < _NO_OVERLAP:
         return _additive_curve(sample, question)
     curve = Curve.of(found.means, found.influence, sample.design.rows)
-    curve = replace(curve, errors=np.hypot(curve.errors, found.unseen))
+    known = np.hypot(curve.errors, found.unseen)
+    # Only the rows' part of the error is itself uncertain (Satterthwaite 1946).
+    share = max(curve.errors[1] / (known[1] or 1), 0.01)
+    curve = replace(curve, errors=known, freedom=curve.freedom / share**4)
     errors = np.hypot(curve.errors, found.bias)
     notes = _overlap_notes(sample, question, found.overlap)
     if errors[1] > 1.25 * curve.errors[1]:
@@ -115,6 +118,10 @@ def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -
         correction = np.vecdot(riesz, left)[:, None]
         influence = population * (predicted - plug_in) + bessel * riesz * (left - correction)
         means = np.where(held.sum(axis=1) < fewest, np.nan, (plug_in + correction)[:, 0])
+        if question.level is not None:
+            # No event in a few rows is not a chance of exactly 0 (Agresti and Caffo 2000).
+            rough = np.nan_to_num(np.clip(2 * means - 1, -1, 1)) * np.vecdot(riesz, riesz)
+            unseen = np.hypot(unseen, np.hypot(rough, rough[0]))
         return Means(means, influence, overlap, unseen=unseen)
 
     if not adjusted:

@@ -179,8 +179,7 @@ def _surest_level(study: Study, strategy: Strategy) -> tuple[Question, Curve]:
 
 
 def _fields(question: Question, found: Contrast | Effect) -> dict[str, Any]:
-    ends = [x and question.bounded(x) for x in (found.estimate, found.low, found.high)]
-    cells = *map(question.label, question.values[:2]), *ends
+    cells = *map(question.label, question.values[:2]), *question.bounded(found)
     return dict(zip(_FIELDS, (*cells, question.level), strict=True))
 
 

@@ -204,8 +204,7 @@ def described(question: Question, strategy: Strategy) -> Effect:
 def measured(result: Effect, question: Question, curve: Curve) -> Effect:
     """Return the result with the numbers of a curve."""
     main, numeric = curve.contrast(""), not question.cause.levels
-    estimate, low, high = (x and question.bounded(x) for x in (main.estimate, main.low, main.high))
-    main = replace(main, estimate=estimate, low=low, high=high)
+    estimate, low, high = question.bounded(main)
     points = (
         curve.contrast(question.label(value), place, value if numeric else None)
         for place, value in sorted(enumerate(question.values.tolist()), key=lambda pair: pair[1])
@@ -213,9 +212,9 @@ def measured(result: Effect, question: Question, curve: Curve) -> Effect:
     )
     return replace(
         result,
-        estimate=main.estimate,
-        low=main.low,
-        high=main.high,
+        estimate=estimate,
+        low=low,
+        high=high,
         baseline=None if question.rare else float(curve.means[0]),
         rows=curve.rows,
         overlap=curve.overlap,

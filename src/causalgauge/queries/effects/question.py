@@ -12,6 +12,7 @@ from causalgauge.data.table import DAY, Column
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.read.later import as_read
+from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.wording import value_text
 
 # A number with at most this many values is compared level by level, and not by a curve.
@@ -59,9 +60,16 @@ class Question:
         counts = (np.count_nonzero(self.cause.values == value) for value in self.values[:2])
         return bool(self.discrete and min(counts) < FEWEST_SHOWN)
 
-    def bounded(self, change: float) -> float:
-        """Return a change of the outcome, which for a chance is within 1 whatever a line says."""
-        return change if self.level is None else min(max(change, -1.0), 1.0)
+    def bounded(self, found: Contrast | Effect) -> list[float | None]:
+        """Return an estimate and its ends, which for a chance are within 1 whatever a line says.
+
+        The interval moves with the estimate, and so never shrinks to the bound.
+        """
+        ends = [found.estimate, found.low, found.high]
+        if self.level is None or found.estimate is None:
+            return ends
+        excess = found.estimate - min(max(found.estimate, -1.0), 1.0)
+        return [None if x is None else min(max(x - excess, -1.0), 1.0) for x in ends]
 
     def counted(self, values: Floats) -> Floats:
         """Return stored values of the outcome as the numbers whose mean is asked for."""
