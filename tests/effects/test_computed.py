@@ -94,3 +94,21 @@ def test_the_drivers_show_the_arm_that_works_whichever_lacks_a_column(unrecorded
     assert (row["from_value"], row["to_value"]) == ("a", working)
     # Only the second arm differs in age, which cannot be allowed for unless both sides have it.
     assert abs(row["effect"] - 5 - 1.6 * (working == "b" and unrecorded != "c")) < 0.4
+
+
+@pytest.mark.parametrize("names", ["NSE", "NSEW"])
+def test_a_dummy_is_compared_with_all_the_other_levels(names):
+    rng, known = np.random.default_rng(0), {"exogenous": ["age"]}
+    age, liking = rng.normal(size=2000), rng.gumbel(size=(len(names), 2000))
+    liking[0] += age
+    region = np.array(list(names))[liking.argmax(axis=0)]
+    gain = pd.Series(region).map({"N": 3.0, "S": -2.0, "E": 4.0, "W": 0.0})
+    data = pd.get_dummies(pd.DataFrame({"region": region, "age": age}), dtype=int)
+    data["spend"] = gain + 2 * age + rng.normal(size=2000)
+    drivers = cg.analyze(data, outcome="spend", knowledge=known).drivers.set_index("column")
+    assert len(drivers) == len(names)
+    for dummy in drivers.index.drop("age"):
+        truth = gain[data[dummy] == 1].mean() - gain[data[dummy] == 0].mean()
+        found = cg.effect(data, dummy, "spend", knowledge=known)
+        assert found.adjusted_for == ("age",)
+        assert [found.estimate, drivers.effect[dummy]] == pytest.approx([truth] * 2, abs=0.3)

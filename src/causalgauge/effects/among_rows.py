@@ -40,6 +40,9 @@ def effect_among_rows(request: Request, paths: bool) -> Effect:
             study, mechanisms=lambda q: simulated_curve(simulation, q, list(q.values), rows)
         )
     result = study.over(request.ways)
+    if request.other_levels:
+        note = f"'{request.ends[0]}' is one level of a category, and is compared with all the rest."
+        result = replace(result, notes=(note, *result.notes))
     if request.was_found:
         notes = (*_if_mistaken(request, study, result, first.graph), *result.notes, _FOUND_NOTE)
         result = replace(result, notes=notes)

@@ -14,7 +14,13 @@ from causalgauge.discovery.computed import Computed
 from causalgauge.discovery.derived.steps import named_alike
 from causalgauge.models.fitted import FittedModel
 from causalgauge.parallel.workers import Workers
-from causalgauge.queries.effects.computed import inputs_of, standing_in, with_arrows_asked
+from causalgauge.queries.effects.computed import (
+    inputs_of,
+    merged,
+    other_levels,
+    standing_in,
+    with_arrows_asked,
+)
 from causalgauge.queries.effects.exact import follows_cause
 from causalgauge.queries.effects.identification import (
     Scenario,
@@ -178,9 +184,16 @@ class Request:
     def _found(self) -> Sequence[Arrow]:
         return self._given.arrows if isinstance(self._given, ArrowResult) else ()
 
+    @cached_property
+    def other_levels(self) -> list[str]:
+        """The indicators that setting the cause turns off, where a search drew links among them."""
+        return other_levels(self.table, self.question) if self.was_found else []
+
     def _with_cause_set(self, graph: Graph) -> Graph:
         """Return the graph in which a computed cause can be set, as its inputs would not allow."""
         cause, outcome = self.ends
+        if self.other_levels:
+            return merged(graph, cause, self.other_levels)
         if not (inputs := inputs_of(cause, self._found)) or outcome in inputs:
             return graph
         line = inputs[0], cause
@@ -211,7 +224,7 @@ class Request:
         if not set(strategy.through) <= set(self.table.names):
             return Strategy.lacking("its way leads through a hidden trait")
         columns = (name for node in strategy.adjust for name in self.readings.get(node, [node]))
-        usable = set(self.table.names) - {*self.ends, *strategy.through}
+        usable = set(self.table.names) - {*self.ends, *strategy.through, *self.other_levels}
         held = tuple(name for name in dict.fromkeys(columns) if name in usable)
         if self.was_found:
             held = recorded_throughout(self.table, self.question, held)

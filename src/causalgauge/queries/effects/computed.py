@@ -1,10 +1,14 @@
 """Questions about computed columns, whose links a search draws at their inputs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from causalgauge.data.graph import Graph, Pair, both_ways, reached
+from causalgauge.data.table import Table
+from causalgauge.discovery.derived.indicators import exclusive_pairs
 from causalgauge.queries.effects.identification import descendants
+from causalgauge.queries.effects.question import Question
 from causalgauge.results.arrow import Arrow
 
 
@@ -33,13 +37,25 @@ def standing_in(graph: Graph, cause: str, found: Sequence[Arrow]) -> Graph:
     formulas = {(a.cause, a.effect) for a in found if a.reason == "formula"}
     links = [arrow for arrow in graph.arrows if arrow not in formulas]
     moved = {n for n in inputs if len(set(reached(links, [n])).intersection(inputs)) == 1}
+    return merged(graph, cause, moved)
+
+
+def other_levels(table: Table, question: Question) -> list[str]:
+    """Return the indicators that code one category with the cause, unless the outcome is one."""
+    coded = exclusive_pairs(table, use_names=True)[table.names.index(question.cause.name)]
+    names = list(compress(table.names, coded))
+    return [] if question.outcome.name in names else names
+
+
+def merged(graph: Graph, cause: str, moved: Collection[str]) -> Graph:
+    """Return the graph in which the cause has the links of the columns that move with it."""
 
     def renamed(edges: Iterable[Pair]) -> list[Pair]:
         pairs = ((cause if a in moved else a, cause if b in moved else b) for a, b in edges)
         return [(a, b) for a, b in pairs if a != b]
 
     arrows = renamed(graph.arrows)
-    # What lies between two inputs would be both before the cause and after it.
+    # What lies between two of them would be both before the cause and after it.
     later = reached(arrows, [cause])
     loops = [(a, b) for a, b in arrows if b == cause and a in later]
     return replace(

@@ -16,7 +16,7 @@ from causalgauge.data.table import Column, Table
 from causalgauge.mechanisms.design import Design
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.bits import BITS_PER_NAT
-from causalgauge.queries.effects.computed import inputs_of, with_arrows_asked
+from causalgauge.queries.effects.computed import inputs_of, merged, other_levels, with_arrows_asked
 from causalgauge.queries.effects.curve import Curve, NotEstimable
 from causalgauge.queries.effects.estimate import Study
 from causalgauge.queries.effects.identification import (
@@ -121,9 +121,12 @@ def _among_rows(
 ) -> dict[str, Any]:
     question, table = study.question, study.table
     cause, outcome = question.cause.name, question.outcome.name
-    if not (between := on_paths(graph, cause, outcome)):
-        graph = with_arrows_asked(graph, cause, outcome, inputs)
-    strategy = identify(graph, cause, outcome, table.exogenous, doubt=True)
+    between = on_paths(graph, cause, outcome)
+    levels = other_levels(table, question) if model.tests else []
+    asked = replace(merged(graph, cause, levels), undirected=())
+    if not on_paths(asked, cause, outcome):
+        asked = with_arrows_asked(asked, cause, outcome, inputs)
+    strategy = identify(asked, cause, outcome, table.exogenous, doubt=True)
     if strategy.reason is not None:
         return {"decided": False}
     strategy = replace(strategy, adjust=tuple(name for name in strategy.adjust if name != outcome))
