@@ -15,6 +15,7 @@ from causalgauge.discovery.problem import require_searchable
 from causalgauge.discovery.unmeasured import Measured, withheld
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.arrays import Seed
+from causalgauge.pairwise.names import STAGES, stage_of
 from causalgauge.parallel.workers import Progress, Workers
 from causalgauge.queries.fit import METHODS, fit_rows
 from causalgauge.queries.measure_graph import measure_graph
@@ -23,9 +24,11 @@ from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
 from causalgauge.read.table import as_table
+from causalgauge.read.tabular.choices import among
 from causalgauge.results.arrow_results import Analysis, Discovery, Strengths
 from causalgauge.results.wording import link_text
 from causalgauge.series.clock.structure import for_same_row_arrows, with_order_settled
+from causalgauge.series.clock.units import FEWEST_UNITS
 from causalgauge.series.lags.scope import check_lags
 
 Noted = TypeVar("Noted", Discovery, Strengths)
@@ -237,7 +240,20 @@ def _read(
     table = as_table(data, types=types, keep=keep, **reading)
     if searched:
         require_searchable(table)
-    return with_order_settled(table, lags)
+    table, in_time = with_order_settled(table, lags)
+    arms = table.group if in_time and lags == "auto" and reading["group"] is None else None
+    if arms and len(arms.levels) < FEWEST_UNITS and _is_assigned(arms.name, knowledge):
+        # As series, the arms of an experiment would each lose their level, which is its result.
+        table = as_table(data, types=types, keep=(*keep, arms.name), **reading)
+        return with_order_settled(table, 0)
+    return table, in_time
+
+
+def _is_assigned(name: str, knowledge: Knowledge) -> bool:
+    stage = stage_of(name)
+    return bool(
+        among([name], knowledge.randomized) or (stage and STAGES[stage.stage] == "assigned")
+    )
 
 
 def _noted(holder: Noted, note: str) -> Noted:

@@ -144,8 +144,21 @@ def test_a_daily_table_of_two_variants_compares_them(weekly):
     data["visitors"] = rng.poisson(1000 * (1 + weekly * (data.date.dt.day_of_week > 4)))
     data["orders"] = rng.binomial(data.visitors, 0.05 + 0.02 * (data.variant == "B"))
     assert_near(cg.effect(data, "variant", "orders"), 0.02 * data.visitors.mean())
-    if not weekly:
-        assert ("variant", "orders") in cg.discover(data).graph.arrows
+    assert ("variant", "orders") in cg.discover(data).graph.arrows
+
+
+@pytest.mark.parametrize(("arm", "known"), [("variant", None), ("page", {"randomized": ["page"]})])
+def test_a_daily_tests_driver_is_its_variant_whatever_follows_the_outcome(arm, known):
+    rng = np.random.default_rng(0)
+    data = grid(date=pd.date_range("2024-01-01", periods=60), **{arm: ["A", "B"]})
+    busy = np.repeat(rng.normal(0, 0.1, 60), 2) + 0.2 * (data.date.dt.day_of_week > 4)
+    data["visitors"] = rng.poisson(2000 * np.exp(busy))
+    data["conversions"] = rng.binomial(data.visitors, 0.05 + 0.01 * (data[arm] == "B"))
+    data["revenue"] = data.conversions * rng.normal(40, 3, 120)
+    found = cg.analyze(data, outcome="conversions", knowledge=known)
+    row = found.drivers.set_index("column").loc[arm]
+    assert row.low < 0.01 * data.visitors.mean() < row.high
+    assert ("revenue", "conversions") not in found.graph.arrows
 
 
 def drifting_variants(seed, others):

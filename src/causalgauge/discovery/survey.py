@@ -21,6 +21,7 @@ from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
 from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.independence import p_value
+from causalgauge.pairwise.names import STAGES, stage_of
 from causalgauge.read.tabular.sheet import name_words
 
 # The log odds that a link of the outcome points into it: enough to decide, unless the data object.
@@ -97,7 +98,7 @@ def find_graph(problem: Problem) -> Outcome:
         ]
     if (outcome := problem.prior.outcome) in problem.table.names:
         last = problem.table.names.index(outcome)
-        sides = ((each.link.effect == last) - (each.link.cause == last) for each in evidence)
+        sides = (_toward(problem, each.link[:2], last) for each in evidence)
         odds = [
             replace(own, outcome=outranked(side * _OUTCOME, own.graph * own.trust))
             for own, side in zip(odds, sides, strict=True)
@@ -122,6 +123,16 @@ def find_graph(problem: Problem) -> Outcome:
         for f in findings
     ]
     return Outcome(findings, contradicted, targets)
+
+
+def _toward(problem: Problem, edge: Edge, outcome: int) -> float:
+    """Return the share of the outcome's prior that an edge gets, negative if it points away.
+
+    What is named like an outcome too, as revenue beside orders, may well follow this one.
+    """
+    stage = stage_of(problem.table.names[sum(edge) - outcome]) if outcome in edge else None
+    rival = problem.prior.use_names and stage is not None and STAGES[stage.stage] == "outcome"
+    return ((edge[1] == outcome) - (edge[0] == outcome)) / (3 if rival else 1)
 
 
 def _without_unweighed(problem: Problem, evidence: list[Evidence]) -> list[Evidence]:

@@ -25,6 +25,7 @@ from causalgauge.queries.effects.identification import (
     identify,
     may_reach,
     on_paths,
+    scenarios,
 )
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.effects.sample import recorded_throughout
@@ -55,14 +56,13 @@ def drivers(
     graph = result.graph
     graph = replace(graph, latent=tuple(n for n in graph.latent if n not in result.nodes))
     graph = replace(graph.projected(), nodes=result.nodes)
-    likelier = replace(graph, arrows=(*graph.arrows, *graph.undirected), undirected=())
     bits = {a.cause: a.bits for a in result.arrows if a.effect == outcome}
     table, shares = model.table, intrinsic_influence(model, outcome)
     table = table if graph.over_time else table.take(table.rows.sample(_MOST_ROWS))
     # A search misses arrows, so the other columns are measured too, and count if that is clear.
     clear = ndtri(1 - _LEVEL / 2 / len(graph.nodes)) / ndtri(0.975)
     rows = []
-    for name, role in _roles(likelier, outcome):
+    for name, role in _roles(_likelier(graph), outcome):
         row: dict[str, Any] = {"column": name, "role": role} | dict.fromkeys(_FIELDS)
         row |= {"effect": 0.0, "bits": 0.0, "total_bits": 0.0, "intrinsic": shares.get(name, 0.0)}
         row |= {"decided": _is_decided(graph, name, outcome), "overlap": None}
@@ -71,7 +71,7 @@ def drivers(
             with suppress(InputError, NotEstimable):
                 study = Study(table, Question.of(table[name], table[outcome]))
                 if not graph.over_time:
-                    found = _among_rows(study, likelier, model, inputs_of(outcome, result.arrows))
+                    found = _among_rows(study, graph, model, inputs_of(outcome, result.arrows))
                 elif in_time and (lagged := in_time(study, result.lagged)).estimate is not None:
                     found = _fields(study.question, lagged)
         guess = found.pop("guess", None)
@@ -89,6 +89,10 @@ def drivers(
             row |= {"low": min(found["low"], 0.0), "high": max(found["high"], 0.0)}
         rows.append(row)
     return tuple(sorted(rows, key=_rank))
+
+
+def _likelier(graph: Graph) -> Graph:
+    return replace(graph, arrows=(*graph.arrows, *graph.undirected), undirected=())
 
 
 def _rank(row: dict[str, Any]) -> tuple[Any, ...]:
@@ -121,9 +125,11 @@ def _among_rows(
 ) -> dict[str, Any]:
     question, table = study.question, study.table
     cause, outcome = question.cause.name, question.outcome.name
-    between = on_paths(graph, cause, outcome)
     levels = other_levels(table, question) if model.tests else []
-    asked = replace(merged(graph, cause, levels), undirected=())
+    # As in `effect`, nothing is held fixed that may follow the cause.
+    way = next(scenarios(merged(graph, cause, levels), cause, outcome), None)
+    between = on_paths(graph := _likelier(graph), cause, outcome)
+    asked = way.graph if way and between else replace(merged(graph, cause, levels), undirected=())
     if not on_paths(asked, cause, outcome):
         asked = with_arrows_asked(asked, cause, outcome, inputs)
     strategy = identify(asked, cause, outcome, table.exogenous, doubt=True)
