@@ -147,7 +147,7 @@ def _find_links(table: Table, asked: Asked, workers: Workers) -> tuple[Table, Ev
     unused = [] if table.weights is None else ["The weights are not used for a series."]
     table, timeline = _shortened(*in_time_order(table))
     require_length(timeline, lags or 1, table.source)
-    table = without_wild(without_deterministic(table, timeline))
+    table = without_wild(without_deterministic(table, timeline, asked.named))
     if len(table.columns) < 2:
         raise InputError(
             f"Fewer than two series in {table.source} change in a way that time alone does not "
