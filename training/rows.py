@@ -71,7 +71,13 @@ def _views(name: str, in_time: bool) -> Iterator[pd.DataFrame]:
         if in_time and rng.random() < 0.2:
             days = pd.date_range("2001-03-01", periods=len(part))
             part = part.assign(month=days.month, **({"day": days.day} if rng.integers(2) else {}))
-        yield part
+        yield _with_switch(rng, part)
+
+
+def _with_switch(rng: Generator, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return some tables with a column that comes on once, as a law or a second arm does."""
+    start = len(frame) * rng.uniform(0.2, 0.9)
+    return frame.assign(on=np.arange(len(frame)) >= start) if rng.random() < 0.2 else frame
 
 
 def _series(rng: Generator, rows: int) -> Floats:
@@ -225,7 +231,7 @@ def _simulated(number: int) -> tuple[pd.DataFrame, bool]:
     if rng.random() < 0.35:
         steps = values.std(axis=0) * np.exp(rng.uniform(-4, -0.5, values.shape[1])) + 1e-9
         values = np.where(np.all(values % 1 == 0, axis=0), values, np.round(values / steps))
-    return pd.DataFrame(values).add_prefix("v"), in_time
+    return _with_switch(rng, pd.DataFrame(values).add_prefix("v")), in_time
 
 
 def all_cases(share: float, jobs: int) -> list[Case]:
