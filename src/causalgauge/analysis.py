@@ -291,11 +291,10 @@ def _with_drivers(result: Analysis, outcome: str | None) -> Analysis:
     import pandas as pd
 
     from causalgauge.queries.effects.drivers import drivers
-    from causalgauge.series.effects.lagged import series_effect
+    from causalgauge.series.effects.lagged import series_effects
 
-    return replace(
-        result, outcome=outcome, drivers=pd.DataFrame(drivers(result, outcome, series_effect))
-    )
+    found = drivers(result, outcome, series_effects(result.lagged or ()))
+    return replace(result, outcome=outcome, drivers=pd.DataFrame(found))
 
 
 def _unused(result: Noted, case: str, **options: object) -> Noted:

@@ -90,4 +90,4 @@ def _response(request: Request, study: Study, lags: int | str) -> Effect:
         return replace(result, notes=(*result.notes, note))
     if not isinstance(given, ArrowResult) or given.lagged is None:
         given = request.found_over_time(lags)
-    return lagged_effect(study, given.lagged or (), furthest)
+    return lagged_effect(study, given.lagged or (), {}, furthest)

@@ -42,7 +42,7 @@ _FIELDS = ("from_value", "to_value", "effect", "low", "high", "level")
 
 
 def drivers(
-    result: ArrowResult, outcome: str, in_time: Callable[..., Effect] | None = None
+    result: ArrowResult, outcome: str, in_time: Callable[[Study], Effect] | None = None
 ) -> tuple[dict[str, Any], ...]:
     """Return one row for every other column, the strongest cause of the outcome first.
 
@@ -72,7 +72,7 @@ def drivers(
                 study = Study(table, Question.of(table[name], table[outcome]))
                 if not graph.over_time:
                     found = _among_rows(study, graph, model, inputs_of(outcome, result.arrows))
-                elif in_time and (lagged := in_time(study, result.lagged)).estimate is not None:
+                elif in_time and (lagged := in_time(study)).estimate is not None:
                     found = _fields(study.question, lagged)
         guess = found.pop("guess", None)
         effect = found.get("effect")

@@ -10,6 +10,7 @@ from causalgauge.data.graph import Parent
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import spline_basis, standardised
+from causalgauge.numerics.linear import cholesky
 from causalgauge.queries.effects.curve import Curve, NotEstimable, by_step, solve_moments
 
 _HORIZON = 24
@@ -185,7 +186,8 @@ def _selected(
     lag, bend = np.zeros((2, len(features)), dtype=int)
     lag[-len(terms) :] = [term.lag for term in terms]
     bend[-len(terms) :] = [bends.index(name) + 1 if name in bends else 0 for name, _ in terms]
-    factor = np.linalg.qr(np.column_stack([standardised(features.T), y])).R
+    block = np.column_stack([standardised(features.T), y])
+    factor = cholesky(block.T @ block + 1e-9 * np.diag([*np.ones(len(features)), y @ y])).T
     costs = np.full((len(bends) + 1, len(orders)), np.inf)
     for count, own in enumerate(costs):
         scores = np.linalg.qr(factor[:, np.append(bend <= count, True)]).R[:, -1]

@@ -16,6 +16,8 @@ from causalgauge.queries.explanations.shapley import random_orders, swapped
 
 # Runs times nodes, and the limits on the runs.
 _WORK, _FEWEST_RUNS, _MOST_RUNS = 200_000, 2_000, 16_000
+# More runs than this for each fitted row would only refine the error of the fit.
+_RUNS_A_ROW = 8
 # Each node is replayed at each step after each turn, so many series with long lags get fewer runs.
 _MOST_REPLAYED, _FEWEST_LONG_RUNS = 20_000_000, 300
 # A series runs for so many times its longest lag, and this many steps more.
@@ -34,7 +36,9 @@ def intrinsic_influence(model: CausalModel, outcome: str, rng: Seed = 0) -> dict
     needed = set(with_ancestors(reads, [outcome]))
     equations = {node: _replayable(model, node) for node in model.order if node in needed}
     steps = _REACHES * model.reach + _STEPS if model.reach else 1
-    runs = int(np.clip(_WORK // (len(equations) * steps), _FEWEST_RUNS, _MOST_RUNS))
+    rows = len(getattr(model, "table", None) or ()) or _MOST_RUNS
+    runs = min(_WORK // (len(equations) * steps), _RUNS_A_ROW * rows)
+    runs = int(np.clip(runs, _FEWEST_RUNS, _MOST_RUNS))
     if model.reach:
         runs = min(runs, max(_MOST_REPLAYED // (len(equations) ** 2 * steps), _FEWEST_LONG_RUNS))
     levels = ndtri((np.arange(runs) + 0.5) / runs)

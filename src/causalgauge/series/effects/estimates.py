@@ -77,8 +77,14 @@ def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effec
     return _result(study, table, Strategy(method, adjust), within)
 
 
-def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effect:
-    """Return the response to a held change, given what the outcome and its mediators read."""
+def response_effect(
+    study: Study, reads: Mapping[str, Sequence[Parent]], known: dict[bytes, Floats] | None = None
+) -> Effect:
+    """Return the response to a held change, given what the outcome and its mediators read.
+
+    `known` keeps each series' calendar for further questions about the same table.
+    """
+    known = {} if known is None else known
     question, (table, timeline) = study.question, in_time_order(study.table)
     cause, outcome = question.cause.name, question.outcome.name
     for name in (cause, outcome):
@@ -109,10 +115,17 @@ def response_effect(study: Study, reads: Mapping[str, Sequence[Parent]]) -> Effe
         bends = {f"{cause}: bend {k}": x for k, x in enumerate(bends_of(series[cause], values))}
         series, forms = series | bends, [cause, *bends]
 
+    def calendar_of(values: Floats, clock: Timeline) -> Floats:
+        if (key := values.tobytes()) not in known:
+            known[key] = _calendar(values, clock)
+        return known[key]
+
     def calendars(own: Mapping[str, Floats], clock: Timeline) -> dict[str, Floats]:
         if _moves_in_steps(own[cause], clock):
-            return {name: _calendar(_beside(own[name], own[cause], clock), clock) for name in reads}
-        found = {name: _calendar(own[name], clock) for name in (cause, *reads)}
+            return {
+                name: calendar_of(_beside(own[name], own[cause], clock), clock) for name in reads
+            }
+        found = {name: calendar_of(own[name], clock) for name in (cause, *reads)}
         return {name: np.vstack([found[name], found[cause]]) for name in reads}
 
     panel = Panel.of((), timeline)

@@ -1,10 +1,11 @@
 """What a response reads under the links that a search found, in each order within a step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 from causalgauge.data.graph import Graph, Pair, Parent, reached
+from causalgauge.numerics.arrays import Floats
 from causalgauge.queries.effects.estimate import (
     Study,
     described,
@@ -18,7 +19,9 @@ from causalgauge.series.effects.estimates import response_effect, switch_effect
 _Reads: TypeAlias = tuple[tuple[str, tuple[Parent, ...]], ...]
 
 
-def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> Effect:
+def lagged_effect(
+    study: Study, lagged: Sequence[Arrow], calendars: dict[bytes, Floats], furthest: int = 1
+) -> Effect:
     """Return the response under the links that a search found, with the cause's always read."""
     cause, outcome = ends = study.question.cause.name, study.question.outcome.name
     lagged = _through_formulas(lagged, ends)
@@ -27,7 +30,7 @@ def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> E
     links = [a for a in lagged if a not in doubtful]
     past = [a for a in links if a.lag]
     ways = [(way, _reads(past, way.graph, ends, furthest)) for way in _within_step(links, ends)]
-    result = response_effect(study, dict(ways[0][1]))
+    result = response_effect(study, dict(ways[0][1]), calendars)
     if any(a.maybe_confounded for a in between):
         reason = "they move as if a hidden series drove both. If there is none, use --adjust"
         note = f"That was found in the data. If nothing is hidden, the effect is {result.in_brief}."
@@ -35,7 +38,7 @@ def lagged_effect(study: Study, lagged: Sequence[Arrow], furthest: int = 1) -> E
         return replace(refused, notes=(note,) * (result.estimate is not None))
 
     def answer(reads: _Reads) -> Contrast:
-        other = response_effect(replace(study, by=None), dict(reads))
+        other = response_effect(replace(study, by=None), dict(reads), calendars)
         return Contrast("", other.estimate, other.low, other.high)
 
     result = result if result.estimate is None else spanning(result, ways[0], ways, answer)
@@ -88,6 +91,7 @@ def _through_formulas(lagged: Sequence[Arrow], ends: tuple[str, str]) -> list[Ar
     return [a for a in moved if a.lag or a.cause != a.effect]
 
 
-def series_effect(study: Study, lagged: Sequence[Arrow]) -> Effect:
-    """Return the effect in a table of series whose links are known."""
-    return switch_effect(study, (), True) or lagged_effect(study, lagged)
+def series_effects(lagged: Sequence[Arrow]) -> Callable[[Study], Effect]:
+    """Return the function that gives each effect in one table of series with these links."""
+    calendars: dict[bytes, Floats] = {}
+    return lambda study: switch_effect(study, (), True) or lagged_effect(study, lagged, calendars)
