@@ -176,3 +176,11 @@ def test_a_cut_in_a_short_table_needs_the_names_to_agree():
     assert [f.result for f in find_formulas(table_of(age=age, age_group=age >= 60))] == [
         "age_group"
     ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cut_through_the_thick_of_a_short_column_needs_no_name(seed):
+    rng = np.random.default_rng(seed)
+    grams, treated = rng.normal(2900, 700, 150).round(), rng.random(150) < 0.5
+    assert [f.result for f in find_formulas(table_of(bwt=grams, low=grams < 2500))] == ["low"]
+    assert find_formulas(table_of(bwt=grams + 3500 * treated, fed=treated)) == []

@@ -18,9 +18,11 @@ from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.sheet import name_words
 
 _MOST_BINS = 20
-# With fewer rows a strong effect often separates groups as cleanly as a cut, so names must agree.
-_LEAST_CUT_ROWS, _LEAST_NAMED_CUT_ROWS = 200, 40
-_EDGE = 1.9  # In standard deviations from a bin's mean: 1.73 if flat, over 2 for separate groups.
+_LEAST_CUT_ROWS, _MANY_CUT_ROWS = 40, 200
+# A cut lies 1.3 standard deviations from the mean of half a bell, 1.73 from that of a flat bin, and
+# over 2 from separate groups. In few rows those come nearer, so the lower limit holds unless the
+# names agree.
+_EDGE, _EDGE_IN_FEW = 1.9, 1.55
 _CHANCE = 1e-6
 _SMOOTH = 0.01  # The share of a step by which interpolation may miss.
 
@@ -77,10 +79,11 @@ def _bins(x: Quantity, y: Quantity, names: bool) -> Formula | None:
     known = ~np.isnan(x.values + y.values)
     values, codes = x.values[known], np.unique(y.values[known], return_inverse=True)[1]
     alike = names and named_alike(x.name, y.name)
-    if len(values) < (_LEAST_NAMED_CUT_ROWS if alike else _LEAST_CUT_ROWS) or not codes.any():
+    furthest = _EDGE if alike or len(values) >= _MANY_CUT_ROWS else _EDGE_IN_FEW
+    if len(values) < _LEAST_CUT_ROWS or not codes.any():
         return None
     groups = sorted((np.sort(values[codes == c]) for c in range(codes.max() + 1)), key=np.median)
-    groups = _without_strays(groups, len(values) // (2 * _LEAST_CUT_ROWS))
+    groups = _without_strays(groups, len(values) // (2 * _MANY_CUT_ROWS))
     if not groups or len(values) - max(map(len, groups)) < LEAST_ROWS:
         return None
     distinct, counts = np.unique(values, return_counts=True)
@@ -101,7 +104,7 @@ def _bins(x: Quantity, y: Quantity, names: bool) -> Formula | None:
     rare = orders > -np.log(_CHANCE)
     grid = np.median(np.diff(distinct)) < 1.5 * step and len(distinct) > 4
     numbered = grid and counts.var() < counts.mean() / 3  # As units or the steps of a design are.
-    if np.mean(edges) > _EDGE or numbered or not (rare or grid):
+    if np.mean(edges) > furthest or numbered or not (rare or grid):
         return None
     sure = min(spans) > 1 or len(spans) > 2  # Whether there are any may come before how many.
     text = f"{x.name} cut at {', '.join(f'{cut:.6g}' for cut in cuts)}"
