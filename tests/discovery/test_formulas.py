@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import causalgauge as cg
 from causalgauge.data.table import Column, Table
 from causalgauge.discovery.formulas import Formula, find_formulas
 from causalgauge.read.table import as_table
@@ -184,3 +185,39 @@ def test_a_cut_through_the_thick_of_a_short_column_needs_no_name(seed):
     grams, treated = rng.normal(2900, 700, 150).round(), rng.random(150) < 0.5
     assert [f.result for f in find_formulas(table_of(bwt=grams, low=grams < 2500))] == ["low"]
     assert find_formulas(table_of(bwt=grams + 3500 * treated, fed=treated)) == []
+
+
+def _spending(rows=600):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"store": rng.choice(list("ABCDEFGHIJKL"), rows)})
+    data = data.assign(
+        currency=rng.choice(["USD", "EUR", "GBP"], rows), visits=rng.poisson(4, rows)
+    )
+    level = rng.normal(40, 5, 12)[pd.factorize(data.store)[0]]
+    return data.assign(spend=(level + 5 * data.visits + rng.normal(0, 8, rows)).round(1))
+
+
+@pytest.mark.parametrize(
+    ("name", "made"),
+    [
+        ("rank", lambda d: d.spend.rank(ascending=False, method="first")),
+        ("rank", lambda d: d.spend.rank()),
+        ("gap", lambda d: d.spend - d.groupby("store").spend.transform("mean")),
+        ("z", lambda d: d.groupby("store").spend.transform(lambda x: (x - x.mean()) / x.std())),
+        ("share", lambda d: 100 * d.spend / d.groupby("store").spend.transform("sum")),
+        ("local", lambda d: d.spend * d.currency.map({"USD": 1, "EUR": 0.92, "GBP": 0.79})),
+    ],
+)
+def test_what_is_computed_from_the_outcome_by_group_or_order_does_not_drive_it(name, made):
+    data = _spending()
+    found = cg.analyze(data.assign(**{name: made(data).round(3)}), outcome="spend")
+    drivers = found.drivers.set_index("column")
+    assert drivers.role[name] == "consequence"
+    assert drivers.effect["visits"] == pytest.approx(10, rel=0.2)
+
+
+def test_columns_that_stand_still_in_each_unit_have_no_rate_between_them():
+    rng, unit = np.random.default_rng(0), np.repeat(np.arange(60), 5)
+    data = {"person": unit, "a": rng.lognormal(size=60)[unit], "b": rng.lognormal(size=60)[unit]}
+    found = cg.discover(data | {"c": rng.normal(size=300)}, group="person")
+    assert not any("Formulas" in note for note in found.notes)

@@ -7,11 +7,12 @@ import numpy as np
 from causalgauge.data.graph import reached
 from causalgauge.data.rows import Timeline
 from causalgauge.data.table import Table
+from causalgauge.discovery.derived.by_level import find_by_level
 from causalgauge.discovery.derived.equations import find_equations
 from causalgauge.discovery.derived.lags import find_lagged
 from causalgauge.discovery.derived.quantity import LEAST_ROWS, Formula, Quantity
 from causalgauge.discovery.derived.result import choose_result
-from causalgauge.discovery.derived.steps import find_functions, find_interactions
+from causalgauge.discovery.derived.steps import find_functions, find_interactions, find_ranks
 from causalgauge.numerics.arrays import Floats
 
 __all__ = ["Formula", "find_formulas"]
@@ -32,6 +33,7 @@ def find_formulas(
     rows = (table.rows if timeline is None else timeline).sample(_MOST_ROWS)
     sampled = (Quantity(c.name, c.values[rows], len(c.levels) <= 2) for c in table.columns)
     quantities = [q for q in sampled if len(rows) >= LEAST_ROWS and q.varies]
+    units = [Quantity(c.name, c.values[rows], False) for c in table.groupings]
     found: dict[str, Formula] = {}
     with np.errstate(all="ignore"):  # Logarithms of 0 and the like mark rows that say nothing.
         for start in range(0, len(quantities), _MOST_COLUMNS):
@@ -44,6 +46,8 @@ def find_formulas(
             run = [q for q in run if q.name not in found]
             _add(found, _equations(run, single=False, names=names))
             _add(found, find_interactions(run))
+            _add(found, find_ranks(run) if names else ())
+            _add(found, find_by_level([q for q in run if q.name not in found], units, names=names))
             # What moves one way in time is a monotone function of all else that does.
             run = [q for q in run if timeline is None or _turns(q.values) >= LEAST_ROWS]
             _add(found, sorted(find_functions(run, names=names), key=lambda f: not f.sure))

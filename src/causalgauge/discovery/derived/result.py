@@ -19,6 +19,7 @@ _PRODUCTS = re.compile(
 )
 _GROWTH = re.compile(r"diff|growth|^(return|returns|inflation)$")
 _RUNNING = re.compile(r"^cum|^(total|running|ytd|balance|stock|inventory)$")
+_RANKS = re.compile(r"rank|^(position|pos|place|standing|percentile|pctile)$")
 _FUNCTIONS = re.compile(r"^(log|ln)|(log|sq|squared)$|^(sq|sqrt|square|exp|inv|inverse|rank)$")
 
 
@@ -53,6 +54,16 @@ def is_change(name: str, other: str) -> bool:
 def is_running_total(name: str) -> bool:
     """Return whether a name reads as a sum over the steps so far."""
     return _has(_RUNNING, name)
+
+
+def is_product(name: str) -> bool:
+    """Return whether a name reads as a product or a ratio."""
+    return _has(_PRODUCTS, name)
+
+
+def is_rank(name: str) -> bool:
+    """Return whether a name reads as a place in an order."""
+    return _has(_RANKS, name)
 
 
 def named_after(name: str, other: str) -> bool:
