@@ -202,6 +202,7 @@ def _spending(rows=600):
     [
         ("rank", lambda d: d.spend.rank(ascending=False, method="first")),
         ("rank", lambda d: d.spend.rank()),
+        ("place", lambda d: d.groupby("store").spend.rank(method="min")),
         ("gap", lambda d: d.spend - d.groupby("store").spend.transform("mean")),
         ("z", lambda d: d.groupby("store").spend.transform(lambda x: (x - x.mean()) / x.std())),
         ("share", lambda d: 100 * d.spend / d.groupby("store").spend.transform("sum")),
@@ -221,3 +222,33 @@ def test_columns_that_stand_still_in_each_unit_have_no_rate_between_them():
     data = {"person": unit, "a": rng.lognormal(size=60)[unit], "b": rng.lognormal(size=60)[unit]}
     found = cg.discover(data | {"c": rng.normal(size=300)}, group="person")
     assert not any("Formulas" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "made"),
+    [
+        ("growth", lambda d: 100 * d.groupby("store").sales.pct_change()),
+        ("change", lambda d: d.groupby("store").sales.diff()),
+        ("cum_sales", lambda d: d.groupby("store").sales.cumsum()),
+        ("market_share", lambda d: 100 * d.sales / d.groupby("year").sales.transform("sum")),
+        ("rank", lambda d: d.groupby("year").sales.rank(ascending=False)),
+    ],
+)
+def test_what_a_panel_computes_from_its_outcome_follows_from_it(name, made):
+    rng, store = np.random.default_rng(0), np.repeat(np.arange(40), 8)
+    data = pd.DataFrame({"store": store, "year": np.tile(np.arange(2010, 2018), 40)})
+    data["staff"] = (rng.normal(20, 4, 40)[store] + rng.normal(0, 2, 320)).round(1)
+    data["sales"] = (rng.normal(100, 20, 40)[store] + rng.normal(3 * data.staff, 5)).round(1)
+    data[name] = made(data).round(3)
+    found = cg.discover(data.sample(frac=1, random_state=0), outcome="sales")
+    assert [a.reason for a in found.arrows if (a.cause, a.effect) == ("sales", name)] == ["formula"]
+    assert not any(a.cause == name for a in found.arrows)
+
+
+def test_tomorrows_value_does_not_cause_todays():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=300)})
+    data["ads"] = rng.normal(50, 8, 300).round(1)
+    data["sales"] = (2 * data.ads.shift(fill_value=50) + rng.normal(0, 9, 300)).round(1)
+    found = cg.discover(data.assign(next_sales=data.sales.shift(-1)))
+    assert set(found.graph.arrows) == {("ads", "sales"), ("sales", "next_sales")}

@@ -206,6 +206,25 @@ def test_codes_are_a_category_by_their_name_or_else_the_doubt_is_named():
         assert not said(read(text_of(amounts)), "may be codes")
 
 
+@pytest.mark.parametrize("grand", [False, True])
+def test_subtotals_are_set_aside_unless_they_add_up_nothing(grand):
+    parts = np.random.default_rng(0).integers(100, 5000, (4, 10, 2))
+    rows = []
+    for region, block in zip("NSEW", parts, strict=True):
+        rows += [*([region, *pair] for pair in block), [f"{region} Total", *block.sum(axis=0)]]
+    rows += [["Grand total", *parts.sum(axis=(0, 1))]] * grand
+    table = read(joined([["region", "a", "b"], *rows]))
+    np.testing.assert_array_equal(table.to_frame()[["a", "b"]], parts.reshape(-1, 2))
+    brands = [[("Total", "Shell")[n % 2], *pair] for n, pair in enumerate(parts.reshape(-1, 2))]
+    assert len(read(joined([["brand", "a", "b"], *brands]))) == 40
+
+
+def test_a_table_in_long_form_is_named_as_one():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    assert said(cg.discover(wide.melt()), "long form", "'variable'")
+    assert not said(cg.discover(wide.melt(var_name="diet")), "long form")
+
+
 @pytest.mark.parametrize("row", [0, 17, 40])
 @pytest.mark.parametrize("spelling", ["{}", '"{:,}"'])
 def test_a_row_of_sums_is_set_aside_wherever_it_lies(row, spelling):

@@ -12,7 +12,7 @@ from causalgauge.discovery.derived.equations import find_equations
 from causalgauge.discovery.derived.lags import find_lagged
 from causalgauge.discovery.derived.quantity import LEAST_ROWS, Formula, Quantity
 from causalgauge.discovery.derived.result import choose_result
-from causalgauge.discovery.derived.steps import find_functions, find_interactions, find_ranks
+from causalgauge.discovery.derived.steps import find_functions, find_interactions
 from causalgauge.numerics.arrays import Floats
 
 __all__ = ["Formula", "find_formulas"]
@@ -36,22 +36,36 @@ def find_formulas(
     units = [Quantity(c.name, c.values[rows], False) for c in table.groupings]
     found: dict[str, Formula] = {}
     with np.errstate(all="ignore"):  # Logarithms of 0 and the like mark rows that say nothing.
+        _add(found, _between_waves(table, names) if timeline is None else ())
         for start in range(0, len(quantities), _MOST_COLUMNS):
             run = sorted(quantities[start : start + _MOST_COLUMNS], key=lambda q: q.name)
             if timeline is not None:
                 _add(found, find_lagged(run, timeline.take(rows), names=names))
-                run = [q for q in run if q.name not in found]
+            run = [q for q in run if q.name not in found]
             _add(found, _equations(run, single=True, names=names))
             # A square or a logarithm would only restate its input's formulas.
             run = [q for q in run if q.name not in found]
             _add(found, _equations(run, single=False, names=names))
             _add(found, find_interactions(run))
-            _add(found, find_ranks(run) if names else ())
             _add(found, find_by_level([q for q in run if q.name not in found], units, names=names))
             # What moves one way in time is a monotone function of all else that does.
             run = [q for q in run if timeline is None or _turns(q.values) >= LEAST_ROWS]
             _add(found, sorted(find_functions(run, names=names), key=lambda f: not f.sure))
     return sorted(found.values(), key=lambda f: (len(_sources(found, f.inputs)), f.result))
+
+
+def _between_waves(table: Table, names: bool) -> list[Formula]:
+    """Return a panel's changes and running totals. An earlier value is a column like any other."""
+    if table.group is None or not table.exogenous:
+        return []
+    keys = np.array([table.group.values, table[table.exogenous[0]].values])
+    placed = np.flatnonzero(~np.isnan(keys).any(axis=0))
+    rows = placed[np.unique(keys[:, placed], axis=1, return_index=True)[1][:_MOST_ROWS]]
+    units, waves = (np.unique(key[rows], return_inverse=True)[1] for key in keys)
+    sampled = (Quantity(c.name, c.values[rows], not c.levels) for c in table.columns)
+    run = sorted((q for q in sampled if q.varies), key=lambda q: q.name)[:_MOST_COLUMNS]
+    found = find_lagged(run, Timeline(waves, units), names=names)
+    return [formula for formula in found if formula.lags != (1,)]
 
 
 def _turns(values: Floats) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from causalgauge.data.rows import Timeline
 from causalgauge.discovery.derived.equations import find_equations
 from causalgauge.discovery.derived.quantity import LEAST_ROWS, Formula, Quantity
-from causalgauge.discovery.derived.result import formula_of, is_change, is_running_total
+from causalgauge.discovery.derived.result import formula_of, is_ahead, is_change, is_running_total
 from causalgauge.numerics.arrays import Floats
 
 # A column is solved for only from the few whose form is most correlated with it, and this closely.
@@ -54,10 +54,11 @@ def _solved(y: Quantity, inputs: list[Quantity]) -> str | None:
 
 
 def _oriented(formula: Formula, is_difference: bool, names: bool) -> Formula:
-    """A difference may as well be the flow whose running total the other is. Names can tell."""
-    if not is_difference:
-        return formula
+    """A lag may as well be a lead, and a difference the flow of a running total. Names can tell."""
     result, (source,) = formula.result, formula.inputs
+    if not is_difference:
+        ahead = names and is_ahead(source) and not is_ahead(result)
+        return Formula(source, (result,), f"{result}(t+1)", True) if ahead else formula
     if names and is_running_total(source):
         return Formula(source, (result,), f"the running total of {result}", True)
     return replace(formula, lags=(0, 1), sure=names and is_change(result, source))

@@ -19,7 +19,8 @@ _PRODUCTS = re.compile(
 )
 _GROWTH = re.compile(r"diff|growth|^(return|returns|inflation)$")
 _RUNNING = re.compile(r"^cum|^(total|running|ytd|balance|stock|inventory)$")
-_RANKS = re.compile(r"rank|^(position|pos|place|standing|percentile|pctile)$")
+_AHEAD = re.compile(r"^(next|lead|future|tomorrow|forward|fwd|ahead|target)")
+_RANKS = re.compile(r"rank|^(position|place|standing|percentile|pctile)$")
 _FUNCTIONS = re.compile(r"^(log|ln)|(log|sq|squared)$|^(sq|sqrt|square|exp|inv|inverse|rank)$")
 
 
@@ -54,6 +55,11 @@ def is_change(name: str, other: str) -> bool:
 def is_running_total(name: str) -> bool:
     """Return whether a name reads as a sum over the steps so far."""
     return _has(_RUNNING, name)
+
+
+def is_ahead(name: str) -> bool:
+    """Return whether a name reads as the value of a later step."""
+    return _has(_AHEAD, name)
 
 
 def is_product(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Formulas that no equation covers: bins, smooth monotone functions and products with a 0 or 1."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from itertools import pairwise
 from math import lgamma
 
 import numpy as np
@@ -13,7 +13,7 @@ from causalgauge.discovery.derived.quantity import (
     roundest,
     typos_allowed,
 )
-from causalgauge.discovery.derived.result import is_rank, named_after
+from causalgauge.discovery.derived.result import named_after
 from causalgauge.numerics.arrays import Floats
 from causalgauge.read.tabular.sheet import name_words
 
@@ -48,21 +48,6 @@ def find_functions(quantities: Sequence[Quantity], *, names: bool) -> Iterator[F
             if (y := quantities[int(place)]) is not x:
                 formula = (_bins if binned[place] else _monotone)(x, y, names)
                 yield from [formula] if formula else []
-
-
-def find_ranks(quantities: Sequence[Quantity]) -> Iterator[Formula]:
-    """Yield the columns named as ranks that put another in order, however they break its ties.
-
-    Without the name, one could be the year of anything that only grows.
-    """
-    numbers = [q for q in quantities if q.numeric and len(q.distinct) > LEAST_ROWS]
-    for y, x in product((q for q in numbers if is_rank(q.name)), numbers):
-        known = ~np.isnan(x.values + y.values)
-        for way in () if is_rank(x.name) or known.sum() < 2 * LEAST_ROWS else (1, -1):
-            ordered = way * x.values[known]
-            moves = np.diff(ordered[np.lexsort((ordered, y.values[known]))])
-            if np.sum(moves < 0) <= min(typos_allowed(len(moves)), np.sum(moves > 0) / 20):
-                yield Formula(y.name, (x.name,), f"the rank of {x.name}", True)
 
 
 def find_interactions(quantities: Sequence[Quantity]) -> Iterator[Formula]:

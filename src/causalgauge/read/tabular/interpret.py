@@ -30,6 +30,7 @@ from causalgauge.read.tabular.timelines import Timeline, as_dates
 _LEAST_VALUES = 5
 _LARGEST = 1e150  # Its square is still a float.
 _TICKS = {"x", "y", "yes", "true", "checked", "✓", "✔", "√", "✅", "☑", "✗", "+"}
+_MELTED = ("variable", "metric", "measure", "indicator", "parameter", "name", "key", "attribute")
 _REPEATING = 0.8  # A key of units has at most this many values a row.
 _FEWEST_RELABELLED = 5  # Fewer units may each have a treatment of their own.
 _FEW_GAPS = 0.2  # The share of a constant column that may be missing.
@@ -107,7 +108,7 @@ def _interpreted(sheet: Sheet, choices: Choices, row_keys: dict[str, str]) -> Ta
     return Table(
         tuple(used),
         sheet.source,
-        (*sheet.notes, *_order_notes(line), *told),
+        (*sheet.notes, *_order_notes(line), *_form_notes(used), *told),
         {name: why for name in sheet.columns if (why := roles.get(name) or aside.get(name))},
         Clock(line.names[0], line.values, line.dated) if line else _countdown(rest, unmeasured),
         tuple(groupings),
@@ -197,6 +198,18 @@ def _countdown(contents: dict[str, Cells], unused: Iterable[str]) -> Clock | Non
 
 def _order_notes(line: Timeline | None) -> list[str]:
     return [f"Took the time of each row from {quoted(line.names)}."] if line else []
+
+
+def _form_notes(columns: list[Column]) -> list[str]:
+    """Say so if the names are those that melting a table leaves."""
+    named = {column.name.casefold(): column for column in columns}
+    keys = [named[name] for name in _MELTED if name in named and named[name].levels]
+    if not keys or "value" not in named:
+        return []
+    return [
+        f"The table seems to be in long form. To find what causes what among the levels of "
+        f"'{keys[0].name}', first give each a column of its own, as a pivot table does."
+    ]
 
 
 def _unmeasured(contents: dict[str, Cells], sheet: Sheet, choices: Choices) -> dict[str, str]:

@@ -1,14 +1,18 @@
-"""A row that adds up the others, however it is labelled."""
+"""Rows that add up the others: one, however it is labelled, or labelled subtotals."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from causalgauge.numerics.arrays import Floats
+from causalgauge.data.text import counted
+from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.read.tabular.numbers import is_number, parse_numbers
 from causalgauge.read.tabular.sheet import Sheet, Words, label
+
+_TOTAL = re.compile(r"\b((sub)?total|sum)\b", re.IGNORECASE)
 
 
 def without_total(sheet: Sheet) -> Sheet:
@@ -19,6 +23,9 @@ def without_total(sheet: Sheet) -> Sheet:
         for cells in sheet.columns.values()
         if isinstance(cells, Words) and any(is_number(label(e)) for e in cells.entries[:2])
     ]
+    if (marked := _subtotals(sheet, numbers)).any():
+        note = f"Set aside {counted(int(marked.sum()), 'row')} of totals, which add up the others."
+        return replace(sheet.take(np.flatnonzero(~marked)), notes=(*sheet.notes, note))
     votes = Counter(row for values in numbers if (row := _row_of_sum(values)) is not None)
     for row, count in votes.most_common(1):
         alone = sum(np.isfinite(values[row]) for values in numbers) == 1
@@ -27,6 +34,18 @@ def without_total(sheet: Sheet) -> Sheet:
             note = f"Set aside data row {row + 1}, which is the sum of the others."
             return replace(rest, notes=(*sheet.notes, note))
     return sheet
+
+
+def _subtotals(sheet: Sheet, numbers: list[Floats]) -> Bools:
+    """Return the rows labelled as totals, if several of them add up the rest once or twice over."""
+    for cells in (cells for cells in sheet.columns.values() if isinstance(cells, Words)):
+        named = [bool(_TOTAL.search(label(entry))) for entry in cells.entries]
+        if any(named) and (marked := cells.spread(named) == 1).sum() > 1:
+            parts = ((np.nansum(x[marked]), np.nansum(x[~marked])) for x in numbers)
+            # A grand total counts every row again.
+            if any(b and math.isclose(a, k * b, rel_tol=1e-4) for a, b in parts for k in (1, 2)):
+                return marked
+    return np.zeros(0, dtype=bool)
 
 
 def _row_of_sum(values: Floats) -> int | None:
