@@ -7,7 +7,7 @@ from typing import Any
 from causalgauge.data.errors import InputError, check_choice
 from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
-from causalgauge.data.table import Table
+from causalgauge.data.table import TIME_ROLE, UNIT_ROLE, Table
 from causalgauge.discovery.traits.nodes import with_nodes
 from causalgauge.effects.among_rows import effect_among_rows
 from causalgauge.effects.counterfactuals import model_of
@@ -109,7 +109,7 @@ def effect(
         Question.of(table[cause], table[outcome], values, treated),
         graph,
         as_knowledge(knowledge).matched_to((*table.names, *table.set_aside), table.source),
-        None if adjust is None else _columns(table, adjust),
+        None if adjust is None else _columns(table, _beyond_design(table, adjust)),
         _columns(table, instrument),
         None if by is None else table[by].name,
         model if isinstance(model, FittedModel) else None,
@@ -127,6 +127,12 @@ def _is_of_recordings(table: Table, cause: str) -> bool:
     if (group := table.group) is None:
         return False
     return bool(among([cause], [group.name])) or is_set_by(table[cause].values, group.values)
+
+
+def _beyond_design(table: Table, names: Sequence[str]) -> list[str]:
+    """Return the names but those of the time and the units, which are always allowed for."""
+    roles = [name for name, why in table.set_aside.items() if why in (TIME_ROLE, UNIT_ROLE)]
+    return [name for name in names if not among([name], roles)]
 
 
 def _columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:

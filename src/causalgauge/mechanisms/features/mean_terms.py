@@ -161,10 +161,12 @@ class MeanTerms:
         wanted = np.tile(means[0], (len(causes), 1))
         wanted[:, 1 : self.cause_width + 1] = self.expanded(self.inputs[0], causes).T
         # Any input may explain its share of the outcome, and the cause is never shrunk.
-        variances = (shapes / np.bincount(blocks, shapes)[blocks])[own] / len(self.inputs)
+        gram = grams.sum(axis=0)
+        sizes = np.bincount(blocks, shapes * gram.diagonal() / gram[0, 0]) + 1e-9
+        variances = (shapes / sizes[blocks])[own] / len(self.inputs)
         variances[: self.cause_width + 1] = 1e6
         ridge = (left.var() + 1e-9) * self.design_effects(own, lambda: left[rows]) / variances
-        gram = grams.sum(axis=0)[np.ix_(own, own)] + np.diag(ridge)
+        gram = gram[np.ix_(own, own)] + np.diag(ridge)
         steps = solve_positive(gram, (wanted - means[1:]).T).T
         moved[:, rows] += steps @ features[own] * self.weights[rows]
         return moved, steps * ridge * np.sqrt(variances)

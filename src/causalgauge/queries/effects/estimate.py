@@ -23,6 +23,7 @@ from causalgauge.queries.effects.sample import (
     as_units_means,
     weighted_complete,
     with_changing_units,
+    with_fixed_effects,
 )
 from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
@@ -136,6 +137,9 @@ class Study:
         if strategy.method == "randomized":
             # Units need not be held fixed, though their rows still count as one.
             table = replace(table, related=table.rows, groupings=())
+        elif strategy.method == "adjustment":
+            table = with_fixed_effects(table, ends[0], strategy.adjust)
+        held = [name for name in strategy.adjust if name in table.names]
         table, question = as_units_means(table, self.question) or (table, self.question)
         table, notes = with_changing_units(table, ends[0])
         if question is not self.question:
@@ -145,7 +149,7 @@ class Study:
             )
         if lost:
             notes += (f"Left out {counted(lost, 'row')} with an empty cell in a column it needs.",)
-        return Sample.of(table, question, strategy.adjust, trees), question, table, notes
+        return Sample.of(table, question, held, trees), question, table, notes
 
     def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
         try:

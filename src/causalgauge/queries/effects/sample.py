@@ -7,9 +7,10 @@ import numpy as np
 
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Independent
-from causalgauge.data.table import Column, Table
+from causalgauge.data.table import Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
+from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.features.mean_terms import FOLDS
 from causalgauge.mechanisms.mean import Learner
@@ -18,6 +19,9 @@ from causalgauge.numerics.linear import whitener
 from causalgauge.queries.effects.curve import NotEstimable
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.sensitivity import Sensitivity, robustness_value
+from causalgauge.read.tabular.kinds import has_unit_name, is_whole
+
+_ROWS_A_LEVEL = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +140,26 @@ def bounded(chances: Floats, shares: Floats | float) -> Floats:
 
 def _weights(table: Table) -> Floats:
     return np.ones(len(table)) if table.weights is None else table.weights / table.weights.mean()
+
+
+def with_fixed_effects(table: Table, cause: str, adjust: Sequence[str]) -> Table:
+    """Return the table grouped by the adjuster with the most levels, if it has many.
+
+    A few rows a level cannot fit its effect, but can be compared with each other.
+    """
+    columns = (table[name] for name in adjust if table.group is None and table.related is None)
+    labels = (c for c in columns if is_nominal(c) or (has_unit_name(c.name) and is_whole(c.values)))
+    units = {column: Clusters.of(column.values) for column in labels}
+    finest = max(units, key=lambda column: units[column].units, default=None)
+    if finest is None or not _varies_within(table[cause], units[finest]):
+        return table
+    # A number that names units is no quantity, however few they are.
+    if units[finest].units <= (
+        max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL) if finest.levels else 2
+    ):
+        return table
+    rest = tuple(column for column in table.columns if column is not finest)
+    return replace(table, columns=rest, groupings=(as_units(finest),))
 
 
 def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...]]:

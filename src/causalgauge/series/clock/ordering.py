@@ -138,6 +138,14 @@ def grouped_by(table: Table, *groupings: Column) -> Table:
     return replace(table, columns=columns, groupings=groupings, set_aside=table.set_aside | roles)
 
 
+def is_finer_than_clock(table: Table) -> bool:
+    """Return whether the rows of each time, of which there are many, follow one another."""
+    times = np.zeros(len(table)) if table.clock is None else table.clock.values
+    order = np.argsort(times, kind="stable")
+    fresh = np.diff(times[order], prepend=-np.inf) > 0
+    return _finer_than_clock([column.take(order) for column in table.columns], fresh)
+
+
 def _finer_than_clock(columns: list[Column], fresh: np.ndarray) -> bool:
     """Return whether rows of one time are steps of their own, as hours are under a bare date."""
     if (~fresh).mean() <= _MANY_REPEATS:

@@ -20,6 +20,7 @@ from causalgauge.series.clock.ordering import (
     FEWEST_TIMES,
     grouped_by,
     in_time_order,
+    is_finer_than_clock,
     with_recordings,
 )
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
@@ -40,6 +41,8 @@ from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
 # A panel of up to this many waves is too short to tell a unit's level from its memory.
 _MOST_WAVES = 20
 _MANY_COLUMNS = 5
+# So many rows to a date are individuals, whom a series of their means would lose.
+_MANY_AT_ONCE = 4
 # Without a clock, fewer repeats than this are as likely batches as a season.
 _REPEATS = 4
 _UNDO = "To ignore that, give --group none."
@@ -168,6 +171,8 @@ def _why_serial(table: Table) -> str | None:
     if _is_short(table):
         lead = memory.lead()
         return lead and f"since '{lead[1]}' follows '{lead[0]}' one step earlier"
+    if _is_log(table) and (_rows_a_time(table) >= _MANY_AT_ONCE or memory.only_drifts):
+        return None
     if memory.explained.any() and (timed or series_probability(listing_measures(memory)) > 0.5):
         name, share = memory.names[memory.explained.argmax()], memory.explained.max()
         return f"since earlier rows explain {share:.0%} of '{name}'"
@@ -206,6 +211,29 @@ def _is_timed(table: Table) -> bool:
     return bool(2 * len(times) > len(table) and np.mean(np.abs(steps - 1) < 0.3) > 0.6)
 
 
+def _is_log(table: Table) -> bool:
+    """Return whether the rows are events, which a clock dates but does not space."""
+    clock = table.clock
+    if clock is None or not clock.dated or table.group is not None or _is_timed(table):
+        return False
+    return not is_finer_than_clock(table)
+
+
+def _rows_a_time(table: Table) -> float:
+    return len(table) / len(np.unique(table.clock.values)) if table.clock else 1.0
+
+
+def _with_clock_as_column(table: Table, clock: Clock) -> Table:
+    """Return the table with its clock as a column. Dates count in days from the first."""
+    wave = Column(clock.name, "continuous", clock.values)
+    if clock.dated:
+        first = float(np.nanmin(clock.values))
+        days = (clock.values - first) / DAY
+        wave = replace(wave, values=days, since=first, parts=table.clock_parts)
+    aside = {name: why for name, why in table.set_aside.items() if name != clock.name}
+    return replace(table, columns=(*table.columns, wave), set_aside=aside, clock=None)
+
+
 def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     """Return a table that is no series with its groupings and waves, and the verdict on it."""
     if (group := table.group) is None:
@@ -219,13 +247,8 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     wave = find_wave(table.columns, units) or find_period(table.columns, units)
     few = clock is not None and len(np.unique(clock.values)) <= _MOST_WAVES
     if clock and clock.spaces and (few or _is_short(table) or len(table.columns) < 2):
-        wave = Column(clock.name, "continuous", clock.values)
-        if clock.dated:
-            first = float(np.nanmin(clock.values))
-            days = (clock.values - first) / DAY
-            wave = replace(wave, values=days, since=first, parts=table.clock_parts)
-        aside = {name: why for name, why in table.set_aside.items() if name != clock.name}
-        table = replace(table, columns=(*table.columns, wave), set_aside=aside, clock=None)
+        table = _with_clock_as_column(table, clock)
+        wave = table.columns[-1]
     groups = _listed(table.groupings)
     if wave is None:
         undo = "For a series, give --time." if asked else _UNDO
@@ -254,7 +277,16 @@ def _without_labels(table: Table) -> tuple[Table, str]:
         units = as_units(Column(f"({' + '.join(names[:3])})", "category", codes))
         verdict = f"clustered in {len(units.levels):,} groups that share {quoted(names, 3)}."
         return replace(table, groupings=(units,)), f"{verdict} {_UNDO}"
+    if table.related is None and (clock := table.clock) and _drifts(table):
+        verdict = f"independent events that drift with '{clock.name}', in days from the first."
+        table = replace(_with_clock_as_column(table, clock), exogenous=(clock.name,))
+        return table, f"{verdict} For a series, give --lags."
     return table, "independent. If they belong together, give --group, or --lags for a series."
+
+
+def _drifts(table: Table) -> bool:
+    memory = _memory(table) if _is_log(table) and _rows_a_time(table) < 2 else None
+    return bool(memory and memory.drifts)
 
 
 def _shared_times(table: Table) -> Column | None:

@@ -43,7 +43,7 @@ def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effec
         moments = np.array([np.nan if x == NO_LABEL else float(x) for x in dates.levels])
         clock = Clock(dates.name, moments[dates.values.astype(np.intp)], dated=False)
         table = replace(table, groupings=(), clock=clock)
-    wave = table[table.exogenous[0]].values if table.exogenous and table.group else None
+    wave = table[table.exogenous[0]].values if table.exogenous else None
     times = table.clock.values if table.clock else wave
     if len(question.values) != 2 or (times is None and not is_series):
         return None

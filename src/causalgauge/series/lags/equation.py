@@ -26,7 +26,8 @@ class Equation:
     enter at lag 0 by their fresh noise, which is given there, and not by their value. `period` is
     that of the target's strongest season, if it had one. The series in `changes` are differenced
     and those in `logged` on the log scale. A `centred` target has lost each recording's mean. The
-    control at `level` is the last level of a differenced target.
+    control at `level` is the last level of a differenced target. One that `keeps_pattern` has its
+    trend and season as required controls, where others have lost theirs.
     """
 
     target: int
@@ -39,6 +40,7 @@ class Equation:
     logged: frozenset[int] = frozenset()
     centred: bool = False
     level: int | None = None
+    keeps_pattern: bool = False
     shocked: Mapping[int, Column] = field(default_factory=dict)
 
     @property

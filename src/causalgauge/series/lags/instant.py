@@ -77,6 +77,13 @@ def _beside_the_past(problem: Problem, forecasts: Sequence[Forecast], group: lis
     equations, size = [problem.equations[series] for series in group], len(group)
     ties = _ties(forecasts)
     pasts = [terms(e, _past(problem, forecasts, e.target, ties[e.target])) for e in equations]
+    # An effect that lost its trend is free of its cause's, which would pass for a collider.
+    controls = [terms(e, e.required) for e in equations]
+    for past, held, own in zip(pasts, controls, equations, strict=True):
+        for other in equations if not own.keeps_pattern else ():
+            if other.keeps_pattern and ties[own.target, other.target]:
+                held += terms(other, other.required)
+                past += terms(other, other.required)
     nodes = dict.fromkeys([*((e.response, 0) for e in equations), *(t for p in pasts for t in p)])
     # A target may read a neighbour in levels, while the neighbour's own equation is in changes.
     forms: dict[tuple[int, int], Term] = {
@@ -91,9 +98,9 @@ def _beside_the_past(problem: Problem, forecasts: Sequence[Forecast], group: lis
     allowed, linked, before = np.zeros((3, len(nodes), len(nodes)), dtype=bool)
     allowed[:size, :size] = problem.scope.instant[np.ix_(group, group)]
     before[size:, :size] = True
-    for effect, (equation, past) in enumerate(zip(equations, pasts, strict=True)):
+    for effect, (held, past) in enumerate(zip(controls, pasts, strict=True)):
         allowed[[judge.position[term] for term in past], effect] = True
-        for control in judge.places(equation, equation.required):
+        for control in (judge.position[term] for term in held):
             linked[control, effect] = linked[effect, control] = True
     # No third series can explain the tie of a lone pair, so only its direction is open.
     linked[0, 1] = linked[1, 0] = size == 2 and allowed[0, 1] and allowed[1, 0]

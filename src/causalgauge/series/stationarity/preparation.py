@@ -204,6 +204,7 @@ def _equation(
         logged,
         own.adjusted.centred,
         level,
+        own.held is not None,
     )
 
 

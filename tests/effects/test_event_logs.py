@@ -1,0 +1,66 @@
+"""Rows that are events with dates, and adjusters with a level for every few rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from scipy.special import expit
+
+import causalgauge as cg
+
+
+def confounded(rng, common, **columns):
+    """Return a treatment with an effect of 1, and an outcome, that share a cause."""
+    treated = rng.random(len(common)) < expit(common)
+    return pd.DataFrame(columns | {"t": treated, "y": rng.normal(treated + 2 * common)})
+
+
+def dated(days):
+    return pd.Timestamp("2023-01-01") + pd.to_timedelta(days, "D")
+
+
+@pytest.mark.parametrize("adjust", [None, ["created"]])
+@pytest.mark.parametrize("seed", range(3))
+def test_orders_that_drift_with_their_time_stamps_are_compared_at_like_times(seed, adjust):
+    days = np.sort((rng := np.random.default_rng(seed)).uniform(0, 200, 2000))
+    data = confounded(rng, days / 60 - 1.6, created=dated(days))
+    found = cg.effect(data, "t", "y", adjust=adjust)
+    assert found.adjusted_for == ("created",) and found.estimate == pytest.approx(1, abs=0.2)
+
+
+def test_time_stamps_that_explain_nothing_stay_aside():
+    days = np.sort((rng := np.random.default_rng(0)).uniform(0, 200, 500))
+    assert "created" not in cg.discover(confounded(rng, 0 * days, created=dated(days))).nodes
+
+
+def test_readings_at_irregular_times_that_follow_each_other_are_a_series():
+    days = np.sort((rng := np.random.default_rng(0)).uniform(0, 200, 500))
+    x, y = lfilter([1], [1, -0.8], rng.normal(size=(2, 500)))
+    assert "as a series" in cg.discover({"time": dated(days), "x": x, "y": y}).notes[0]
+
+
+@pytest.mark.parametrize("adjust", [None, ["date"]])
+def test_orders_that_share_busy_days_are_compared_within_them(adjust):
+    days = np.sort((rng := np.random.default_rng(0)).integers(200, size=2000))
+    busy = lfilter([0.7], [1, -0.7], rng.normal(size=200))
+    found = cg.effect(confounded(rng, busy[days], date=dated(days)), "t", "y", adjust=adjust)
+    assert found.estimate == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("quantity", [False, True])
+@pytest.mark.parametrize(("name", "levels"), [("zip", 300), ("store", 12)])
+def test_adjusting_for_many_levels_or_a_units_number_holds_each_fixed(name, levels, quantity):
+    level = (rng := np.random.default_rng(0)).integers(levels, size=1500)
+    common = rng.normal(size=levels)[level]
+    data = confounded(rng, common, **{name: [f"z{k}" for k in level] if levels > 99 else level})
+    if quantity:
+        data["t"] = rng.normal(common)
+        data["y"] = rng.normal(data.t + 2 * common)
+    found = cg.effect(data, "t", "y", values=(0, 1), adjust=[name])
+    assert found.adjusted_for == (name,) and found.estimate == pytest.approx(1, abs=0.15)
+
+
+def test_a_daily_treatment_that_grows_commoner_is_not_taken_for_the_outcomes_effect():
+    for rng in map(np.random.default_rng, range(12)):
+        data = confounded(rng, np.linspace(-1.5, 1.5, 600), date=dated(np.arange(600)))
+        assert ("y", "t") not in cg.discover(data).graph.arrows
