@@ -28,6 +28,26 @@ def test_orders_that_drift_with_their_time_stamps_are_compared_at_like_times(see
     assert found.adjusted_for == ("created",) and found.estimate == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.parametrize("kind", ["shuffled", "customers", "weekends", "rush hours"])
+def test_other_logs_are_compared_at_like_times_too(kind):
+    days = np.sort((rng := np.random.default_rng(0)).uniform(0, 200, 2000))
+    cycles = {"weekends": 1.5 * (days % 7 > 5) - 0.5, "rush hours": np.sin(2 * np.pi * days)}
+    data = confounded(rng, cycles.get(kind, days / 60 - 1.6), created_at=dated(days))
+    if kind == "customers":
+        data["customer_id"] = rng.integers(50, size=2000)
+        data["y"] += rng.normal(size=50)[data.customer_id]
+    data = data.sample(frac=1, random_state=0) if kind == "shuffled" else data
+    assert cg.effect(data, "t", "y").estimate == pytest.approx(1, abs=0.2)
+
+
+def test_a_later_date_is_never_the_root_cause():
+    days = np.sort((rng := np.random.default_rng(0)).uniform(0, 200, 2000))
+    data = confounded(rng, days / 60 - 1.6, created=dated(days))
+    usual, late = data[:1940], data[1940:]
+    assert not cg.explain(usual, late, "y").root_causes
+    assert list(cg.explain(usual, late.assign(y=late.y + 2), "y").root_causes) == ["y"]
+
+
 def test_time_stamps_that_explain_nothing_stay_aside():
     days = np.sort((rng := np.random.default_rng(0)).uniform(0, 200, 500))
     assert "created" not in cg.discover(confounded(rng, 0 * days, created=dated(days))).nodes

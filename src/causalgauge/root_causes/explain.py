@@ -144,10 +144,13 @@ def _independent_case(
     stacked = {name: _stacked(old[name], new[name]) for name in sorted(old.names)}
     context = frozenset(unit.name for unit in units)
     marks = np.arange(len(old) + len(new)) >= len(old)
-    parents = {n: tuple(sorted((*p, *map(Parent, context)))) for n, p in structure.parents.items()}
+    # Later events always have later dates, which is no fault.
+    dates = frozenset(usual.exogenous if usual.group is None else ()).intersection(stacked)
+    blamed = {name: own for name, own in structure.parents.items() if name not in dates}
+    parents = {name: tuple(sorted((*own, *map(Parent, context)))) for name, own in blamed.items()}
     notes = [f"Each row was compared with the usual ones of its own '{u.name}'." for u in units]
     structure = replace(structure, parents=parents, notes=(*structure.notes, *notes))
-    return Case(stacked, marks, old.rows, context=context), structure
+    return Case(stacked, marks, old.rows, context=context | dates), structure
 
 
 def _stacked(old: Column, new: Column) -> Column:

@@ -18,6 +18,18 @@ _REPEATS_ALLOWED = 0.02  # A clock that goes back in autumn repeats a few times.
 _TELLING = 4.5  # If chance gives this many coincidences, it gives none once in 90 tries.
 _RECORDING_WORDS = {*KEY_WORDS, "run", "trial", "rep", "session", "series", "group", "episode"}
 _RECORDING_WORDS |= {"panel", "code"}
+# The time of the row's own event, in any order of the rows. A last login is a behaviour instead.
+_EVENT_WORDS = {
+    "created",
+    "order",
+    "ordered",
+    "purchase",
+    "transaction",
+    "invoice",
+    "sale",
+    "event",
+}
+_EVENT_WORDS |= {"booking", "admission", "visit", "recorded", "submitted", "interview", "sold"}
 _BIRTH_WORDS = {"birth", "birthdate", "birthday", "dob", "born"}
 
 
@@ -94,7 +106,8 @@ def _is_evident(line: Timeline) -> bool:
         return bool(even and len(distinct) >= _LEAST_STEPS)
     if _BIRTH_WORDS.intersection(name_words(line.names[0])):
         return False
-    return bool(even or has_time_name(line.names[0]) or _in_sequence(line.values))
+    named = has_time_name(line.names[0]) or _EVENT_WORDS.intersection(name_words(line.names[0])[:1])
+    return bool(even or named or _in_sequence(line.values))
 
 
 def _in_sequence(values: Floats) -> bool:

@@ -6,7 +6,7 @@ with levels of its own, as when a table is listed by place.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,12 +15,10 @@ from scipy.linalg import eigh
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Timeline
 from causalgauge.data.table import Column
-from causalgauge.mechanisms.features.columns import Spline
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.autocorrelation import bridged
 from causalgauge.numerics.basis import normal_scores, standardised
-from causalgauge.numerics.linear import orthonormal_rows, residuals_on
-from causalgauge.numerics.transform import standardiser
+from causalgauge.numerics.linear import orthonormal_rows
 from causalgauge.read.tabular.timelines import has_time_name
 from causalgauge.series.clock.sorting import has_running_totals, is_periodic, sweep_share, unsorted
 from causalgauge.series.stationarity.own_past import OwnPast, price
@@ -32,7 +30,7 @@ _LEVEL = 2e-3
 _MOST_ROWS, _MOST_CELLS = 5_000, 300_000
 # Every column is tried at every lag, so a wide table gets fewer lags.
 _MOST_LAGS, _FEWEST_LAGS, _MOST_COLUMN_LAGS = 30, 3, 400
-_MOST_TERMS, _MOST_COMPARED, _MOST_CYCLING, _MOST_CURVES = 5, 10, 6, 10
+_MOST_TERMS, _MOST_COMPARED, _MOST_CYCLING = 5, 10, 6
 # Correlations between rows below this change no finding, however many rows confirm them.
 _NEGLIGIBLE = 0.08
 # The mean lengths of batches that are tried, the longest batch, and how alike its rows can be.
@@ -61,10 +59,10 @@ class Memory:
     columns: list[Column]
     scores: Floats
     timeline: Timeline
-    keyed: bool
-    arranged: bool
-    ticking: float
-    sweeps: float
+    keyed: bool = False
+    arranged: bool = False
+    ticking: float = 0.0
+    sweeps: float = 0.0
 
     @classmethod
     def of(cls, columns: Sequence[Column], timeline: Timeline, timed: bool) -> "Memory":
@@ -156,27 +154,6 @@ class Memory:
     def explained(self) -> Floats:
         """The share of each column's variance that the rows before it explain."""
         return np.array([(1 - np.mean(rest**2)) * bool(terms) for rest, terms in self._forecasts])
-
-    @cached_property
-    def _steady(self) -> Floats:
-        """The scores less a smooth curve through the rows."""
-        place = np.arange(len(self.timeline), dtype=float)
-        return residuals_on(self.scores, Spline.of(place, standardiser(place), self._curves)(place))
-
-    @property
-    def _curves(self) -> int:
-        return min(len(self.timeline) // 30 + 1, _MOST_CURVES)
-
-    @property
-    def drifts(self) -> bool:
-        """Whether the level of some column moves slowly with the order of the rows."""
-        nats = -len(self.timeline) * np.log(np.mean(self._steady**2, axis=1) + 1e-12) / 2
-        return bool(nats.max() > price(self._curves, _LEVEL / len(nats)))
-
-    @property
-    def only_drifts(self) -> bool:
-        """Whether the rows say nothing of each other beyond such slow moves."""
-        return not replace(self, scores=standardised(self._steady.T).T).explained.any()
 
     @property
     def is_lone(self) -> bool:

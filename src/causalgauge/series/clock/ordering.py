@@ -1,5 +1,6 @@
 """A table's rows put in time order: recordings told apart, repeats merged and gaps counted."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +37,7 @@ def in_time_order(table: Table) -> tuple[Table, Timeline]:
             notes.append(f"The rows were sorted by '{name}'.")
         steps, spacing = count_steps(times, starts, table.clock.dated)
         fresh = starts | (np.diff(steps, prepend=-1) > 0)
-        if _finer_than_clock(columns, fresh):
+        if finer_than_clock(columns, fresh):
             notes.append(f"Many rows share each value of '{name}'; each was taken as one step.")
         else:
             ticks, recording = steps[fresh], recording[fresh]
@@ -138,15 +139,7 @@ def grouped_by(table: Table, *groupings: Column) -> Table:
     return replace(table, columns=columns, groupings=groupings, set_aside=table.set_aside | roles)
 
 
-def is_finer_than_clock(table: Table) -> bool:
-    """Return whether the rows of each time, of which there are many, follow one another."""
-    times = np.zeros(len(table)) if table.clock is None else table.clock.values
-    order = np.argsort(times, kind="stable")
-    fresh = np.diff(times[order], prepend=-np.inf) > 0
-    return _finer_than_clock([column.take(order) for column in table.columns], fresh)
-
-
-def _finer_than_clock(columns: list[Column], fresh: np.ndarray) -> bool:
+def finer_than_clock(columns: Sequence[Column], fresh: np.ndarray) -> bool:
     """Return whether rows of one time are steps of their own, as hours are under a bare date."""
     if (~fresh).mean() <= _MANY_REPEATS:
         return False

@@ -14,13 +14,13 @@ from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import has_wave_name
+from causalgauge.series.clock.events import as_events, drifts
 from causalgauge.series.clock.listing import listing_measures, series_probability
 from causalgauge.series.clock.memory import Memory, scores_of
 from causalgauge.series.clock.ordering import (
     FEWEST_TIMES,
     grouped_by,
     in_time_order,
-    is_finer_than_clock,
     with_recordings,
 )
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
@@ -41,8 +41,6 @@ from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
 # A panel of up to this many waves is too short to tell a unit's level from its memory.
 _MOST_WAVES = 20
 _MANY_COLUMNS = 5
-# So many rows to a date are individuals, whom a series of their means would lose.
-_MANY_AT_ONCE = 4
 # Without a clock, fewer repeats than this are as likely batches as a season.
 _REPEATS = 4
 _UNDO = "To ignore that, give --group none."
@@ -78,7 +76,9 @@ def _settled(table: Table, lags: int | None) -> Table:
     if table.serial is not None or len(table) < 2:
         return table
     rows, units, recorded = _without_repeats(table)
-    reason = "as asked" if lags else None if lags == 0 else _why_serial(recorded)
+    events = None if lags else _as_events(recorded)
+    reason = "as asked" if lags else None if lags == 0 or events else _why_serial(recorded)
+    units = events if events and units.group is None else units
     if reason and (lags or _can_be_searched(recorded)):
         recorded = recorded if rows is None else _recordings(table, _with_units(table))
         each = f" in each of {_listed(recorded.groupings[:1])}" if recorded.group else ""
@@ -171,8 +171,6 @@ def _why_serial(table: Table) -> str | None:
     if _is_short(table):
         lead = memory.lead()
         return lead and f"since '{lead[1]}' follows '{lead[0]}' one step earlier"
-    if _is_log(table) and (_rows_a_time(table) >= _MANY_AT_ONCE or memory.only_drifts):
-        return None
     if memory.explained.any() and (timed or series_probability(listing_measures(memory)) > 0.5):
         name, share = memory.names[memory.explained.argmax()], memory.explained.max()
         return f"since earlier rows explain {share:.0%} of '{name}'"
@@ -211,16 +209,22 @@ def _is_timed(table: Table) -> bool:
     return bool(2 * len(times) > len(table) and np.mean(np.abs(steps - 1) < 0.3) > 0.6)
 
 
-def _is_log(table: Table) -> bool:
-    """Return whether the rows are events, which a clock dates but does not space."""
+def _as_events(table: Table) -> Table | None:
+    """Return the table as events, if a clock dates its rows but does not space them."""
     clock = table.clock
-    if clock is None or not clock.dated or table.group is not None or _is_timed(table):
+    if clock is None or not clock.dated or table.group or table.related or _is_timed(table):
+        return None
+    return as_events(table, clock) if len(np.unique(clock.values)) >= FEWEST_TIMES else None
+
+
+def _drifts(table: Table) -> bool:
+    """Return whether the rows have many dates, mostly of their own, with which a column moves."""
+    if (clock := table.clock) is None or not clock.dated or table.related is not None:
         return False
-    return not is_finer_than_clock(table)
-
-
-def _rows_a_time(table: Table) -> float:
-    return len(table) / len(np.unique(table.clock.values)) if table.clock else 1.0
+    if table.group is None and _is_timed(table):
+        return False
+    own = len(table) / 2 if table.group is None else 0
+    return len(np.unique(clock.values)) > max(own, FEWEST_TIMES) and drifts(table, clock)
 
 
 def _with_clock_as_column(table: Table, clock: Clock) -> Table:
@@ -246,7 +250,11 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     units = Clusters.of(table.groupings[0].values)
     wave = find_wave(table.columns, units) or find_period(table.columns, units)
     few = clock is not None and len(np.unique(clock.values)) <= _MOST_WAVES
-    if clock and clock.spaces and (few or _is_short(table) or len(table.columns) < 2):
+    if (
+        clock
+        and clock.spaces
+        and (few or _is_short(table) or len(table.columns) < 2 or _drifts(table))
+    ):
         table = _with_clock_as_column(table, clock)
         wave = table.columns[-1]
     groups = _listed(table.groupings)
@@ -277,16 +285,11 @@ def _without_labels(table: Table) -> tuple[Table, str]:
         units = as_units(Column(f"({' + '.join(names[:3])})", "category", codes))
         verdict = f"clustered in {len(units.levels):,} groups that share {quoted(names, 3)}."
         return replace(table, groupings=(units,)), f"{verdict} {_UNDO}"
-    if table.related is None and (clock := table.clock) and _drifts(table):
+    if (clock := table.clock) and _drifts(table):
         verdict = f"independent events that drift with '{clock.name}', in days from the first."
         table = replace(_with_clock_as_column(table, clock), exogenous=(clock.name,))
         return table, f"{verdict} For a series, give --lags."
     return table, "independent. If they belong together, give --group, or --lags for a series."
-
-
-def _drifts(table: Table) -> bool:
-    memory = _memory(table) if _is_log(table) and _rows_a_time(table) < 2 else None
-    return bool(memory and memory.drifts)
 
 
 def _shared_times(table: Table) -> Column | None:
