@@ -84,3 +84,19 @@ def test_a_daily_treatment_that_grows_commoner_is_not_taken_for_the_outcomes_eff
     for rng in map(np.random.default_rng, range(12)):
         data = confounded(rng, np.linspace(-1.5, 1.5, 600), date=dated(np.arange(600)))
         assert ("y", "t") not in cg.discover(data).graph.arrows
+
+
+def test_bookings_that_are_listed_in_parties_are_still_compared_within_their_dates():
+    parties = np.sort((rng := np.random.default_rng(0)).integers(200, size=1500))
+    party = np.repeat(np.arange(1500), rng.integers(1, 4, 1500))
+    busy = lfilter([0.7], [1, -0.7], rng.normal(size=200))[parties[party]]
+    data = confounded(rng, busy, date=dated(parties[party]), nights=rng.normal(size=1500)[party])
+    assert "clustered in 200 groups of 'date'" in cg.discover(data).notes[0]
+
+
+def test_a_twin_of_the_outcome_is_not_decided_to_be_its_cause():
+    rng = np.random.default_rng(0)
+    both = (rng.normal(size=300) + rng.normal(size=(2, 300))).round(1)
+    for names, decided in ((("poll_red", "poll_blue"), False), (("red", "blue"), True)):
+        (arrow,) = cg.discover(dict(zip(names, both, strict=True)), outcome=names[1]).arrows
+        assert arrow.directed is decided

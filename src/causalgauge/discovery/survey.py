@@ -10,6 +10,7 @@ import numpy as np
 
 from causalgauge.data.kinds import is_nominal
 from causalgauge.discovery.derived.indicators import exclusive_pairs
+from causalgauge.discovery.derived.steps import named_alike
 from causalgauge.discovery.orientation.calibration import Odds, odds_of, outranked
 from causalgauge.discovery.orientation.decision import Finding, Outcome, decide, parents_in
 from causalgauge.discovery.orientation.evidence import Evidence, gather
@@ -128,11 +129,14 @@ def find_graph(problem: Problem) -> Outcome:
 def _toward(problem: Problem, edge: Edge, outcome: int) -> float:
     """Return the share of the outcome's prior that an edge gets, negative if it points away.
 
-    What is named like an outcome too, as revenue beside orders, may well follow this one.
+    What is named like this outcome or another, as revenue beside orders, may well follow it.
     """
-    stage = stage_of(problem.table.names[sum(edge) - outcome]) if outcome in edge else None
-    rival = problem.prior.use_names and stage is not None and STAGES[stage.stage] == "outcome"
-    return ((edge[1] == outcome) - (edge[0] == outcome)) / (3 if rival else 1)
+    if outcome not in edge:
+        return 0.0
+    own, other = (problem.table.names[k] for k in (outcome, sum(edge) - outcome))
+    late = (stage := stage_of(other)) is not None and STAGES[stage.stage] == "outcome"
+    rival = problem.prior.use_names and (late or named_alike(own, other))
+    return (1 if edge[1] == outcome else -1) / (3 if rival else 1)
 
 
 def _without_unweighed(problem: Problem, evidence: list[Evidence]) -> list[Evidence]:

@@ -31,9 +31,13 @@ def as_events(table: Table, clock: Clock) -> Table | None:
     ordered = table.take(known[np.argsort(clock.values[known], kind="stable")])
     days = np.sort(clock.values[known]) // DAY
     fresh = np.diff(days, prepend=-np.inf) > 0
-    by_day = len(days) >= _MANY_A_DAY * fresh.sum() and not finer_than_clock(ordered.columns, fresh)
+    sizes = np.diff(np.flatnonzero(fresh), append=len(days))
     dated = replace(table, clock=replace(clock, values=clock.values // DAY * DAY))
-    if by_day and 2 * len(np.unique(clock.values)) <= len(table):
+    many, shared = sizes.mean() >= _MANY_A_DAY, 2 * len(np.unique(clock.values)) <= len(table)
+    # Hours under a bare date come in a fixed number, where orders do not.
+    uneven = shared and 2 * np.bincount(sizes).max() < len(sizes)
+    by_day = many and (uneven or not finer_than_clock(ordered.columns, fresh))
+    if by_day and shared:
         return dated
     cycle = max((None, *_cycles(clock)), key=lambda cycle: _evidence(table, clock, cycle))
     if not _has_memory(table, clock, cycle):
