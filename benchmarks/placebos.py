@@ -27,6 +27,22 @@ def _has_cause(usual, rows, outcome):
     return bool(cg.explain(usual, rows, outcome).root_causes)
 
 
+def _misses_planted(table, outcome, rng):
+    """Add an effect of a real two-valued column to a line in the others, and ask for it back."""
+    table = table.dropna().loc[:, lambda t: (t.nunique() <= 20) | (t.dtypes == "float")]
+    causes = [name for name in table if name != outcome and table[name].nunique() == 2]
+    if outcome not in table or not causes or table.shape[1] < 3:
+        return None
+    cause = causes[rng.integers(len(causes))]
+    values, others = sorted(table[cause].unique()), table.columns.drop([cause, outcome])
+    terms = pd.get_dummies(table[others]).assign(constant=1).to_numpy(float)
+    line = terms @ np.linalg.lstsq(terms, table[outcome].rank(pct=True))[0]
+    planted = rng.normal(line + 0.2 * (table[cause] == values[1]), 0.2)
+    table = table.assign(**{outcome: planted})
+    found = cg.effect(table, cause, outcome, values=values, adjust=others, lags=0)
+    return None if found.estimate is None else not found.low <= 0.2 <= found.high
+
+
 def _questions(label, table, outcome, rng):
     """Yield each question's name, its function and the arguments."""
     size, noise = len(table), rng.normal(size=len(table))
@@ -43,6 +59,8 @@ def _questions(label, table, outcome, rng):
     else:
         asked = rng.random(size) < 0.3
         yield "A column is linked", _is_linked, table, noise
+        own = np.random.default_rng(list(outcome.encode()))
+        yield "A planted effect is outside its interval", _misses_planted, table, outcome, own
         yield "Some rows have a root cause", _has_cause, table[~asked], table[asked], outcome
     yield "A treatment has an effect", _has_effect, table, noise > 0, outcome
 
@@ -68,7 +86,7 @@ def real_tables(settings: Settings) -> Section:
         for name, answer in found:
             answers[name] += [] if answer is None else [answer]
     method = """
-Random columns are added to the everyday tables, or random rows explained. The aim is 5% for an
+Random columns are added to the everyday tables, random rows explained, or an outcome remade as a line in the others. The aim is 5% for an
 effect and 2% for a root cause. Real series do have shocks of their own.
 """
     rows = [[name, len(own), f"{np.mean(own):.1%}"] for name, own in sorted(answers.items()) if own]
