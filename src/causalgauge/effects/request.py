@@ -31,7 +31,7 @@ from causalgauge.queries.effects.identification import (
     scenarios,
 )
 from causalgauge.queries.effects.question import Question
-from causalgauge.queries.effects.sample import recorded_throughout
+from causalgauge.queries.effects.sample import adjustable
 from causalgauge.read.graph import as_graph
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
@@ -227,5 +227,5 @@ class Request:
         usable = set(self.table.names) - {*self.ends, *strategy.through, *self.other_levels}
         held = tuple(name for name in dict.fromkeys(columns) if name in usable)
         if self.was_found:
-            held = recorded_throughout(self.table, self.question, held)
+            held = adjustable(self.table, self.question, held)
         return replace(strategy, adjust=held)

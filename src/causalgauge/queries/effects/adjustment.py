@@ -16,7 +16,7 @@ from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import residuals_on
 from causalgauge.queries.effects.curve import Curve, NoOverlap, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import FEWEST_COMPARED, Question
-from causalgauge.queries.effects.sample import Sample, bounded
+from causalgauge.queries.effects.sample import Sample, bounded, marks_a_value
 from causalgauge.results.wording import POOR_OVERLAP
 
 # A row lacks overlap if a level has this share of its usual chance there, or a value lies so many
@@ -66,6 +66,9 @@ def adjusted_means(sample: Sample, question: Question, randomized: bool = False)
     """Return the means by the estimator that suits the cause."""
     if question.discrete:
         return _augmented_weighting(sample, question, randomized)
+    cause, *covariates = sample.design.columns
+    if any(marks_a_value(column, cause, question) for column in covariates):
+        raise NoOverlap
     seen = (sample.cause.min() <= question.values) & (question.values <= sample.cause.max())
     if seen.all():
         return _partially_linear(sample, question)

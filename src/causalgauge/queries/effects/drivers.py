@@ -28,11 +28,12 @@ from causalgauge.queries.effects.identification import (
     scenarios,
 )
 from causalgauge.queries.effects.question import Question
-from causalgauge.queries.effects.sample import recorded_throughout
+from causalgauge.queries.effects.sample import adjustable
 from causalgauge.queries.effects.simulation import Simulation, fits_paths
 from causalgauge.queries.explanations.intrinsic import intrinsic_influence
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Contrast, Effect
+from causalgauge.results.wording import POOR_OVERLAP
 
 _MOST_ROWS = 50_000
 _LEVEL = 0.01
@@ -77,6 +78,8 @@ def drivers(
         guess = found.pop("guess", None)
         effect = found.get("effect")
         sure = effect is not None and abs(effect) > clear * (found["high"] - effect)
+        # What only an extrapolation shows is no link that the search missed.
+        sure = sure and (found.get("overlap") is None or found["overlap"] >= POOR_OVERLAP)
         unseen = role != "direct" and (guess is None or guess > 4 * found.get("total_bits", 0))
         if model.tests and sure and unseen and (guess or role != "indirect"):
             row |= found | {"role": "direct", "bits": None, "total_bits": guess, "decided": False}
@@ -155,7 +158,7 @@ def _among_rows(
 
 
 def _curve(study: Study, question: Question, strategy: Strategy) -> Curve:
-    held = recorded_throughout(study.table, question, strategy.adjust)
+    held = adjustable(study.table, question, strategy.adjust)
     return replace(study, question=question).curve(replace(strategy, adjust=held), trees=False)
 
 
@@ -173,7 +176,7 @@ def _surest_level(study: Study, strategy: Strategy) -> tuple[Question, Curve]:
     # Levels with the same columns on record share one curve.
     alike: dict[tuple[str, ...], list[float]] = {}
     for level in others:
-        held = recorded_throughout(study.table, about(level), strategy.adjust)
+        held = adjustable(study.table, about(level), strategy.adjust)
         alike.setdefault(held, []).append(level)
     curves: dict[float, Curve] = {}
     scores: dict[float, float] = {}

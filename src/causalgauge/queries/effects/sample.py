@@ -177,8 +177,11 @@ def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...
     return table.take(changing), (note,)
 
 
-def recorded_throughout(table: Table, question: Question, names: Iterable[str]) -> tuple[str, ...]:
-    """Return the columns but those that a compared level never has, which follow the cause."""
+def adjustable(table: Table, question: Question, names: Iterable[str]) -> tuple[str, ...]:
+    """Return the columns but those that a compared level never has, or that mark a value.
+
+    Both kinds follow the cause.
+    """
     cause = table[question.cause.name]
 
     def is_recorded(name: str) -> bool:
@@ -187,7 +190,19 @@ def recorded_throughout(table: Table, question: Question, names: Iterable[str]) 
             np.isin(question.values[:2], seen).all() if question.discrete else len(seen) > 1
         )
 
-    return tuple(filter(is_recorded, names))
+    return tuple(
+        n for n in names if is_recorded(n) and not marks_a_value(table[n], cause, question)
+    )
+
+
+def marks_a_value(column: Column, cause: Column, question: Question) -> bool:
+    """Return whether a column only says which rows have a compared amount, as smoker does of 0."""
+    known = ~np.isnan(column.values + cause.values)
+    values = column.values[known]
+    if question.discrete or len(np.unique(values)) != 2:
+        return False
+    tied = (cause.values[known] == value for value in question.values[:2])
+    return any(len(np.unique(rows == (values == values[0]))) == 1 for rows in tied)
 
 
 def as_units_means(table: Table, question: Question) -> tuple[Table, Question] | None:
