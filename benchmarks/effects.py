@@ -47,7 +47,7 @@ def simulated_outcomes(settings: Settings) -> Section:
         "Average effects on real covariates",
         "Mean relative error of the average effect of a binary treatment, adjusted for every other "
         "column. DoWhy's `gcm` chooses its own mechanism for the outcome, and gives no interval. "
-        "The use of boosted trees was chosen by looking at these files.",
+        "Boosted trees were chosen with these files in view.",
         ["Data", "Files", "Error", "Covered", "Seconds", "DoWhy's error", "DoWhy's seconds"],
         rows,
     )

@@ -237,15 +237,15 @@ def _read(
     if condition is not None:
         # Experiments are listed one after another, which is no series.
         types, lags = {**(types or {}), condition: "category"}, 0 if lags == "auto" else lags
-    table = as_table(data, types=types, keep=keep, **reading)
+    read = as_table(data, types=types, keep=keep, **reading)
     if searched:
-        require_searchable(table)
-    table, in_time = with_order_settled(table, lags)
-    arms = table.group if in_time and lags == "auto" and reading["group"] is None else None
+        require_searchable(read)
+    table, in_time = with_order_settled(read, lags)
+    guessed = in_time and lags == "auto" and read.serial is None and reading["group"] is None
+    arms = table.group if guessed else None
     if arms and len(arms.levels) < FEWEST_UNITS and _is_assigned(arms.name, knowledge):
         # As series, the arms of an experiment would each lose their level, which is its result.
-        table = as_table(data, types=types, keep=(*keep, arms.name), **reading)
-        return with_order_settled(table, 0)
+        return with_order_settled(as_table(read, keep=[arms.name]), 0)
     return table, in_time
 
 

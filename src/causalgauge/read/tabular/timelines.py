@@ -81,7 +81,11 @@ def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
         spread = told or "time" not in words or high - low > DAY * unit
         if spread and _EPOCH_SECONDS[0] * unit <= low and high <= _EPOCH_SECONDS[1] * unit:
             return Instants(values / unit)
-    if (told or "date" in words) and _EXCEL_DAYS[0] <= low and high <= _EXCEL_DAYS[1]:
+    if (
+        (told or "date" in words or words == ["created", "at"])
+        and _EXCEL_DAYS[0] <= low
+        and high <= _EXCEL_DAYS[1]
+    ):
         return Instants(np.round((values - _EXCEL_1970) * DAY))
     return None
 

@@ -232,6 +232,8 @@ def _with_clock_as_column(table: Table, clock: Clock) -> Table:
     wave = Column(clock.name, "continuous", clock.values)
     if clock.dated:
         first = float(np.nanmin(clock.values))
+        # Over weeks, round numbers of days should fall on whole dates.
+        first -= first % DAY * bool(np.nanmax(clock.values) - first > FEWEST_TIMES * DAY)
         days = (clock.values - first) / DAY
         wave = replace(wave, values=days, since=first, parts=table.clock_parts)
     aside = {name: why for name, why in table.set_aside.items() if name != clock.name}
