@@ -86,8 +86,9 @@ def real_tables(settings: Settings) -> Section:
         for name, answer in found:
             answers[name] += [] if answer is None else [answer]
     method = """
-Random columns are added to the everyday tables, random rows explained, or an outcome remade as a line in the others. The aim is 5% for an
-effect and 2% for a root cause. Real series do have shocks of their own.
+Random columns are added to the everyday tables, random rows explained, or an outcome remade as a
+line in the others. The aim is 5% for an effect and 2% for a root cause.
+Real series do have shocks of their own.
 """
     rows = [[name, len(own), f"{np.mean(own):.1%}"] for name, own in sorted(answers.items()) if own]
     return Section("Real tables: placebos", method, ["False finding", "Answers", "Share"], rows)

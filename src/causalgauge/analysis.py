@@ -241,9 +241,10 @@ def _read(
     if searched:
         require_searchable(read)
     table, in_time = with_order_settled(read, lags)
-    guessed = in_time and lags == "auto" and read.serial is None and reading["group"] is None
-    arms = table.group if guessed else None
-    if arms and len(arms.levels) < FEWEST_UNITS and _is_assigned(arms.name, knowledge):
+    arms = table.group if in_time and lags == "auto" and read.serial is None else None
+    # A grouping that the user named is none of these.
+    guessed = arms is not None and any(c.name == arms.name for c in (*read.columns, *read.labels))
+    if arms and guessed and len(arms.levels) < FEWEST_UNITS and _is_assigned(arms.name, knowledge):
         # As series, the arms of an experiment would each lose their level, which is its result.
         return with_order_settled(as_table(read, keep=[arms.name]), 0)
     return table, in_time

@@ -148,7 +148,7 @@ def test_a_daily_table_of_two_variants_compares_them(weekly):
 
 
 @pytest.mark.parametrize(("arm", "known"), [("variant", None), ("page", {"randomized": ["page"]})])
-def test_a_daily_tests_driver_is_its_variant_whatever_follows_the_outcome(arm, known):
+def test_a_daily_tests_driver_is_its_variant_whatever_follows_the_outcome(arm, known, tmp_path):
     rng = np.random.default_rng(0)
     data = grid(date=pd.date_range("2024-01-01", periods=60), **{arm: ["A", "B"]})
     busy = np.repeat(rng.normal(0, 0.1, 60), 2) + 0.2 * (data.date.dt.day_of_week > 4)
@@ -159,6 +159,8 @@ def test_a_daily_tests_driver_is_its_variant_whatever_follows_the_outcome(arm, k
     row = found.drivers.set_index("column").loc[arm]
     assert row.low < 0.01 * data.visitors.mean() < row.high
     assert ("revenue", "conversions") not in found.graph.arrows
+    data.to_csv(path := tmp_path / "test.csv", index=False)
+    assert "as a series" in cg.discover(cg.read_table(path, group=arm)).notes[0]
 
 
 def drifting_variants(seed, others):
