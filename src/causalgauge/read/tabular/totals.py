@@ -41,7 +41,7 @@ def _subtotals(sheet: Sheet, numbers: list[Floats]) -> Bools:
     for cells in (cells for cells in sheet.columns.values() if isinstance(cells, Words)):
         named = [bool(_TOTAL.search(label(entry))) for entry in cells.entries]
         if any(named) and (marked := cells.spread(named) == 1).sum() > 1:
-            parts = ((np.nansum(x[marked]), np.nansum(x[~marked])) for x in numbers)
+            parts = ((x[marked].sum(), x[~marked].sum()) for x in map(_summable, numbers))
             # A grand total counts every row again.
             if any(b and math.isclose(a, k * b, rel_tol=1e-4) for a, b in parts for k in (1, 2)):
                 return marked
@@ -50,8 +50,13 @@ def _subtotals(sheet: Sheet, numbers: list[Floats]) -> Bools:
 
 def _row_of_sum(values: Floats) -> int | None:
     """Return the row of the largest value, if at least five others add up to it."""
-    terms = np.where(np.abs(values) < 1e300, values, 0)
+    terms = _summable(values)
     if np.count_nonzero(terms) <= 5:
         return None
     row = int(np.abs(terms).argmax())
     return row if math.isclose(terms.sum() - terms[row], terms[row], rel_tol=1e-4) else None
+
+
+def _summable(values: Floats) -> Floats:
+    """Return the values with 0 for those that are missing, or whose sum could overflow."""
+    return np.where(np.abs(values) < 1e300, values, 0)
