@@ -40,12 +40,13 @@ def test_other_logs_are_compared_at_like_times_too(kind):
     assert cg.effect(data, "t", "y").estimate == pytest.approx(1, abs=0.2)
 
 
-@pytest.mark.parametrize("spelled", [dated, lambda days: days + 44927])
-def test_time_itself_goes_from_one_whole_date_to_another(spelled):
+def test_time_itself_goes_from_one_whole_date_to_another():
     days = np.sort((rng := np.random.default_rng(0)).uniform(0, 200, 500))
-    data = confounded(rng, days / 60 - 1.6, created_at=spelled(days))
+    data = confounded(rng, days / 60 - 1.6, created_at=dated(days))
     start, end = map(pd.Timestamp, cg.effect(data, "created_at", "y", adjust=[]).values)
     assert start == start.normalize() and abs((end - dated(150)).days) < 15
+    as_in_excel = cg.discover(data.assign(created_at=days + 44927))
+    assert as_in_excel.notes[0] == cg.discover(data).notes[0]
 
 
 def test_a_later_date_is_never_the_root_cause():

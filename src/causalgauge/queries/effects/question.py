@@ -180,7 +180,9 @@ def _values(cause: Column, given: Any) -> tuple[Floats, bool]:
         # Most rows hold one value, which is compared with the usual one of the other rows.
         others = np.quantile(known[known != points[0]], 0.5, method="nearest")
         points[:2] = sorted((points[0], others))
-    points = rounded(points, points[1] - points[0])
+    spread = points[1] - points[0]
+    # Dates that lie weeks apart need no time of day.
+    points = points.round() if cause.since is not None and spread > 10 else rounded(points, spread)
     pair = points[:2] if pair is None else pair
     return np.append(pair, np.setdiff1d(points[2:], pair)), False
 
