@@ -15,7 +15,7 @@ from causalgauge.discovery.problem import require_searchable
 from causalgauge.discovery.unmeasured import Measured, withheld
 from causalgauge.models.causal_model import CausalModel
 from causalgauge.numerics.arrays import Seed
-from causalgauge.pairwise.names import STAGES, stage_of
+from causalgauge.pairwise.names import stage_of
 from causalgauge.parallel.workers import Progress, Workers
 from causalgauge.queries.fit import METHODS, fit_rows
 from causalgauge.queries.measure_graph import measure_graph
@@ -252,9 +252,7 @@ def _read(
 
 def _is_assigned(name: str, knowledge: Knowledge) -> bool:
     stage = stage_of(name)
-    return bool(
-        among([name], knowledge.randomized) or (stage and STAGES[stage.stage] == "assigned")
-    )
+    return bool(among([name], knowledge.randomized) or (stage and stage.name == "assigned"))
 
 
 def _noted(holder: Noted, note: str) -> Noted:

@@ -22,7 +22,7 @@ from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
 from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.independence import p_value
-from causalgauge.pairwise.names import STAGES, stage_of
+from causalgauge.pairwise.names import stage_of
 from causalgauge.read.tabular.sheet import name_words
 
 # The log odds that a link of the outcome points into it: enough to decide, unless the data object.
@@ -134,7 +134,7 @@ def _toward(problem: Problem, edge: Edge, outcome: int) -> float:
     if outcome not in edge:
         return 0.0
     own, other = (problem.table.names[k] for k in (outcome, sum(edge) - outcome))
-    late = (stage := stage_of(other)) is not None and STAGES[stage.stage] == "outcome"
+    late = (stage := stage_of(other)) is not None and stage.name == "outcome"
     rival = problem.prior.use_names and (late or named_alike(own, other))
     return (1 if edge[1] == outcome else -1) / (3 if rival else 1)
 

@@ -36,6 +36,11 @@ class Stage:
     sure: bool
     word: str
 
+    @property
+    def name(self) -> str:
+        """The stage's own name, such as "outcome"."""
+        return STAGES[self.stage]
+
 
 @dataclass(frozen=True)
 class _Entry:

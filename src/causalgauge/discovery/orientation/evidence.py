@@ -14,7 +14,7 @@ from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.rivals import Link
 from causalgauge.pairwise.default import vote_on
 from causalgauge.pairwise.measures.whole_numbers import additive_asymmetry
-from causalgauge.pairwise.names import STAGES, Stage, dated_order, sequence_order, stage_of
+from causalgauge.pairwise.names import Stage, dated_order, sequence_order, stage_of
 from causalgauge.pairwise.vote import Tally
 
 Measures: TypeAlias = dict[str, float]
@@ -182,7 +182,7 @@ def name_measures(cause: Column, effect: Column) -> Measures:
     for stage, sign in ((first, 1), (second, -1)):
         if stage:
             hint = "" if stage.sure else "_hint"
-            found[STAGES[stage.stage] + hint] += sign
+            found[stage.name + hint] += sign
             # A line through the stages lets a rare one borrow from its neighbours.
             found["stage" + hint] += sign * (3 - stage.stage)
     if first and second:
@@ -197,7 +197,7 @@ def _stage(column: Column) -> Stage | None:
 
 def _is_fixed(column: Column) -> bool:
     stage = _stage(column)
-    return stage is not None and stage.sure and STAGES[stage.stage] == "fixed"
+    return stage is not None and stage.sure and stage.name == "fixed"
 
 
 def _table_fit(

@@ -22,7 +22,7 @@ from causalgauge.discovery.traits.measured import CLEAR, Group
 from causalgauge.mechanisms.design import Design
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import normal_scores
-from causalgauge.pairwise.names import STAGES, sequence_order, stage_of
+from causalgauge.pairwise.names import sequence_order, stage_of
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 3000
 # The longest answer scale, as from 0 to 10.
@@ -217,7 +217,7 @@ def _named_apart(names: list[str]) -> Bools:
 
     No correlation tells a trait's only cause, or an effect with no other cause, from a reading.
     """
-    stages = [STAGES[found.stage] if (found := _stage_of(n)) and found.sure else "" for n in names]
+    stages = [found.name if (found := _stage_of(n)) and found.sure else "" for n in names]
     odd = [stage in _ENDS and stages.count(stage) <= len(names) / 2 for stage in stages]
     return np.array(odd) | [any(_sequence_order(a, b) for b in names) for a in names]
 

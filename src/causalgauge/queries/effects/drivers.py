@@ -129,10 +129,11 @@ def _among_rows(
     question, table = study.question, study.table
     cause, outcome = question.cause.name, question.outcome.name
     levels = other_levels(table, question) if model.tests else []
+    likelier = _likelier(graph)
+    between = on_paths(likelier, cause, outcome)
     # As in `effect`, nothing is held fixed that may follow the cause.
-    way = next(scenarios(merged(graph, cause, levels), cause, outcome), None)
-    between = on_paths(graph := _likelier(graph), cause, outcome)
-    asked = way.graph if way and between else replace(merged(graph, cause, levels), undirected=())
+    way = next(scenarios(merged(graph, cause, levels), cause, outcome), None) if between else None
+    asked = way.graph if way else replace(merged(likelier, cause, levels), undirected=())
     if not on_paths(asked, cause, outcome):
         asked = with_arrows_asked(asked, cause, outcome, inputs)
     strategy = identify(asked, cause, outcome, table.exogenous, doubt=True)
@@ -151,7 +152,7 @@ def _among_rows(
     moved = np.interp(x, question.values[known], curve.means[known]).var()
     spread = np.nanvar(question.counted(question.outcome.values))
     found["guess"] = float(np.log2(1 + moved / spread) / 2) if spread else 0.0
-    if between and fits_paths(model, graph, between):
+    if between and fits_paths(model, likelier, between):
         simulation = Simulation.of(model, cause, outcome, table=table)
         found["total_bits"] = _flow(simulation, table, outcome)
     return found

@@ -147,16 +147,17 @@ def with_fixed_effects(table: Table, cause: str, adjust: Sequence[str]) -> Table
 
     A few rows a level cannot fit its effect, but can be compared with each other.
     """
-    columns = (table[name] for name in adjust if table.group is None and table.related is None)
+    if table.group is not None or table.related is not None:
+        return table
+    columns = (table[name] for name in adjust)
     labels = (c for c in columns if is_nominal(c) or (has_unit_name(c.name) and is_whole(c.values)))
     units = {column: Clusters.of(column.values) for column in labels}
     finest = max(units, key=lambda column: units[column].units, default=None)
-    if finest is None or not _varies_within(table[cause], units[finest]):
+    if finest is None:
         return table
     # A number that names units is no quantity, however few they are.
-    if units[finest].units <= (
-        max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL) if finest.levels else 2
-    ):
+    most = max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL) if finest.levels else 2
+    if units[finest].units <= most or not _varies_within(table[cause], units[finest]):
         return table
     rest = tuple(column for column in table.columns if column is not finest)
     return replace(table, columns=rest, groupings=(as_units(finest),))
@@ -197,9 +198,11 @@ def adjustable(table: Table, question: Question, names: Iterable[str]) -> tuple[
 
 def marks_a_value(column: Column, cause: Column, question: Question) -> bool:
     """Return whether a column only says which rows have a compared amount, as smoker does of 0."""
+    if question.discrete:
+        return False
     known = ~np.isnan(column.values + cause.values)
     values = column.values[known]
-    if question.discrete or len(np.unique(values)) != 2:
+    if len(np.unique(values)) != 2:
         return False
     tied = (cause.values[known] == value for value in question.values[:2])
     return any(len(np.unique(rows == (values == values[0]))) == 1 for rows in tied)

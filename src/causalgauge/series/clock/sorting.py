@@ -40,11 +40,13 @@ def unsorted(columns: Floats, block: Ints, numbers: Floats) -> tuple[Floats, Boo
             slope = columns[key]
         else:
             block = np.append(0, np.cumsum(changes | ~inside))
-    # A product or a ratio is a total of logarithms.
-    scales = numbers, np.log(np.where(numbers > 0, numbers, np.nan))
-    totals = (_sorting_total(scale, block) for scale in scales if slope is None)
-    total = next((found for found in totals if found is not None), None)
-    rest, slope = columns * ~keys[:, None], slope if total is None else total
+    keyless = slope is None
+    if slope is None:
+        slope = _sorting_total(numbers, block)
+    if slope is None:
+        # A product or a ratio is a total of logarithms.
+        slope = _sorting_total(np.log(np.where(numbers > 0, numbers, np.nan)), block)
+    rest = columns * ~keys[:, None]
     cells = [Clusters(block), Clusters(design)]
 
     def within(values: Floats) -> Floats:
@@ -58,7 +60,7 @@ def unsorted(columns: Floats, block: Ints, numbers: Floats) -> tuple[Floats, Boo
         size = min(len(slope) // 15 + 2, 20)
         curves = orthonormal_rows(within(Spline.of(slope, standardiser(slope), size)(slope)))
         rest = rest - within(rest) @ curves.T @ curves
-    return within(rest), keys, total is not None
+    return within(rest), keys, keyless and slope is not None
 
 
 def _sorting_total(numbers: Floats, block: Ints) -> Floats | None:
