@@ -109,3 +109,17 @@ def test_a_twin_of_the_outcome_is_not_decided_to_be_its_cause():
     for names, decided in ((("poll_red", "poll_blue"), False), (("red", "blue"), True)):
         (arrow,) = cg.discover(dict(zip(names, both, strict=True)), outcome=names[1]).arrows
         assert arrow.directed is decided
+
+
+def test_a_time_or_a_unit_that_would_not_be_held_fixed_is_refused():
+    rng = np.random.default_rng(0)
+    daily = confounded(rng, np.linspace(-1.5, 1.5, 600), date=dated(np.arange(600)))
+    assert cg.effect(daily, "t", "y", adjust=["date"]).estimate == pytest.approx(1, abs=0.5)
+    with pytest.raises(cg.InputError, match=r"'date'.*set aside"):
+        cg.effect(daily, "t", "y", adjust=["date"], lags=0)
+    store, product = rng.integers(60, size=3000), rng.integers(20, size=3000)
+    sales = confounded(rng, rng.normal(size=20)[product], store=store, product=product)
+    with pytest.raises(cg.InputError, match=r"'product'.*set aside"):
+        cg.effect(sales, "t", "y", adjust=["product"], group=["store", "product"])
+    found = cg.effect(sales, "t", "y", adjust=["product"], group="product")
+    assert found.estimate == pytest.approx(1, abs=0.15)

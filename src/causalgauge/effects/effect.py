@@ -7,7 +7,7 @@ from typing import Any
 from causalgauge.data.errors import InputError, check_choice
 from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
-from causalgauge.data.table import TIME_ROLE, UNIT_ROLE, Table
+from causalgauge.data.table import TIME_ROLE, Table
 from causalgauge.discovery.traits.nodes import with_nodes
 from causalgauge.effects.among_rows import effect_among_rows
 from causalgauge.effects.counterfactuals import model_of
@@ -109,7 +109,7 @@ def effect(
         Question.of(table[cause], table[outcome], values, treated),
         graph,
         as_knowledge(knowledge).matched_to((*table.names, *table.set_aside), table.source),
-        None if adjust is None else _columns(table, _beyond_design(table, adjust)),
+        None if adjust is None else _columns(table, _beyond_design(table, adjust, cause, in_time)),
         _columns(table, instrument),
         None if by is None else table[by].name,
         model if isinstance(model, FittedModel) else None,
@@ -129,10 +129,14 @@ def _is_of_recordings(table: Table, cause: str) -> bool:
     return bool(among([cause], [group.name])) or is_set_by(table[cause].values, group.values)
 
 
-def _beyond_design(table: Table, names: Sequence[str]) -> list[str]:
-    """Return the names but those of the time and the units, which are always allowed for."""
-    roles = [name for name, why in table.set_aside.items() if why in (TIME_ROLE, UNIT_ROLE)]
-    return [name for name in names if not among([name], roles)]
+def _beyond_design(table: Table, names: Sequence[str], cause: str, in_time: bool) -> list[str]:
+    """Return the names but those of a time or a unit that the estimate allows for already."""
+    held, timed = [], in_time or any(table[name].parts for name in table.exogenous)
+    if (group := table.group) is not None and not _is_of_recordings(table, cause):
+        held.append(group.name)
+        timed |= table.set_aside.get(group.name) == TIME_ROLE
+    held += [name for name, why in table.set_aside.items() if timed and why == TIME_ROLE]
+    return [name for name in names if not among([name], held)]
 
 
 def _columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:
