@@ -78,8 +78,9 @@ def hidden_signs(score: Score, parents: Sequence[ParentSet], arrows: Sequence[Ed
         return left.nats * len(noise)
 
     def signs(arrow: Edge) -> Signs:
-        best = max(stand_ins(*arrow), default=None)
-        return Signs(*best or (None, NONE))._replace(dependence=dependence(*arrow))
+        gain, spared = max(stand_ins(*arrow), default=(None, NONE))
+        # A stand-in that fits worse than the arrows shows none of them to be needless.
+        return Signs(gain, spared if gain and gain > 0 else NONE, dependence(*arrow))
 
     return design.each(signs, arrows, "seeking hidden causes")
 

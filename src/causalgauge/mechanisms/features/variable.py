@@ -14,7 +14,7 @@ from causalgauge.numerics.basis import Basis, spline_basis, standardised
 from causalgauge.numerics.transform import Transform, normaliser
 
 # A category's rarer levels are pooled past this many as a cause, and past this many as a target.
-_MOST_CONTRASTS, _MOST_CLASSES = 128, 30
+MOST_CONTRASTS, _MOST_CLASSES = 128, 30
 _WARP_SIZE = 5
 # Knots lie this far from quantiles towards equal spacing, so that curves can bend in the tails.
 _EVENNESS = 0.3
@@ -168,8 +168,8 @@ def _contrasts(codes: Ints, counts: Ints) -> tuple[Floats, Ints]:
     first_seen = np.unique(codes, return_index=True)[1]
     order = np.lexsort((first_seen, -counts))
     codes = np.argsort(order)[codes]
-    share = (counts[order] / np.cumsum(counts[order][::-1])[::-1])[:-1][:_MOST_CONTRASTS, None]
-    level = np.arange(len(counts) - 1)[:_MOST_CONTRASTS, None]
+    share = (counts[order] / np.cumsum(counts[order][::-1])[::-1])[:-1][:MOST_CONTRASTS, None]
+    level = np.arange(len(counts) - 1)[:MOST_CONTRASTS, None]
     return standardised(((codes == level) - share * (codes >= level)).T).T, codes
 
 

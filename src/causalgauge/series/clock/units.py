@@ -11,6 +11,7 @@ import numpy as np
 
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units
+from causalgauge.mechanisms.features.variable import MOST_CONTRASTS
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.numerics.linear import residuals_on
 from causalgauge.read.tabular.categories import KEPT_LEVELS
@@ -56,10 +57,12 @@ def find_units(table: Table) -> list[Column]:
     if not passed:
         return []
     first = max(passed, key=lambda pair: (pair[1].named, pair[0]))[1]
+    # A search pools the rarer levels of a large category, and could not hold it fixed as a column.
     further = [
         (nats, other.column)
         for _, other in passed
-        if other.named and other is not first and (nats := _beside(other, first, scores)) > 0
+        if other.named or other.clusters.units > MOST_CONTRASTS
+        if other is not first and (nats := _beside(other, first, scores)) > 0
     ]
     chosen = [first.column, *([max(further, key=lambda pair: pair[0])[1]] if further else [])]
     return sorted(map(as_units, chosen), key=lambda grouping: -len(grouping.levels))
