@@ -111,15 +111,16 @@ def test_a_twin_of_the_outcome_is_not_decided_to_be_its_cause():
         assert arrow.directed is decided
 
 
-def test_a_time_or_a_unit_that_would_not_be_held_fixed_is_refused():
+@pytest.mark.parametrize("lags", ["auto", 0])
+def test_a_date_that_is_adjusted_for_is_held_fixed(lags):
     rng = np.random.default_rng(0)
     daily = confounded(rng, np.linspace(-1.5, 1.5, 600), date=dated(np.arange(600)))
-    assert cg.effect(daily, "t", "y", adjust=["date"]).estimate == pytest.approx(1, abs=0.5)
-    with pytest.raises(cg.InputError, match=r"'date'.*set aside"):
-        cg.effect(daily, "t", "y", adjust=["date"], lags=0)
-    store, product = rng.integers(60, size=3000), rng.integers(20, size=3000)
-    sales = confounded(rng, rng.normal(size=20)[product], store=store, product=product)
-    with pytest.raises(cg.InputError, match=r"'product'.*set aside"):
-        cg.effect(sales, "t", "y", adjust=["product"], group=["store", "product"])
-    found = cg.effect(sales, "t", "y", adjust=["product"], group="product")
-    assert found.estimate == pytest.approx(1, abs=0.15)
+    found = cg.effect(daily, "t", "y", adjust=["date"], lags=lags)
+    assert found.estimate == pytest.approx(1, abs=0.5 if lags else 0.2)
+
+
+def test_a_unit_that_sets_the_cause_cannot_be_adjusted_for():
+    store = (rng := np.random.default_rng(0)).integers(60, size=900)
+    data = pd.DataFrame({"store": store, "t": store % 2, "y": rng.normal(store % 2)})
+    with pytest.raises(cg.InputError, match=r"'store'.*set aside"):
+        cg.effect(data, "t", "y", adjust=["store"], group="store")

@@ -161,7 +161,7 @@ class Table:
             return self.related
         if not self.groupings:
             return Independent(len(self))
-        return Clusters.of(*(grouping.values for grouping in self.groupings))
+        return Clusters.of(*(grouping.values for grouping in self.groupings[:2]))
 
     def take(self, rows: Selection) -> "Table":
         """Return only these rows, with their times, units, weights and relations."""

@@ -7,7 +7,7 @@ from typing import Any
 from causalgauge.data.errors import InputError, check_choice
 from causalgauge.data.rows import as_generator
 from causalgauge.data.source import Source
-from causalgauge.data.table import TIME_ROLE, Table
+from causalgauge.data.table import TIME_ROLE, Column, Table
 from causalgauge.discovery.traits.nodes import with_nodes
 from causalgauge.effects.among_rows import effect_among_rows
 from causalgauge.effects.counterfactuals import model_of
@@ -29,7 +29,7 @@ from causalgauge.read.tabular.choices import among
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
 from causalgauge.series.clock.ordering import with_levels_as_recordings
-from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.clock.structure import with_clock_as_column, with_order_settled
 from causalgauge.series.fitted import FittedSeries
 
 
@@ -104,6 +104,8 @@ def effect(
         table = with_nodes(table, {name: traits[name] for name in asked})[0]
         if lags == "auto" and not in_time:
             table = with_levels_as_recordings(table, table[cause].name)
+    if table.clock and not in_time and among(adjust or (), table.clock_parts):
+        table = with_clock_as_column(table, table.clock)
     request = Request(
         table,
         Question.of(table[cause], table[outcome], values, treated),
@@ -124,17 +126,19 @@ def effect(
 
 def _is_of_recordings(table: Table, cause: str) -> bool:
     """Return whether a cause is the same throughout each recording, as a trial's arm is."""
-    if (group := table.group) is None:
-        return False
+    return table.group is not None and _is_set_by(table.group, table, cause)
+
+
+def _is_set_by(group: Column, table: Table, cause: str) -> bool:
     return bool(among([cause], [group.name])) or is_set_by(table[cause].values, group.values)
 
 
 def _beyond_design(table: Table, names: Sequence[str], cause: str, in_time: bool) -> list[str]:
     """Return the names but those of a time or a unit that the estimate allows for already."""
-    held, timed = [], in_time or any(table[name].parts for name in table.exogenous)
-    if (group := table.group) is not None and not _is_of_recordings(table, cause):
-        held.append(group.name)
-        timed |= table.set_aside.get(group.name) == TIME_ROLE
+    groupings = table.groupings[: 1 if in_time else None]
+    held = [g.name for g in groupings if not _is_set_by(g, table, cause)]
+    timed = in_time or any(table[name].parts for name in table.exogenous)
+    timed |= any(table.set_aside.get(name) == TIME_ROLE for name in held)
     held += [name for name, why in table.set_aside.items() if timed and why == TIME_ROLE]
     return [name for name in names if not among([name], held)]
 

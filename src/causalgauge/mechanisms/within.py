@@ -1,20 +1,36 @@
-"""A design whose links are those within units: the fixed-effects transform of every feature."""
+"""Fixed effects, and a design whose links are those within units."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsmr
 
 from causalgauge.data.rows import Clusters, Rows
 from causalgauge.data.table import Column
 from causalgauge.mechanisms.design import Design
+from causalgauge.mechanisms.features.levels import membership
 from causalgauge.mechanisms.features.matrix import FeatureMatrix
 from causalgauge.mechanisms.features.variable import Variable
 from causalgauge.numerics.arrays import Bools, Floats
 
-# Alternating between two crossed groupings converges within this many turns, unless they nest.
-_TURNS = 8
+
+def fixed_effects(values: Floats, groupings: Sequence[Clusters]) -> Floats:
+    """Return each row's least-squares sum of one intercept for each of its units.
+
+    Missing values are not fitted. Groupings that are crossed unevenly need a sparse solve: taking
+    out their means in turn converges too slowly where few rows connect them.
+    """
+    if len(groupings) == 1:
+        return groupings[0].means(values)
+    known = ~np.isnan(values)
+    members = sparse.vstack([membership(each.cluster[None], each.units) for each in groupings])
+    scaled = sparse.diags_array(np.maximum(members @ known, 1) ** -0.5) @ members
+    centre = values[known].sum() / max(known.sum(), 1)
+    effects = lsmr(scaled[:, known].T, values[known] - centre, atol=1e-10, btol=1e-10)[0]
+    return centre + effects @ scaled
 
 
 class WithinDesign(Design):
@@ -28,9 +44,10 @@ class WithinDesign(Design):
 
     def __init__(self, columns: Sequence[Column], rows: Rows, groupings: Sequence[Floats]) -> None:
         self._whole = FeatureMatrix(columns, rows)
-        self._units = [Clusters.of(codes).cluster for codes in groupings]
+        self._units = [Clusters.of(codes) for codes in groupings]
+        finest = self._units[0].cluster
         self._kept = np.ones(len(rows), dtype=bool)
-        self._first = np.unique(self._units[0], return_index=True)[1][self._units[0]]
+        self._first = np.unique(finest, return_index=True)[1][finest]
         self._kept[self._first] = False
         super().__init__([column.take(self._kept) for column in columns], rows.take(self._kept))
         self.is_centred = True
@@ -50,11 +67,10 @@ class WithinDesign(Design):
 
     def _centred(self, values: Floats, present: Bools) -> Floats:
         values = np.where(present, values, np.nan)
-        for units in self._units * (_TURNS if len(self._units) > 1 else 1):
-            for row in values:
-                row -= Clusters(units).means(row)
-        values = np.nan_to_num(values)
-        sizes = np.bincount(self._units[0], present)[self._units[0]]
+        for row in values:
+            row -= fixed_effects(row, self._units)
+        values, finest = np.nan_to_num(values), self._units[0].cluster
+        sizes = np.bincount(finest, present)[finest]
         spread = (values - values[:, self._first] / (1 + np.sqrt(sizes))) * present
         # Where that row has no value, centring only takes more of the variance in a small unit.
         scaled = values * np.sqrt(sizes / np.maximum(sizes - 1, 1))

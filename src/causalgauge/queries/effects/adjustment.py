@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from causalgauge.data.kinds import is_nominal
 from causalgauge.data.privacy import FEWEST_SHOWN
-from causalgauge.data.rows import Rows
+from causalgauge.data.rows import Clusters, Rows
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.features.mean_terms import FOLDS
 from causalgauge.mechanisms.mean import MeanModel
+from causalgauge.mechanisms.within import fixed_effects
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import residuals_on
 from causalgauge.queries.effects.curve import Curve, NoOverlap, NotEstimable, solve_moments
@@ -157,19 +160,26 @@ def _propensities(sample: Sample, held: Bools) -> Floats:
 
 def _additive_curve(sample: Sample, question: Question) -> Curve:
     """Return the effect of a cause that only a combination of factors fixes, if theirs add up."""
-    on, (_, *covariates) = 1.0 * (sample.cause == question.values[1]), sample.design.columns
-    factors = [c.values for c in covariates if len(np.unique(c.values)) <= DENSE_LEVELS]
-    cells = np.unique(np.array([np.zeros(len(on)), *factors]), axis=1, return_inverse=True)[1]
-    if len(np.unique(sample.cause)) > 2 or 2 * cells.max() > len(on) or not is_set_by(on, cells):
+    on, columns = 1.0 * (sample.cause == question.values[1]), sample.design.columns
+    covariates = columns[1 : len(columns) - sample.stand_ins]
+    levels = {column: Clusters.of(column.values) for column in covariates}
+    numbers = [c for c in covariates if not is_nominal(c) and levels[c].units > DENSE_LEVELS]
+    factors = [*sample.within, *(levels[c] for c in covariates if c not in numbers)]
+    if len(np.unique(sample.cause)) > 2 or not factors:
         raise NoOverlap
-    levels = (values == np.unique(values)[1:, None] for values in factors)
-    others = np.vstack(
-        [np.ones(len(on)), *levels, *(c.values - c.values.mean() for c in covariates)]
+    cells = reduce(Clusters.cells, factors)
+    # Without repeats in a cell, only groupings are known to be what fixes the cause.
+    if (2 * cells.units > len(on) and len(sample.within) < 2) or not is_set_by(on, cells.cluster):
+        raise NoOverlap
+    y, *lines = (
+        x - fixed_effects(x, factors) for x in (sample.y, on, *(c.values for c in numbers))
     )
-    terms = np.vstack([on, others])
-    if residuals_on(on, others).var() < _NO_OVERLAP * on.var():
+    terms = np.array(lines)
+    free = residuals_on(terms[0], np.vstack([np.ones(len(on)), terms[1:]]))
+    if free.var() < _NO_OVERLAP * on.var():
         raise NoOverlap
-    slopes, pull = solve_moments(sample.y, terms, terms, sample.weights)
+    slopes, pull = solve_moments(y, terms, terms, sample.weights)
+    pull *= np.sqrt(len(y) / max(len(y) - sum(each.units - 1 for each in factors) - 1, 1))
     among = sample.weights * (on if question.treated else 1)
     steps = np.array([0, 1]) - np.average(on, weights=among)
     means = np.average(sample.y, weights=among) + slopes[0] * steps
@@ -196,7 +206,7 @@ def _partially_linear(sample: Sample, question: Question) -> Means:
     fresh, at, within = basis - expected, at - sample.average(basis), sample.within
     if (spread := fresh[0].std()) < 1e-3 * basis[0].std():
         raise NoOverlap
-    instruments = fresh - np.array([within.means(x) for x in fresh]) if within else fresh
+    instruments = fresh - np.array([fixed_effects(x, within) for x in fresh]) if within else fresh
     near = np.abs(at[0, :2, None] - expected[0] + expected[0].mean()) < _FAR * spread
     overlap = float(sample.average(near.all(axis=0))[0])
 

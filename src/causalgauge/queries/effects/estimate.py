@@ -141,7 +141,9 @@ class Study:
             table = with_fixed_effects(table, ends[0], strategy.adjust)
         held = [name for name in strategy.adjust if name in table.names]
         table, question = as_units_means(table, self.question) or (table, self.question)
-        table, notes = with_changing_units(table, ends[0])
+        # An instrument that was given to whole units can only be compared between them.
+        instruments = strategy.through if strategy.method == "instrument" else ()
+        table, notes = with_changing_units(table, ends[0], instruments)
         if question is not self.question:
             notes += (
                 f"'{ends[1]}' is the same throughout each group, so the groups were compared by "
@@ -149,7 +151,7 @@ class Study:
             )
         if lost:
             notes += (f"Left out {counted(lost, 'row')} with an empty cell in a column it needs.",)
-        return Sample.of(table, question, held, trees), question, table, notes
+        return Sample.of(table, question, held, trees, instruments), question, table, notes
 
     def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
         try:

@@ -14,6 +14,7 @@ from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.features.mean_terms import FOLDS
 from causalgauge.mechanisms.mean import Learner
+from causalgauge.mechanisms.within import fixed_effects
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import whitener
 from causalgauge.queries.effects.curve import NotEstimable
@@ -22,23 +23,34 @@ from causalgauge.queries.sensitivity import Sensitivity, robustness_value
 from causalgauge.read.tabular.kinds import has_unit_name, is_whole
 
 _ROWS_A_LEVEL = 12
+# Fewer units than this cannot be dealt into folds, so each gets a term of its own.
+_MANY_UNITS = 2 * FOLDS
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The complete rows of a question. The design holds the cause, and then the covariates.
 
-    `within` has the clusters inside which the cause varies, whose own levels are held fixed.
+    `within` has the groupings whose own levels are held fixed. The design ends with `stand_ins`
+    columns for those.
     """
 
     design: Design
     y: Floats
     weights: Floats
     trees: bool
-    within: Clusters | None = None
+    within: tuple[Clusters, ...] = ()
+    stand_ins: int = 0
 
     @classmethod
-    def of(cls, table: Table, question: Question, adjust: Sequence[str], trees: bool) -> "Sample":
+    def of(
+        cls,
+        table: Table,
+        question: Question,
+        adjust: Sequence[str],
+        trees: bool,
+        instruments: Sequence[str] = (),
+    ) -> "Sample":
         """Return the sample of a table in which no cell is missing."""
         if len(table) < FEWEST_ROWS:
             raise NotEstimable(f"only {counted(len(table), 'row')} have every value that it needs")
@@ -46,21 +58,22 @@ class Sample:
         if not np.ptp(cause.values):
             raise NotEstimable("the cause does not vary among the rows that are complete")
         columns = [cause, *(table[name] for name in adjust if np.ptp(table[name].values))]
-        units = Clusters.of(table.group.values) if table.group else None
-        within = units if units and _varies_within(cause, units) else None
-        if within and within.units < 2 * FOLDS:
-            columns.append(Column("cluster", "category", within.cluster.astype(float)))
-            rows = Independent(len(table))
-        elif within:
+        within, named = tuple(held_fixed(table, cause.name, *instruments).values()), len(columns)
+        if any(units.units >= _MANY_UNITS for units in within):
             # Cluster means stand in for what the clusters differ in (Mundlak 1978).
             signals = [cause.values == v for v in question.values[1:]] if question.discrete else []
-            signals += [c.values for c in columns[question.discrete :] if _varies_within(c, within)]
-            means = (within.means(1.0 * signal).round(12) for signal in signals)
+            varying = (c for c in columns[question.discrete :] if _varies_within(c, within[0]))
+            signals += [c.values for c in varying]
+            means = (fixed_effects(1.0 * signal, within).round(9) for signal in signals)
             columns += [Column("mean", "continuous", mean) for mean in means if np.ptp(mean)]
+        if few := [units for units in within if units.units < _MANY_UNITS]:
+            columns += [Column("cluster", "category", units.cluster.astype(float)) for units in few]
+            rest = [g.values for g in table.groupings if not any(_nests(g, u) for u in few)]
+            rows = Clusters.of(*rest[:2]) if rest else Independent(len(table))
         y, weights = question.counted(table[question.outcome.name].values), _weights(table)
         # Each unit's own level is noise to a comparison within units.
-        y = y - within.means(y) + weights @ y / len(y) if within else y
-        return cls(Design(columns, rows), y, weights, trees, within)
+        y = y - fixed_effects(y, within) + weights @ y / len(y) if within else y
+        return cls(Design(columns, rows), y, weights, trees, within, len(columns) - named)
 
     @property
     def cause(self) -> Floats:
@@ -142,38 +155,59 @@ def _weights(table: Table) -> Floats:
     return np.ones(len(table)) if table.weights is None else table.weights / table.weights.mean()
 
 
+def held_fixed(table: Table, *compared: str) -> dict[str, Clusters]:
+    """Return the groupings within which these columns vary, but for one that a finer one fixes."""
+    found: dict[str, Clusters] = {}
+    for grouping in table.groupings if len(table) else ():
+        units = Clusters.of(grouping.values)
+        is_fixed = any(_nests(grouping, finer) for finer in found.values())
+        if not is_fixed and all(_varies_within(table[name], units) for name in compared):
+            found[grouping.name] = units
+    return found
+
+
+def _nests(grouping: Column, finer: Clusters) -> bool:
+    return finer.cells(Clusters.of(grouping.values)).units == finer.units
+
+
 def with_fixed_effects(table: Table, cause: str, adjust: Sequence[str]) -> Table:
-    """Return the table grouped by the adjuster with the most levels, if it has many.
+    """Return the table with those adjusters as groupings that have many levels.
 
     A few rows a level cannot fit its effect, but can be compared with each other.
     """
-    if table.group is not None or table.related is not None:
+
+    def has_small_levels(column: Column) -> bool:
+        if not (is_nominal(column) or (has_unit_name(column.name) and is_whole(column.values))):
+            return False
+        # A number that names units is no quantity, however few they are.
+        most = max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL) if column.levels else 2
+        units = Clusters.of(column.values)
+        return units.units > most and _varies_within(table[cause], units)
+
+    moved = [table[name] for name in adjust if has_small_levels(table[name])]
+    if table.related is not None or not moved:
         return table
-    columns = (table[name] for name in adjust)
-    labels = (c for c in columns if is_nominal(c) or (has_unit_name(c.name) and is_whole(c.values)))
-    units = {column: Clusters.of(column.values) for column in labels}
-    finest = max(units, key=lambda column: units[column].units, default=None)
-    if finest is None:
-        return table
-    # A number that names units is no quantity, however few they are.
-    most = max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL) if finest.levels else 2
-    if units[finest].units <= most or not _varies_within(table[cause], units[finest]):
-        return table
-    rest = tuple(column for column in table.columns if column is not finest)
-    return replace(table, columns=rest, groupings=(as_units(finest),))
+    added = sorted(map(as_units, moved), key=lambda grouping: -len(grouping.levels))
+    rest = tuple(column for column in table.columns if column not in moved)
+    return replace(table, columns=rest, groupings=(*table.groupings, *added))
 
 
-def with_changing_units(table: Table, cause: str) -> tuple[Table, tuple[str, ...]]:
-    """Return the rows of the units in which a cause changes, if it is compared within units."""
-    if table.group is None or not len(table):
+def with_changing_units(
+    table: Table, cause: str, instruments: Sequence[str]
+) -> tuple[Table, tuple[str, ...]]:
+    """Return the rows of the units in which a cause changes, if it is compared within units.
+
+    Across a second grouping all rows stay, since they show that one's effects.
+    """
+    if len(held := held_fixed(table, cause, *instruments)) != 1:
         return table, ()
-    units = Clusters.of(table.group.values)
+    ((name, units),) = held.items()
     changing = units.means(_off_mean(table[cause], units).astype(float)) > 0
-    if changing.all() or not _varies_within(table[cause], units):
+    if changing.all():
         return table, ()
     note = (
         f"The effect is that in the {units.take(changing).units:,} of {units.units:,} groups of "
-        f"'{table.group.name}' in which '{cause}' changes. The others have nothing to compare."
+        f"'{name}' in which '{cause}' changes. The others have nothing to compare."
     )
     return table.take(changing), (note,)
 

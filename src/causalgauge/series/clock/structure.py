@@ -227,8 +227,8 @@ def _drifts(table: Table) -> bool:
     return len(np.unique(clock.values)) > max(own, FEWEST_TIMES) and drifts(table, clock)
 
 
-def _with_clock_as_column(table: Table, clock: Clock) -> Table:
-    """Return the table with its clock as a column. Dates count in days from the first."""
+def with_clock_as_column(table: Table, clock: Clock) -> Table:
+    """Return the table with its clock as an exogenous column; dates are days from the first."""
     wave = Column(clock.name, "continuous", clock.values)
     if clock.dated:
         first = float(np.nanmin(clock.values))
@@ -237,7 +237,8 @@ def _with_clock_as_column(table: Table, clock: Clock) -> Table:
         days = (clock.values - first) / DAY
         wave = replace(wave, values=days, since=first, parts=table.clock_parts)
     aside = {name: why for name, why in table.set_aside.items() if name != clock.name}
-    return replace(table, columns=(*table.columns, wave), set_aside=aside, clock=None)
+    columns, exogenous = (*table.columns, wave), (*table.exogenous, wave.name)
+    return replace(table, columns=columns, set_aside=aside, clock=None, exogenous=exogenous)
 
 
 def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
@@ -257,7 +258,7 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
         and clock.spaces
         and (few or _is_short(table) or len(table.columns) < 2 or _drifts(table))
     ):
-        table = _with_clock_as_column(table, clock)
+        table = with_clock_as_column(table, clock)
         wave = table.columns[-1]
     groups = _listed(table.groupings)
     if wave is None:
@@ -289,8 +290,7 @@ def _without_labels(table: Table) -> tuple[Table, str]:
         return replace(table, groupings=(units,)), f"{verdict} {_UNDO}"
     if (clock := table.clock) and _drifts(table):
         verdict = f"independent events that drift with '{clock.name}', in days from the first."
-        table = replace(_with_clock_as_column(table, clock), exogenous=(clock.name,))
-        return table, f"{verdict} For a series, give --lags."
+        return with_clock_as_column(table, clock), f"{verdict} For a series, give --lags."
     return table, "independent. If they belong together, give --group, or --lags for a series."
 
 

@@ -23,6 +23,7 @@ from causalgauge.queries.effects.identification import Strategy
 from causalgauge.queries.effects.question import subgroups
 from causalgauge.queries.effects.response import bends_of, fitted_response
 from causalgauge.queries.effects.switches import Switch, interrupted_series, staggered_switch
+from causalgauge.read.tabular.timelines import has_wave_name
 from causalgauge.results.effect import Effect
 from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.stationarity.adjust import remove_calendar
@@ -43,6 +44,13 @@ def switch_effect(study: Study, adjust: Sequence[str], is_series: bool) -> Effec
         moments = np.array([np.nan if x == NO_LABEL else float(x) for x in dates.levels])
         clock = Clock(dates.name, moments[dates.values.astype(np.intp)], dated=False)
         table = replace(table, groupings=(), clock=clock)
+    elif len(table.groupings) == 2 and table.clock is None:
+        # Grouping by unit and by year is another way to name a panel.
+        unit, period = sorted(table.groupings, key=lambda grouping: has_wave_name(grouping.name))
+        if has_wave_name(period.name):
+            table = replace(
+                table, groupings=(unit,), clock=Clock(period.name, period.values, False)
+            )
     wave = table[table.exogenous[0]].values if table.exogenous else None
     times = table.clock.values if table.clock else wave
     if len(question.values) != 2 or (times is None and not is_series):
