@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from causalgauge.data.errors import InputError, check_choice
-from causalgauge.data.rows import as_generator
+from causalgauge.data.rows import Clusters, as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import TIME_ROLE, Column, Table
 from causalgauge.discovery.traits.nodes import with_nodes
@@ -21,6 +21,7 @@ from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers, one_thread
 from causalgauge.queries.effects.exact import ModelStudy, graph_of, node_named
 from causalgauge.queries.effects.question import Question
+from causalgauge.queries.effects.sample import varies_within
 from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge
@@ -136,7 +137,8 @@ def _is_set_by(group: Column, table: Table, cause: str) -> bool:
 def _beyond_design(table: Table, names: Sequence[str], cause: str, in_time: bool) -> list[str]:
     """Return the names but those of a time or a unit that the estimate allows for already."""
     groupings = table.groupings[: 1 if in_time else None]
-    held = [g.name for g in groupings if not _is_set_by(g, table, cause)]
+    others = (g for g in groupings if not _is_set_by(g, table, cause))
+    held = [g.name for g in others if in_time or varies_within(table[cause], Clusters.of(g.values))]
     timed = in_time or any(table[name].parts for name in table.exogenous)
     timed |= any(table.set_aside.get(name) == TIME_ROLE for name in held)
     held += [name for name, why in table.set_aside.items() if timed and why == TIME_ROLE]

@@ -19,10 +19,9 @@ from causalgauge.read.graph import as_graph
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
 from causalgauge.series.autoregression import VectorAutoregression
-from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.clock.units import FEWEST_UNITS
 from causalgauge.series.effects.cyclic import cyclic_effect
-from causalgauge.series.effects.estimates import response_effect, switch_effect
+from causalgauge.series.effects.estimates import instrumented_effect, response_effect, switch_effect
 from causalgauge.series.effects.lagged import lagged_effect
 
 
@@ -31,14 +30,11 @@ def effect_in_time(request: Request, is_series: bool, lags: int | str) -> Effect
     table, stated = request.table, request.stated()
     if stated and stated.reason:
         return described(request.question, stated)
+    study = Study(table, request.question, request.by)
     if request.instruments:
-        if not (is_series and stated):
-            return None
-        ordered, timeline = in_time_order(table)
-        return Study(replace(ordered, related=timeline), request.question).effect(stated)
+        return instrumented_effect(study, stated) if is_series and stated else None
     if not is_series and request.ends[0] in table.exogenous:
         return None  # The question is what changed from one wave to another.
-    study = Study(table, request.question, request.by)
     switched = switch_effect(study, request.adjust or (), is_series)
     if not (is_series or switched) and lags != 0 and request.graph is None and _is_stepwise(table):
         # One series beside a schedule has no lags to search, but has its memory all the same.

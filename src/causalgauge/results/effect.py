@@ -115,9 +115,10 @@ class Effect(Shown):
         ends = f"{self.amount(min(known))} to {self.amount(max(known))}"
         if not unknown and spread < ((main.high or 0) - (main.low or 0)) / 10:
             return f"{words} Undecided links hardly matter: they leave {ends}.", names
+        others = f"runs from {ends}{unknown}" if len(known) > 1 else "is not identified"
         words += (
-            " That takes undecided links one way. Over the other ways the answer runs from "
-            f"{ends}{unknown}: settle first which of {{}} and {{}} causes the other."
+            f" That takes undecided links one way. Over the other ways the answer {others}: "
+            "settle first which of {} and {} causes the other."
         )
         return words, (*names, *self.settle)
 

@@ -160,8 +160,7 @@ def _propensities(sample: Sample, held: Bools) -> Floats:
 
 def _additive_curve(sample: Sample, question: Question) -> Curve:
     """Return the effect of a cause that only a combination of factors fixes, if theirs add up."""
-    on, columns = 1.0 * (sample.cause == question.values[1]), sample.design.columns
-    covariates = columns[1 : len(columns) - sample.stand_ins]
+    on, covariates = 1.0 * (sample.cause == question.values[1]), sample.covariates
     levels = {column: Clusters.of(column.values) for column in covariates}
     numbers = [c for c in covariates if not is_nominal(c) and levels[c].units > DENSE_LEVELS]
     factors = [*sample.within, *(levels[c] for c in covariates if c not in numbers)]
@@ -203,10 +202,10 @@ def _partially_linear(sample: Sample, question: Question) -> Means:
     count = lines + max(round(1.5 * model.freedom), 2)
     basis, at = (outcome.expanded(0, x)[:count] for x in (sample.cause, question.values))
     expected = np.concatenate([others.fit(b, rough=k > 0).predict() for k, b in enumerate(basis)])
-    fresh, at, within = basis - expected, at - sample.average(basis), sample.within
+    fresh, at = basis - expected, at - sample.average(basis)
     if (spread := fresh[0].std()) < 1e-3 * basis[0].std():
         raise NoOverlap
-    instruments = fresh - np.array([fixed_effects(x, within) for x in fresh]) if within else fresh
+    instruments = sample.centred(fresh)
     near = np.abs(at[0, :2, None] - expected[0] + expected[0].mean()) < _FAR * spread
     overlap = float(sample.average(near.all(axis=0))[0])
 

@@ -34,26 +34,28 @@ def lines(columns: Sequence[Column], size: int) -> Floats:
 
 def instrumented_curve(sample: Sample, question: Question, instruments: Sequence[Column]) -> Curve:
     """Return two-stage least squares, with errors that allow for uneven spread and clusters."""
-    (cause, *covariates), rows, size = sample.design.columns, sample.design.rows, len(sample.y)
+    cause, rows, size = sample.design.columns[0], sample.design.rows, len(sample.y)
     if is_nominal(cause):
         raise InputError(
             f"An instrument gives one slope, and '{cause.name}' has several levels without an "
             "order. Keep the rows of two levels, or give the order with --types."
         )
-    controls = np.vstack([np.ones(size), lines(covariates, size)])
-    excluded = lines(instruments, size)
-    first, x = np.vstack([excluded, controls]), sample.cause - sample.cause.mean()
+    controls = sample.centred(lines(sample.covariates, size))
+    controls = np.vstack([np.ones(size), controls[controls.std(axis=1) > 1e-6]])
+    plain = np.vstack([sample.y, sample.cause - sample.cause.mean(), lines(instruments, size)])
+    y, x, *excluded = _beyond_curves(sample, sample.centred(plain), controls)
+    first = np.vstack([excluded, controls])
     slopes, pull = solve_moments(x, first, first, sample.weights)
     count, names = len(excluded), quoted(column.name for column in instruments)
     # The effective F of Montiel Olea and Pflueger (2013), in directions that are orthonormal.
-    fresh = residuals_on(excluded, controls)
+    fresh = residuals_on(first[:count], controls)
     root = np.linalg.qr(fresh.T, mode="r")
     noise = rows.variance_of_sum(root @ pull[:count]).sum() + 1e-12 * (x @ x)
     strength = float(np.sum((root @ slopes[:count]) ** 2) / noise)
     if strength < _USELESS:
         raise NotEstimable(f"the instrument {names} hardly moves the cause (F = {strength:.1f})")
     actual, predicted = (np.vstack([line, controls]) for line in (x, slopes @ first))
-    slope, pull = solve_moments(sample.y, actual, predicted, sample.weights)
+    slope, pull = solve_moments(y, actual, predicted, sample.weights)
     steps = question.values - sample.average(sample.cause)
     curve = Curve.of(sample.average(sample.y) + slope[0] * steps, np.outer(steps, pull[0]), rows)
     note = (
@@ -62,6 +64,23 @@ def instrumented_curve(sample: Sample, question: Question, instruments: Sequence
     )
     weak = "The instrument is weak, so the estimate may be biased and its interval too narrow."
     return replace(curve, notes=(note, *[weak] * (strength < _WEAK)))
+
+
+def _beyond_curves(sample: Sample, signals: Floats, controls: Floats) -> Floats:
+    """Return the outcome, the cause and the instruments, less their curves in the covariates.
+
+    That is needed only where an instrument follows them by more than lines, and would otherwise
+    carry their effect (Blandhol et al. 2022). A held-out curve must beat the fitted lines.
+    """
+    if not sample.covariates:
+        return signals
+    learner = replace(sample.learner(False), trees=False)
+
+    def left(values: Floats) -> Floats:
+        return sample.centred(np.array([x - learner.fit(x).predict()[0] for x in values]))
+
+    curved, straight = left(signals[2:]), residuals_on(signals[2:], controls)
+    return np.vstack([left(signals[:2]), curved]) if curved.var() < straight.var() else signals
 
 
 def front_door_curve(sample: Sample, question: Question, door: Sequence[Column]) -> Curve:
@@ -80,12 +99,12 @@ def front_door_curve(sample: Sample, question: Question, door: Sequence[Column])
     ]
     basis, cause = np.vstack(blocks), lines(sample.design.columns[:1], size)
     learner = replace(sample.learner(True), trees=False)
-    left, *fresh = (x - learner.fit(x).predict()[0] for x in (sample.y, *basis))
+    left, *fresh = (x - learner.fit(x).predict()[0] for x in (sample.y, *sample.centred(basis)))
     if min(map(np.std, fresh)) < 1e-3:
         raise NotEstimable("the cause fixes its mediators, so their own effect cannot be seen")
     terms = np.vstack([fresh, *(line * np.array(fresh) for line in cause - sample.average(cause))])
     slopes, pull = solve_moments(left, terms, terms, sample.weights)
-    parts = [adjusted_means(replace(sample, y=x, trees=False), question) for x in basis]
+    parts = [adjusted_means(replace(sample.about(x), trees=False), question) for x in basis]
     moved = np.array([part.means for part in parts]) - sample.average(basis)
     influence = np.tensordot(slopes[: len(basis)], [part.influence for part in parts], 1)
     means = sample.average(sample.y) + slopes[: len(basis)] @ moved

@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from causalgauge.data.errors import quoted
 from causalgauge.data.privacy import FEWEST_SHOWN, Private, shareable
+from causalgauge.data.rows import Selection
 from causalgauge.data.table import Table
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Bools
@@ -24,6 +25,7 @@ from causalgauge.queries.effects.sample import (
     weighted_complete,
     with_changing_units,
     with_fixed_effects,
+    within_strata,
 )
 from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
@@ -40,12 +42,16 @@ Plan = TypeVar("Plan")
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A question about a table. `mechanisms` gives a fitted model's answer, if there is one."""
+    """A question about a table. `mechanisms` gives a fitted model's answer, if there is one.
+
+    The `controls` are columns of the table that we made, and always hold fixed.
+    """
 
     table: Table
     question: Question
     by: str | None = None
     mechanisms: Callable[[Question], Curve] | None = None
+    controls: tuple[str, ...] = ()
 
     def curve(self, strategy: Strategy, trees: bool = True) -> Curve:
         """Return the means by one strategy, from the rows that are complete for it."""
@@ -56,7 +62,8 @@ class Study:
         elif strategy.method == "front door":
             curve = front_door_curve(sample, question, through)
         else:
-            curve = adjusted_curve(sample, question, strategy.method == "randomized")
+            even = strategy.method == "randomized" and not sample.within
+            curve = adjusted_curve(sample, question, even)
         return replace(curve, notes=(*curve.notes, *notes))
 
     def effect(self, strategy: Strategy) -> Effect:
@@ -80,7 +87,7 @@ class Study:
             return result
 
         def within(rows: Bools) -> Curve:
-            return Study(self.table.take(rows), self.question.pair()).curve(strategy)
+            return self._among(rows).curve(strategy)
 
         return with_subgroups(result, self.by, subgroups(self.table[self.by]), within)
 
@@ -123,26 +130,27 @@ class Study:
 
     def _few(self) -> "Study":
         large = len(self.table) > _MOST_ROWS
-        table = self.table.take(self.table.rows.sample(_MOST_ROWS)) if large else self.table
-        return Study(table, self.question.pair())
+        return self._among(self.table.rows.sample(_MOST_ROWS) if large else slice(None))
+
+    def _among(self, rows: Selection) -> "Study":
+        return Study(self.table.take(rows), self.question.pair(), controls=self.controls)
 
     def _sample(
         self, strategy: Strategy, trees: bool
     ) -> tuple[Sample, Question, Table, tuple[str, ...]]:
         ends = (self.question.cause.name, self.question.outcome.name)
-        names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through))
+        names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through, *self.controls))
         table = replace(self.table, columns=tuple(self.table[name] for name in names))
         table = weighted_complete(table, ends[1])
         lost = len(self.table) - len(table)
-        if strategy.method == "randomized":
-            # Units need not be held fixed, though their rows still count as one.
-            table = replace(table, related=table.rows, groupings=())
-        elif strategy.method == "adjustment":
-            table = with_fixed_effects(table, ends[0], strategy.adjust)
-        held = [name for name in strategy.adjust if name in table.names]
-        table, question = as_units_means(table, self.question) or (table, self.question)
         # An instrument that was given to whole units can only be compared between them.
         instruments = strategy.through if strategy.method == "instrument" else ()
+        if strategy.method == "randomized":
+            table = within_strata(table, self.question)
+        else:
+            table = with_fixed_effects(table, (ends[0], *instruments), strategy.adjust)
+        held = [name for name in (*strategy.adjust, *self.controls) if name in table.names]
+        table, question = as_units_means(table, self.question) or (table, self.question)
         table, notes = with_changing_units(table, ends[0], instruments)
         if question is not self.question:
             notes += (
@@ -155,9 +163,10 @@ class Study:
 
     def _with_sensitivity(self, result: Effect, strategy: Strategy) -> Effect:
         try:
-            found = self._few()._sample(strategy, False)[0].sensitivity(strategy.adjust)
+            sample, _, table, _ = self._few()._sample(strategy, False)
         except NotEstimable:
             return result
+        found = sample.sensitivity(set(strategy.adjust) - {g.name for g in table.groupings})
         clear = (result.low or 0) * (result.high or 0) > 0
         notes = [sensitivity_sentence(result.cause, result.outcome, found)] * clear
         return replace(result, robustness=found.robustness, notes=(*result.notes, *notes))

@@ -1,12 +1,13 @@
 """The rows and columns from which one effect is estimated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from causalgauge.data.kinds import is_nominal
-from causalgauge.data.rows import Clusters, Independent
+from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
@@ -22,7 +23,7 @@ from causalgauge.queries.effects.question import Question
 from causalgauge.queries.sensitivity import Sensitivity, robustness_value
 from causalgauge.read.tabular.kinds import has_unit_name, is_whole
 
-_ROWS_A_LEVEL = 12
+_ROWS_A_LEVEL, _ROWS_A_WAVE = 12, 5
 # Fewer units than this cannot be dealt into folds, so each gets a term of its own.
 _MANY_UNITS = 2 * FOLDS
 
@@ -62,18 +63,31 @@ class Sample:
         if any(units.units >= _MANY_UNITS for units in within):
             # Cluster means stand in for what the clusters differ in (Mundlak 1978).
             signals = [cause.values == v for v in question.values[1:]] if question.discrete else []
-            varying = (c for c in columns[question.discrete :] if _varies_within(c, within[0]))
+            varying = (c for c in columns[question.discrete :] if varies_within(c, within[0]))
             signals += [c.values for c in varying]
             means = (fixed_effects(1.0 * signal, within).round(9) for signal in signals)
             columns += [Column("mean", "continuous", mean) for mean in means if np.ptp(mean)]
         if few := [units for units in within if units.units < _MANY_UNITS]:
             columns += [Column("cluster", "category", units.cluster.astype(float)) for units in few]
-            rest = [g.values for g in table.groupings if not any(_nests(g, u) for u in few)]
-            rows = Clusters.of(*rest[:2]) if rest else Independent(len(table))
+            rest = (g for g in table.groupings if not any(_nests(g, u) for u in few))
+            rows = replace(table, groupings=tuple(rest)).rows
         y, weights = question.counted(table[question.outcome.name].values), _weights(table)
-        # Each unit's own level is noise to a comparison within units.
-        y = y - fixed_effects(y, within) + weights @ y / len(y) if within else y
-        return cls(Design(columns, rows), y, weights, trees, within, len(columns) - named)
+        return cls(Design(columns, rows), y, weights, trees, within, len(columns) - named).about(y)
+
+    def about(self, y: Floats) -> "Sample":
+        """Return the sample with another outcome, less the units' levels, which are noise here."""
+        return replace(self, y=self.centred(y) + self.average(y) if self.within else y)
+
+    def centred(self, values: Floats) -> Floats:
+        """Return values, along their last axis, less the effects of the groupings held fixed."""
+        if not (self.within and values.size):
+            return values
+        return values - np.apply_along_axis(fixed_effects, -1, values, self.within)
+
+    @property
+    def covariates(self) -> Sequence[Column]:
+        """The columns that are adjusted for, without the stand-ins."""
+        return self.design.columns[1 : len(self.design) - self.stand_ins]
 
     @property
     def cause(self) -> Floats:
@@ -85,7 +99,7 @@ class Sample:
         inputs = range(not with_cause, len(self.design))
         return Learner(self.design, inputs, self.weights, with_cause, self.trees)
 
-    def sensitivity(self, names: Sequence[str]) -> Sensitivity:
+    def sensitivity(self, names: Collection[str]) -> Sensitivity:
         """Return how strong a hidden cause would have to be, beside the columns of these names.
 
         It reads the features that the estimate has built: lines, and gentle curves if rows allow.
@@ -161,7 +175,7 @@ def held_fixed(table: Table, *compared: str) -> dict[str, Clusters]:
     for grouping in table.groupings if len(table) else ():
         units = Clusters.of(grouping.values)
         is_fixed = any(_nests(grouping, finer) for finer in found.values())
-        if not is_fixed and all(_varies_within(table[name], units) for name in compared):
+        if not is_fixed and all(varies_within(table[name], units) for name in compared):
             found[grouping.name] = units
     return found
 
@@ -170,26 +184,49 @@ def _nests(grouping: Column, finer: Clusters) -> bool:
     return finer.cells(Clusters.of(grouping.values)).units == finer.units
 
 
-def with_fixed_effects(table: Table, cause: str, adjust: Sequence[str]) -> Table:
-    """Return the table with those adjusters as groupings that have many levels.
+def with_fixed_effects(table: Table, compared: Sequence[str], adjust: Sequence[str]) -> Table:
+    """Return the table with a panel's wave, and adjusters that have many levels, as groupings.
 
-    A few rows a level cannot fit its effect, but can be compared with each other.
+    A few rows a level cannot fit its effect, but can be compared with each other. No curve follows
+    the shock of each wave.
     """
 
     def has_small_levels(column: Column) -> bool:
-        if not (is_nominal(column) or (has_unit_name(column.name) and is_whole(column.values))):
-            return False
-        # A number that names units is no quantity, however few they are.
-        most = max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL) if column.levels else 2
         units = Clusters.of(column.values)
-        return units.units > most and _varies_within(table[cause], units)
+        if table.group and column.name in table.exogenous:
+            many = 2 < units.units <= len(table) / _ROWS_A_WAVE
+        elif is_nominal(column):
+            many = units.units > max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL)
+        else:
+            # A number that names units is no quantity, however few they are.
+            many = units.units > 2 and has_unit_name(column.name) and is_whole(column.values)
+        return many and all(varies_within(table[name], units) for name in compared)
 
     moved = [table[name] for name in adjust if has_small_levels(table[name])]
     if table.related is not None or not moved:
         return table
     added = sorted(map(as_units, moved), key=lambda grouping: -len(grouping.levels))
-    rest = tuple(column for column in table.columns if column not in moved)
+    # A wave stays a column too, along which units may have trends of their own.
+    rest = tuple(c for c in table.columns if c not in moved or c.name in table.exogenous)
     return replace(table, columns=rest, groupings=(*table.groupings, *added))
+
+
+def within_strata(table: Table, question: Question) -> Table:
+    """Return a trial's rows with the groupings that are worth holding fixed.
+
+    One is where the arms' shares differ by more than chance, or where hardly a row is lost by it.
+    Rows of the others still count as one.
+    """
+    cause = table[question.cause.name]
+    arm = 1.0 * (cause.values == question.values[1]) if question.discrete else cause.values
+
+    def matters(units: Clusters) -> bool:
+        uneven = units.means(arm).var() * len(arm) / (arm.var() or 1)
+        return _changing(cause, units).mean() > 0.9 or chdtrc(units.units - 1, uneven) < 0.01
+
+    if any(map(matters, held_fixed(table, cause.name).values())):
+        return table
+    return replace(table, related=table.rows, groupings=())
 
 
 def with_changing_units(
@@ -202,8 +239,7 @@ def with_changing_units(
     if len(held := held_fixed(table, cause, *instruments)) != 1:
         return table, ()
     ((name, units),) = held.items()
-    changing = units.means(_off_mean(table[cause], units).astype(float)) > 0
-    if changing.all():
+    if (changing := _changing(table[cause], units)).all():
         return table, ()
     note = (
         f"The effect is that in the {units.take(changing).units:,} of {units.units:,} groups of "
@@ -250,7 +286,7 @@ def as_units_means(table: Table, question: Question) -> tuple[Table, Question] |
     cause, outcome = table[question.cause.name], table[question.outcome.name]
     if table.group is None or not len(table) or not is_set_by(outcome.values, table.group.values):
         return None
-    if not _varies_within(cause, units := Clusters.of(table.group.values)):
+    if not varies_within(cause, units := Clusters.of(table.group.values)):
         return None
     if is_nominal(cause):
         # The share of the second level less that of the first, on the scale of their codes.
@@ -260,17 +296,28 @@ def as_units_means(table: Table, question: Question) -> tuple[Table, Question] |
         question = question.pair()
     columns = tuple(
         Column(c.name, "continuous", units.means(c.values))
-        if c is not outcome and not is_nominal(c) and _varies_within(c, units)
+        if c is not outcome and not is_nominal(c) and varies_within(c, units)
         else c
         for c in (cause, *(c for c in table.columns if c.name != cause.name))
     )
     return replace(table, columns=columns), replace(question, discrete=False)
 
 
-def _varies_within(column: Column, clusters: Clusters) -> bool:
+def varies_within(column: Column, clusters: Clusters) -> bool:
+    """Return whether a column's values can be compared within units.
+
+    A few units that change are enough, unless most rows have no other in their unit.
+    """
+    shared = np.mean(np.bincount(clusters.cluster)[clusters.cluster] > 1)
+    if shared > 0.5 and not is_set_by(column.values, clusters.cluster):
+        return True
     return bool(_off_mean(column, clusters).mean() > 0.1)
+
+
+def _changing(column: Column, clusters: Clusters) -> Bools:
+    return clusters.means(_off_mean(column, clusters).astype(float)) > 0
 
 
 def _off_mean(column: Column, clusters: Clusters) -> Bools:
     """Return which rows differ from their cluster's mean by more than rounding."""
-    return np.abs(column.values - clusters.means(column.values)) > 1e-9 * np.ptp(column.values)
+    return np.abs(column.values - clusters.means(column.values)) > 1e-9 * np.nanstd(column.values)

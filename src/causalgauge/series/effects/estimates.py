@@ -1,6 +1,6 @@
 """Effects in time: a switch that comes on at a date, or the response to a change."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from causalgauge.data.graph import Parent
 from causalgauge.data.kinds import is_nominal
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.data.table import NO_LABEL, TIME_ROLE, Clock, Table
+from causalgauge.data.table import NO_LABEL, TIME_ROLE, Clock, Column, Table, as_units
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.queries.effects.confounded import lines
 from causalgauge.queries.effects.curve import Curve, NotEstimable, solve_moments
@@ -123,39 +123,66 @@ def response_effect(
         bends = {f"{cause}: bend {k}": x for k, x in enumerate(bends_of(series[cause], values))}
         series, forms = series | bends, [cause, *bends]
 
-    def calendar_of(values: Floats, clock: Timeline) -> Floats:
-        if (key := values.tobytes()) not in known:
-            known[key] = _calendar(values, clock)
-        return known[key]
-
-    def calendars(own: Mapping[str, Floats], clock: Timeline) -> dict[str, Floats]:
-        if _moves_in_steps(own[cause], clock):
-            return {
-                name: calendar_of(_beside(own[name], own[cause], clock), clock) for name in reads
-            }
-        found = {name: calendar_of(own[name], clock) for name in (cause, *reads)}
-        return {name: np.vstack([found[name], found[cause]]) for name in reads}
-
     panel = Panel.of((), timeline)
     shared = panel if panel and panel.is_common(series[cause]) else None
     if panel and not shared:
         series = {name: panel.departures(each) for name, each in series.items()}
-    calendar = {} if shared else calendars(series, timeline)
+    calendar = {} if shared else _calendars(series, cause, reads, timeline, known)
 
     def within(rows: Bools) -> Curve:
         if shared:
             # Every recording has the same cause, so the evidence is in the steps' means alone.
             means = {name: shared.means(each, rows) for name, each in series.items()}
             clock, steps = shared.clock, np.ones(len(shared.clock), dtype=bool)
-            curve = fitted_response(
-                means, reads, forms, values, clock, calendars(means, clock), steps
-            )
+            own = _calendars(means, cause, reads, clock, known)
+            curve = fitted_response(means, reads, forms, values, clock, own, steps)
         else:
             curve = fitted_response(series, reads, forms, values, timeline, calendar, rows)
         return replace(curve, notes=(*curve.notes, *table.notes[noted:]))
 
     held = {p.name for own in reads.values() for p in own} & set(table.names) - {cause, *reads}
     return _result(study, table, Strategy("response", tuple(sorted(held))), within)
+
+
+def instrumented_effect(study: Study, strategy: Strategy) -> Effect:
+    """Return an instrument's answer within a step, with recordings and the calendar held fixed."""
+    question, (table, timeline) = study.question, in_time_order(study.table)
+    outcome, moved = question.outcome.name, [table[name] for name in strategy.through]
+    panel, labels = Panel.of((), timeline), {"recording": timeline.recording}
+    calendar = [np.zeros((0, len(table)))]
+    if panel and not any(panel.is_common(column.values) for column in moved):
+        labels["step"] = timeline.ticks
+    else:
+        for column in (c for c in moved if not is_deterministic(c.values, timeline)):
+            series = {outcome: question.counted(table[outcome].values), column.name: column.values}
+            calendar += _calendars(series, column.name, [outcome], timeline, {}).values()
+    features = enumerate(np.unique(np.vstack(calendar), axis=0))
+    controls = {(name := f"(calendar {k})"): Column(name, "continuous", x) for k, x in features}
+    units = (as_units(Column(n, "category", x.astype(float))) for n, x in labels.items() if x.any())
+    columns = (*table.columns, *controls.values())
+    table = replace(table, columns=columns, groupings=tuple(units), related=timeline)
+    result = replace(study, table=table, controls=tuple(controls)).effect(strategy)
+    note = "This is the effect within a step, beside each recording's level, seasons and trends."
+    return replace(result, notes=(*result.notes, note))
+
+
+def _calendars(
+    series: Mapping[str, Floats],
+    cause: str,
+    targets: Collection[str],
+    clock: Timeline,
+    known: dict[bytes, Floats],
+) -> dict[str, Floats]:
+    """Return the features of time that each target's equation holds fixed."""
+
+    def calendar_of(values: Floats) -> Floats:
+        if (key := values.tobytes()) not in known:
+            known[key] = _calendar(values, clock)
+        return known[key]
+
+    if _moves_in_steps(moved := series[cause], clock):
+        return {name: calendar_of(_beside(series[name], moved, clock)) for name in targets}
+    return {name: np.vstack([calendar_of(series[name]), calendar_of(moved)]) for name in targets}
 
 
 def _result(
