@@ -4,7 +4,7 @@ Every sample of rows, every fold and every standard error goes through a `Rows`.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self, TypeAlias
@@ -172,11 +172,13 @@ class Timeline(Rows):
 
     Rows are sorted by recording, then by tick, and no two have both in common. `calendar` has the
     steps in a day, a week and a year, as far as those hold several, if the clock shows them.
+    `month` codes what no fixed period follows: a day's place in its month, or a month's weekdays.
     """
 
     ticks: Ints
     recording: Ints
     calendar: tuple[int, ...] | None = None
+    month: Ints | None = None
     _earlier: dict[int, Ints] = field(default_factory=dict, repr=False, init=False)
 
     @classmethod
@@ -205,11 +207,13 @@ class Timeline(Rows):
 
     def take(self, rows: Selection) -> "Timeline":
         """Return the timeline of these rows, given in order; the others become gaps."""
-        return Timeline(self.ticks[rows], self.recording[rows], self.calendar)
+        month = None if self.month is None else self.month[rows]
+        return Timeline(self.ticks[rows], self.recording[rows], self.calendar, month)
 
-    def lone(self, ticks: Ints) -> "Timeline":
-        """Return the timeline of one recording at these ticks of the same clock."""
-        return Timeline(ticks, np.zeros_like(ticks), self.calendar)
+    def lone(self, rows: Selection, origin: int = 0) -> "Timeline":
+        """Return the timeline of these rows as one recording, with ticks from this origin."""
+        own = self.take(rows)
+        return replace(own, ticks=own.ticks - origin, recording=0 * own.recording)
 
     def earlier(self, lag: int) -> Ints:
         """Return the row `lag` steps before each row in the same recording, or -1 for none."""

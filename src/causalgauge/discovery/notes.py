@@ -50,7 +50,8 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
     """Yield notes on the rows that were used and on what they could have shown."""
     rows, choices = len(problem.table), problem.prior.choices
     if rows < problem.all_rows:
-        yield f"The graph was judged on a random {rows:,} of the {problem.all_rows:,} rows."
+        drawn = "" if problem.table.weights is None else ", drawn by their weights"
+        yield f"The graph was judged on a random {rows:,} of the {problem.all_rows:,} rows{drawn}."
     if problem.wild:
         cells = ", ".join(f"'{name}' in row {row + 1:,}" for name, row in problem.wild)
         told = "One cell lies so far out that it could decide a direction, and had no say: {}."

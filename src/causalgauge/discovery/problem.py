@@ -31,6 +31,8 @@ _MOST_WIDE_CELLS = 4_000_000
 # The time of a search grows with the square of the columns.
 MOST_COLUMNS = 2_000
 _FEWEST_FOR_WILD = 30
+# Rows beyond this quantile of the weights are all kept, or a few of them would cost all the rest.
+_KEPT_SURELY, _FEWEST_THINNED = 0.95, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,8 @@ class Problem:
         prior = GraphPrior.of(knowledge, canonical.names)
         caused = np.array([name not in table.exogenous for name in canonical.names])
         prior = replace(prior, allowed=prior.allowed & caused, use_names=use_names)
-        whole = cls(canonical, knowledge, prior, len(canonical), wild)
-        return whole.sampled(most, rng) if len(canonical) > most else whole
+        whole = cls(_self_weighting(canonical), knowledge, prior, len(canonical), wild)
+        return whole.sampled(most, rng) if len(whole.table) > most else whole
 
     def sampled(self, count: int, rng: Seed) -> "Problem":
         """Return the same problem on a random sample of the rows."""
@@ -193,6 +195,23 @@ class Problem:
         return {
             name: value for name, value in vars(self).items() if name not in ("score", "levels")
         }
+
+
+def _self_weighting(table: Table) -> Table:
+    """Return rows kept in proportion to their survey weights, if those follow any column.
+
+    A sample that favours some values bends every relation that leads to them, and this undoes it
+    (the inverse sampling of Hinkins, Oh and Scheuren 1997).
+    """
+    if table.weights is None or not np.ptp(weights := table.weights):
+        return table
+    size, rows = len(table.columns), table.rows.sample(_ROWS[0])
+    design = Design([c.take(rows) for c in (*table.columns, Column("", "continuous", weights))])
+    if design.screen(size, [], range(size)).min() > np.log(FAMILY_LEVEL / size):
+        return table
+    chances = np.minimum(weights / np.quantile(weights, _KEPT_SURELY), 1)
+    kept = np.diff((chances.cumsum() + 0.5) // 1, prepend=0) > 0
+    return table.take(kept) if kept.sum() >= _FEWEST_THINNED else table
 
 
 def _wild_cells(table: Table) -> list[tuple[str, int]]:

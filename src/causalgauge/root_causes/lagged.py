@@ -81,6 +81,8 @@ def series_case(
         reads, pattern, terms = {*found, Parent(name, 1)}, patterns.get(name), list[Column]()
         if pattern:
             terms += [_phase(ticks, period) for period in main_periods(pattern.cycles)]
+            if timeline.month is not None and any(cycle.monthly for cycle in pattern.cycles):
+                terms.append(_category(" month", timeline.month))
             terms += [_category(_RECORDING, timeline.recording)] * pattern.centred
         if pattern and pattern.differenced:
             reads |= {Parent(parent.name, parent.lag + 1) for parent in found}

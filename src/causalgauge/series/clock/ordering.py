@@ -11,7 +11,7 @@ from causalgauge.data.table import TIME_ROLE, UNIT_ROLE, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.read.tabular.clock import is_once_in_each
-from causalgauge.series.clock.steps import calendar_periods, count_steps
+from causalgauge.series.clock.steps import calendar_periods, count_steps, month_codes
 
 # Above this share of repeated times, the repeats are a feature of the table and not slips.
 _MANY_REPEATS = 0.2
@@ -30,7 +30,7 @@ def in_time_order(table: Table) -> tuple[Table, Timeline]:
     starts = np.diff(recording, prepend=-1) > 0
     ticks = np.arange(len(order)) - np.flatnonzero(starts)[recording]
     columns, notes = [column.take(order) for column in table.columns], []
-    calendar = None
+    calendar = month = None
     if table.clock:
         name = table.clock.name
         if (np.diff(order)[~starts[1:]] < 0).any():
@@ -42,6 +42,7 @@ def in_time_order(table: Table) -> tuple[Table, Timeline]:
         else:
             ticks, recording = steps[fresh], recording[fresh]
             calendar = calendar_periods(times, steps, starts, table.clock.dated)
+            month = month_codes(times[fresh], calendar) if table.clock.dated else None
             notes.append(spacing)
             if repeats := int((~fresh).sum()):
                 columns = [_merged(column, np.cumsum(fresh) - 1) for column in columns]
@@ -49,7 +50,7 @@ def in_time_order(table: Table) -> tuple[Table, Timeline]:
                     f"'{name}' repeats on {counted(repeats, 'row')}; rows of the same time were "
                     "averaged. If they are separate recordings, name their column with --group."
                 )
-    timeline = Timeline(ticks, recording, calendar)
+    timeline = Timeline(ticks, recording, calendar, month)
     notes = [*table.notes, *filter(None, notes), *_breaks(timeline)]
     return Table(tuple(columns), table.source, tuple(notes), table.set_aside), timeline
 

@@ -56,6 +56,24 @@ def calendar_periods(
     return tuple(period for span in (DAY, 7 * DAY, _YEAR) if (period := round(span / step)) > 1)
 
 
+def month_codes(times: Floats, calendar: tuple[int, ...] | None) -> Ints | None:
+    """Return each day's place from 0 to 29 in its month, or each month's weekdays beyond 20.
+
+    A month's first and last open days have the end places, whatever their dates.
+    """
+    yearly = calendar[-1] if calendar else 0
+    if yearly != 12 and not 200 < yearly <= 366:
+        return None
+    days = (times // DAY).astype(np.int64).astype("M8[D]")
+    start, end = ((days.astype("M8[M]") + k).astype("M8[D]") for k in (0, 1))
+    if yearly == 12:
+        return np.busday_count(start, end) - 20
+    # Day 0 of the calendar was a Thursday.
+    is_open = np.bincount((days.astype(np.int64) + 3) % 7, minlength=7) > 0
+    first, last = (np.busday_count(a, b, is_open) == 0 for a, b in ((start, days), (days + 1, end)))
+    return np.select([first, last], [0, 29], (days - start).astype(np.intp).clip(1, 28))
+
+
 def _regular_step(intervals: Floats) -> float | None:
     """Return the step of which nearly all intervals are multiples, if there is one."""
     for guess in np.quantile(intervals, [0.5, 0.1], method="lower"):

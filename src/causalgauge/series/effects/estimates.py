@@ -242,7 +242,7 @@ def _calendar(values: Floats, timeline: Timeline) -> Floats:
 
 def _seasons(cycles: Sequence[Cycle], timeline: Timeline) -> Floats:
     """Return the (features, rows) waves of these cycles."""
-    waves = (cycle.features(timeline.ticks, int(timeline.ticks.max()) + 1).T for cycle in cycles)
+    waves = (cycle.features(timeline, int(timeline.ticks.max()) + 1).T for cycle in cycles)
     return np.vstack([np.zeros((0, len(timeline))), *waves])
 
 

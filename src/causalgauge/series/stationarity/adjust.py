@@ -48,7 +48,8 @@ class Adjusted:
         found = {
             "each recording's own mean": self.centred,
             "what hit all recordings at once": self.time_effects,
-            f"a seasonal cycle of {periods} steps": bool(self.cycles),
+            f"a seasonal cycle of {periods} steps": bool(periods),
+            "the effect of the month's calendar": any(cycle.monthly for cycle in self.cycles),
             "a trend": self.trend.degree > 0,
             "a shift in level": bool(self.trend.shifts),
         }
@@ -103,8 +104,7 @@ def remove_calendar(values: Floats, timeline: Timeline, panel: Panel | None = No
     rest, levels = shared.values.copy(), shared.levels.copy()
     cycles, trend = shared.cycles, shared.trend
     for rows in long:
-        ticks = timeline.ticks[rows] - timeline.ticks[rows.start]
-        own = _without_pattern(rest[rows].copy(), timeline.lone(ticks))
+        own = _without_pattern(rest[rows].copy(), timeline.lone(rows, timeline.ticks[rows.start]))
         levels[rows] += own.levels - rest[rows]
         rest[rows] = own.values
         cycles, trend = cycles or own.cycles, trend or own.trend

@@ -15,6 +15,7 @@ from causalgauge.series.lags.equation import Equation, Link
 from causalgauge.series.stationarity.adjust import Adjusted, make_stationary, remove_calendar
 from causalgauge.series.stationarity.cointegration import find_cointegrated
 from causalgauge.series.stationarity.own_past import FEWEST_ROWS, OwnPast
+from causalgauge.series.stationarity.seasons import main_periods
 from causalgauge.series.stationarity.smoothing import unsmoothed
 from causalgauge.series.stationarity.time_effects import Panel
 from causalgauge.series.stationarity.trends import Trend
@@ -188,7 +189,7 @@ def _equation(
         sources.append(
             Column(f"{name}: level", "continuous", timeline.lagged(own.levels.values, 1))
         )
-    period = next((cycle.period for cycle in (own.held or own.adjusted).cycles), None)
+    period = next(iter(main_periods((own.held or own.adjusted).cycles)), None)
     changes = frozenset(
         k for k, one in enumerate(series) if one.adjusted.differenced and k not in in_levels
     )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from causalgauge.data.rows import Timeline
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Floats
 from causalgauge.numerics.basis import standardised
 from causalgauge.series.stationarity.own_past import OwnPast, price
 from causalgauge.series.stationarity.trends import Trend
@@ -35,15 +35,21 @@ _BACKGROUND_BINS = 31
 
 @dataclass(frozen=True)
 class Cycle:
-    """A shape that repeats every `period` steps. If it `drifts`, size and phase change slowly."""
+    """A shape that repeats every `period` steps. If it `drifts`, size and phase change slowly.
+
+    A `monthly` one goes by the timeline's codes of the month instead.
+    """
 
     period: float
     harmonics: tuple[int, ...]
     drifts: bool = False
+    monthly: bool = False
 
-    def features(self, ticks: Ints, span: int) -> Floats:
-        """Return the sines and cosines that describe the cycle at these ticks out of `span`."""
-        times, at = np.unique(ticks % self.period, return_inverse=True)
+    def features(self, timeline: Timeline, span: int) -> Floats:
+        """Return the sines and cosines that describe the cycle at these steps out of `span`."""
+        ticks = timeline.ticks
+        places = timeline.month if self.monthly and timeline.month is not None else ticks
+        times, at = np.unique(places % self.period, return_inverse=True)
         angles = np.outer(2 * np.pi * times / self.period, self.harmonics)
         # At two steps a wave, the sine is zero on every tick.
         sines = angles[:, 2 * np.array(self.harmonics) != self.period]
@@ -63,13 +69,14 @@ def find_cycles(values: Floats, past: OwnPast) -> tuple[tuple[Cycle, ...], Float
     cycles: list[Cycle] = []
     waves, pattern = [timeline.ticks[:, None] / span], np.zeros(len(values))
     while len(cycles) < _MOST_CYCLES and rest.usable:
-        cycle = _best(_suspects(values - pattern, timeline), rest, span, _LEVEL / span)
+        suspects = [*_suspects(values - pattern, timeline), *_of_the_month(timeline)]
+        cycle = _best(suspects, rest, span, _LEVEL / span)
         if cycle is None and not cycles:
             cycle = _by_calendar(rest, span)
         if cycle is None:
             break
         cycles.append(cycle)
-        waves.append(cycle.features(timeline.ticks, span))
+        waves.append(cycle.features(timeline, span))
         features = np.hstack(waves)
         pattern = features[:, 1:] @ past.component(features)[1:]
         rest = OwnPast(values - pattern, timeline)
@@ -79,11 +86,19 @@ def find_cycles(values: Floats, past: OwnPast) -> tuple[tuple[Cycle, ...], Float
 def main_periods(cycles: Sequence[Cycle]) -> list[float]:
     """Return the periods without those that only refine the shape of an earlier one."""
     periods: list[float] = []
-    for cycle in cycles:
+    for cycle in (cycle for cycle in cycles if not cycle.monthly):
         repeats = np.array(periods) / cycle.period
         if not (np.abs(repeats - repeats.round()) < 0.03 * repeats).any():
             periods.append(cycle.period)
     return periods
+
+
+def _of_the_month(timeline: Timeline) -> list[Cycle]:
+    """Return a smooth pattern and a free one, such as paydays or a month's working days make."""
+    if timeline.month is None or (period := int(timeline.month.max()) + 1) < 2:
+        return []
+    counts = dict.fromkeys((min(2, period // 2), period // 2))
+    return [Cycle(period, tuple(range(1, count + 1)), monthly=True) for count in counts]
 
 
 def _by_calendar(past: OwnPast, span: int) -> Cycle | None:
@@ -98,7 +113,7 @@ def _by_calendar(past: OwnPast, span: int) -> Cycle | None:
     if cycle is None or known is not None:
         return cycle
     timeline = past.timeline.take(past.rows)
-    seasonal = np.hstack([Trend(1).features(timeline), cycle.features(timeline.ticks, span)])
+    seasonal = np.hstack([Trend(1).features(timeline), cycle.features(timeline, span)])
     rivals = seasonal, *(Trend(degree).features(timeline) for degree in _BENDING)
     best = max(rivals, key=lambda terms: past.evidence(terms) - _PARAMETER_NATS * terms.shape[1])
     return cycle if best is seasonal else None
@@ -106,15 +121,15 @@ def _by_calendar(past: OwnPast, span: int) -> Cycle | None:
 
 def _best(suspects: list[Cycle], past: OwnPast, span: int, level: float) -> Cycle | None:
     """Return the best of the suspects that gain more than any period would by chance."""
-    ticks = past.timeline.ticks[past.rows]
+    timeline = past.timeline.take(past.rows)
     # Powers of the last value keep the swings of a nonlinear map from passing for a season.
     last = standardised(past.block[:, 1])
-    given = np.column_stack([ticks, last**2, last**3])
+    given = np.column_stack([timeline.ticks, last**2, last**3])
 
     def profit(cycle: Cycle) -> float:
-        if 2 * len(cycle.harmonics) * (1 + cycle.drifts) > len(ticks) / _FEWEST_REPEATS:
+        if 2 * len(cycle.harmonics) * (1 + cycle.drifts) > len(timeline) / _FEWEST_REPEATS:
             return -np.inf
-        waves = cycle.features(ticks, span)
+        waves = cycle.features(timeline, span)
         # A period that is not a whole number is one more fitted parameter.
         fitted = waves.shape[1] + (cycle.period % 1 > 0)
         gain = past.gain(waves, given) - cycle.choice

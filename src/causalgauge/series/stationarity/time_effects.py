@@ -34,10 +34,10 @@ class Panel:
     @classmethod
     def of(cls, series: Iterable[Floats], timeline: Timeline) -> "Panel | None":
         """Return the panel, if enough recordings run side by side."""
-        ticks = np.unique(timeline.ticks)
-        if len(timeline) < _FEWEST_ALONGSIDE * len(ticks):
+        one_each = np.unique(timeline.ticks, return_index=True)[1]
+        if len(timeline) < _FEWEST_ALONGSIDE * len(one_each):
             return None
-        panel = cls(timeline, timeline.lone(ticks))
+        panel = cls(timeline, timeline.lone(one_each))
         return replace(panel, common=tuple(map(panel.means, filter(panel.is_common, series))))
 
     @property
