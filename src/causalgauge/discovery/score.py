@@ -1,12 +1,14 @@
 """The score of a graph: a sum over its nodes, each given its parents."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from causalgauge.discovery.imputation import imputed, linear_likelihood
 from causalgauge.discovery.prior import GraphPrior
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.independence import p_value
@@ -56,15 +58,25 @@ class Score:
         """Return what the parents earn beyond their costs, over a target with none.
 
         With missing cells it is the mean over the complete rows, times all rows (the node-average
-        likelihood of Balov 2013), so the score is still a function of the graph.
+        likelihood of Balov 2013), so the score is still a function of the graph. Parents that cost
+        no rows are scored first, on all of theirs: among the rest, selection may have joined them.
         """
         if (key := (target, parents)) not in self._nodes:
-            fit, bare = (self._fitted(target, own, parents) for own in (parents, NONE))
+            lacking = self.design.gaps(parents) - self._slight_gaps
+            first = parents - lacking if lacking else NONE
+            fit, bare = (self._fitted(target, own, parents) for own in (parents, first))
             scale = self.design.size / max(fit.rows, 1)
-            gain = scale * (fit.score - bare.score - self._cost(target, parents, fit.rows))
-            # With too few complete rows, fewer parents are better.
-            gain = -float(len(parents)) if math.isnan(gain) else gain
-            self._nodes[key] = fit._replace(score=gain, blocks=scale * (fit.blocks - bare.blocks))
+            gain = scale * (fit.score - bare.score - self._cost(target, parents - first, fit.rows))
+            parts = [(gain, scale * (fit.blocks - bare.blocks))]
+            if math.isnan(gain):
+                # With too few complete rows, fewer parents are better.
+                parts = [(-float(len(parents)), parts[0][1])]
+            elif parents != first:
+                parts += self._to_all_rows(target, first, parents)
+            if first and fit.rows:
+                parts.append(((before := self.node(target, first)).score, before.blocks))
+            gains, blocks = zip(*parts, strict=True)
+            self._nodes[key] = fit._replace(score=sum(gains), blocks=np.add.reduce(blocks))
         return self._nodes[key]
 
     def change(self, old: Families, new: Families) -> float:
@@ -105,6 +117,26 @@ class Score:
         """Return the best model on these rows, which has paid for its parameters."""
         return self.design.score(target, parents, rows)
 
+    @cached_property
+    def _imputed(self) -> Floats:
+        return imputed(self.design)
+
+    def _to_all_rows(
+        self, target: int, fewer: ParentSet, parents: ParentSet
+    ) -> Iterator[tuple[float, Floats]]:
+        """Yield what lines in the parents gain on all rows, and less that on the complete ones."""
+        design, gaps = self.design, self.design.gaps([target, *parents]) | self._slight_gaps
+        if gaps == self._slight_gaps or design.size < _ROWS_PER_PARENT * len(design):
+            return
+        for sign, rows in ((1, design.complete(self._slight_gaps)), (-1, design.complete(gaps))):
+            both = (linear_likelihood(self._imputed, target, own, rows) for own in (parents, fewer))
+            gains = np.subtract(*both) * (sign * design.size / design.count(rows))
+            yield float(gains.sum()), self._by_block(gains, rows)
+
+    def _by_block(self, terms: Floats, rows: Ints | slice) -> Floats:
+        centred = terms - terms.sum() / len(terms)
+        return np.bincount(self._block[rows], centred, BLOCKS).astype(float)
+
     def _cost(self, target: int, parents: ParentSet, rows: int) -> float:
         """Return the edges' cost beyond Schwarz's penalty, which the fit has paid."""
         rows = max(rows, 1)
@@ -118,9 +150,7 @@ class Score:
             count, family = self.design.count(rows), Family(math.nan, 0, np.zeros(BLOCKS))
             if count >= max(_ROWS_PER_PARENT * (len(parents) + 2), FEWEST_ROWS):
                 fit = self.fit(target, parents, rows)
-                centred = fit.likelihood - fit.likelihood.sum() / count
-                blocks = np.bincount(self._block[rows], centred, BLOCKS).astype(float)
-                family = Family(fit.score, count, blocks, fit.uneven)
+                family = Family(fit.score, count, self._by_block(fit.likelihood, rows), fit.uneven)
             self._fits[key] = family
         return self._fits[key]
 
