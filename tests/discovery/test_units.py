@@ -110,3 +110,13 @@ def test_the_notes_say_what_a_comparison_within_units_cannot_show():
     )
     assert "variance of 'd' lies within groups" in notes
     assert "144 rows, which count as 12 for some links" in notes
+
+
+@pytest.mark.parametrize(("states", "years"), [(6, 18), (12, 15)])
+def test_the_shocks_of_a_few_units_waves_link_no_columns(states, years):
+    rng = np.random.default_rng(0)
+    state, year = np.indices((states, years)).reshape(2, -1)
+    shock = rng.normal(size=years)[year]
+    own = {name: rng.normal(shock + rng.normal(size=states)[state]) for name in "abc"}
+    found = cg.discover({"state": state, "year": 1970 + year, **own}, lags=0)
+    assert {arrow.cause for arrow in found.arrows} == {"year"}

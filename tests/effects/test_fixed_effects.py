@@ -141,3 +141,12 @@ def test_a_level_that_varies_in_a_unit_counts_by_its_share_for_the_units_own_out
     data = pd.DataFrame({"school": school, "kind": np.array(list("abc"))[kind], "y": y})
     found = cg.effect(data, "kind", "y", values=("a", "b"), adjust=[], group="school")
     assert found.estimate == pytest.approx(2, abs=0.15)
+
+
+def test_a_long_panel_without_memory_keeps_its_years():
+    rng = np.random.default_rng(0)
+    state, year = np.indices((10, 30)).reshape(2, -1)
+    x = rng.normal(shock := rng.normal(size=30)[year])
+    data = pd.DataFrame({"state": state, "year": 1970 + year, "x": x, "y": rng.normal(2 * shock)})
+    found = cg.effect(data, "x", "y", values=(0, 1), adjust=[], group="state", lags=0)
+    assert found.estimate == pytest.approx(0, abs=0.2)

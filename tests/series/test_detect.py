@@ -259,3 +259,11 @@ def test_one_faint_swing_is_a_season_only_by_a_clock(seed):
     shared = 0.55 * np.sin(2 * np.pi * np.arange(100) / 52) + rng.normal(size=100)
     data = {name: shared + 0.3 * rng.normal(size=100) for name in "ab"}
     assert "cycle" not in (why(data) or "")
+
+
+def test_the_peaks_of_a_long_tail_are_no_cycle():
+    rng = np.random.default_rng(8)
+    size = np.exp(rng.normal(5, 1.3, 1000))
+    a = rng.poisson(0.1 * size * np.exp(0.3 * rng.normal(size=1000)))
+    found = cg.discover({"a": a, "b": size * np.exp(0.2 * rng.normal(size=1000))})
+    assert found.lagged is None

@@ -20,7 +20,7 @@ from causalgauge.numerics.basis import normal_scores
 from causalgauge.numerics.ties import untied
 
 # A wave with so many rows at each value can have an effect of its own at each.
-_ROWS_A_STEP = 20
+_ROWS_A_STEP = 5
 
 
 class Level(NamedTuple):

@@ -175,7 +175,8 @@ class Memory:
     def cycling(self, repeats: float) -> dict[str, bool]:
         """Return whether each of the first few ordered columns has a cycle of so many repeats."""
         measured = [column for column in self.columns if not is_nominal(column)]
-        pasts = {c.name: OwnPast(c.values, self.timeline) for c in measured[:_MOST_CYCLING]}
+        # In a long tail, any few peaks lie on some period.
+        pasts = {c.name: OwnPast(scores_of(c), self.timeline) for c in measured[:_MOST_CYCLING]}
         found = {n: find_cycles(p.values, p)[0] if p.usable else () for n, p in pasts.items()}
         longest = len(self.timeline) / repeats
         return {name: any(c.period <= longest for c in own) for name, own in found.items()}

@@ -256,7 +256,13 @@ def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
     if (
         clock
         and clock.spaces
-        and (few or _is_short(table) or len(table.columns) < 2 or _drifts(table))
+        and (
+            few
+            or _is_short(table)
+            or len(table.columns) < 2
+            or _drifts(table)
+            or _shared_times(table)
+        )
     ):
         table = with_clock_as_column(table, clock)
         wave = table.columns[-1]
