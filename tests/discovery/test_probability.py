@@ -251,3 +251,14 @@ def test_faint_odds_count_for_less_where_the_model_is_not_trusted():
     assert Odds(trust=1).probability(0.6) == pytest.approx(expit(0.6))
     assert Odds(trust=0).probability(0.6) < expit(0.6) - 0.03
     assert Odds(trust=0).probability(2.2) == pytest.approx(expit(2.2))
+
+
+def test_many_faint_common_causes_do_not_reverse_the_arrow_between_their_effects():
+    reversed_ = 0
+    for seed in range(8):
+        *faint, x, y = np.random.default_rng(seed).normal(size=(10, 1000))
+        x += 0.13 * sum(faint)
+        y += 0.13 * sum(faint) + 0.3 * x
+        found = cg.discover({f"z{k}": z for k, z in enumerate(faint)} | {"x": x, "y": y})
+        reversed_ += any(a.directed and (a.cause, a.effect) == ("y", "x") for a in found.arrows)
+    assert reversed_ <= 2

@@ -150,3 +150,32 @@ def test_a_long_panel_without_memory_keeps_its_years():
     data = pd.DataFrame({"state": state, "year": 1970 + year, "x": x, "y": rng.normal(2 * shock)})
     found = cg.effect(data, "x", "y", values=(0, 1), adjust=[], group="state", lags=0)
     assert found.estimate == pytest.approx(0, abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["hour", "brand"])
+def test_every_level_of_an_hour_or_of_a_long_tail_is_held_fixed(name):
+    rng = np.random.default_rng(0)
+    code = rng.integers(24, size=8000) if name == "hour" else rng.zipf(1.3, 8000).clip(max=900)
+    x = rng.normal(level := rng.normal(size=901)[code])
+    labels = code if name == "hour" else [f"b{k}" for k in code]
+    data = pd.DataFrame({name: labels, "x": x, "y": rng.normal(x + 2 * level)})
+    found = cg.effect(data, "x", "y", values=(0, 1), adjust=[name])
+    assert 0.9 < found.low < 1 < found.high < 1.1
+
+
+def test_one_treated_school_is_as_uncertain_as_schools_differ():
+    rng = np.random.default_rng(0)
+    school = np.repeat(np.arange(30), 40)
+    y = rng.normal((means := rng.normal(size=30))[school], 0.3)
+    data = pd.DataFrame({"school": school, "t": 1 * (school == 0), "y": y})
+    found = cg.effect(data, "t", "y", adjust=[], group="school")
+    assert found.high - found.estimate == pytest.approx(2.05 * means[1:].std(ddof=1), rel=0.1)
+
+
+def test_a_trials_other_columns_tell_who_dropped_out():
+    rng = np.random.default_rng(0)
+    frailty, t = rng.normal(size=6000), rng.integers(2, size=6000)
+    gone = rng.random(6000) < expit(frailty * t - 1)
+    y = np.where(gone, np.nan, rng.normal(t + 2 * frailty))
+    found = cg.effect({"frailty": frailty, "t": t, "y": y}, "t", "y", knowledge=TRIAL)
+    assert found.estimate == pytest.approx(1, abs=0.2) and not found.adjusted_for

@@ -15,10 +15,14 @@ from causalgauge.numerics.linear import invert_positive, residuals_on
 _SWEEPS = 30
 
 
+def first_features(design: Design) -> Floats:
+    """Return each column's straight line, or the contrast of its commonest level."""
+    return design.features[[v.smooth.start if v.smooth else 0 for v in design.variables]]
+
+
 def imputed(design: Design) -> Floats:
     """Return each column's first feature, with gaps drawn by stochastic EM under a normal law."""
-    firsts = [variable.smooth.start if variable.smooth else 0 for variable in design.variables]
-    lines, rng = design.features[firsts], fixed_generator()
+    lines, rng = first_features(design), fixed_generator()
     gaps = {k: np.flatnonzero(~design.present[k]) for k in sorted(design.gaps(range(len(design))))}
     for column, rows in gaps.items():
         lines[column, rows] = rng.normal(size=len(rows))

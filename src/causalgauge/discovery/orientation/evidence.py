@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
+from scipy.special import chdtrc
 
 from causalgauge.data.table import Column
+from causalgauge.discovery.imputation import first_features, linear_likelihood
 from causalgauge.discovery.orientation.hidden import Signs, hidden_signs
 from causalgauge.discovery.score import NONE, ParentSet, Score
 from causalgauge.discovery.search.rivals import Link
+from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.pairwise.default import vote_on
 from causalgauge.pairwise.measures.whole_numbers import additive_asymmetry
 from causalgauge.pairwise.names import Stage, dated_order, sequence_order, stage_of
@@ -38,6 +41,7 @@ _RECORDING = (
 
 # Beside a shared parent, a straight cause and its noise are the same model, to within this.
 _TIE = 0.25
+_LEAK_LEVEL = 0.01
 
 
 @dataclass(frozen=True)
@@ -117,10 +121,10 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
             own_fit, doubts = _lone(own_fit), _lone(doubts | own_fit)
         else:
             own_fit, doubts = fit, doubts | {name: fit[name] for name in ("firm", "tied")}
+        graph = _graph(link, tally, measured, any(end.ordered for end in ends))
         return Evidence(
             link,
-            _graph(link, tally, measured, any(end.ordered for end in ends))
-            | {"additive": additive},
+            {} if _leaks(score, link, parents) else graph | {"additive": additive},
             differences | {"degree": math.log(degree[a] / degree[b])},
             name_measures(*named) if named else {},
             own_fit | ends_measured,
@@ -131,6 +135,28 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         )
 
     return list(map(evidence, links, signs, marks))
+
+
+def _leaks(score: Score, link: Link, parents: Sequence[ParentSet]) -> bool:
+    """Return whether the absent links that orient an arrow are there, though each is too weak.
+
+    Many faint common causes get shared out between its ends, and then look like colliders.
+    """
+    if link.basis == "shape":
+        return False
+    design = score.design
+    for end, other in (link[:2], link[1::-1]):
+        apart = {k for k in parents[other] - parents[end] - {end} if end not in parents[k]}
+        # They can account for no more of the rival's loss than they would have cost it.
+        if len(apart) < 2 or link.loss > len(apart) * score.prior.cost(other, end, design.size):
+            continue
+        rows, lines = design.complete([end, *parents[end], *apart]), first_features(design)
+        if design.count(rows) < FEWEST_ROWS:
+            continue
+        more, fewer = (linear_likelihood(lines, end, parents[end] | k, rows) for k in (apart, NONE))
+        if chdtrc(len(apart), 2 * (more - fewer).sum()) < _LEAK_LEVEL:
+            return True
+    return False
 
 
 def _lone(measures: Measures) -> Measures:

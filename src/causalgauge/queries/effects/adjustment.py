@@ -124,6 +124,7 @@ def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -
         correction = np.vecdot(riesz, left)[:, None]
         influence = population * (predicted - plug_in) + bessel * riesz * (left - correction)
         means = np.where(held.sum(axis=1) < fewest, np.nan, (plug_in + correction)[:, 0])
+        unseen = np.hypot(unseen, _lone_units(sample.design.rows, riesz, left - correction))
         if question.level is not None:
             # No event in a few rows is not a chance of exactly 0 (Agresti and Caffo 2000).
             rough = np.nan_to_num(np.clip(2 * means - 1, -1, 1)) * np.vecdot(riesz, riesz)
@@ -145,6 +146,20 @@ def _augmented_weighting(sample: Sample, question: Question, randomized: bool) -
         return augmented(fitted[1:], sample.y - fitted[0], unseen)
 
     return estimate(model) if randomized else _with_bias(estimate, model)
+
+
+def _lone_units(rows: Rows, riesz: Floats, left: Floats) -> Floats:
+    """Return the error of each contrast that a level's few clusters hide by fixing its mean.
+
+    It is lent by the spread between the clusters of all levels (Conley and Taber 2011).
+    """
+    if not isinstance(rows, Clusters):
+        return np.zeros(len(riesz))
+    shares = rows.sums(riesz)
+    seen, lumps = shares > 1e-9, np.vecdot(shares, shares)
+    means = rows.sums(riesz * left)[seen] / shares[seen]
+    spread = np.sqrt(means @ means / max(len(means) - seen.any(axis=1).sum(), 1))
+    return spread * np.hypot(lumps, lumps[0])
 
 
 def _propensities(sample: Sample, held: Bools) -> Floats:

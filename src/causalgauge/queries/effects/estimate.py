@@ -140,8 +140,11 @@ class Study:
     ) -> tuple[Sample, Question, Table, tuple[str, ...]]:
         ends = (self.question.cause.name, self.question.outcome.name)
         names = dict.fromkeys((*ends, *strategy.adjust, *strategy.through, *self.controls))
-        table = replace(self.table, columns=tuple(self.table[name] for name in names))
-        table = weighted_complete(table, ends[1])
+        # A trial needs no other column, but any may tell who dropped out of it.
+        read = self.table.names if strategy.method == "randomized" else names
+        table = replace(self.table, columns=tuple(self.table[name] for name in read))
+        table = weighted_complete(table, ends[1], names)
+        table = replace(table, columns=tuple(table[name] for name in names))
         lost = len(self.table) - len(table)
         # An instrument that was given to whole units can only be compared between them.
         instruments = strategy.through if strategy.method == "instrument" else ()

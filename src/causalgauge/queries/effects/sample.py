@@ -22,6 +22,7 @@ from causalgauge.queries.effects.curve import NotEstimable
 from causalgauge.queries.effects.question import Question
 from causalgauge.queries.sensitivity import Sensitivity, robustness_value
 from causalgauge.read.tabular.kinds import has_unit_name, is_whole
+from causalgauge.read.tabular.timelines import has_time_name
 
 _ROWS_A_LEVEL, _ROWS_A_WAVE = 12, 5
 # Fewer units than this cannot be dealt into folds, so each gets a term of its own.
@@ -60,10 +61,11 @@ class Sample:
             raise NotEstimable("the cause does not vary among the rows that are complete")
         columns = [cause, *(table[name] for name in adjust if np.ptp(table[name].values))]
         within, named = tuple(held_fixed(table, cause.name, *instruments).values()), len(columns)
+        columns += [as_units(c) for c in columns[1:] if _has_own_steps(c, table)]
         if any(units.units >= _MANY_UNITS for units in within):
             # Cluster means stand in for what the clusters differ in (Mundlak 1978).
             signals = [cause.values == v for v in question.values[1:]] if question.discrete else []
-            varying = (c for c in columns[question.discrete :] if varies_within(c, within[0]))
+            varying = (c for c in columns[question.discrete : named] if varies_within(c, within[0]))
             signals += [c.values for c in varying]
             means = (fixed_effects(1.0 * signal, within).round(9) for signal in signals)
             columns += [Column("mean", "continuous", mean) for mean in means if np.ptp(mean)]
@@ -126,6 +128,13 @@ class Sample:
         return (values @ self.weights / len(self.weights))[..., None]
 
 
+def _has_own_steps(column: Column, table: Table) -> bool:
+    """Return whether a number names hours or years, each of which may differ from the next."""
+    if column.levels or column.name in table.exogenous or not has_time_name(column.name):
+        return False
+    return 2 < len(np.unique(column.values)) <= len(table) / _ROWS_A_WAVE
+
+
 def _partial_shares(y: Floats, blocks: Sequence[Floats]) -> list[float]:
     """Return each block's partial R² given the others, less what chance would give it."""
     features, y = np.vstack(blocks), y - y.mean()
@@ -139,13 +148,13 @@ def _partial_shares(y: Floats, blocks: Sequence[Floats]) -> list[float]:
     return shares
 
 
-def weighted_complete(table: Table, outcome: str) -> Table:
-    """Return the complete rows, weighted by the inverse of their chance to be so.
+def weighted_complete(table: Table, outcome: str, held: Collection[str]) -> Table:
+    """Return the rows with the outcome and the `held` columns, weighted by their inverse chance.
 
     They then stand for all rows, if cells are missing at random (Robins, Rotnitzky and Zhao 1995).
     The outcome predicts no gap: where gaps follow a covariate's own values, that would add bias.
     """
-    for needed in (set(table.names) - {outcome}, {outcome}):
+    for needed in (set(held) - {outcome}, {outcome}):
         if (seen := table.complete(needed)).all():
             continue
         # A column with gaps has a range of NaN.
@@ -196,7 +205,9 @@ def with_fixed_effects(table: Table, compared: Sequence[str], adjust: Sequence[s
         if table.group and column.name in table.exogenous:
             many = 2 < units.units <= len(table) / _ROWS_A_WAVE
         elif is_nominal(column):
-            many = units.units > max(DENSE_LEVELS, len(table) / _ROWS_A_LEVEL)
+            many = (
+                units.units > DENSE_LEVELS and np.median(np.bincount(units.cluster)) < _ROWS_A_LEVEL
+            )
         else:
             # A number that names units is no quantity, however few they are.
             many = units.units > 2 and has_unit_name(column.name) and is_whole(column.values)
