@@ -160,7 +160,7 @@ def test_every_level_of_an_hour_or_of_a_long_tail_is_held_fixed(name):
     labels = code if name == "hour" else [f"b{k}" for k in code]
     data = pd.DataFrame({name: labels, "x": x, "y": rng.normal(x + 2 * level)})
     found = cg.effect(data, "x", "y", values=(0, 1), adjust=[name])
-    assert 0.9 < found.low < 1 < found.high < 1.1
+    assert 0.92 < found.low < 1 < found.high < 1.08
 
 
 def test_one_treated_school_is_as_uncertain_as_schools_differ():

@@ -20,8 +20,8 @@ from causalgauge.models.requests import listed
 from causalgauge.numerics.arrays import Seed
 from causalgauge.parallel.workers import Progress, Workers, one_thread
 from causalgauge.queries.effects.exact import ModelStudy, graph_of, node_named
+from causalgauge.queries.effects.groupings import varies_within
 from causalgauge.queries.effects.question import Question
-from causalgauge.queries.effects.sample import varies_within
 from causalgauge.queries.strength import strengths
 from causalgauge.read.graph import as_graph, preloaded
 from causalgauge.read.knowledge import as_knowledge

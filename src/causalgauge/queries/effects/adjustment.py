@@ -19,7 +19,8 @@ from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.linear import residuals_on
 from causalgauge.queries.effects.curve import Curve, NoOverlap, NotEstimable, solve_moments
 from causalgauge.queries.effects.question import FEWEST_COMPARED, Question
-from causalgauge.queries.effects.sample import Sample, bounded, marks_a_value
+from causalgauge.queries.effects.sample import Sample, marks_a_value
+from causalgauge.queries.effects.weighting import bounded
 from causalgauge.results.wording import POOR_OVERLAP
 
 # A row lacks overlap if a level has this share of its usual chance there, or a value lies so many

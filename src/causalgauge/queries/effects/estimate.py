@@ -17,16 +17,16 @@ from causalgauge.numerics.arrays import Bools
 from causalgauge.queries.effects.adjustment import adjusted_curve
 from causalgauge.queries.effects.confounded import front_door_curve, instrumented_curve
 from causalgauge.queries.effects.curve import Curve, NoOverlap, NotEstimable
-from causalgauge.queries.effects.identification import Scenario, Strategy
-from causalgauge.queries.effects.question import Question, subgroups
-from causalgauge.queries.effects.sample import (
-    Sample,
+from causalgauge.queries.effects.groupings import (
     as_units_means,
-    weighted_complete,
     with_changing_units,
     with_fixed_effects,
     within_strata,
 )
+from causalgauge.queries.effects.identification import Scenario, Strategy
+from causalgauge.queries.effects.question import Question, subgroups
+from causalgauge.queries.effects.sample import Sample
+from causalgauge.queries.effects.weighting import weighted_complete
 from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
 from causalgauge.results.wording import POOR_OVERLAP
