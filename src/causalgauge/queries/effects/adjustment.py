@@ -156,9 +156,9 @@ def _lone_units(rows: Rows, riesz: Floats, left: Floats) -> Floats:
     """
     if not isinstance(rows, Clusters):
         return np.zeros(len(riesz))
-    shares = rows.sums(riesz)
-    seen, lumps = shares > 1e-9, np.vecdot(shares, shares)
-    means = rows.sums(riesz * left)[seen] / shares[seen]
+    shares, counts = rows.sums(riesz), rows.sums(1.0 * (riesz != 0))
+    seen, lumps = counts > 0, np.vecdot(shares, shares).clip(max=1)
+    means = rows.sums((riesz != 0) * left)[seen] / counts[seen]
     spread = np.sqrt(means @ means / max(len(means) - seen.any(axis=1).sum(), 1))
     return spread * np.hypot(lumps, lumps[0])
 
