@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from causalgauge.data.errors import InputError, check_choice, quoted
 from causalgauge.data.knowledge import Knowledge
-from causalgauge.data.rows import as_generator
+from causalgauge.data.rows import Clusters, as_generator
 from causalgauge.data.source import Source
 from causalgauge.data.table import Table
 from causalgauge.discovery import check
@@ -241,12 +241,13 @@ def _read(
     if searched:
         require_searchable(read)
     table, in_time = with_order_settled(read, lags)
-    arms = table.group if in_time and lags == "auto" and read.serial is None else None
-    # A grouping that the user named is none of these.
-    guessed = arms is not None and any(c.name == arms.name for c in (*read.columns, *read.labels))
-    if arms and guessed and len(arms.levels) < FEWEST_UNITS and _is_assigned(arms.name, knowledge):
-        # As series, the arms of an experiment would each lose their level, which is its result.
-        return with_order_settled(as_table(read, keep=[arms.name]), 0)
+    if in_time and lags == "auto" and read.serial is None and (group := table.group):
+        # A grouping that the user named is none of these.
+        labels = (c for c in (*read.columns, *read.labels) if c.name in (group.name, *group.parts))
+        few = (c.name for c in labels if Clusters.of(c.values).units < FEWEST_UNITS)
+        if arms := [name for name in few if _is_assigned(name, knowledge)]:
+            # As series, the arms of an experiment would each lose their level, which is its result.
+            return with_order_settled(as_table(read, keep=arms), 0)
     return table, in_time
 
 

@@ -33,9 +33,9 @@ class Column:
     It is None if no cell is censored.
 
     The rest says how to read further rows: dates are days `since` a moment in seconds from 1970,
-    and were made of the columns `parts`. The `codes` stand for a missing number, and a tick box is
-    blank or has the word `ticked`. A `hidden` column has no cells, and a trait is known by its
-    `readings`.
+    and they or a unit's label were made of the columns `parts`. The `codes` stand for a missing
+    number, and a tick box is blank or has the word `ticked`. A `hidden` column has no cells, and a
+    trait is known by its `readings`.
     """
 
     name: str
@@ -65,6 +65,11 @@ class Reading:
     mean: float
     deviation: float
     loading: float
+
+
+def joined_label(labels: Iterable[str]) -> str:
+    """Return the label of a unit that several columns name together."""
+    return " + ".join(labels)
 
 
 def as_units(column: Column) -> Column:

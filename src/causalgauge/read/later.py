@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from causalgauge.data.errors import InputError, quoted
-from causalgauge.data.table import DAY, Column, Reading, Table
+from causalgauge.data.table import DAY, NO_LABEL, Column, Reading, Table, joined_label
 from causalgauge.numerics.arrays import Floats
 from causalgauge.read.table import origin_of
 from causalgauge.read.tabular.categories import plain_spelling
@@ -129,6 +129,8 @@ def _contents(name: str, sheet: Sheet, kind: str | None, notes: Notes) -> Any:
 
 def read_like(column: Column, sheet: Sheet, notes: Notes) -> tuple[Column, Floats]:
     """Return the column with any new levels, and the sheet's cells as values of it."""
+    if column.levels and 0 < len(column.parts) == len(among(column.parts, sheet.columns)):
+        return _with_levels(column, _joined_words(column.parts, sheet, notes))
     if (name := min(among([column.name], sheet.columns), default=None)) is None:
         return column, np.full(len(filled(next(iter(sheet.columns.values())))), np.nan)
     present, blank = filled(sheet.columns[name]), np.nan if column.ticked is None else 0.0
@@ -149,6 +151,13 @@ def read_like(column: Column, sheet: Sheet, notes: Notes) -> tuple[Column, Float
         return column, np.asarray(times - column.since, float) / DAY
     values = cells.seconds if isinstance(cells, Instants) else cells
     return column, np.where(np.isin(values, column.codes), np.nan, values)
+
+
+def _joined_words(names: Iterable[str], sheet: Sheet, notes: Notes) -> Words:
+    """Return the labels of units that these columns name together."""
+    parts = (words_of(min(among([name], sheet.columns)), sheet, notes) for name in names)
+    texts = (np.array([*map(label, part.entries), NO_LABEL])[part.codes] for part in parts)
+    return as_words(pd.Index(map(joined_label, zip(*texts, strict=True))))
 
 
 def _dates(column: Column, cells: Floats | Instants, sheet: Sheet) -> Floats | None:

@@ -11,10 +11,9 @@ from causalgauge.read.tabular.choices import Choices
 from causalgauge.read.tabular.identifiers import KEY_WORDS
 from causalgauge.read.tabular.kinds import has_unit_name, is_whole
 from causalgauge.read.tabular.sheet import Cells, Instants, Words, excerpt, label, name_words
-from causalgauge.read.tabular.timelines import Timeline, has_time_name, timelines
+from causalgauge.read.tabular.timelines import REPEATS_ALLOWED, Timeline, has_time_name, timelines
 
 _LEAST_STEPS = 10  # Fewer distinct times are a variable, such as the wave of a survey.
-_REPEATS_ALLOWED = 0.02  # A clock that goes back in autumn repeats a few times.
 _TELLING = 4.5  # If chance gives this many coincidences, it gives none once in 90 tries.
 _RECORDING_WORDS = {*KEY_WORDS, "run", "trial", "rep", "session", "series", "group", "episode"}
 _RECORDING_WORDS |= {"panel", "code"}
@@ -71,7 +70,7 @@ def _first_that_orders(
     """Return the first candidate that gives each row of a recording its own time, and the group."""
     for line in candidates:
         repeats = _coincidences(line.values, None if group is None else _codes(free[group]))[0]
-        if repeats <= _REPEATS_ALLOWED * len(line.values):
+        if repeats <= REPEATS_ALLOWED * len(line.values):
             return line, group
     for line in candidates if group is None else ():
         others = {name: cells for name, cells in free.items() if name not in line.names}
@@ -112,7 +111,7 @@ def _is_evident(line: Timeline) -> bool:
 
 def _in_sequence(values: Floats) -> bool:
     steps = np.diff(values[~np.isnan(values)])
-    return bool(min(np.sum(steps < 0), np.sum(steps > 0)) <= _REPEATS_ALLOWED * len(steps))
+    return bool(min(np.sum(steps < 0), np.sum(steps > 0)) <= REPEATS_ALLOWED * len(steps))
 
 
 def _codes(cells: Cells) -> np.ndarray:
@@ -148,6 +147,8 @@ def _find_panel(times: Floats, others: Mapping[str, Cells]) -> str | None:
     for name in sorted(others, key=lambda name: name not in units):
         cells = others[name]
         numbered = isinstance(cells, np.ndarray) and name in units and is_whole(cells)
-        if (isinstance(cells, Words) or numbered) and is_once_in_each(times, _codes(cells)):
+        # A few remakes make no panel of a table of films.
+        repeated = (isinstance(cells, Words) or numbered) and _codes(cells).max() < 0.8 * len(times)
+        if repeated and is_once_in_each(times, _codes(cells)):
             return name
     return None

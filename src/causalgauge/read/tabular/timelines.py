@@ -31,6 +31,7 @@ _WAVE_WORDS |= {"days", "weeks", "months", "years", "hours", "minutes"}
 _PERIOD_WORDS = {*_PARTS["year"], "month", "quarter", "week", "period"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _EXCEL_DAYS, _EXCEL_1970 = (10_000, 80_000), 25_569
+REPEATS_ALLOWED = 0.02  # A clock that goes back in autumn repeats a few times.
 YEARS = (1500, 2200)
 
 
@@ -168,7 +169,7 @@ def _with_time_of_day(
 ) -> Iterator[Timeline]:
     """Yield whole days joined with a column of times, or of hours and minutes."""
     present = date.values[~np.isnan(date.values)]
-    if np.any(present % DAY) or len(np.unique(present)) == len(present):
+    if np.any(present % DAY) or len(np.unique(present)) >= (1 - REPEATS_ALLOWED) * len(present):
         return
     times: dict[tuple[str, ...], Floats] = {
         (name,): faces[name] for name in sorted(faces, key=has_time_name, reverse=True)

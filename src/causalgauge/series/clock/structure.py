@@ -8,12 +8,13 @@ import numpy as np
 from causalgauge.data.errors import quoted
 from causalgauge.data.privacy import with_rare_levels_private
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.data.table import DAY, TIME_ROLE, Clock, Column, Table, as_units
+from causalgauge.data.table import DAY, TIME_ROLE, Clock, Column, Table, as_units, joined_label
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import has_wave_name
+from causalgauge.series.clock.cells import differ_beyond_labels, with_cells
 from causalgauge.series.clock.events import as_events, drifts
 from causalgauge.series.clock.listing import listing_measures, series_probability
 from causalgauge.series.clock.memory import Memory, scores_of
@@ -87,6 +88,8 @@ def _settled(table: Table, lags: int | None) -> Table:
     if rows is not None:
         repeats = f"Left out {counted(len(table) - len(rows), 'row')} that repeat another exactly."
         units = replace(units, notes=(*units.notes, f"{repeats} To keep them, give --group none."))
+    if (cells := with_cells(units)) and differ_beyond_labels(cells):
+        units = cells
     table, verdict = _unordered(units, asked=bool(table.groupings))
     return replace(table, serial=False, notes=(f"Rows: {verdict}", *table.notes))
 
@@ -109,6 +112,9 @@ def _with_units(table: Table) -> Table:
 def _recordings(table: Table, units: Table) -> Table:
     """Return the table as a series would be: with those of its units that have rows in order."""
     table, units = without_unlabelled(table), without_unlabelled(units)
+    if (cells := with_cells(units)) and cells.clock:
+        return cells
+    units = cells or units
     if units.group is None and table.clock is None and table.related is None:
         # Units that the user keeps as a column, or that are few, still end each other's series.
         stacked = next((column for column in table.columns if _stacks_waves(column, table)), None)
@@ -291,7 +297,7 @@ def _without_labels(table: Table) -> tuple[Table, str]:
         return replace(table, groupings=(times,), clock=None), verdict
     if table.related is None and (found := repeated_together(table)):
         names, codes = found
-        units = as_units(Column(f"({' + '.join(names[:3])})", "category", codes))
+        units = as_units(Column(f"({joined_label(names[:3])})", "category", codes))
         verdict = f"clustered in {len(units.levels):,} groups that share {quoted(names, 3)}."
         return replace(table, groupings=(units,)), f"{verdict} {_UNDO}"
     if (clock := table.clock) and _drifts(table):
