@@ -84,3 +84,23 @@ def test_a_duration_is_not_the_time_of_day_of_dates_that_hardly_repeat():
     pace = [f"7:{seconds:02}" for seconds in np.append([1, 2], rng.integers(60, size=299))]
     found = cg.discover({"date": days, "pace": pace, "miles": rng.gamma(5, size=301)})
     assert "pace" in found.nodes
+
+
+@pytest.mark.parametrize("spelling", ["parts", "yyyymm"])
+def test_numbered_labels_and_months_in_any_spelling_name_the_same_recordings(spelling):
+    data = sales(96, 4, 3)
+    month = data.pop("date").rank(method="dense").astype(int) - 1
+    year, month = 2010 + month // 12, month % 12 + 1
+    time = {"year": year, "month": month} if spelling == "parts" else {"yyyymm": 100 * year + month}
+    data["lat"], data["dept"] = (data.pop(n).str[1:].astype(int) for n in ("store", "product"))
+    found = cg.discover(data.assign(**time).sample(frac=1, random_state=0))
+    assert "12 groups of '(lat + dept)'" in found.notes[0] and links(found) == {("x", "y")}
+
+
+@pytest.mark.parametrize("devices", [3, 10])
+def test_devices_that_log_at_their_own_moments_are_recordings(devices):
+    data = sales(200, devices, 1).drop(columns="product").rename(columns={"store": "device"})
+    seconds = 60 * data.pop("date").rank(method="dense")
+    seconds += np.random.default_rng(0).uniform(0, 5, len(data))
+    found = cg.discover(data.assign(timestamp=pd.to_datetime(1.7e9 + seconds, unit="s")))
+    assert f"{devices} groups of 'device'" in found.notes[0] and links(found) == {("x", "y")}

@@ -1,6 +1,7 @@
 """Which columns, if any, say when and in which recording each row was taken."""
 
 from collections.abc import Mapping
+from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from causalgauge.read.tabular.timelines import REPEATS_ALLOWED, Timeline, has_ti
 
 _LEAST_STEPS = 10  # Fewer distinct times are a variable, such as the wave of a survey.
 _TELLING = 4.5  # If chance gives this many coincidences, it gives none once in 90 tries.
+# Among events, some labels never meet at one time by chance. A panel has most of its cells.
+_FILLED, _MOST_LABELS = 0.3, 8
 _RECORDING_WORDS = {*KEY_WORDS, "run", "trial", "rep", "session", "series", "group", "episode"}
 _RECORDING_WORDS |= {"panel", "code"}
 # The time of the row's own event, in any order of the rows. A last login is a behaviour instead.
@@ -76,6 +79,9 @@ def _first_that_orders(
         others = {name: cells for name, cells in free.items() if name not in line.names}
         if panel := _find_panel(line.values, others):
             return line, panel
+    for line in (line for line in candidates if len(line.names) > 1):
+        if find_key(line.values, {n: cells for n, cells in free.items() if n not in line.names}):
+            return line, group
     return None, group
 
 
@@ -139,6 +145,22 @@ def is_once_in_each(times: Floats, groups: np.ndarray) -> bool:
     sizes = np.bincount(groups)
     by_chance = _coincidences(times, None)[1] * (sizes @ (sizes - 1.0)) / max(len(groups), 1) ** 2
     return bool(by_chance >= _TELLING and _coincidences(times, groups)[1] <= by_chance / 20)
+
+
+def find_key(times: Floats, labels: Mapping[str, Cells]) -> tuple[str, ...]:
+    """Return the fewest labels under which each time occurs once, and most cells have their row."""
+    if not 3 <= (steps := len(pd.unique(times))) <= len(times) / 2:
+        return ()
+    most = len(times) / steps / _FILLED
+    codes = ((name, _codes(cells) + 1) for name, cells in labels.items() if not has_time_name(name))
+    few = dict(islice(((name, own) for name, own in codes if own.max() <= most), _MOST_LABELS))
+    for names in (own for size in (1, 2, 3) for own in combinations(few, size)):
+        sizes = [few[name].max() + 1 for name in names]
+        if np.prod(sizes) * steps >= 0.9 * len(times):
+            cells = pd.factorize(np.ravel_multi_index([few[name] for name in names], sizes))[0]
+            if cells.max() < most and is_once_in_each(times, cells):
+                return names
+    return ()
 
 
 def _find_panel(times: Floats, others: Mapping[str, Cells]) -> str | None:

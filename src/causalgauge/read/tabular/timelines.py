@@ -21,12 +21,13 @@ _PARTS = {
     "minute": ("minute", "min"),
 }
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "epoch", "unix", "ts"}
+_DATE_WORDS |= {"yearmonth", "yyyymm", "yyyymmdd"}
 _TIME_WORDS = {word for words in _PARTS.values() for word in words} - {"mm", "q", "min"}
 _TIME_WORDS |= _DATE_WORDS | {"time", "zeit", "temps", "tiempo"}
 _TIME_WORDS |= {"t", "step", "timestep", "period", "tick", "frame"}
 _QUALIFIERS = {"s", "sec", "seconds", "ms", "min", "h", "days", "utc", "stamp", "index", "elapsed"}
 _QUALIFIERS |= {"sample", "local", "calendar", "fiscal", "no", "number", "point", "id"}
-_WAVE_WORDS = {"wave", "visit", "occasion", "session", "round", "age", "term", "followup"}
+_WAVE_WORDS = {"wave", "visit", "occasion", "session", "round", "age", "term", "followup", "cycle"}
 _WAVE_WORDS |= {"days", "weeks", "months", "years", "hours", "minutes"}
 _PERIOD_WORDS = {*_PARTS["year"], "month", "quarter", "week", "period"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.

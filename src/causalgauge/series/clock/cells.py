@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import reduce
-from itertools import combinations
 
 import numpy as np
 
@@ -10,16 +9,12 @@ from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units, joined_label
 from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.within import fixed_effects
-from causalgauge.read.tabular.clock import is_once_in_each
+from causalgauge.read.tabular.clock import find_key
 from causalgauge.read.tabular.kinds import has_unit_name
-from causalgauge.read.tabular.timelines import has_time_name, has_wave_name
+from causalgauge.read.tabular.timelines import has_time_name
 from causalgauge.series.clock.memory import scores_of
 from causalgauge.series.clock.units import FEWEST_UNITS, between_nats
 from causalgauge.series.stationarity.own_past import price
-
-_MOST_LABELS = 8
-# Among events, some labels never meet at one time by chance. A panel has most of its cells.
-_FILLED = 0.3
 
 
 def with_cells(table: Table) -> Table | None:
@@ -30,29 +25,18 @@ def with_cells(table: Table) -> Table | None:
     waves = (column for column in table.columns if has_time_name(column.name))
     if table.related is not None or (times := table.clock or next(waves, None)) is None:
         return None
-    if 2 * (steps := len(np.unique(times.values))) > len(table) or steps < 3:
+    ranked = sorted(table.columns, key=lambda c: not (c.levels or has_unit_name(c.name)))
+    labels = {column.name: column for column in (*table.groupings, *ranked)}
+    if len(names := find_key(times.values, {n: c.values for n, c in labels.items()})) < 2:
         return None
-    named = (c for c in table.columns if c.kind == "category" or has_unit_name(c.name))
-    labels = {c.name: c for c in (*table.groupings, *named) if not has_wave_name(c.name)}
-    units = {name: Clusters.of(labels[name].values) for name in list(labels)[:_MOST_LABELS]}
-    for names in (own for size in (1, 2, 3) for own in combinations(units, size)):
-        if np.prod([units[name].units for name in names], dtype=float) * steps < 0.9 * len(table):
-            continue
-        cells = reduce(Clusters.cells, (units[name] for name in names))
-        filled = len(table) >= _FILLED * cells.units * steps
-        if filled and is_once_in_each(times.values, cells.cluster):
-            return _grouped(table, cells, [labels[name] for name in names]) if names[1:] else None
-    return None
-
-
-def _grouped(table: Table, cells: Clusters, labels: list[Column]) -> Table:
-    names, first = tuple(c.name for c in labels), np.unique(cells.cluster, return_index=True)[1]
-    texts = ([c.levels[int(code)] for code in c.values[first]] for c in map(as_units, labels))
+    parts = [as_units(labels[name]) for name in names]
+    codes = reduce(Clusters.cells, (Clusters.of(part.values) for part in parts)).cluster
+    first = np.unique(codes, return_index=True)[1]
+    texts = ([part.levels[int(code)] for code in part.values[first]] for part in parts)
     levels = tuple(map(joined_label, zip(*texts, strict=True)))
-    codes = cells.cluster.astype(float)
-    finest = Column(f"({joined_label(names)})", "category", codes, levels, parts=names)
+    cells = Column(f"({joined_label(names)})", "category", codes.astype(float), levels, parts=names)
     coarser = [grouping for grouping in table.groupings if grouping.name in names]
-    return replace(table, groupings=(finest, *coarser[:1]))
+    return replace(table, groupings=(cells, *coarser[:1]))
 
 
 def differ_beyond_labels(table: Table) -> bool:

@@ -11,6 +11,7 @@ from causalgauge.data.table import TIME_ROLE, UNIT_ROLE, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Floats, Ints
 from causalgauge.read.tabular.clock import is_once_in_each
+from causalgauge.read.tabular.kinds import has_unit_name
 from causalgauge.series.clock.steps import calendar_periods, count_steps, month_codes
 
 # Above this share of repeated times, the repeats are a feature of the table and not slips.
@@ -81,7 +82,8 @@ def with_recordings(table: Table) -> Table:
         return grouped_by(table, as_units(label)) if label else table
     stamps = _codes(table.clock.values)
     if stamps.max() + 1 > (1 - _MANY_REPEATS) * len(stamps):
-        return table
+        label = _logger(table, table.clock.values)
+        return grouped_by(table, as_units(label)) if label else table
     if label := next((column for column in table.columns if _tells_apart(column, stamps)), None):
         return grouped_by(table, as_units(label))
     moves = np.diff(stamps)
@@ -120,6 +122,28 @@ def _labels_blocks(column: Column) -> bool:
         return False
     each_once = len(np.unique(column.values)) == len(lengths)
     return each_once and (column.kind == "category" or np.ptp(lengths) == 0)
+
+
+def _logger(table: Table, times: Floats) -> Column | None:
+    """Return the label of devices that each log at regular steps, though not at the same times."""
+    order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]
+    if len(order) < 2 * FEWEST_TIMES or is_regular(pooled := np.diff(times[order])):
+        return None
+    for column in (c for c in table.columns if c.kind == "category" or has_unit_name(c.name)):
+        rows = order[np.argsort(column.values[order], kind="stable")]
+        steps = np.diff(times[rows])[np.diff(column.values[rows]) == 0]
+        if (
+            len(steps) > 0.9 * len(rows)
+            and is_regular(steps)
+            and np.median(steps) > 1.5 * pooled.mean()
+        ):
+            return column
+    return None
+
+
+def is_regular(steps: Floats) -> bool:
+    """Return whether most of these intervals are about as long as each other."""
+    return bool(np.mean(np.abs(steps - (usual := np.median(steps))) < 0.3 * usual) > 0.6)
 
 
 def _tells_apart(column: Column, stamps: Ints) -> bool:

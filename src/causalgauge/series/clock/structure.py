@@ -22,6 +22,7 @@ from causalgauge.series.clock.ordering import (
     FEWEST_TIMES,
     grouped_by,
     in_time_order,
+    is_regular,
     with_recordings,
 )
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
@@ -211,8 +212,7 @@ def _is_timed(table: Table) -> bool:
     times = np.unique(table.clock.values[~np.isnan(table.clock.values)])
     if table.group is not None or len(times) < 3:
         return table.group is not None
-    steps = np.diff(times) / np.median(np.diff(times))
-    return bool(2 * len(times) > len(table) and np.mean(np.abs(steps - 1) < 0.3) > 0.6)
+    return 2 * len(times) > len(table) and is_regular(np.diff(times))
 
 
 def _as_events(table: Table) -> Table | None:
