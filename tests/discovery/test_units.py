@@ -120,3 +120,18 @@ def test_the_shocks_of_a_few_units_waves_link_no_columns(states, years):
     own = {name: rng.normal(shock + rng.normal(size=states)[state]) for name in "abc"}
     found = cg.discover({"state": state, "year": 1970 + year, **own}, lags=0)
     assert {arrow.cause for arrow in found.arrows} == {"year"}
+
+
+def test_a_name_that_a_few_units_share_is_no_second_grouping():
+    rng = np.random.default_rng(0)
+    unit = np.repeat(np.arange(400), 5)
+    name = [f"college {k % 380}" for k in unit]
+    x = rng.normal(rng.normal(size=380)[unit % 380])
+    table = {
+        "unit_id": unit,
+        "title": name,
+        "x": x,
+        "y": rng.normal(x + rng.normal(size=400)[unit]),
+    }
+    verdict = cg.discover(table).notes[0]
+    assert "'unit_id'" in verdict and "'title'" not in verdict

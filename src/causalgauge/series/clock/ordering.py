@@ -132,11 +132,8 @@ def _logger(table: Table, times: Floats) -> Column | None:
     for column in (c for c in table.columns if c.kind == "category" or has_unit_name(c.name)):
         rows = order[np.argsort(column.values[order], kind="stable")]
         steps = np.diff(times[rows])[np.diff(column.values[rows]) == 0]
-        if (
-            len(steps) > 0.9 * len(rows)
-            and is_regular(steps)
-            and np.median(steps) > 1.5 * pooled.mean()
-        ):
+        interleaved = len(steps) > 0.9 * len(rows) and np.median(steps) > 1.5 * pooled.mean()
+        if interleaved and is_regular(steps):
             return column
     return None
 

@@ -62,7 +62,8 @@ def find_units(table: Table) -> list[Column]:
         (nats, other.column)
         for _, other in passed
         if other.named or other.clusters.units > MOST_CONTRASTS
-        if other is not first and (nats := _beside(other, first, scores)) > 0
+        if not _are_same(other.clusters, first.clusters)
+        and (nats := _beside(other, first, scores)) > 0
     ]
     chosen = [first.column, *([max(further, key=lambda pair: pair[0])[1]] if further else [])]
     return sorted(map(as_units, chosen), key=lambda grouping: -len(grouping.levels))
@@ -115,7 +116,8 @@ def _are_replicates(clusters: Clusters, table: Table) -> bool:
 
 
 def _are_same(first: Clusters, second: Clusters) -> bool:
-    return first.units == second.units == first.cells(second).units
+    """Return whether two labels name the same units, but for a few that share a name."""
+    return min(first.units, second.units) >= 0.9 * first.cells(second).units
 
 
 def _is_numbering(column: Column, clusters: Clusters, table: Table) -> bool:
