@@ -104,3 +104,13 @@ def test_devices_that_log_at_their_own_moments_are_recordings(devices):
     seconds += np.random.default_rng(0).uniform(0, 5, len(data))
     found = cg.discover(data.assign(timestamp=pd.to_datetime(1.7e9 + seconds, unit="s")))
     assert f"{devices} groups of 'device'" in found.notes[0] and links(found) == {("x", "y")}
+
+
+def test_the_labels_of_a_full_grid_are_not_linked_to_each_other():
+    rng = np.random.default_rng(0)
+    state, sex, status, year = np.indices((8, 2, 2, 12)).reshape(4, -1)
+    level = rng.normal(size=(8, 2, 2))[state, sex, status]
+    table = {"state": state, "sex": sex, "status": status, "year": 2000 + year}
+    y = rng.normal(3 * (rng.normal(size=8)[state] + sex + status) + level, 0.3)
+    found = cg.discover(table | {"y": y}, group="state")
+    assert "32 groups" in found.notes[0] and all("y" in pair for pair in links(found))

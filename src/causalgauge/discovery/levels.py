@@ -64,8 +64,11 @@ def levels(table: Table) -> Iterator[Level]:
         places = [k for k in everything if k in own or k not in coarser | waves]
         means, count = [_unit_means(columns[k], unit) for k in places], Independent(unit.max() + 1)
         if len(places) > 1 and nested:
-            outer = [Clusters(unit).unit_means(nested[0].astype(float))]
-            yield Level(WithinDesign(means, count, outer), places, frozenset(own))
+            # Each group gives up its first unit, which must not always be the same cell.
+            order = fixed_generator().permutation(len(count))
+            outer = [Clusters(unit).unit_means(nested[0].astype(float))[order]]
+            shuffled = [column.take(order) for column in means]
+            yield Level(WithinDesign(shuffled, count, outer), places, frozenset(own))
         elif len(places) > 1:
             yield Level(Design(means, count), places, frozenset(own))
 

@@ -13,7 +13,7 @@ from causalgauge.numerics.arrays import Floats
 _MOST_CONJUGATE_STEPS = 100
 # Up to this size one dense factor costs less than the steps do.
 _MOST_DENSE = 500
-_FEW_NEIGHBOURS = 4
+_FEW_NEIGHBOURS, _MOST_FACTORED = 4, 20_000
 
 
 def whitener(gram: Floats) -> Floats:
@@ -102,7 +102,7 @@ def sparse_solver(matrix: csr_array, ridge: Floats) -> Callable[[Floats], Floats
         return partial(solve_factored, cholesky(matrix.toarray() + np.diag(ridge)))
     # Nested levels have few neighbours: the steps crawl along them, and a factor stays sparse.
     crowded = np.count_nonzero(np.diff(matrix.indptr) > _FEW_NEIGHBOURS)
-    if crowded <= _MOST_DENSE and len(ridge) <= 10 * _MOST_DENSE:
+    if crowded <= _MOST_DENSE and len(ridge) <= _MOST_FACTORED:
         return splu((matrix + diags_array(ridge)).tocsc(), "MMD_AT_PLUS_A", 0.0).solve
     return partial(_conjugate_gradients, matrix, ridge, diagonal)
 
