@@ -179,3 +179,13 @@ def test_a_trials_other_columns_tell_who_dropped_out():
     y = np.where(gone, np.nan, rng.normal(t + 2 * frailty))
     found = cg.effect({"frailty": frailty, "t": t, "y": y}, "t", "y", knowledge=TRIAL)
     assert found.estimate == pytest.approx(1, abs=0.2) and not found.adjusted_for
+
+
+def test_a_curve_that_the_outcome_does_not_share_leaves_two_stage_least_squares():
+    rng = np.random.default_rng(0)
+    w, hidden = rng.normal(size=(2, 2000))
+    x = rng.normal((z := rng.normal(0.7 * w**2)) + hidden)
+    y = rng.normal(x + 2 * hidden + w)
+    free = z - np.polyval(np.polyfit(w, z, 1), w)
+    found = cg.effect({"w": w, "z": z, "x": x, "y": y}, "x", "y", instrument="z", adjust="w")
+    assert found.estimate == pytest.approx(np.diff(found.values)[0] * (free @ y) / (free @ x))

@@ -69,8 +69,8 @@ def instrumented_curve(sample: Sample, question: Question, instruments: Sequence
 def _beyond_curves(sample: Sample, signals: Floats, controls: Floats) -> Floats:
     """Return the outcome, the cause and the instruments, less their curves in the covariates.
 
-    That is needed only where an instrument follows them by more than lines, and would otherwise
-    carry their effect (Blandhol et al. 2022). A held-out curve must beat the fitted lines.
+    An instrument that follows those by more than lines can carry their effect (Blandhol et al.
+    2022). The signals stay as they are unless the curves move the slope by over its error.
     """
     if not sample.covariates:
         return signals
@@ -79,8 +79,16 @@ def _beyond_curves(sample: Sample, signals: Floats, controls: Floats) -> Floats:
     def left(values: Floats) -> Floats:
         return sample.centred(np.array([x - learner.fit(x).predict()[0] for x in values]))
 
-    curved, straight = left(signals[2:]), residuals_on(signals[2:], controls)
-    return np.vstack([left(signals[:2]), curved]) if curved.var() < straight.var() else signals
+    def slope(own: Floats) -> tuple[Floats, Floats]:
+        predicted = own[1:2] - residuals_on(own[1:2], own[2:])
+        return solve_moments(own[0], own[1:2], predicted, sample.weights)
+
+    straight, instruments = residuals_on(signals, controls), left(signals[2:])
+    if instruments.var() >= straight[2:].var():
+        return signals
+    curved = np.vstack([left(signals[:2]), instruments])
+    (plain, pull), (bent, _) = slope(straight), slope(curved)
+    return curved if (bent - plain) ** 2 > sample.design.rows.variance_of_sum(pull) else signals
 
 
 def front_door_curve(sample: Sample, question: Question, door: Sequence[Column]) -> Curve:
