@@ -79,7 +79,7 @@ def studies(settings: Settings) -> Section:
     return Section(
         "Effects in published studies",
         "The first four adjust for every other column, and LaLonde's are effects on the treated. "
-        "The error model of an interrupted series was chosen with the seat-belt law in view.",
+        "Card and the seat-belt law were in view when their estimators were chosen.",
         ["Study", "Accepted answer", "Estimate", "Low", "High"],
         rows,
     )
