@@ -67,16 +67,17 @@ class Score:
             fit, bare = (self._fitted(target, own, parents) for own in (parents, first))
             scale = self.design.size / max(fit.rows, 1)
             gain = scale * (fit.score - bare.score - self._cost(target, parents - first, fit.rows))
-            parts = [(gain, scale * (fit.blocks - bare.blocks))]
+            blocks = scale * (fit.blocks - bare.blocks)
             if math.isnan(gain):
                 # With too few complete rows, fewer parents are better.
-                parts = [(-float(len(parents)), parts[0][1])]
+                gain = -float(len(parents))
             elif parents != first:
-                parts += self._to_all_rows(target, first, parents)
+                for shift, by_block in self._to_all_rows(target, first, parents):
+                    gain, blocks = gain + shift, blocks + by_block
             if first and fit.rows:
-                parts.append(((before := self.node(target, first)).score, before.blocks))
-            gains, blocks = zip(*parts, strict=True)
-            self._nodes[key] = fit._replace(score=sum(gains), blocks=np.add.reduce(blocks))
+                before = self.node(target, first)
+                gain, blocks = gain + before.score, blocks + before.blocks
+            self._nodes[key] = fit._replace(score=gain, blocks=blocks)
         return self._nodes[key]
 
     def change(self, old: Families, new: Families) -> float:

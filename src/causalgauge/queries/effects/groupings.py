@@ -41,21 +41,15 @@ def with_fixed_effects(table: Table, compared: Sequence[str], adjust: Sequence[s
     A few rows a level cannot fit its effect, but can be compared with each other. No curve follows
     the shock of each wave.
     """
+    if table.related is not None:
+        return table
 
-    def has_small_levels(column: Column) -> bool:
+    def is_compared_within(column: Column) -> bool:
         units = Clusters.of(column.values)
-        if table.group and column.name in table.exogenous:
-            many = 2 < units.units <= len(table) / _ROWS_A_WAVE
-        elif is_nominal(column):
-            usual = float(np.median(np.bincount(units.cluster)))
-            many = units.units > DENSE_LEVELS and usual < _ROWS_A_LEVEL
-        else:
-            # A number that names units is no quantity, however few they are.
-            many = units.units > 2 and has_unit_name(column.name) and is_whole(column.values)
-        return many and all(varies_within(table[name], units) for name in compared)
+        return all(varies_within(table[name], units) for name in compared)
 
-    moved = [table[name] for name in adjust if has_small_levels(table[name])]
-    if table.related is not None or not moved:
+    labels = (table[name] for name in adjust if _has_small_levels(table[name], table))
+    if not (moved := list(filter(is_compared_within, labels))):
         return table
     added = sorted(map(as_units, moved), key=lambda grouping: -len(grouping.levels))
     # A wave stays a column too, along which units may have trends of their own.
@@ -63,11 +57,26 @@ def with_fixed_effects(table: Table, compared: Sequence[str], adjust: Sequence[s
     return replace(table, columns=rest, groupings=(*table.groupings, *added))
 
 
+def _has_small_levels(column: Column, table: Table) -> bool:
+    if table.group and column.name in table.exogenous:
+        return _fills_its_steps(column)
+    if is_nominal(column):
+        sizes = np.unique(column.values, return_counts=True)[1]
+        return len(sizes) > DENSE_LEVELS and float(np.median(sizes)) < _ROWS_A_LEVEL
+    # A number that names units is no quantity, however few they are.
+    named = has_unit_name(column.name) and is_whole(column.values)
+    return named and len(np.unique(column.values)) > 2
+
+
+def _fills_its_steps(column: Column) -> bool:
+    return 2 < len(np.unique(column.values)) <= len(column.values) / _ROWS_A_WAVE
+
+
 def has_own_steps(column: Column, table: Table) -> bool:
     """Return whether a number names hours or years, each of which may differ from the next."""
     if column.levels or column.name in table.exogenous or not has_time_name(column.name):
         return False
-    return 2 < len(np.unique(column.values)) <= len(table) / _ROWS_A_WAVE
+    return _fills_its_steps(column)
 
 
 def within_strata(table: Table, question: Question) -> Table:

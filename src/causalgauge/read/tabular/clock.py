@@ -169,8 +169,9 @@ def _find_panel(times: Floats, others: Mapping[str, Cells]) -> str | None:
     for name in sorted(others, key=lambda name: name not in units):
         cells = others[name]
         numbered = isinstance(cells, np.ndarray) and name in units and is_whole(cells)
+        if not (isinstance(cells, Words) or numbered):
+            continue
         # A few remakes make no panel of a table of films.
-        repeated = (isinstance(cells, Words) or numbered) and _codes(cells).max() < 0.8 * len(times)
-        if repeated and is_once_in_each(times, _codes(cells)):
+        if (codes := _codes(cells)).max() < 0.8 * len(times) and is_once_in_each(times, codes):
             return name
     return None
