@@ -51,6 +51,12 @@ def test_weights_that_follow_no_column_cost_no_rows():
     assert found.arrows[0].rows == 1000
 
 
+def test_a_long_table_that_is_only_sampled_is_not_said_to_be_drawn_by_its_weights():
+    a, e, w = noises(3, 41_000)
+    found = discover({"a": a, "b": a + e, "w": np.exp(w)}, weights="w")
+    assert notes_with(found, "a random 40,000 of the 41,000 rows.")
+
+
 def test_a_small_survey_keeps_all_of_its_rows():
     a, e = noises(2, 150)
     assert discover({"a": a, "b": a + e, "w": np.exp(a)}, weights="w").arrows[0].rows == 150

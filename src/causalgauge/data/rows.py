@@ -19,6 +19,8 @@ Selection: TypeAlias = Ints | Bools | slice
 
 # A variance from fewer clusters than this is too rough to be worth a second grouping.
 _FEWEST_COARSE = 15
+# With so many rows at each step of time, each step can have an effect of its own.
+ROWS_A_STEP = 5
 
 
 def as_generator(rng: Seed) -> np.random.Generator:

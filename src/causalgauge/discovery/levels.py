@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causalgauge.data.kinds import Support, is_nominal
-from causalgauge.data.rows import Clusters, Independent
+from causalgauge.data.rows import ROWS_A_STEP, Clusters, Independent
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.mechanisms.design import FEWEST_ROWS, Design
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
@@ -18,9 +18,6 @@ from causalgauge.mechanisms.within import WithinDesign
 from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 from causalgauge.numerics.basis import normal_scores
 from causalgauge.numerics.ties import untied
-
-# A wave with so many rows at each value can have an effect of its own at each.
-_ROWS_A_STEP = 5
 
 
 class Level(NamedTuple):
@@ -79,7 +76,7 @@ def _as_steps(wave: Column) -> Column:
     No curve follows every wave's shock, and other columns would stand in for what was left.
     """
     steps = as_units(wave)
-    return steps if len(wave.values) >= _ROWS_A_STEP * len(steps.levels) else wave
+    return steps if len(wave.values) >= ROWS_A_STEP * len(steps.levels) else wave
 
 
 def _unit_means(column: Column, unit: Ints) -> Column:

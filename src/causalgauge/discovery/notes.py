@@ -50,7 +50,7 @@ def data_notes(problem: Problem, empty: bool) -> Iterator[str]:
     """Yield notes on the rows that were used and on what they could have shown."""
     rows, choices = len(problem.table), problem.prior.choices
     if rows < problem.all_rows:
-        drawn = "" if problem.table.weights is None else ", drawn by their weights"
+        drawn = ", drawn by their weights" if problem.thinned else ""
         yield f"The graph was judged on a random {rows:,} of the {problem.all_rows:,} rows{drawn}."
     if problem.wild:
         cells = ", ".join(f"'{name}' in row {row + 1:,}" for name, row in problem.wild)

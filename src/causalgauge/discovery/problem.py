@@ -54,6 +54,8 @@ class Problem:
     threads: int = 1
     # The inputs of each formula whose result is left out.
     formulas: tuple[tuple[str, ...], ...] = ()
+    # Whether rows were kept in proportion to their survey weights.
+    thinned: bool = False
 
     @classmethod
     def of(
@@ -74,8 +76,9 @@ class Problem:
         prior = GraphPrior.of(knowledge, canonical.names)
         caused = np.array([name not in table.exogenous for name in canonical.names])
         prior = replace(prior, allowed=prior.allowed & caused, use_names=use_names)
-        whole = cls(_self_weighting(canonical), knowledge, prior, len(canonical), wild)
-        return whole.sampled(most, rng) if len(whole.table) > most else whole
+        kept = _self_weighting(canonical)
+        whole = cls(kept, knowledge, prior, len(canonical), wild, thinned=kept is not canonical)
+        return whole.sampled(most, rng) if len(kept) > most else whole
 
     def sampled(self, count: int, rng: Seed) -> "Problem":
         """Return the same problem on a random sample of the rows."""

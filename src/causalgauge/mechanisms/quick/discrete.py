@@ -13,7 +13,7 @@ from causalgauge.mechanisms.quick.location_scale import Fit
 from causalgauge.mechanisms.quick.shrinkage import Layout, shrink
 from causalgauge.mechanisms.quick.terms import Parents, Terms
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.numerics.linear import whitener
+from causalgauge.numerics.linear import UpdatedInverse, whitener
 
 # A table's prior weighs as much as this many rows, or this share of them if that is less.
 _PRIOR_ROWS, _PRIOR_SHARE = 16.0, 0.05
@@ -145,18 +145,11 @@ def _climb(link: Link, features: Floats, layout: Layout, known: _Climbed | None 
 def _maximise(
     height: Callable[[Floats], tuple[float, Floats, _Climbed]], position: Floats
 ) -> _Climbed:
-    """Return the top of a concave function whose curvature is near I, by limited-memory BFGS."""
+    """Return the top of a concave function whose curvature is near I, by BFGS."""
     value, gradient, top = height(position)
-    history: list[tuple[Floats, Floats, float]] = []
+    inverse = UpdatedInverse()
     for _ in range(_MOST_STEPS):
-        step, shares = gradient, []
-        for move, change, bend in reversed(history):
-            shares.append(np.vdot(move, step) / bend)
-            step = step - shares[-1] * change
-        if history:
-            step = step * (history[-1][2] / np.vdot(history[-1][1], history[-1][1]))
-        for move, change, bend in history:
-            step = step + (shares.pop() - np.vdot(change, step) / bend) * move
+        step = inverse(gradient)
         if np.vdot(step, gradient) < 0.05 + 2e-5 * abs(value):
             break
         for _ in range(8):
@@ -166,7 +159,6 @@ def _maximise(
             step = step / 3
         else:
             break
-        if (bend := float(np.vdot(step, gradient - new_gradient))) > 0:
-            history = [*history[-7:], (step, gradient - new_gradient, bend)]
+        inverse.update(step, gradient - new_gradient)
         position, value, gradient, top = position + step, new_value, new_gradient, higher
     return top

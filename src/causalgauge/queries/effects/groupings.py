@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from causalgauge.data.kinds import is_nominal
-from causalgauge.data.rows import Clusters
+from causalgauge.data.rows import ROWS_A_STEP, Clusters
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
 from causalgauge.mechanisms.features.levels import is_set_by
@@ -16,7 +16,7 @@ from causalgauge.queries.effects.question import Question
 from causalgauge.read.tabular.kinds import has_unit_name, is_whole
 from causalgauge.read.tabular.timelines import has_time_name
 
-_ROWS_A_LEVEL, _ROWS_A_WAVE = 12, 5
+_ROWS_A_LEVEL = 12
 
 
 def held_fixed(table: Table, *compared: str) -> dict[str, Clusters]:
@@ -69,7 +69,7 @@ def _has_small_levels(column: Column, table: Table) -> bool:
 
 
 def _fills_its_steps(column: Column) -> bool:
-    return 2 < len(np.unique(column.values)) <= len(column.values) / _ROWS_A_WAVE
+    return 2 < len(np.unique(column.values)) <= len(column.values) / ROWS_A_STEP
 
 
 def has_own_steps(column: Column, table: Table) -> bool:

@@ -10,14 +10,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from causalgauge.data.rows import Clusters, Timeline
+from causalgauge.data.rows import ROWS_A_STEP, Clusters, Timeline
 from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.numerics.arrays import Bools, Floats
 from causalgauge.numerics.basis import standardised
 from causalgauge.series.stationarity.own_past import OwnPast, price
 
-# Steps with so many recordings each can show what hit them all.
-_FEWEST_ALONGSIDE = 5
 # With less of its changes left within steps, a series is one reading of the same thing.
 _LEAST_OWN = 0.1
 _MOST_LAGS, _MOST_TERMS, _LEVEL = 20, 5, 0.01
@@ -35,7 +33,7 @@ class Panel:
     def of(cls, series: Iterable[Floats], timeline: Timeline) -> "Panel | None":
         """Return the panel, if enough recordings run side by side."""
         one_each = np.unique(timeline.ticks, return_index=True)[1]
-        if len(timeline) < _FEWEST_ALONGSIDE * len(one_each):
+        if len(timeline) < ROWS_A_STEP * len(one_each):
             return None
         panel = cls(timeline, timeline.lone(one_each))
         return replace(panel, common=tuple(map(panel.means, filter(panel.is_common, series))))
