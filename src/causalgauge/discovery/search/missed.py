@@ -6,6 +6,7 @@ from itertools import chain
 
 from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
 from causalgauge.discovery.score import NONE, ParentSet, Score
+from causalgauge.discovery.search.crossing import are_crossed
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.quick.screening import best_product
@@ -55,6 +56,7 @@ def missed_links(score: Score, dag: Dag) -> list[Edge]:
     for seek in (after_parents, after_children, if_alone):
         causes = score.design.each(seek, dag.order, "seeking faint links")
         edges = [(c, t) for t, own in zip(dag.order, causes, strict=True) for c in own]
+        edges = [edge for edge in edges if not are_crossed(score.design, *edge)]
         found = {frozenset(edge): edge for edge in edges} | found
     return list(found.values())
 

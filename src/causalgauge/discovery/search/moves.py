@@ -15,6 +15,7 @@ from typing import TypeVar
 import numpy as np
 
 from causalgauge.discovery.score import ParentSet, Score
+from causalgauge.discovery.search.crossing import are_crossed
 from causalgauge.discovery.search.crowding import thinning_floor
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.discovery.search.selection import Selection
@@ -57,11 +58,9 @@ class Search:
         self.add_candidates(dag.arrows)
         self._widen(dag)
         dag = self._settle(dag)
-        if bypasses := [arrow for arrow in dag.arrows if self._bypasses(dag, *arrow)]:
-            self._bar(bypasses)
-            parents = {
-                b: own - {a for a in own if (a, b) in bypasses} for b, own in dag.parents.items()
-            }
+        while false := [arrow for arrow in dag.arrows if self._is_artefact(dag, *arrow)]:
+            self._bar(false)
+            parents = {b: own - {a for a, c in false if c == b} for b, own in dag.parents.items()}
             dag = self._settle(Dag(dag.order, parents))
         dag = self._confirmed(dag)
         # Rivals are weighed by detours too, and a search that ran out takes the shortest.
@@ -277,13 +276,22 @@ class Search:
         options, required = earlier & self._allowed[target], self._linked[target] & earlier
         return self._selection.parents(target, options, dag.parents[target] & earlier, required)
 
+    def _is_artefact(self, dag: Dag, cause: int, effect: int) -> bool:
+        """Return whether an arrow is only there because a common child of its ends came first.
+
+        Where a response all but gives a factor away, that factor is the easier one to fit.
+        """
+        if cause in self._linked[effect]:
+            return False
+        return are_crossed(self.score.design, cause, effect) or self._bypasses(dag, cause, effect)
+
     def _bypasses(self, dag: Dag, cause: int, effect: int) -> bool:
         """Return whether a common child with missing cells is what joins the two.
 
         Its families are scored on other rows than this arrow is, so chance can put it last.
         """
         others, gain = dag.parents[effect] - {cause}, self.score.gain
-        return cause not in self._linked[effect] and any(
+        return any(
             gain(effect, others, cause, child) > 0 > gain(effect, others | {child}, cause)
             for child in self.score.design.gaps(dag.order)
             if {cause, effect} <= dag.parents[child]
