@@ -365,3 +365,38 @@ def test_pc_compares_within_the_units_too():
     frame["z"] -= 2 * frame.groupby("school").x.transform("mean")
     for pairwise in (None, "anm"):
         assert linked(cg.discover(frame, method="pc", pairwise=pairwise)) == {frozenset("xz")}
+
+
+def test_deflated_amounts_make_no_units_with_their_year():
+    rng = np.random.default_rng(0)
+    year, male = rng.integers(1992, 1999, 6000), rng.random(6000) < 0.5
+    pay = np.exp(rng.normal(2.5 + 0.2 * male, 0.5)).round() * rng.uniform(1, 1.5, 7)[year - 1992]
+    assert "independent" in cg.discover({"year": year, "male": male, "pay": pay}).notes[0]
+
+
+def test_among_many_columns_shared_first_names_seldom_make_units():
+    taken = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(320, 28))).add_prefix("x")
+        table["name"] = [f"n{k}" for k in rng.zipf(1.15, 320) % 400]
+        taken += bool(with_order_settled(as_table(table), 0)[0].groupings)
+    assert taken <= 3
+
+
+def catches(rows=3000):
+    rng = np.random.default_rng(0)
+    year, month = np.divmod(rng.integers(1990 * 12 + 8, 1994 * 12 + 3, rows), 12)
+    month, site = month + 1, rng.integers(0, 20, rows)
+    weight = rng.normal(size=20)[site] + 0.1 * year + rng.normal(size=rows)
+    return pd.DataFrame({"month": month, "year": year, "site": site, "weight": weight})
+
+
+def test_beside_a_year_a_month_is_no_wave():
+    table = catches().assign(site=lambda table: "s" + table.site.astype(str))
+    assert "over 'year'" in cg.discover(table).notes[0]
+
+
+def test_the_parts_of_a_date_do_not_cause_each_other():
+    (link,) = cg.discover(catches()[["month", "year"]]).arrows
+    assert not link.directed

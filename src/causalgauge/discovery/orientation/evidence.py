@@ -19,6 +19,7 @@ from causalgauge.pairwise.default import vote_on
 from causalgauge.pairwise.measures.whole_numbers import additive_asymmetry
 from causalgauge.pairwise.names import Stage, dated_order, sequence_order, stage_of
 from causalgauge.pairwise.vote import Tally
+from causalgauge.read.tabular.timelines import calendar_part
 
 Measures: TypeAlias = dict[str, float]
 
@@ -131,7 +132,7 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
             doubts,
             own.spared,
             tally.votes if tally else {},
-            bool(named) and all(map(_is_fixed, named)),
+            bool(named) and (all(map(_is_fixed, named)) or all(map(_is_of_a_date, named))),
         )
 
     return list(map(evidence, links, signs, marks))
@@ -224,6 +225,10 @@ def _stage(column: Column) -> Stage | None:
 def _is_fixed(column: Column) -> bool:
     stage = _stage(column)
     return stage is not None and stage.sure and stage.name == "fixed"
+
+
+def _is_of_a_date(column: Column) -> bool:
+    return calendar_part(column.name) is not None
 
 
 def _table_fit(

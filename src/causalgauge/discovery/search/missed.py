@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from causalgauge.data.balance import are_crossed
 from causalgauge.discovery.prior import FAMILY_LEVEL, FLOOR
 from causalgauge.discovery.score import NONE, ParentSet, Score
-from causalgauge.discovery.search.crossing import are_crossed
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.mechanisms.design import FEWEST_ROWS
 from causalgauge.mechanisms.quick.screening import best_product
@@ -56,7 +56,6 @@ def missed_links(score: Score, dag: Dag) -> list[Edge]:
     for seek in (after_parents, after_children, if_alone):
         causes = score.design.each(seek, dag.order, "seeking faint links")
         edges = [(c, t) for t, own in zip(dag.order, causes, strict=True) for c in own]
-        edges = [edge for edge in edges if not are_crossed(score.design, *edge)]
         found = {frozenset(edge): edge for edge in edges} | found
     return list(found.values())
 
@@ -88,6 +87,8 @@ def _faint_links(
     chosen = _forward(score, target, held, _candidates(score, dag, target, among), level)
     shown = _backward(score, target, held, chosen, level)
     for cause, p in shown.items():
+        if are_crossed(score.design.columns[cause], score.design.columns[target]):
+            continue
         others = held.union(shown) - {cause}
         induced = (_is_induced(score, cause, target, c, others) for c in others - parents)
         if _matters(score, cause, target, others, p) and not any(induced):

@@ -14,8 +14,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from causalgauge.data.balance import are_crossed
 from causalgauge.discovery.score import ParentSet, Score
-from causalgauge.discovery.search.crossing import are_crossed
 from causalgauge.discovery.search.crowding import thinning_floor
 from causalgauge.discovery.search.dag import Dag, Edge
 from causalgauge.discovery.search.selection import Selection
@@ -283,7 +283,8 @@ class Search:
         """
         if cause in self._linked[effect]:
             return False
-        return are_crossed(self.score.design, cause, effect) or self._bypasses(dag, cause, effect)
+        columns = self.score.design.columns
+        return are_crossed(columns[cause], columns[effect]) or self._bypasses(dag, cause, effect)
 
     def _bypasses(self, dag: Dag, cause: int, effect: int) -> bool:
         """Return whether a common child with missing cells is what joins the two.

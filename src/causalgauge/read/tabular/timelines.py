@@ -64,6 +64,12 @@ def has_period_name(name: str) -> bool:
     return has_time_name(name) and not _PERIOD_WORDS.isdisjoint(name_words(name))
 
 
+def calendar_part(name: str) -> str | None:
+    """Return the part of a date that a name stands for, such as "month"."""
+    spelled = " ".join(name_words(name))
+    return next((part for part, names in _PARTS.items() if spelled in names), None)
+
+
 def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
     """Return numbers as dates, if the name or the user says so and they are like 20241231."""
     words = name_words(name)
@@ -118,8 +124,7 @@ def _calendar_parts(contents: Mapping[str, Cells]) -> dict[str, tuple[str, Float
     """Return the column that holds the year, the one that holds the month, and so on."""
     parts: dict[str, tuple[str, Floats]] = {}
     for name, cells in contents.items():
-        spelled = " ".join(name_words(name))
-        part = next((part for part, names in _PARTS.items() if spelled in names), None)
+        part = calendar_part(name)
         if isinstance(cells, Words) and part in ("month", "quarter"):
             known = MONTHS if part == "month" else {f"q{n}": n for n in range(1, 5)}
             cells = cells.spread([known.get(label(e).lower(), np.nan) for e in cells.entries])

@@ -1,19 +1,22 @@
 """Units that only several labels name together, as a store and a product do in a table of sales."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
+from causalgauge.data.balance import is_balanced
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units, joined_label
 from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.mechanisms.within import fixed_effects
 from causalgauge.read.tabular.clock import find_key
 from causalgauge.read.tabular.kinds import has_unit_name
-from causalgauge.read.tabular.timelines import has_time_name
+from causalgauge.read.tabular.timelines import has_time_name, has_wave_name
 from causalgauge.series.clock.memory import scores_of
-from causalgauge.series.clock.units import FEWEST_UNITS, between_nats
+from causalgauge.series.clock.units import FEWEST_UNITS, MOST_COLUMNS, between_nats
 from causalgauge.series.stationarity.own_past import price
 
 
@@ -29,22 +32,43 @@ def with_cells(table: Table) -> Table | None:
     labels = {column.name: column for column in (*table.groupings, *ranked)}
     if len(names := find_key(times.values, {n: c.values for n, c in labels.items()})) < 2:
         return None
-    parts = [as_units(labels[name]) for name in names]
+    coarser = [grouping for grouping in table.groupings if grouping.name in names]
+    cells = _joined([labels[name] for name in names])
+    return replace(table, groupings=(cells, *coarser[:1]))
+
+
+def planned_cells(table: Table) -> Column | None:
+    """Return the units that a label names within a factor, as plots numbered anew in each arm are.
+
+    A design gives them about as many rows each, as no split by an observed column would.
+    """
+    units = [(c, Clusters.of(c.values)) for c in table.labels if has_unit_name(c.name)]
+    known = {c.name: c for c in (*table.labels, *table.columns) if not has_wave_name(c.name)}
+    factors = ((c, Clusters.of(c.values)) for c in list(known.values())[:MOST_COLUMNS] if units)
+    best, most = None, 0.0
+    for (factor, across), (unit, own) in product(factors, units):
+        sizes = np.bincount(own.cells(across).cluster)
+        split = 1.5 * max(own.units, across.units) <= len(sizes) <= len(table) / 1.8
+        if split and is_balanced(sizes):
+            cells = _joined([factor, unit])
+            if (nats := nats_beyond_labels(table, cells)) > most:
+                best, most = cells, nats
+    return best
+
+
+def _joined(labels: Sequence[Column]) -> Column:
+    parts, names = list(map(as_units, labels)), tuple(label.name for label in labels)
     codes = reduce(Clusters.cells, (Clusters.of(part.values) for part in parts)).cluster
     first = np.unique(codes, return_index=True)[1]
     texts = ([part.levels[int(code)] for code in part.values[first]] for part in parts)
     levels = tuple(map(joined_label, zip(*texts, strict=True)))
-    cells = Column(f"({joined_label(names)})", "category", codes.astype(float), levels, parts=names)
-    coarser = [grouping for grouping in table.groupings if grouping.name in names]
-    return replace(table, groupings=(cells, *coarser[:1]))
+    return Column(f"({joined_label(names)})", "category", codes.astype(float), levels, parts=names)
 
 
-def differ_beyond_labels(table: Table) -> bool:
-    """Return whether many cells have levels of their own, which their labels' do not add up to."""
-    finest, *coarser = table.groupings
-    parts = [column for column in (*coarser, *table.columns) if column.name in finest.parts]
-    cells, *labels = (Clusters.of(column.values) for column in (finest, *parts))
-    scores = (scores_of(c) for c in table.columns if not is_set_by(c.values, cells.cluster))
-    rests = (own - fixed_effects(own, labels) for own in scores)
-    needed = price(1, 0.01 / len(table.columns))
-    return cells.units >= FEWEST_UNITS and any(between_nats(x, cells) > needed for x in rests)
+def nats_beyond_labels(table: Table, cells: Column) -> float:
+    """Return the evidence that many cells differ by more than their labels add up to, or 0."""
+    known = {c.name: c for c in (*table.labels, *table.groupings, *table.columns)}
+    units, *labels = (Clusters.of(c.values) for c in (cells, *map(known.__getitem__, cells.parts)))
+    scores = (scores_of(c) for c in table.columns if not is_set_by(c.values, units.cluster))
+    nats = max((between_nats(x - fixed_effects(x, labels), units) for x in scores), default=0.0)
+    return nats * (units.units >= FEWEST_UNITS and nats > price(1, 0.01 / len(table.columns)))

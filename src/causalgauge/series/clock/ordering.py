@@ -156,7 +156,7 @@ def _tells_apart(column: Column, stamps: Ints) -> bool:
 
 def grouped_by(table: Table, *groupings: Column) -> Table:
     """Return the table with these of its columns as its units, and no longer as variables."""
-    roles = dict.fromkeys((grouping.name for grouping in groupings), UNIT_ROLE)
+    roles = dict.fromkeys((each.name for each in groupings if not each.parts), UNIT_ROLE)
     columns = tuple(column for column in table.columns if column.name not in roles)
     return replace(table, columns=columns, groupings=groupings, set_aside=table.set_aside | roles)
 

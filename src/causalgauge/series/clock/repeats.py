@@ -9,6 +9,7 @@ from scipy.special import bdtrc
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table
 from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.read.tabular.timelines import has_period_name
 from causalgauge.series.clock.memory import scores_of
 from causalgauge.series.clock.units import FEWEST_UNITS, is_rough
 
@@ -44,6 +45,8 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
         return None
     head = table.take(slice(_MOST_ROWS))
     many = [c for c in head.columns if c.kind != "category" and _is_repetitive(c.values)]
+    # Deflated amounts give their year away, and make no subject with it.
+    many = [column for column in many if not has_period_name(column.name)]
     found: list[Column] = []
     for column in many:
         order = np.argsort(column.values, kind="stable")

@@ -14,7 +14,7 @@ from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import has_wave_name
-from causalgauge.series.clock.cells import differ_beyond_labels, with_cells
+from causalgauge.series.clock.cells import nats_beyond_labels, planned_cells, with_cells
 from causalgauge.series.clock.events import as_events, drifts
 from causalgauge.series.clock.listing import listing_measures, series_probability
 from causalgauge.series.clock.memory import Memory, scores_of
@@ -89,7 +89,7 @@ def _settled(table: Table, lags: int | None) -> Table:
     if rows is not None:
         repeats = f"Left out {counted(len(table) - len(rows), 'row')} that repeat another exactly."
         units = replace(units, notes=(*units.notes, f"{repeats} To keep them, give --group none."))
-    if (cells := with_cells(units)) and differ_beyond_labels(cells):
+    if (cells := with_cells(units)) and nats_beyond_labels(units, cells.groupings[0]):
         units = cells
     table, verdict = _unordered(units, asked=bool(table.groupings))
     return replace(table, serial=False, notes=(f"Rows: {verdict}", *table.notes))
@@ -104,8 +104,9 @@ def _without_repeats(table: Table) -> tuple[Ints | None, Table, Table]:
 
 
 def _with_units(table: Table) -> Table:
-    if table.groupings or table.related is not None or not (found := find_units(table)):
+    if table.groupings or table.related is not None:
         return table
+    found = find_units(table, None if table.clock else planned_cells(table))
     grouped = grouped_by(table, *found)
     return grouped if len(grouped.columns) >= 2 else table
 

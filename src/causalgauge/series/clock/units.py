@@ -17,14 +17,14 @@ from causalgauge.numerics.linear import residuals_on
 from causalgauge.read.tabular.categories import KEPT_LEVELS
 from causalgauge.read.tabular.clock import is_once_in_each
 from causalgauge.read.tabular.kinds import has_unit_name
-from causalgauge.read.tabular.timelines import has_period_name, has_wave_name
+from causalgauge.read.tabular.timelines import calendar_part, has_period_name, has_wave_name
 from causalgauge.series.clock.memory import scores_of
 
 # Fewer units than this are the levels of an ordinary category.
 FEWEST_UNITS = 8
 # The nats from which a column differs between named units, and between unnamed ones.
 _NAMED_NATS, _UNNAMED_NATS = 2.5, 10.0
-_MOST_COLUMNS, _CURVE_TERMS = 30, 6
+MOST_COLUMNS, _CURVE_TERMS = 30, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +37,14 @@ class Candidate:
     numbered: bool
 
 
-def find_units(table: Table) -> list[Column]:
-    """Return up to two groupings of the rows, finest first."""
+def find_units(table: Table, cells: Column | None = None) -> list[Column]:
+    """Return up to two groupings of the rows, finest first, among its labels and these `cells`."""
     candidates = [found for column in table.labels if (found := _candidate(column, table))]
+    if cells:
+        candidates.append(Candidate(cells, Clusters.of(cells.values), named=True, numbered=False))
     if not candidates:
         return []
-    scores = {column.name: scores_of(column) for column in table.columns[:_MOST_COLUMNS]}
+    scores = {column.name: scores_of(column) for column in table.columns[:MOST_COLUMNS]}
     labels = {candidate.column.name for candidate in candidates if candidate.named}
     scores = {name: values for name, values in scores.items() if name not in labels}
     passed = [(nats, c) for c in candidates if (nats := _evidence(c, scores, table.columns)) > 0]
@@ -66,7 +68,8 @@ def find_units(table: Table) -> list[Column]:
         and (nats := _beside(other, first, scores)) > 0
     ]
     chosen = [first.column, *([max(further, key=lambda pair: pair[0])[1]] if further else [])]
-    return sorted(map(as_units, chosen), key=lambda grouping: -len(grouping.levels))
+    groupings = (column if column is cells else as_units(column) for column in chosen)
+    return sorted(groupings, key=lambda grouping: -len(grouping.levels))
 
 
 def find_wave(columns: Sequence[Column], units: Clusters) -> Column | None:
@@ -77,7 +80,9 @@ def find_wave(columns: Sequence[Column], units: Clusters) -> Column | None:
 
 def find_period(columns: Sequence[Column], units: Clusters) -> Column | None:
     """Return the period of repeated cross-sections, in which a unit has several rows at a time."""
-    for column in (c for c in columns if has_period_name(c.name)):
+    periods = (column for column in columns if has_period_name(column.name))
+    # Beside a year, a month is a season and no period.
+    for column in sorted(periods, key=lambda column: calendar_part(column.name) != "year"):
         cells = units.cells(times := Clusters.of(column.values)).units
         if 1.5 * max(units.units, times.units) < cells <= len(units) / 1.5:
             return column
@@ -130,7 +135,7 @@ def _is_numbering(column: Column, clusters: Clusters, table: Table) -> bool:
     unbroken = clusters.units > 0.95 * (np.nanmax(column.values) - np.nanmin(column.values))
     if unbroken or has_unit_name(column.name) or find_wave(table.columns, clusters):
         return True
-    others = (other.values for other in table.columns[:_MOST_COLUMNS] if other.name != column.name)
+    others = (other.values for other in table.columns[:MOST_COLUMNS] if other.name != column.name)
     return any(_is_constant(values, clusters) and is_rough(values, clusters) for values in others)
 
 
@@ -149,7 +154,9 @@ def _evidence(candidate: Candidate, scores: dict[str, Floats], columns: Sequence
     if candidate.named:
         # Units that each get every treatment once are blocks, however little they differ.
         blocks = any(is_once_in_each(c.values, clusters.cluster) for c in columns if c.levels)
-        return float(nats[nats > _NAMED_NATS].sum()) + (panel or blocks) * _NAMED_NATS
+        # Among many columns, one differs between any labels by chance.
+        least = _NAMED_NATS + np.log(max(len(nats) / 3, 1))
+        return float(nats[nats > least].sum()) + (panel or blocks) * _NAMED_NATS
     # A small category is a variable, and so is a large one that acts through a single column.
     if not (panel or clusters.units > KEPT_LEVELS) or nats.max(initial=0.0) <= _UNNAMED_NATS:
         return 0.0

@@ -1,0 +1,80 @@
+"""Tables that an experimenter laid out: crossed factors, and units numbered within them."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalgauge as cg
+from causalgauge.data.balance import are_crossed
+from causalgauge.data.table import Column
+from tests.discovery.tables import arrows, pairs
+
+
+def grid(repeats=1, **levels):
+    return pd.DataFrame(list(product(*levels.values())) * repeats, columns=list(levels))
+
+
+def effects(rng, *labels):
+    codes = pd.factorize(pd.MultiIndex.from_arrays(labels))[0]
+    return rng.normal(size=codes.max() + 1)[codes]
+
+
+def decay(seed):
+    """A response that all but gives away when it was read."""
+    rng = np.random.default_rng(seed)
+    table = grid(a="uvwxyz", b=[0.25, 0.5, 0.75, 1, 1.25, 2, 3, 4, 5, 6, 8])
+    curve = 2 * np.exp(-1.5 * table.b) + 0.4 * np.exp(-0.2 * table.b)
+    spread = 0.25 * effects(rng, table.a) + 0.12 * rng.normal(size=len(table))
+    return table.assign(y=(curve * np.exp(spread)).round(2))
+
+
+def nested(seed, plots=4):
+    """Plots that differ, numbered from 1 in each arm. The arms do nothing."""
+    rng = np.random.default_rng(seed)
+    table = grid(arm=["red", "green", "blue"], plot=range(1, plots + 1), row=range(12))
+    for name in "yz":
+        table[name] = effects(rng, table.arm, table["plot"]) + 0.6 * rng.normal(size=len(table))
+    return table.drop(columns="row")
+
+
+@pytest.mark.parametrize("lost", [0, 2])
+def test_crossed_factors_are_joined_to_their_response_and_not_to_each_other(lost):
+    found = [cg.discover(decay(seed).sample(66 - lost, random_state=seed)) for seed in range(8)]
+    assert all("ab" not in pairs(each) for each in found)
+    assert sum(("a", "y") in arrows(each) for each in found) >= 6
+
+
+def test_a_required_arrow_between_crossed_factors_is_kept():
+    assert ("a", "b") in arrows(cg.discover(decay(0), knowledge={"required": [("a", "b")]}))
+
+
+def test_columns_with_many_rare_values_are_seldom_taken_for_crossed():
+    draws = np.random.default_rng(0).zipf(2.5, (200, 2, 3000)).astype(float)
+    assert sum(are_crossed(*(Column("x", "count", x) for x in pair)) for pair in draws) <= 2
+
+
+@pytest.mark.parametrize("plots", [4, 12])
+def test_plots_numbered_anew_in_each_arm_are_units(plots):
+    found = [cg.discover(nested(seed, plots)) for seed in range(8)]
+    assert all(f"{3 * plots} groups of '(arm + plot)'" in each.notes[0] for each in found)
+    assert sum(len(each.arrows) for each in found) <= 1
+
+
+def test_an_arm_s_interval_counts_its_plots_and_not_their_rows():
+    found = (cg.effect(nested(s), "arm", "y", values=("red", "blue"), adjust=[]) for s in range(20))
+    assert sum(each.low < 0 < each.high for each in found) >= 17
+
+
+def test_blocks_whose_plots_add_up_stay_as_they_are():
+    rng, table = np.random.default_rng(0), grid(6, arm="uvw", block=range(1, 11))
+    table["y"] = effects(rng, table.arm) + effects(rng, table.block) + rng.normal(size=180)
+    assert "10 groups of 'block'" in cg.discover(table).notes[0]
+
+
+def test_a_split_by_an_outcome_makes_no_units():
+    rng, site = np.random.default_rng(0), np.repeat(list("abcdef"), 100)
+    died = rng.random(600) < 0.4
+    table = {"site": site, "died": died, "y": effects(rng, site, died) + rng.normal(size=600)}
+    assert "independent" in cg.discover(table).notes[0]
