@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import causalgauge as cg
 from causalgauge.data.balance import are_crossed
@@ -78,3 +79,22 @@ def test_a_split_by_an_outcome_makes_no_units():
     died = rng.random(600) < 0.4
     table = {"site": site, "died": died, "y": effects(rng, site, died) + rng.normal(size=600)}
     assert "independent" in cg.discover(table).notes[0]
+
+
+def test_the_plots_of_a_field_are_no_series():
+    for seed in range(6):
+        rng, table = np.random.default_rng(seed), grid(row=range(12), col=range(15))
+        table["gen"] = rng.permutation([f"g{k}" for k in range(45)] * 4)
+        soil = gaussian_filter(rng.normal(size=(12, 15)), 2).ravel()
+        table["y"] = 2 * soil / soil.std() + 2 * effects(rng, table.gen) + rng.normal(size=180)
+        assert ("gen", "y") in arrows(cg.discover(table))
+
+
+def test_replicates_numbered_at_each_site_cause_nothing():
+    found = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        table = grid(loc="abcdef", rep=["R1", "R2", "R3"], gen="ghijklmnopqr")
+        sources = effects(rng, table["loc"], table.rep), effects(rng, table.gen)
+        found += pairs(cg.discover(table.assign(y=2 * sum(sources) + rng.normal(size=216))))
+    assert found.count("geny") == 8 and found.count("repy") <= 1

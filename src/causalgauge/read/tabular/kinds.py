@@ -31,6 +31,8 @@ UNIT_WORDS = {
     *("class", "classroom", "ward", "lab", "laboratory", "provider", "prov"),
     *("plant", "farm", "herd", "venue", "shop", "branch", "office", "municipality", "town"),
     *("nest", "brood", "cage", "tank", "tree", "block", "lot", "replicate", "couple", "pair"),
+    *("rep", "blk", "wholeplot", "mainplot", "pot", "pen", "tray", "dish", "flask", "jar", "vial"),
+    *("plate", "wafer", "chamber", "quadrat", "transect", "pond", "hive", "colony", "specimen"),
     *("rat", "mouse", "chick", "cow", "pig", "dog", "bird", "entity", "engine", "recording"),
 }
 

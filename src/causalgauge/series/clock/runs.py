@@ -1,11 +1,14 @@
 """Listings in runs, over which some columns stand still: an experiment's sweeps, or places."""
 
 from collections.abc import Sequence
+from itertools import combinations, islice
 
 import numpy as np
 
+from causalgauge.data.balance import are_crossed
 from causalgauge.data.table import Column
 from causalgauge.numerics.arrays import Bools, Floats
+from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import has_time_name
 
 # A setting changes on at most this share of the steps.
@@ -15,6 +18,14 @@ _FEWEST_RUNS = 8
 _ONWARD, _BACK = 0.95, 0.8
 # Runs are uneven if their lengths have this coefficient of variation.
 _UNEVEN = 0.5
+_AXES = {"row", "col", "column", "range", "x", "y", "easting", "northing"}
+_AXES |= {"lat", "latitude", "lon", "long", "longitude"}
+
+
+def is_a_lattice(columns: Sequence[Column]) -> bool:
+    """Return whether the rows are the points of a grid in space, as a field's plots are."""
+    axes = (column for column in columns if _AXES.intersection(name_words(column.name)))
+    return any(are_crossed(*pair) for pair in combinations(islice(axes, 4), 2))
 
 
 def is_listed_in_runs(columns: Sequence[Column]) -> bool:

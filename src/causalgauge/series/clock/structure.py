@@ -26,7 +26,7 @@ from causalgauge.series.clock.ordering import (
     with_recordings,
 )
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
-from causalgauge.series.clock.runs import is_listed_in_runs
+from causalgauge.series.clock.runs import is_a_lattice, is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
 from causalgauge.series.clock.units import (
     FEWEST_UNITS,
@@ -153,7 +153,7 @@ def _memory(table: Table) -> Memory | None:
     timed = _is_timed(table)
     if not timed and (_is_short(table) or any(map(_repeats_years, table.columns))):
         return None
-    if table.clock is None and is_listed_in_runs(table.columns):
+    if table.clock is None and (is_listed_in_runs(table.columns) or is_a_lattice(table.columns)):
         return None
     if table.clock and not timed and times < FEWEST_TIMES:
         key = Column(table.clock.name, "continuous", table.clock.values)
