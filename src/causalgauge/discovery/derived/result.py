@@ -136,7 +136,20 @@ def _name_points(equation: Equation) -> Floats:
     sums = np.array([_has(_SUMS, name) for name in names])
     if equation.scales[0] is PLAIN:
         return 4.0 * sums + 5 * np.array([_has(_DIFFERENCES, name) for name in names])
-    return 1.0 * sums + 4.5 * np.array([_has(_PRODUCTS, name) for name in names])
+    products = np.array([_has(_PRODUCTS, name) for name in names])
+    return 1.0 * sums + 4.5 * products + 8 * np.array([_joins(name, names) for name in names])
+
+
+def _joins(name: str, names: Sequence[str]) -> bool:
+    """Return whether a name is put together from the others, as an interaction's is."""
+    stems = ["".join(name_words(other))[:5] for other in names if other != name]
+    letters = "".join(name_words(name))
+    for stem in stems:
+        letters, found, rest = letters.partition(stem)
+        if not found:
+            return False
+        letters += f" {rest}"
+    return True
 
 
 def _has(pattern: re.Pattern[str], name: str) -> bool:

@@ -140,7 +140,7 @@ def _from_parts(parts: dict[str, tuple[str, Floats]]) -> Iterator[Timeline]:
     values = {part: np.clip(cells, -1e6, 1e6) for part, (_, cells) in parts.items()}
     year = values["year"] + 1900 * (np.nanmax(values["year"]) < 100)
     made: dict[tuple[str, ...], Floats] = {}
-    if "month" in parts and "day" in parts:
+    if _has_day_of_month(parts):
         made["month", "day"] = calendar_seconds(year, values["month"], values["day"])
     if "month" in parts:
         made["month",] = calendar_seconds(year, values["month"], 1)
@@ -148,26 +148,33 @@ def _from_parts(parts: dict[str, tuple[str, Floats]]) -> Iterator[Timeline]:
         made["quarter",] = calendar_seconds(year, 3 * values["quarter"] - 2, 1)
     if "week" in parts:
         made["week",] = week_seconds(year, values["week"])
-    if "day" in parts and "month" not in parts:
+    if "day" in parts and not _has_day_of_month(parts):
         made["day",] = calendar_seconds(year, 1, 1) + (values["day"] - 1) * DAY
     for used, seconds in made.items():
         if np.isnan(seconds).mean() < 0.1:
             yield Timeline(tuple(parts[part][0] for part in ("year", *used)), seconds, True)
 
 
+def _has_day_of_month(parts: dict[str, tuple[str, Floats]]) -> bool:
+    """Return whether a day is one of its month, and is not counted on through the months."""
+    return {"month", "day"} <= set(parts) and np.nanmedian(parts["day"][1]) <= 31
+
+
 def _days_of_a_year(parts: dict[str, tuple[str, Floats]]) -> Iterator[Timeline]:
-    """Yield the count of days that month, day and any hour columns make where no year is given."""
-    if "year" in parts or not {"month", "day"} <= set(parts):
+    """Yield the count of days that day, month and hour columns make where no year is given."""
+    if "year" in parts or "day" not in parts:
         return
-    month, day = (np.clip(parts[part][1], -1e6, 1e6) for part in ("month", "day"))
-    leap = bool(np.any((month == 2) & (day == 29)))
-    days = calendar_seconds(np.full(len(day), 1970 + 2 * leap), month, day) / DAY - 730 * leap + 1
-    names = parts["month"][0], parts["day"][0]
-    if np.isnan(days).mean() < 0.1:
-        yield Timeline(names, _unwrapped(days, 365 + leap), False)
-        if "hour" in parts:
-            name, hours = parts["hour"]
-            yield Timeline((*names, name), _unwrapped(days + hours / 24, 365 + leap), False)
+    days, names, leap = np.clip(parts["day"][1], -1e6, 1e6), [parts["day"][0]], False
+    if _has_day_of_month(parts):
+        month, names = np.clip(parts["month"][1], -1e6, 1e6), [parts["month"][0], *names]
+        leap = bool(np.any((month == 2) & (days == 29)))
+        days = calendar_seconds(np.full(len(days), 1970 + 2 * leap), month, days) / DAY
+        days += 1 - 730 * leap
+        if np.isnan(days).mean() >= 0.1:
+            return
+        yield Timeline(tuple(names), _unwrapped(days, 365 + leap), False)
+    if "hour" in parts and np.nanmax(np.abs(hours := parts["hour"][1])) <= 24:
+        yield Timeline((*names, parts["hour"][0]), _unwrapped(days + hours / 24, 365 + leap), False)
 
 
 def _with_time_of_day(

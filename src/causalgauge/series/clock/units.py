@@ -99,7 +99,7 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
         return None
     # Free text repeats now and then, and a category such as a nationality may be mostly one level.
     sizes = np.bincount(clusters.cluster)
-    if not named and (sizes.mean() < 1.8 or sizes.max() > 0.3 * len(clusters)):
+    if not named and (not _are_shared(clusters) or sizes.max() > 0.3 * len(clusters)):
         return None
     named |= column.name in table.identifiers
     many, numbered = clusters.units > KEPT_LEVELS, column.kind != "category"
@@ -107,6 +107,11 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
     if numbered and not _is_numbering(column, clusters, table):
         return None
     return Candidate(column, clusters, named, numbered)
+
+
+def _are_shared(clusters: Clusters) -> bool:
+    """Return whether labels have about two rows or more, and do not just recur now and then."""
+    return len(clusters) >= 1.8 * clusters.units
 
 
 def _are_replicates(clusters: Clusters, table: Table) -> bool:
@@ -153,7 +158,8 @@ def _evidence(candidate: Candidate, scores: dict[str, Floats], columns: Sequence
     panel = find_wave(columns, clusters) is not None
     if candidate.named:
         # Units that each get every treatment once are blocks, however little they differ.
-        blocks = any(is_once_in_each(c.values, clusters.cluster) for c in columns if c.levels)
+        treatments = (c.values for c in columns if c.levels and _are_shared(clusters))
+        blocks = any(is_once_in_each(values, clusters.cluster) for values in treatments)
         # Among many columns, one differs between any labels by chance.
         least = _NAMED_NATS + np.log(max(len(nats) / 3, 1))
         return float(nats[nats > least].sum()) + (panel or blocks) * _NAMED_NATS
