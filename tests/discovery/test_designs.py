@@ -98,3 +98,19 @@ def test_replicates_numbered_at_each_site_cause_nothing():
         sources = effects(rng, table["loc"], table.rep), effects(rng, table.gen)
         found += pairs(cg.discover(table.assign(y=2 * sum(sources) + rng.normal(size=216))))
     assert found.count("geny") == 8 and found.count("repy") <= 1
+
+
+@pytest.mark.parametrize("size", [3, 20])
+def test_subjects_split_by_a_coin_are_no_finer_units(size):
+    rng, table = np.random.default_rng(0), grid(subject=range(200), row=range(size))
+    table["hit"] = rng.random(len(table)) < 0.5
+    shared = effects(rng, table.subject) + effects(rng, table.subject, table.hit)
+    table = table.assign(y=shared + rng.normal(size=len(table))).drop(columns="row")
+    assert "in 200 groups of 'subject'" in cg.discover(table).notes[0]
+
+
+def test_names_that_recur_in_other_states_are_no_blocks():
+    rng = np.random.default_rng(0)
+    rows = [(state, f"c{k}") for state in "abcde" for k in rng.choice(500, 90, replace=False)]
+    table = pd.DataFrame(rows, columns=["state", "county"]).assign(y=rng.normal(size=450))
+    assert "independent" in cg.discover(table.assign(z=rng.normal(size=450))).notes[0]

@@ -252,3 +252,12 @@ def test_tomorrows_value_does_not_cause_todays():
     data["sales"] = (2 * data.ads.shift(fill_value=50) + rng.normal(0, 9, 300)).round(1)
     found = cg.discover(data.assign(next_sales=data.sales.shift(-1)))
     assert set(found.graph.arrows) == {("ads", "sales"), ("sales", "next_sales")}
+
+
+def test_a_product_named_after_both_inputs_is_their_effect():
+    rng = np.random.default_rng(0)
+    pupils = np.exp(rng.normal(3, 0.1, 300))
+    pct = np.exp(rng.normal(6, 0.4, 300)) / pupils
+    table = {"PT_RATIO": pupils, "PCT_AF": pct, "PT_RATIO_PCT_AF": pupils * pct}
+    found = [a for a in cg.discover(table).arrows if a.reason == "formula"]
+    assert len(found) == 2 and {arrow.effect for arrow in found} == {"PT_RATIO_PCT_AF"}

@@ -398,5 +398,7 @@ def test_beside_a_year_a_month_is_no_wave():
 
 
 def test_the_parts_of_a_date_do_not_cause_each_other():
-    (link,) = cg.discover(catches()[["month", "year"]]).arrows
+    table, rng = catches(), np.random.default_rng(1)
+    days = rng.uniform(1, 31, 5)[table.year - 1990] + rng.normal(0, 9, 3000)
+    (link,) = cg.discover({"year": table.year, "day": days.round() % 31 + 1}).arrows
     assert not link.directed

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import chdtr
 
 from causalgauge.data.table import Column
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.numerics.arrays import Ints
 
 # The level of Pearson's lower tail.
 _TOO_EVEN = 0.01
@@ -22,14 +22,16 @@ def are_crossed(first: Column, second: Column) -> bool:
         return False
     expected = np.outer(rows, columns).ravel() / len(across)
     counts = np.bincount(across * len(columns) + down, minlength=len(expected))
+    pearson = ((counts - expected) ** 2 / expected).sum()
     freedom = (len(rows) - 1) * (len(columns) - 1)
-    return bool(np.mean(counts > 0) >= _FILLED) and _is_too_even(counts, expected, freedom)
+    return bool(np.mean(counts > 0) >= _FILLED and chdtr(freedom, pearson) < _TOO_EVEN)
 
 
 def is_balanced(sizes: Ints) -> bool:
-    """Return whether a design gave these groups their sizes."""
-    return _is_too_even(sizes, sizes.mean(), len(sizes) - 1)
+    """Return whether a design gave these groups their sizes, which are not all 1.
 
-
-def _is_too_even(counts: Ints, expected: Floats | float, freedom: int) -> bool:
-    return bool(chdtr(freedom, ((counts - expected) ** 2 / expected).sum()) < _TOO_EVEN)
+    Chance leaves the least variance where a coin splits equal groups: half the mean. A group's
+    first row does not count, since an empty one is never seen.
+    """
+    pearson = len(sizes) * sizes.var() / ((sizes.mean() - 1) / 2)
+    return bool(chdtr(len(sizes) - 1, pearson) < _TOO_EVEN)

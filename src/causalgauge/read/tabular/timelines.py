@@ -157,7 +157,7 @@ def _from_parts(parts: dict[str, tuple[str, Floats]]) -> Iterator[Timeline]:
 
 def _has_day_of_month(parts: dict[str, tuple[str, Floats]]) -> bool:
     """Return whether a day is one of its month, and is not counted on through the months."""
-    return {"month", "day"} <= set(parts) and np.nanmedian(parts["day"][1]) <= 31
+    return {"month", "day"} <= set(parts) and bool(np.nanmedian(parts["day"][1]) <= 31)
 
 
 def _days_of_a_year(parts: dict[str, tuple[str, Floats]]) -> Iterator[Timeline]:

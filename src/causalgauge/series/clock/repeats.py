@@ -34,7 +34,7 @@ def distinct_rows(table: Table) -> Ints | None:
         return None
     _, firsts, copies = np.unique(codes, return_index=True, return_counts=True)
     # Columns may depend on each other, so only the three finest count against chance.
-    chance = np.prod(sorted(_agreement(values[firsts]) for values in measured)[:3])
+    chance = np.prod(sorted(agreement(values[firsts]) for values in measured)[:3])
     least = max(_REPEATED * len(firsts), _BEYOND_CHANCE * max(chance * len(firsts) ** 2 / 2, 0.5))
     return np.sort(firsts) if (copies > 1).sum() >= least else None
 
@@ -44,7 +44,7 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
     if table.counted:
         return None
     head = table.take(slice(_MOST_ROWS))
-    many = [c for c in head.columns if c.kind != "category" and _is_repetitive(c.values)]
+    many = [c for c in head.columns if c.kind != "category" and is_repetitive(c.values)]
     # Deflated amounts give their year away, and make no subject with it.
     many = [column for column in many if not has_period_name(column.name)]
     found: list[Column] = []
@@ -67,8 +67,8 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
     if codes is None or 1.8 * codes.max() > len(codes):
         return None
     # A formula such as weight over height squared repeats just when its inputs do, by chance.
-    inputs = sorted(_agreement(column.values) for column in found)[1:]
-    if len(inputs) > 1 and _agreement(codes) < _BEYOND_CHANCE * np.prod(inputs):
+    inputs = sorted(agreement(column.values) for column in found)[1:]
+    if len(inputs) > 1 and agreement(codes) < _BEYOND_CHANCE * np.prod(inputs):
         return None
     # The sets are numbered by their content, so that the order of the rows does not matter.
     values = np.column_stack([table[column.name].values for column in found])
@@ -79,14 +79,15 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
 def _mostly_agree(values: Floats, first: Ints, last: Ints) -> bool:
     """Return whether most pairs of rows have the same value, as a few can by chance."""
     same = int(np.count_nonzero(values[first] == values[last]))
-    return 2 * same > len(first) and bdtrc(same - 1, len(first), _agreement(values)) < _LEVEL
+    return 2 * same > len(first) and bdtrc(same - 1, len(first), agreement(values)) < _LEVEL
 
 
-def _is_repetitive(values: Floats) -> bool:
-    return 1.5 * len(pd.unique(values)) <= len(values) and _agreement(values) < _RARELY
+def is_repetitive(values: Floats) -> bool:
+    """Return whether values repeat, though they are many."""
+    return 1.5 * len(pd.unique(values)) <= len(values) and agreement(values) < _RARELY
 
 
-def _agreement(values: Floats | Ints) -> float:
+def agreement(values: Floats | Ints) -> float:
     """Return the chance that two rows have the same value."""
     shares = np.bincount(pd.factorize(values, use_na_sentinel=False)[0]) / len(values)
     return float(shares @ shares)

@@ -28,6 +28,7 @@ from causalgauge.series.clock.ordering import (
 from causalgauge.series.clock.repeats import distinct_rows, repeated_together
 from causalgauge.series.clock.runs import is_a_lattice, is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
+from causalgauge.series.clock.stacked import units_in_runs
 from causalgauge.series.clock.units import (
     FEWEST_UNITS,
     between_nats,
@@ -301,6 +302,8 @@ def _without_labels(table: Table) -> tuple[Table, str]:
         units = as_units(Column(f"({joined_label(names[:3])})", "category", codes))
         verdict = f"clustered in {len(units.levels):,} groups that share {quoted(names, 3)}."
         return replace(table, groupings=(units,)), f"{verdict} {_UNDO}"
+    if table.related is None and not table.counted and (runs := units_in_runs(table.columns)):
+        return _unordered(replace(table, groupings=(runs,)), asked=False)
     if (clock := table.clock) and _drifts(table):
         verdict = f"independent events that drift with '{clock.name}', in days from the first."
         return with_clock_as_column(table, clock), f"{verdict} For a series, give --lags."

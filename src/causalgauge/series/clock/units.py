@@ -23,7 +23,7 @@ from causalgauge.series.clock.memory import scores_of
 # Fewer units than this are the levels of an ordinary category.
 FEWEST_UNITS = 8
 # The nats from which a column differs between named units, and between unnamed ones.
-_NAMED_NATS, _UNNAMED_NATS = 2.5, 10.0
+_NAMED_NATS, UNNAMED_NATS = 2.5, 10.0
 MOST_COLUMNS, _CURVE_TERMS = 30, 6
 
 
@@ -99,7 +99,7 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
         return None
     # Free text repeats now and then, and a category such as a nationality may be mostly one level.
     sizes = np.bincount(clusters.cluster)
-    if not named and (not _are_shared(clusters) or sizes.max() > 0.3 * len(clusters)):
+    if not named and (not are_shared(clusters) or sizes.max() > 0.3 * len(clusters)):
         return None
     named |= column.name in table.identifiers
     many, numbered = clusters.units > KEPT_LEVELS, column.kind != "category"
@@ -109,7 +109,7 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
     return Candidate(column, clusters, named, numbered)
 
 
-def _are_shared(clusters: Clusters) -> bool:
+def are_shared(clusters: Clusters) -> bool:
     """Return whether labels have about two rows or more, and do not just recur now and then."""
     return len(clusters) >= 1.8 * clusters.units
 
@@ -158,18 +158,18 @@ def _evidence(candidate: Candidate, scores: dict[str, Floats], columns: Sequence
     panel = find_wave(columns, clusters) is not None
     if candidate.named:
         # Units that each get every treatment once are blocks, however little they differ.
-        treatments = (c.values for c in columns if c.levels and _are_shared(clusters))
+        treatments = (c.values for c in columns if c.levels and are_shared(clusters))
         blocks = any(is_once_in_each(values, clusters.cluster) for values in treatments)
         # Among many columns, one differs between any labels by chance.
         least = _NAMED_NATS + np.log(max(len(nats) / 3, 1))
         return float(nats[nats > least].sum()) + (panel or blocks) * _NAMED_NATS
     # A small category is a variable, and so is a large one that acts through a single column.
-    if not (panel or clusters.units > KEPT_LEVELS) or nats.max(initial=0.0) <= _UNNAMED_NATS:
+    if not (panel or clusters.units > KEPT_LEVELS) or nats.max(initial=0.0) <= UNNAMED_NATS:
         return 0.0
     first = others.pop(int(nats.argmax()))
     further = (between_nats(_beyond(values, first), clusters) for values in others)
-    plausible = panel or any(gain > _UNNAMED_NATS for gain in further)
-    return float(nats[nats > _UNNAMED_NATS].sum()) * plausible
+    plausible = panel or any(gain > UNNAMED_NATS for gain in further)
+    return float(nats[nats > UNNAMED_NATS].sum()) * plausible
 
 
 def _beyond(values: Floats, given: Floats) -> Floats:
