@@ -44,7 +44,7 @@ def test_a_stock_that_is_refilled_at_uneven_times_is_a_series():
 def test_a_count_of_days_and_the_hour_make_a_clock(beside):
     times, rng = pd.date_range("2021-01-01", periods=2400, freq="h"), np.random.default_rng(0)
     x, noise = rng.normal(size=(2, 2400))
-    parts = {"day": times.dayofyear, "hr": times.hour} | {n: getattr(times, n) for n in beside}
+    parts = {"day": times.day_of_year, "hr": times.hour} | {n: getattr(times, n) for n in beside}
     table = pd.DataFrame(parts | {"x": x, "y": np.roll(x, 2) + noise})
     found = cg.discover(table.sample(frac=0.97, random_state=0))
-    assert [(arrow.cause, arrow.effect, arrow.lag) for arrow in found.arrows] == [("x", "y", 2)]
+    assert [(arrow.cause, arrow.effect, arrow.lag) for arrow in found.lagged] == [("x", "y", 2)]

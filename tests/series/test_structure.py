@@ -398,7 +398,7 @@ def test_beside_a_year_a_month_is_no_wave():
 
 
 def test_the_parts_of_a_date_do_not_cause_each_other():
-    table, rng = catches(), np.random.default_rng(1)
-    days = rng.uniform(1, 31, 5)[table.year - 1990] + rng.normal(0, 9, 3000)
-    (link,) = cg.discover({"year": table.year, "day": days.round() % 31 + 1}).arrows
+    year, noise = np.random.default_rng(0).normal(size=(2, 500))
+    table = {"year": (2000 + 4 * year).round(), "day": (16 + 3 * year + 3 * noise).round()}
+    (link,) = cg.discover(table).arrows
     assert not link.directed

@@ -49,7 +49,7 @@ def _joint_changes(columns: Sequence[Column]) -> Iterator[tuple[str, Bools]]:
     be those of a sorting or of a table of frequencies.
     """
     changes = {column: np.diff(column.values) != 0 for column in columns}
-    still = {c: own for c, own in changes.items() if own.mean() < 0.55 * (1 - agreement(c.values))}
+    still = {c: own for c, own in changes.items() if own.mean() < 0.4 * (1 - agreement(c.values))}
     leads = [c for c in still if _is_unsorted(c)]
     if not leads or all(c in still or is_nominal(c) or c.levels for c in columns):
         return
