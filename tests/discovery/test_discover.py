@@ -192,3 +192,9 @@ def test_in_a_crowded_graph_a_rare_event_keeps_a_link_that_adds_little_to_its_ca
         return any("event" in pair for pair in pairs(discover(cars | {"event": event}, lags=0)))
 
     assert sum(map(is_linked, range(8))) >= 6
+
+
+def test_pc_with_a_named_pair_method_draws_its_own_colliders():
+    found = discover(gaussian_collider(2000), method="pc", pairwise="kcdc")
+    reasons = {(arrow.cause, arrow.effect): arrow.reason for arrow in found.arrows}
+    assert reasons == {("a", "c"): "collider", ("b", "c"): "collider", ("c", "d"): "propagation"}

@@ -330,3 +330,22 @@ def test_rows_lost_at_random_do_not_change_whose_effect_it_is(gappy, binary):
     found = cg.effect(data, "x", "y", values=(0, 1), adjust=["z", "w"])
     assert found.rows == len(data.dropna())
     assert_near(found, 1, 0.2)
+
+
+def test_subgroups_of_a_number_are_its_thirds():
+    rng = np.random.default_rng(0)
+    size, x = rng.uniform(0, 30, 3000), rng.integers(2, size=3000)
+    data = {"size": size, "x": x, "y": x * (size // 10) + rng.normal(0, 0.5, 3000)}
+    groups = cg.effect(data, "x", "y", adjust=[], by="size").subgroups
+    assert [each.label for each in groups] == ["up to 10", "10 to 20", "over 20"]
+    assert [each.estimate for each in groups] == pytest.approx([0, 1, 2], abs=0.1)
+
+
+def test_a_scale_s_rare_end_is_not_compared_by_default():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(4, size=3000)
+    step = np.where((shop == 0) & (rng.random(3000) < 0.05), 3, rng.integers(3, size=3000))
+    data = {"shop": np.array(list("abcd"))[shop], "size": np.array(["S", "M", "L", "XL"])[step]}
+    data["price"] = 4 * step + shop + rng.normal(size=3000)
+    found = cg.effect(data, "size", "price", adjust="shop")
+    assert found.values == ("S", "L") and found.estimate == pytest.approx(8, abs=0.15)

@@ -252,3 +252,10 @@ def test_a_response_does_not_hold_a_copy_of_the_outcome_fixed_on_an_undecided_li
         return found.low < 0.1 < found.high
 
     assert sum(map(covers, range(20))) >= 17
+
+
+def test_a_graph_over_time_without_a_path_gives_no_effect():
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    table = {"x": x, "y": np.roll(x, 1) + noise}
+    assert cg.effect(table, "y", "x", graph=[("x", "y")], lags=1).estimate == 0
+    assert cg.effect(table, "x", "y", graph=[("x", "y")], lags=1).estimate > 1

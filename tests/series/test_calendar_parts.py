@@ -48,3 +48,12 @@ def test_a_count_of_days_and_the_hour_make_a_clock(beside):
     table = pd.DataFrame(parts | {"x": x, "y": np.roll(x, 2) + noise})
     found = cg.discover(table.sample(frac=0.97, random_state=0))
     assert [(arrow.cause, arrow.effect, arrow.lag) for arrow in found.lagged] == [("x", "y", 2)]
+
+
+def test_minutes_are_a_part_of_the_clock():
+    times = pd.date_range("2021-03-01", periods=900, freq="10min")
+    x, noise = np.random.default_rng(0).normal(size=(2, 900))
+    parts = {name: getattr(times, name) for name in ("year", "month", "day", "hour", "minute")}
+    table = pd.DataFrame(parts | {"x": x, "y": np.roll(x, 3) + noise})
+    found = cg.discover(table.sample(frac=1, random_state=0))
+    assert [(arrow.cause, arrow.effect, arrow.lag) for arrow in found.lagged] == [("x", "y", 3)]

@@ -194,8 +194,12 @@ def _usual_levels(cause: Column, common: Floats) -> Floats:
             f"'{cause.name}' has no two values with {FEWEST_COMPARED} rows each, and comparing "
             "fewer would give single rows away. Add rows, or merge like values."
         )
-    other = common[common != common.min()][0] if cause.kind == "category" else common.max()
-    return np.array([common.min(), other])
+    if cause.kind == "category":
+        return np.array([common.min(), common[common != common.min()][0]])
+    # A rare end has few rows like the others', and would leave the contrast open.
+    low, high = np.nanquantile(cause.values, (_CURVE[0], _CURVE[-1]), method="nearest")
+    usual = common[(low <= common) & (common <= high)]
+    return np.sort(usual if len(usual) > 1 else common)[[0, -1]]
 
 
 def _given(cause: Column, given: Any) -> Floats:
