@@ -334,7 +334,7 @@ def test_rows_lost_at_random_do_not_change_whose_effect_it_is(gappy, binary):
 
 def test_subgroups_of_a_number_are_its_thirds():
     rng = np.random.default_rng(0)
-    size, x = rng.uniform(0, 30, 3000), rng.integers(2, size=3000)
+    size, x = rng.permutation(3000) / 100, rng.integers(2, size=3000)
     data = {"size": size, "x": x, "y": x * (size // 10) + rng.normal(0, 0.5, 3000)}
     groups = cg.effect(data, "x", "y", adjust=[], by="size").subgroups
     assert [each.label for each in groups] == ["up to 10", "10 to 20", "over 20"]
