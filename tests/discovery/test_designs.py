@@ -114,3 +114,26 @@ def test_names_that_recur_in_other_states_are_no_blocks():
     rows = [(state, f"c{k}") for state in "abcde" for k in rng.choice(500, 90, replace=False)]
     table = pd.DataFrame(rows, columns=["state", "county"]).assign(y=rng.normal(size=450))
     assert "independent" in cg.discover(table.assign(z=rng.normal(size=450))).notes[0]
+
+
+def test_numbered_schools_of_very_unequal_sizes_are_units():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        school = 1 + rng.choice(24, 600, p=rng.dirichlet(np.full(24, 1.2)))
+        readings = {name: effects(rng, school) + rng.normal(size=600) for name in "yz"}
+        assert "groups of 'school'" in cg.discover({"school": school} | readings).notes[0]
+
+
+def test_years_of_school_are_no_units():
+    rng = np.random.default_rng(0)
+    school = np.where(
+        rng.random(2000) < 0.4, rng.choice([8, 12, 16], 2000), rng.integers(19, size=2000)
+    )
+    found = cg.discover({"school": school, "pay": school / 4 + rng.normal(size=2000)})
+    assert pairs(found) == {"payschool"}
+
+
+def test_numbered_subjects_that_each_get_every_numbered_treatment_are_blocks():
+    rng, table = np.random.default_rng(0), grid(subject=range(1, 13), kind=range(1, 5))
+    table["y"] = 5 * table.kind + table.subject / 10 + rng.normal(size=48)
+    assert "12 groups of 'subject'" in cg.discover(table.sample(frac=1, random_state=0)).notes[0]

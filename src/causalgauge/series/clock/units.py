@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causalgauge.data.balance import is_balanced
 from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units
 from causalgauge.mechanisms.features.variable import MOST_CONTRASTS
@@ -103,7 +104,7 @@ def _candidate(column: Column, table: Table) -> Candidate | None:
         return None
     named |= column.name in table.identifiers
     many, numbered = clusters.units > KEPT_LEVELS, column.kind != "category"
-    numbered &= not (named and many)
+    numbered &= not (named and (many or is_balanced(sizes)))
     if numbered and not _is_numbering(column, clusters, table):
         return None
     return Candidate(column, clusters, named, numbered)
@@ -135,10 +136,11 @@ def _is_numbering(column: Column, clusters: Clusters, table: Table) -> bool:
     sizes = np.sqrt(np.bincount(clusters.cluster))
     # The frequencies of a measurement's values rise and fall smoothly, or heap on a few.
     smooth = sizes.var() > 0.5 and np.mean(np.diff(sizes) ** 2) < sizes.var()
-    if smooth or sizes.std() > 0.45 * sizes.mean():
+    named = has_unit_name(column.name)
+    if smooth or (sizes.std() > 0.45 * sizes.mean() and not named):
         return False
     unbroken = clusters.units > 0.95 * (np.nanmax(column.values) - np.nanmin(column.values))
-    if unbroken or has_unit_name(column.name) or find_wave(table.columns, clusters):
+    if unbroken or named or find_wave(table.columns, clusters):
         return True
     others = (other.values for other in table.columns[:MOST_COLUMNS] if other.name != column.name)
     return any(_is_constant(values, clusters) and is_rough(values, clusters) for values in others)
@@ -158,8 +160,8 @@ def _evidence(candidate: Candidate, scores: dict[str, Floats], columns: Sequence
     panel = find_wave(columns, clusters) is not None
     if candidate.named:
         # Units that each get every treatment once are blocks, however little they differ.
-        treatments = (c.values for c in columns if c.levels and are_shared(clusters))
-        blocks = any(is_once_in_each(values, clusters.cluster) for values in treatments)
+        factors = (c.values for c in columns if c.kind in ("category", "ordinal"))
+        blocks = are_shared(clusters) and any(is_once_in_each(x, clusters.cluster) for x in factors)
         # Among many columns, one differs between any labels by chance.
         least = _NAMED_NATS + np.log(max(len(nats) / 3, 1))
         return float(nats[nats > least].sum()) + (panel or blocks) * _NAMED_NATS
