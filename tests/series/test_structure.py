@@ -402,3 +402,14 @@ def test_the_parts_of_a_date_do_not_cause_each_other():
     table = {"year": (2000 + 4 * year).round(), "day": (16 + 3 * year + 3 * noise).round()}
     (link,) = cg.discover(table).arrows
     assert not link.directed
+
+
+def test_columns_of_states_and_of_counties_make_the_same_units_in_any_order():
+    rng = np.random.default_rng(0)
+    county = rng.integers(120, size=2000)
+    wage, fee = rng.normal(size=(2, 20)).round(2)[:, county % 20]
+    jobless = rng.normal(size=120).round(2)[county]
+    frame = pd.DataFrame({"wage": wage, "fee": fee, "jobless": jobless, "y": rng.normal(size=2000)})
+    orders = frame, frame.sort_values("wage"), frame.sort_values("y")
+    (verdict,) = {cg.discover(each, lags=0).notes[0] for each in orders}
+    assert "groups that share" in verdict

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from causalgauge.data.rows import Clusters
-from causalgauge.data.table import Column, Table
-from causalgauge.numerics.arrays import Floats, Ints
+from causalgauge.data.table import Column, Table, sorted_rows
+from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 from causalgauge.read.tabular.timelines import has_period_name
 from causalgauge.series.clock.memory import scores_of
 from causalgauge.series.clock.units import FEWEST_UNITS, is_rough
@@ -47,6 +47,12 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
     many = [c for c in head.columns if c.kind != "category" and is_repetitive(c.values)]
     # Deflated amounts give their year away, and make no subject with it.
     many = [column for column in many if not has_period_name(column.name)]
+    if len(many) < 2:
+        return None
+    # Which rows of a value are compared must not depend on how the table was sorted.
+    listed = sorted_rows([c.values for c in sorted(many, key=lambda column: column.name)])
+    mixed = fixed_generator().permutation(listed)
+    many = [column.take(mixed) for column in many]
     found: list[Column] = []
     for column in many:
         order = np.argsort(column.values, kind="stable")
@@ -67,8 +73,9 @@ def repeated_together(table: Table) -> tuple[list[str], Floats] | None:
     if codes is None or 1.8 * codes.max() > len(codes):
         return None
     # A formula such as weight over height squared repeats just when its inputs do, by chance.
-    inputs = sorted(agreement(column.values) for column in found)[1:]
-    if len(inputs) > 1 and agreement(codes) < _BEYOND_CHANCE * np.prod(inputs):
+    inputs = sorted((column.values for column in found), key=agreement)[1:]
+    chance = np.prod(list(map(agreement, inputs)))
+    if len(inputs) > 1 and agreement(_combined(inputs)) < _BEYOND_CHANCE * chance:
         return None
     # The sets are numbered by their content, so that the order of the rows does not matter.
     values = np.column_stack([table[column.name].values for column in found])
