@@ -137,3 +137,10 @@ def test_numbered_subjects_that_each_get_every_numbered_treatment_are_blocks():
     rng, table = np.random.default_rng(0), grid(subject=range(1, 13), kind=range(1, 5))
     table["y"] = 5 * table.kind + table.subject / 10 + rng.normal(size=48)
     assert "12 groups of 'subject'" in cg.discover(table.sample(frac=1, random_state=0)).notes[0]
+
+
+def test_quintiles_are_not_taken_for_a_factor_that_was_set():
+    rng = np.random.default_rng(0)
+    x = rng.gamma(3, size=400).round(1)
+    fifths = pd.qcut(x + rng.normal(0, 2, 400), 5, labels=False)
+    assert ("v_quintile", "x") not in arrows(cg.discover({"x": x, "v_quintile": fifths}))

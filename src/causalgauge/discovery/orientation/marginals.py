@@ -4,6 +4,7 @@ Causes are more often set than measured: they have few, evenly used levels, shar
 to do with most other columns. No measure depends on units, on the order of rows or on one cell.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ from causalgauge.numerics.linear import whitener
 
 _MARKS = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
 _MOST_CONTRASTS = 8
+_QUANTILES = re.compile("(?:quan|ter|quar|quin|percen)tile|decile|tercile", re.IGNORECASE)
 
 
 def column_measures(
@@ -46,7 +48,8 @@ def _marginal_measures(column: Column) -> dict[str, float]:
     ordered, many = size > 2 and not nominal, size > 12 and not nominal
     # Pearson's statistic for equal shares, over its mean. A design holds it below chance.
     unevenness = ((counts - rows / size) ** 2).sum() * size / rows / max(size - 1, 1)
-    repeated = rows >= 3 * size
+    # Quantiles are even because they were cut so, and no design set them.
+    repeated = rows >= 3 * size and not _QUANTILES.search(column.name)
     found = {
         "nominal": nominal,
         "binary": size == 2,
