@@ -57,9 +57,14 @@ _DATES = [
         rf"{_NAME},?[-/ ]?{_YEAR}",
         rf"{_LONG_YEAR}(?:[-/年]| ?m)(?P<m>\d\d?)月?",
         rf"(?P<m>\d\d?)[-/]{_LONG_YEAR}",
-        rf"{_LONG_YEAR}[-/ :]?q(?P<q>[1-4])",
-        rf"q(?P<q>[1-4])[-/ ]?{_LONG_YEAR}",
-        rf"{_LONG_YEAR}-?w(?P<w>\d\d)",
+        rf"(?:fy ?)?{_YEAR}[-/ :]?q(?P<q>[1-4])",
+        rf"q(?P<q>[1-4])[-/ ']*(?:fy ?)?{_YEAR}",
+        rf"(?P<q>[1-4])q[ ']?{_YEAR}",
+        r"(?P<y>(?:19|20)\d\d)[- ]?[hs](?P<h>[12])",  # 1001-S1 is a subject's sample.
+        rf"[hs](?P<h>[12])[-/ ]{_LONG_YEAR}",
+        rf"{_LONG_YEAR}[- ]?w(?P<w>\d\d?)",
+        rf"w(?P<w>\d\d?)[-/ ]{_LONG_YEAR}",
+        rf"{_LONG_YEAR}-(?P<m>\d\d)-(?P<d>\d\d)/\d{{4}}-\d\d-\d\d",
         rf"{_LONG_YEAR}(?P<m>\d\d)(?P<d>\d\d)",
     )
 ]
@@ -192,8 +197,10 @@ def _fields(match: re.Match[str] | None) -> tuple[float, ...]:
         start = week_seconds(np.array(year), np.array(int(parts["w"])))
         day = np.datetime64(int(start), "s").item()
         return day.year, day.month, day.day, 0
-    month = 3 * int(parts["q"]) - 2 if "q" in parts else MONTHS.get(parts["m"]) or int(parts["m"])
-    return year, month, int(parts.get("d") or 1), 0
+    for part, months in (("q", 3), ("h", 6)):
+        if part in parts:
+            return year, months * (int(parts[part]) - 1) + 1, 1, 0
+    return year, MONTHS.get(parts["m"]) or int(parts["m"]), int(parts.get("d") or 1), 0
 
 
 def _time_and_offset(text: str) -> tuple[float, float]:

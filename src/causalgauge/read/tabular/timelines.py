@@ -1,5 +1,6 @@
 """The ways in which a table's columns might say when each row was recorded."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -30,6 +31,7 @@ _QUALIFIERS |= {"sample", "local", "calendar", "fiscal", "no", "number", "point"
 _WAVE_WORDS = {"wave", "visit", "occasion", "session", "round", "age", "term", "followup", "cycle"}
 _WAVE_WORDS |= {"days", "weeks", "months", "years", "hours", "minutes"}
 _PERIOD_WORDS = {*_PARTS["year"], "month", "quarter", "week", "period"}
+_NUMBERED = re.compile(r"([^\W\d]*)[ _]?(\d{1,9})(?: ?[-/–] ?\d+)?")
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _EXCEL_DAYS, _EXCEL_1970 = (10_000, 80_000), 25_569
 REPEATS_ALLOWED = 0.02  # A clock that goes back in autumn repeats a few times.
@@ -118,6 +120,18 @@ def timelines(contents: Mapping[str, Cells]) -> Iterator[Timeline]:
     for name, cells in contents.items():
         if isinstance(cells, np.ndarray) and (has_time_name(name) or _counts_years(cells)):
             yield Timeline((name,), cells, False)
+        elif isinstance(cells, Words) and (numbers := _period_numbers(name, cells)) is not None:
+            yield Timeline((name,), numbers, False)
+
+
+def _period_numbers(name: str, cells: Words) -> Floats | None:
+    """Return the first number in each label of a time, as in "Week 3", "FY2019" or "2019/20"."""
+    if not (has_time_name(name) or name_words(name) == ["season"]):
+        return None
+    found = [_NUMBERED.fullmatch(label(entry).lower()) for entry in cells.entries]
+    numbers = [float(match[2]) for match in found if match]
+    alike = len({match[1] for match in found if match}) == 1
+    return cells.spread(numbers) if alike and len(set(numbers)) == len(found) else None
 
 
 def _calendar_parts(contents: Mapping[str, Cells]) -> dict[str, tuple[str, Floats]]:

@@ -1,0 +1,63 @@
+"""Periods as offices and statistical yearbooks spell them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalgauge as cg
+from causalgauge.read.table import as_table
+
+STEPS = 60
+MONDAYS = pd.date_range("2020-01-06", periods=STEPS, freq="7D")
+
+
+def lags(name, labels):
+    x, noise = np.random.default_rng(0).normal(size=(2, STEPS))
+    table = pd.DataFrame({name: labels, "x": x, "y": np.roll(x, 1) + 0.3 * noise})
+    found = cg.discover(table.sample(frac=1, random_state=1))
+    return [(arrow.cause, arrow.effect, arrow.lag) for arrow in found.lagged or ()]
+
+
+@pytest.mark.parametrize("form", ["{0}-{2:02}", "{0}/{2:02}", "{0}–{1}", "FY{0}", "FY {0}"])
+@pytest.mark.parametrize("name", ["year", "Season"])
+def test_split_and_fiscal_years_order_the_rows(name, form):
+    labels = [form.format(year, year + 1, (year + 1) % 100) for year in range(1955, 1955 + STEPS)]
+    assert lags(name, labels) == [("x", "y", 1)]
+
+
+@pytest.mark.parametrize(
+    ("form", "parts"),
+    [
+        *((form, 4) for form in ("{2}Q{1:02}", "Q{2}-{1:02}", "Q{2} FY{1:02}", "FY{0} Q{2}")),
+        *((form, 2) for form in ("{0}H{2}", "{0}-S{2}", "H{2} {0}")),
+    ],
+)
+def test_quarters_and_halves_order_the_rows_across_a_century(form, parts):
+    periods = (divmod(1992 * parts + step, parts) for step in range(STEPS))
+    labels = [form.format(year, year % 100, part + 1) for year, part in periods]
+    assert lags("when", labels) == [("x", "y", 1)]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        MONDAYS.strftime("W%V %G"),
+        MONDAYS.to_period("W").astype(str),
+        [f"Week {step + 1}" for step in range(STEPS)],
+    ],
+)
+def test_weeks_order_the_rows(labels):
+    assert lags("week", labels) == [("x", "y", 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("week", [f"Week {step % 3}" for step in range(STEPS)]),
+        ("plot", [f"P{step}" for step in range(STEPS)]),
+        ("sample", [f"{1001 + step // 2}-S{1 + step % 2}" for step in range(STEPS)]),
+    ],
+)
+def test_a_few_visits_and_other_numbered_labels_are_no_clock(name, labels):
+    x, y = np.random.default_rng(0).normal(size=(2, STEPS))
+    assert as_table({name: labels, "x": x, "y": y}).clock is None
