@@ -18,7 +18,7 @@ def lags(name, labels):
     return [(arrow.cause, arrow.effect, arrow.lag) for arrow in found.lagged or ()]
 
 
-@pytest.mark.parametrize("form", ["{0}-{2:02}", "{0}/{2:02}", "{0}–{1}", "FY{0}", "FY {0}"])
+@pytest.mark.parametrize("form", ["{0}-{2:02}", "{0}/{2:02}", "{0}\u2013{1}", "FY{0}", "FY {0}"])
 @pytest.mark.parametrize("name", ["year", "Season"])
 def test_split_and_fiscal_years_order_the_rows(name, form):
     labels = [form.format(year, year + 1, (year + 1) % 100) for year in range(1955, 1955 + STEPS)]
@@ -61,3 +61,65 @@ def test_weeks_order_the_rows(labels):
 def test_a_few_visits_and_other_numbered_labels_are_no_clock(name, labels):
     x, y = np.random.default_rng(0).normal(size=(2, STEPS))
     assert as_table({name: labels, "x": x, "y": y}).clock is None
+
+
+def clock_of(name, labels):
+    x, y = np.random.default_rng(0).normal(size=(2, len(labels)))
+    return as_table({name: list(labels), "x": x, "y": y}).clock.values
+
+
+def seconds(times):
+    return (times - pd.Timestamp(0)).total_seconds().tolist()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y%m%dT%H%M%SZ",
+        "%Y%m%d:%H%M",
+        "%Y-%m-%d-%H-%M-%S",
+        "%Y-%m-%d %H",
+        "%Y-%m-%d %Hh%M",
+        "%Y-%m-%d %H:%M:%S.000 +0000 UTC",
+        "%d%b%Y:%H:%M:%S",
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%a %b %d %H:%M:%S +0000 %Y",
+        "%b %d, %Y @ %H:%M:%S.000",
+        "%H:%M %d/%m/%Y",
+        "%d.%m.%Y %H:%M Uhr",
+        "%d.%m.%Y %H:%M - %d.%m.%Y %H:59",
+        "%Y%m%d%H",
+        "%Y%m%d%H%M",
+        "%Y%m%d%H%M%S",
+    ],
+)
+def test_moments_as_logs_and_programs_write_them(form):
+    times = pd.date_range("2020-01-30", periods=100, freq="h")
+    assert clock_of("timestamp", times.strftime(form)).tolist() == seconds(times)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y_%m_%d", "%Y. %m. %d.", "%d/%m/%Y (%a)", "%d %b '%y", "%d de %B de %Y"]
+)
+def test_days_with_other_marks(form):
+    times = pd.date_range("2020-01-06", periods=100)
+    assert clock_of("when", times.strftime(form)).tolist() == seconds(times)
+
+
+@pytest.mark.parametrize("form", ["%Y%m", "%Y.%m", "%b '%y", "%b-%y", "%y-%b"])
+@pytest.mark.parametrize("count", [4, 12, 300])
+def test_months_have_no_gap_at_new_year(form, count):
+    times = pd.date_range("1999-11-01", periods=count, freq="MS").repeat(1 + 20 // count)
+    assert clock_of("month", times.strftime(form)).tolist() == seconds(times)
+
+
+@pytest.mark.parametrize("form", ["%b %d", "%d-%b"])
+@pytest.mark.parametrize(
+    ("start", "count", "step"),
+    [("2021-01-01", 365, "D"), ("2019-11-20", 150, "D"), ("2021-03-01", 40, "7D")],
+)
+def test_a_day_without_its_year_is_not_taken_for_a_year(form, start, count, step):
+    times = pd.date_range(start, periods=count, freq=step)
+    assert (
+        np.diff(clock_of("when", times.strftime(form))).tolist() == np.diff(seconds(times)).tolist()
+    )

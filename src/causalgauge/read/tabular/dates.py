@@ -38,28 +38,32 @@ _ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6
 _ZONE_HOURS |= {"pdt": -7, "jst": 9, "aest": 10, "aedt": 11}
 
 _TIME = re.compile(
-    r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?|(?= ?[ap]))"
+    r"(?P<hour>\d\d?)(?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?|(?= ?[ap]))"
     rf" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>{'|'.join(_ZONE_HOURS)})?"
     r" ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_DAY_NAME = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?"
+_WEEKDAY = rf"(?:{_DAY_NAME},? )?"
 _NAME = r"(?P<m>[^\W\d_]{3,10})\.?"
-_YEAR, _LONG_YEAR = r"(?P<y>\d{4}|\d\d)", r"(?P<y>[12]\d{3})"
+_YEAR, _LONG_YEAR = r"'?(?P<y>\d{4}|\d\d)", r"(?P<y>[12]\d{3})"
 _NTH = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
 _DATES = [
-    re.compile(_WEEKDAY + form)
+    re.compile(rf"{_WEEKDAY}{form}(?:,? \(?{_DAY_NAME}\)?)?")
     for form in (
-        rf"{_LONG_YEAR}[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?",
+        rf"{_LONG_YEAR}[-/._ 年년] ?(?P<m>\d\d?)[-/._ 月월] ?(?P<d>\d\d?)[.日일]?",
         r"(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)(?P=mark) ?(?P<c>[12]\d{3}|\d\d)",
-        rf"{_NTH}\.?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
+        rf"{_NTH}\.?[-/ ]?(?:de |of )?{_NAME},?[-/ ]?(?:de )?{_YEAR}",
         rf"{_NAME}[-/ ]{_NTH},?[-/ ]{_YEAR}",
         rf"{_LONG_YEAR}[-/ ]{_NAME}(?:[-/ ](?P<d>\d\d?))?",
+        # A short number beside a month's name may be its day or its year.
+        rf"{_NAME}[-/ ]?(?P<either>\d\d?)",
+        rf"(?P<either>\d\d?)[- ]{_NAME}",
         rf"{_NAME},?[-/ ]?{_YEAR}",
         rf"{_LONG_YEAR}(?:[-/年]| ?m)(?P<m>\d\d?)月?",
         rf"(?P<m>\d\d?)[-/]{_LONG_YEAR}",
         rf"(?:fy ?)?{_YEAR}[-/ :]?q(?P<q>[1-4])",
-        rf"q(?P<q>[1-4])[-/ ']*(?:fy ?)?{_YEAR}",
-        rf"(?P<q>[1-4])q[ ']?{_YEAR}",
+        rf"q(?P<q>[1-4])[-/ ]?(?:fy ?)?{_YEAR}",
+        rf"(?P<q>[1-4])q ?{_YEAR}",
         r"(?P<y>(?:19|20)\d\d)[- ]?[hs](?P<h>[12])",  # 1001-S1 is a subject's sample.
         rf"[hs](?P<h>[12])[-/ ]{_LONG_YEAR}",
         rf"{_LONG_YEAR}[- ]?w(?P<w>\d\d?)",
@@ -69,8 +73,20 @@ _DATES = [
     )
 ]
 _TIME_AFTER_DATE = re.compile(
-    r"(?<=[\d日])(?:t|,? +|_| at )(\d\d?(?:[:.]\d\d| ?[ap]\.?m).*)", re.IGNORECASE
+    r"(?<=[\d日])(?:t|,? +|_| at | @ |(?<=\d{4}):)(\d\d?(?:[:.h]\d\d| ?[ap]\.?m).*)", re.IGNORECASE
 )
+# Spellings of logs and programs, and how to write each as a date and then a time.
+_REWRITES = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in (
+        (r"(\w{3} \w{3} +\d\d?) (\d\d:.*) (\d{4})", r"\1 \3 \2"),
+        (r"(\d{4}-?\d\d-?\d\d)[t :_-](\d\d)-?(\d\d)-?(\d\d)(z?)", r"\1 \2:\3:\4\5"),
+        (r"(\d{4}-?\d\d-?\d\d)[t :_](\d\d)(\d\d)(z?)", r"\1 \2:\3\4"),
+        (r"(\d{4}-\d\d-\d\d)[t ](\d\d)", r"\1 \2:00"),
+        (r"(\d\d?:\d\d(?::\d\d)?),? (.{6,})(?<=\d)", r"\2 \1"),
+        (r"(.*\d:\d\d.*?)(?: - \d.*| uhr|(?<=\d{4}) [a-z]{3,4})", r"\1"),
+    )
+]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+][\d:]+)?")
 _CENTURY_PIVOT = 69  # As in POSIX: 68 is 2068 and 69 is 1969.
 _LONGEST = 64
@@ -80,7 +96,7 @@ def is_date(text: str) -> bool:
     """Return whether text has the shape of a date."""
     if text.isdecimal():
         return False  # 20241231 is a date only in a column named like one.
-    day, time = _split(text)
+    day, time = _split(*_rewritten([text]))
     return _match_date(day) is not None and (not time or not np.isnan(time_of_day(time)))
 
 
@@ -98,7 +114,7 @@ def parse_dates(texts: Sequence[str], order: str | None) -> tuple[Floats, str]:
     if all(map(_ISO.fullmatch, texts)) and any(text[11:16] != "00:00" for text in texts):
         return to_seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")), ""
     # Days and times of day each come up many times, and are parsed once.
-    parts = np.array([_split(text) for text in texts], dtype=object).reshape(-1, 2)
+    parts = np.array(list(map(_split, _rewritten(texts))), dtype=object).reshape(-1, 2)
     (day_of, days), (time_of, times) = pd.factorize(parts[:, 0]), pd.factorize(parts[:, 1])
     matches = [_match_date(day) for day in days]
     first, second, third, loose = np.reshape([_fields(m) for m in matches], (-1, 4))[day_of].T
@@ -110,6 +126,10 @@ def parse_dates(texts: Sequence[str], order: str | None) -> tuple[Floats, str]:
     for name, (year, month, day) in roles.items():
         turned = calendar_seconds(_full_year(year), month, day) + time
         readings[name] = np.where(loose == 1, turned, readings["ymd"])
+    if matches and all(match and "either" in match.re.groupindex for match in matches):
+        years, days = readings["ymd"], _without_year(second, first) + time
+        short = any(match and len(match["either"]) == 1 for match in matches)
+        return days if short or _merit(days) > _merit(years) else years, ""
     if order or not np.any(loose == 1):
         return readings[order or "ymd"], ""
     return _settle(readings, [match for match in matches if match and "a" in match.re.groupindex])
@@ -163,8 +183,35 @@ def _settle(readings: dict[str, Floats], matches: list[re.Match[str]]) -> tuple[
     return best, ""
 
 
+def _without_year(month: Floats, day: Floats) -> Floats:
+    """Return days in a nominal year, which starts after their longest pause."""
+    year = 1971 + np.any((month == 2) & (day == 29)) + 0 * day
+    seconds = calendar_seconds(year, month, day)
+    days = np.unique(seconds)
+    first = days[np.diff(days, prepend=days[-1] - 365 * DAY).argmax()]
+    return np.where(
+        seconds < first, seconds, calendar_seconds(year - (first > days[0]), month, day)
+    )
+
+
+def _merit(seconds: Floats) -> tuple[int, float]:
+    """Return how many cells a reading makes dates, and the share of even steps if they are many."""
+    steps = np.diff(np.unique(known := seconds[~np.isnan(seconds)]))
+    even = np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) if len(steps) > 8 else 0
+    return len(known), float(even)
+
+
 def _full_year(year: Floats) -> Floats:
     return year + np.select([year < _CENTURY_PIVOT, year < 100], [2000, 1900])
+
+
+def _rewritten(texts: Sequence[str]) -> Sequence[str]:
+    """Return the texts as a date and then a time, if the first few have another such spelling."""
+    for form, plain in _REWRITES:
+        if any(form.fullmatch(text, 0, _LONGEST) for text in texts[:20]):
+            matches = (form.fullmatch(text, 0, _LONGEST) for text in texts)
+            return [m.expand(plain) if m else text for m, text in zip(matches, texts, strict=True)]
+    return texts
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -192,7 +239,7 @@ def _fields(match: re.Match[str] | None) -> tuple[float, ...]:
     parts = match.groupdict()
     if "a" in parts:
         return int(parts["a"]), int(parts["b"]), int(parts["c"]), 1
-    year = int(parts["y"])
+    year = int(parts.get("y") or parts["either"])
     if "w" in parts:
         start = week_seconds(np.array(year), np.array(int(parts["w"])))
         day = np.datetime64(int(start), "s").item()

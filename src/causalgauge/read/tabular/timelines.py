@@ -13,7 +13,20 @@ from causalgauge.read.tabular.kinds import is_whole
 from causalgauge.read.tabular.sheet import Cells, Instants, Words, label, name_words
 
 _PARTS = {
-    "year": ("year", "yr", "yyyy", "jahr", "année", "annee", "año", "anno", "ano"),
+    "year": (
+        "year",
+        "yr",
+        "yyyy",
+        "jahr",
+        "année",
+        "annee",
+        "año",
+        "anno",
+        "ano",
+        "jaar",
+        "år",
+        "fy",
+    ),
     "month": ("month", "mon", "mo", "mnth", "mm", "monat", "mois", "mes"),
     "quarter": ("quarter", "qtr", "q"),
     "week": ("week", "wk"),
@@ -27,11 +40,12 @@ _TIME_WORDS = {word for words in _PARTS.values() for word in words} - {"mm", "q"
 _TIME_WORDS |= _DATE_WORDS | {"time", "zeit", "temps", "tiempo"}
 _TIME_WORDS |= {"t", "step", "timestep", "period", "tick", "frame"}
 _QUALIFIERS = {"s", "sec", "seconds", "ms", "min", "h", "days", "utc", "stamp", "index", "elapsed"}
+_QUALIFIERS |= {"financial", "academic", "school", "crop", "survey"}
 _QUALIFIERS |= {"sample", "local", "calendar", "fiscal", "no", "number", "point", "id"}
 _WAVE_WORDS = {"wave", "visit", "occasion", "session", "round", "age", "term", "followup", "cycle"}
 _WAVE_WORDS |= {"days", "weeks", "months", "years", "hours", "minutes"}
 _PERIOD_WORDS = {*_PARTS["year"], "month", "quarter", "week", "period"}
-_NUMBERED = re.compile(r"([^\W\d]*)[ _]?(\d{1,9})(?: ?[-/–] ?\d+)?")
+_NUMBERED = re.compile(r"([^\W\d]*)[ _]?(\d{1,9})(?: ?[-/\N{EN DASH}] ?\d+)?")
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 _EXCEL_DAYS, _EXCEL_1970 = (10_000, 80_000), 25_569
 REPEATS_ALLOWED = 0.02  # A clock that goes back in autumn repeats a few times.
@@ -76,16 +90,16 @@ def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
     """Return numbers as dates, if the name or the user says so and they are like 20241231."""
     words = name_words(name)
     named = _DATE_WORDS.intersection(words) or words[-1:] == ["at"] or words == ["time"]
-    if not (told or named) or not (present := values[~np.isnan(values)]).size:
+    monthly = has_time_name(name) and not {"month", "period"}.isdisjoint(words)
+    if not (told or named or monthly) or not (present := values[~np.isnan(values)]).size:
+        return None
+    # 2024.12 is a month too.
+    digits = (values * 100).round(6) if monthly and not is_whole(values) else values
+    if is_whole(digits) and (seconds := _from_digits(digits)) is not None:
+        return Instants(seconds)
+    if not (told or named):
         return None
     low, high = present.min(), present.max()
-    if is_whole(present):
-        for scale in (100, 1):  # 202412, then 20241231.
-            if YEARS[0] * 10_000 <= low * scale and high * scale <= YEARS[1] * 10_000:
-                digits = values * scale + (scale > 1)
-                seconds = calendar_seconds(digits // 10_000, digits // 100 % 100, digits % 100)
-                if np.sum(~np.isnan(seconds)) == len(present):
-                    return Instants(seconds)
     for unit in (1, 1e3, 1e6, 1e9):
         # A bare "time" near 1e9 may be a measurement with an offset, but not if it spans days.
         spread = told or "time" not in words or high - low > DAY * unit
@@ -98,6 +112,19 @@ def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
     ):
         return Instants(np.round((values - _EXCEL_1970) * DAY))
     return None
+
+
+def _from_digits(values: Floats) -> Floats | None:
+    """Return the times that numbers from 202412 to 20241231183000 spell, if they all do."""
+    length = len(f"{np.nanmax(values):.0f}")
+    if length not in range(6, 16, 2):
+        return None
+    digits = values * 10.0 ** (14 - length) + 1e6 * (length == 6)
+    month, day, hour, minute, second = (digits // 100**k % 100 for k in range(4, -1, -1))
+    year = digits // 100**5
+    valid = (YEARS[0] <= year) & (year <= YEARS[1]) & (hour <= 24) & (minute < 60) & (second < 60)
+    seconds = calendar_seconds(year, month, day) + 3600 * hour + 60 * minute + second
+    return seconds if (np.isnan(values) | valid & ~np.isnan(seconds)).all() else None
 
 
 def timelines(contents: Mapping[str, Cells]) -> Iterator[Timeline]:
