@@ -200,3 +200,9 @@ def test_every_level_is_kept():
 
 def test_durations_are_seconds():
     assert as_column(["45:30", "1:02:03", "59:59.5"], "lap").values.tolist() == [2730, 3723, 3599.5]
+
+
+def test_a_sex_that_is_sometimes_abbreviated_has_two_levels():
+    sex = ["Male", "M", "Female", "f", "Female", "Male"] * 10
+    column = as_table({"sex": sex, "y": np.random.default_rng(0).normal(size=60)})["sex"]
+    assert column.levels == ("Female", "Male") and column.values[:6].tolist() == [1, 1, 0, 0, 0, 1]

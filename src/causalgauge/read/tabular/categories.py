@@ -53,7 +53,11 @@ _SCALES = [
         "i, ii, iii, iv, v",
     )
 ]
-_YES_OR_NO = {"y": "yes", "n": "no", "true": "yes", "false": "no"}
+# Other spellings of the two levels of a column.
+_PAIRS = (
+    {"y": "yes", "n": "no", "true": "yes", "false": "no"},
+    {"m": "male", "f": "female", "man": "male", "woman": "female"},
+)
 # A band of numbers, once any "<" or "or more" is taken off: 18-24, 5, 2nd, or "4 - Agree".
 _BAND = re.compile(
     r"[(\[]?[$€£]?(?P<number>-?\d{1,3}(?:,\d{3})+(?!\d)|-?\d+(?:\.\d+)?)(?P<thousand>k\b)?"
@@ -125,8 +129,10 @@ def _keys(texts: list[str], counts: list[int]) -> list[str]:
     cased otherwise, such as aB beside Ab, mean their case, as does a column of just A and a.
     """
     keys = [plain_spelling(text) for text in texts]
-    if {_YES_OR_NO.get(key, key) for key in keys} == {"yes", "no"}:
-        return [_YES_OR_NO.get(key, key) for key in keys]
+    for pair in _PAIRS:
+        spelled = [pair.get(key, key) for key in keys]
+        if len(set(keys)) > 2 and set(spelled) == set(pair.values()):
+            return spelled
     lone = len(set(keys)) == 1 and len(keys[0]) <= 2
     meant = {
         key

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from causalgauge.data.errors import InputError, quoted
 from causalgauge.data.privacy import Private
@@ -18,6 +19,7 @@ from causalgauge.read.tabular.missing import MARKERS, marks_missing_number
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import (
     evident_mark,
+    in_one_unit,
     is_number,
     parse_numbers,
     reads_two_ways,
@@ -30,6 +32,8 @@ _FEW_STRAYS = 0.2  # The share of a number column's cells that may be words.
 _MOSTLY_WORDS = 0.7
 _FEW_VALUES = 12  # A column with no more distinct numbers may be a set of labels.
 _AS_GOOD_AS_INFINITE = 1e300  # Programs write the largest float where they mean infinity.
+# As 1h 30m, 2 days 14:00:00 or PT3M6S.
+_IN_PARTS = re.compile(r"\d+ ?[dhm][a-z]* ?\d[\d:.]*(?: ?[hms].*|:\d\d[\d.]*)|P[\dD]*T[\d.HMS]+")
 _DURATION = re.compile(r"\d{1,6}(:[0-5]\d){1,2}(\.\d{1,9})?")
 
 _STRAYS = "Cells that do not fit their column were read as missing in {}."
@@ -130,6 +134,12 @@ class _Reader:
                     f"Column '{self.name}' has cells that are not of type {self.stated}: "
                     f"{_cells(words, np.isnan(seconds))}. Write them like 2024-12-31."
                 )
+        if 5 * sum(bool(_IN_PARTS.fullmatch(text)) for text in sample) > len(sample):
+            # A bare number has no unit, and pandas would count it in nanoseconds.
+            texts = [re.sub(r"^[\d.]*[1-9][\d.]*$", "", label(entry)) for entry in words.entries]
+            seconds = pd.to_timedelta(texts, errors="coerce").total_seconds().to_numpy()
+            if self._mostly(words, ~np.isnan(seconds)):
+                return words.spread(seconds)
         faces = [text for text in sample if ":" in text or text.count(".") == 2 or text[-1] in "mM"]
         if 2 * len(faces) <= len(sample):
             return None
@@ -156,6 +166,8 @@ class _Reader:
         if len(sample) >= _SAMPLED_ENTRIES and not required and not any(map(is_number, sample)):
             return None
         values, units = parse_numbers(words.entries, self._decimal_mark(words))
+        if len(set(units)) > 1 and len(values) > _FEW_VALUES:
+            values, units = in_one_unit(values, units)
         counts, worded = words.counts(), np.isnan(values)
         written: Counter[str] = Counter()
         for unit, count in zip(units, np.where(worded, 0, counts).tolist(), strict=True):

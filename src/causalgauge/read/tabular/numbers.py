@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from causalgauge.read.tabular.sheet import Entry
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
 _SPELLED = re.compile(
-    rf"(?P<before>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<sign>[-+(]?)"
+    rf"[~≈]? ?(?P<before>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<sign>[-+(]?)"
     r"(?P<digits>\d(?:[\d.,']| (?=\d{3}))*|[.,]\d+)(?P<exponent>[eEdD][-+]?\d{1,3})?"
     rf"(?P<close>\)?) ?(?P<unit>{_CURRENCY}|[%‰]|°[CF]?|[^\W\d_]{{1,8}}[23]?(?:/\w{{1,5}})?)?"
-    r"(?P<after>[-)]?)"
+    r"(?P<after>[-)]?)(?: ?\[\w{1,2}\])*"
 )
 PLAIN = {mark: re.compile(rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?") for mark in ".,"}
 _GROUPED = {
@@ -24,6 +25,7 @@ _GROUPED = {
 }
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _SIGNS = {"": "+", "+": "+", "-": "-", "()": "-"}
+_POWERS = {"": 0, "k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
 _LONGEST = 64
 _BELOW = re.compile(
     r"^(=?[<≤≦⩽]=?|under|below|less than|up to|at most) ?"
@@ -103,3 +105,24 @@ def parse_numbers(entries: Sequence[Entry], mark: str) -> tuple[Floats, list[str
         elif mark in (found := _readings(entry))[0]:
             values[place], units[place] = found[0][mark], found[1]
     return values, units
+
+
+def in_one_unit(values: Floats, units: list[str]) -> tuple[Floats, list[str]]:
+    """Return the numbers under one unit, if theirs differ as 1 year, 2 years or 950, 1.2K do."""
+    written = {unit for unit, value in zip(units, values, strict=True) if not np.isnan(value)}
+    sizes = {unit: re.sub(f"^{_CURRENCY}", "", unit).lower() for unit in written}
+    if len(set(sizes.values())) > 1 and set(sizes.values()) <= set(_POWERS):
+        powers = np.array([_POWERS[sizes.get(unit, "")] for unit in units])
+        scaled = np.where(powers, (values * 10.0**powers).round(6), values)
+        tiers = [np.abs(scaled[powers == k]) for k in sorted({_POWERS[s] for s in sizes.values()})]
+        # One suffix takes over where the last ends, as kelvins or flats such as 12B do not.
+        if all(100 * np.nanmax(low) >= np.nanmin(high) for low, high in pairwise(tiers)):
+            return scaled, [unit[: len(unit) - len(sizes.get(unit, ""))] for unit in units]
+    longest = {_stem(unit): unit for unit in sorted(sorted(written), key=len)}
+    return values, [longest.get(_stem(unit), unit) for unit in units]
+
+
+def _stem(unit: str) -> str:
+    if unit in ("st", "nd", "rd"):
+        return "th"
+    return unit.lower().removesuffix("s") if len(unit) > 2 else unit
