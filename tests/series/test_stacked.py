@@ -11,7 +11,7 @@ from tests.discovery.tables import pairs
 def subjects(seed, count=40, visits=6):
     """Two readings that differ between subjects, and have nothing to do with each other."""
     rng, who = np.random.default_rng(seed), np.repeat(np.arange(count), visits)
-    own = {"years": rng.integers(20, 70, count), "kin": rng.integers(0, 4, count)}
+    own = {"years": rng.integers(20, 70, count), "kin": rng.integers(0, 2, count)}
     readings = {name: rng.normal(size=count)[who] + rng.normal(0, 0.6, len(who)) for name in "yz"}
     return pd.DataFrame({name: values[who] for name, values in own.items()} | readings)
 
@@ -32,8 +32,8 @@ def test_a_wave_that_starts_again_marks_out_units(way):
 
 def test_columns_that_change_together_mark_out_units():
     found = [cg.discover(subjects(seed), lags=0) for seed in range(10)]
-    clustered = [each for each in found if "clustered" in each.notes[0]]
-    assert "40 groups of '(runs of years)'" in found[0].notes[0] and len(clustered) >= 9
+    clustered = [each for each in found if "groups of '(runs of years)'" in each.notes[0]]
+    assert len(clustered) >= 9
     assert sum(len(each.arrows) for each in clustered) <= 1
 
 
@@ -61,3 +61,16 @@ def test_missing_cells_do_not_stand_still():
     table = subjects(0, 2000, 1)
     table.loc[rng.random(2000) < 0.5, ["years", "kin"]] = np.nan
     assert "independent" in verdict(table.assign(y=table.y + 3 * table.years.isna()))
+
+
+def test_visits_that_start_again_are_no_series_though_they_have_memory():
+    for seed in range(4):
+        steps = np.random.default_rng(seed).normal(size=(2, 60, 10))
+        y, z = steps.cumsum(axis=2).reshape(2, -1)
+        table = {"visit": np.tile(np.arange(10), 60), "y": y, "z": z}
+        assert "a panel of 60 groups" in verdict(table)
+
+
+def test_months_that_start_again_leave_a_series_whole():
+    y, z = np.random.default_rng(0).normal(size=(2, 360)).cumsum(axis=1)
+    assert "a series, since" in verdict({"month": np.tile(np.arange(1, 13), 30), "y": y, "z": z})

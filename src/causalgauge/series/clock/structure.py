@@ -13,7 +13,7 @@ from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
-from causalgauge.read.tabular.timelines import has_wave_name
+from causalgauge.read.tabular.timelines import calendar_part, has_wave_name
 from causalgauge.series.clock.cells import nats_beyond_labels, planned_cells, with_cells
 from causalgauge.series.clock.events import as_events, drifts
 from causalgauge.series.clock.listing import listing_measures, series_probability
@@ -154,7 +154,7 @@ def _memory(table: Table) -> Memory | None:
     timed = _is_timed(table)
     if not timed and (_is_short(table) or any(map(_repeats_years, table.columns))):
         return None
-    if table.clock is None and (is_listed_in_runs(table.columns) or is_a_lattice(table.columns)):
+    if table.clock is None and _is_a_listing(table):
         return None
     if table.clock and not timed and times < FEWEST_TIMES:
         key = Column(table.clock.name, "continuous", table.clock.values)
@@ -163,6 +163,15 @@ def _memory(table: Table) -> Memory | None:
     table, timeline = in_time_order(table)
     memory = Memory.of(table.columns, timeline, timed)
     return memory if memory.names and len(timeline) >= FEWEST_ROWS else None
+
+
+def _is_a_listing(table: Table) -> bool:
+    """Return whether rows without a clock are plainly sweeps, points of a grid or short units."""
+    if is_listed_in_runs(table.columns) or is_a_lattice(table.columns):
+        return True
+    # Months that start again are more often a series' seasons than a subject's visits.
+    runs = units_in_runs([c for c in table.columns if calendar_part(c.name) in (None, "year")])
+    return runs is not None and _rows_each(runs) <= _MOST_WAVES
 
 
 def memory_in_doubt(table: Table) -> Memory | None:
