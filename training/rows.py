@@ -20,7 +20,7 @@ from causalgauge.parallel.workers import one_thread
 from causalgauge.read.table import as_table
 from causalgauge.read.tabular.timelines import has_time_name
 from causalgauge.series.clock.listing import Network, listing_measures, series_probability
-from causalgauge.series.clock.structure import memory_in_doubt
+from causalgauge.series.structure import memory_in_doubt
 from training import series
 from training.edge_cases import LABELS
 from training.edges import folds_of

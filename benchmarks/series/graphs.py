@@ -9,7 +9,7 @@ import causalgauge as cg
 from benchmarks.harness import Section, Settings, timed
 from benchmarks.series.cases import UNRELATED, Links, nonlinear_lags, unrelated
 from causalgauge.read.table import as_table
-from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.structure import with_order_settled
 
 
 def _links(frame: pd.DataFrame, lags: int | None) -> Links:

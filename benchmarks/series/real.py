@@ -9,7 +9,7 @@ import pandas as pd
 import causalgauge as cg
 from benchmarks.harness import Section, Settings, timed
 from causalgauge.read.table import as_table
-from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.structure import with_order_settled
 
 _STRUCTURES = ("independent", "clustered", "panel", "series")
 _SERIES = ("dairy", "it_*", "netsim_*", "rivers_bavaria", "temperature", "veilleux_*")

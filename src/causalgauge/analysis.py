@@ -27,9 +27,9 @@ from causalgauge.read.table import as_table
 from causalgauge.read.tabular.choices import among
 from causalgauge.results.arrow_results import Analysis, Discovery, Strengths
 from causalgauge.results.wording import link_text
-from causalgauge.series.clock.structure import for_same_row_arrows, with_order_settled
-from causalgauge.series.clock.units import FEWEST_UNITS
 from causalgauge.series.lags.scope import check_lags
+from causalgauge.series.structure import for_same_row_arrows, with_order_settled
+from causalgauge.series.units.labels import FEWEST_UNITS
 
 Noted = TypeVar("Noted", Discovery, Strengths)
 

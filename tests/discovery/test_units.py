@@ -4,7 +4,7 @@ import pytest
 
 import causalgauge as cg
 from causalgauge.read.table import as_table
-from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.structure import with_order_settled
 from tests.discovery.tables import arrows, pairs
 
 

@@ -12,7 +12,7 @@ from benchmarks.series.cases import (
 )
 from causalgauge.read.table import as_table
 from causalgauge.series.clock.runs import is_listed_in_runs
-from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.structure import with_order_settled
 from training.rows import grid
 
 

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 import causalgauge as cg
 from causalgauge.data.rows import Clusters
 from causalgauge.read.table import as_table
-from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.structure import with_order_settled
 
 
 def settled(data, lags="auto", **options):

@@ -51,7 +51,7 @@ def direction(
 ) -> Any:
     """Return the direction between the first two columns given the rest, with what was decided."""
     from causalgauge.read.table import as_table
-    from causalgauge.series.clock.structure import for_same_row_arrows
+    from causalgauge.series.structure import for_same_row_arrows
 
     if len(set(names)) < len(names):
         raise InputError(f"{quoted(names)} name a column twice. Give different columns.")
@@ -138,7 +138,7 @@ def _start_workers_for(path: Path, n_jobs: int) -> None:
 def _fitted(table: Any, path: Path, method: str, timing: Timing, work: dict[str, Any]) -> Any:
     from causalgauge.read.graph import as_graph, preloaded
     from causalgauge.read.table import as_table
-    from causalgauge.series.clock.structure import with_order_settled
+    from causalgauge.series.structure import with_order_settled
 
     graph = preloaded(path)
     named = as_graph(graph, over_time=True).nodes

@@ -21,7 +21,7 @@ from causalgauge.read.table import as_table
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.what_if import WhatIf
 from causalgauge.results.wording import value_text
-from causalgauge.series.clock.structure import with_order_settled
+from causalgauge.series.structure import with_order_settled
 
 if TYPE_CHECKING:
     import pandas as pd

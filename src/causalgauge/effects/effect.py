@@ -30,8 +30,9 @@ from causalgauge.read.tabular.choices import among
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
 from causalgauge.series.clock.ordering import with_levels_as_recordings
-from causalgauge.series.clock.structure import with_clock_as_column, with_order_settled
+from causalgauge.series.clock.timing import with_clock_as_column
 from causalgauge.series.fitted import FittedSeries
+from causalgauge.series.structure import with_order_settled
 
 
 def effect(

@@ -19,10 +19,10 @@ from causalgauge.read.graph import as_graph
 from causalgauge.results.arrow_results import ArrowResult
 from causalgauge.results.effect import Effect
 from causalgauge.series.autoregression import VectorAutoregression
-from causalgauge.series.clock.units import FEWEST_UNITS
 from causalgauge.series.effects.cyclic import cyclic_effect
 from causalgauge.series.effects.estimates import instrumented_effect, response_effect, switch_effect
 from causalgauge.series.effects.lagged import lagged_effect
+from causalgauge.series.units.labels import FEWEST_UNITS
 
 
 def effect_in_time(request: Request, is_series: bool, lags: int | str) -> Effect | None:

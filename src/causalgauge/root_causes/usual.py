@@ -27,8 +27,8 @@ from causalgauge.read.tabular.choices import among
 from causalgauge.read.tabular.sheet import Sheet
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import ArrowResult
-from causalgauge.series.clock.structure import for_same_row_arrows, with_order_settled
 from causalgauge.series.fit import fit_series
+from causalgauge.series.structure import for_same_row_arrows, with_order_settled
 
 # Rows that stand for a model which has no table.
 _DRAWN_ROWS = 8_000

@@ -25,7 +25,6 @@ from causalgauge.read.table import as_table
 from causalgauge.results.arrow import Arrow
 from causalgauge.results.arrow_results import Discovery
 from causalgauge.series.clock.ordering import in_time_order
-from causalgauge.series.clock.structure import with_order_settled
 from causalgauge.series.evidence import Evidence, in_order_of_lag
 from causalgauge.series.fitted import FittedSeries
 from causalgauge.series.lags.equation import on_rows
@@ -42,6 +41,7 @@ from causalgauge.series.lags.structure import find_structure
 from causalgauge.series.stationarity.deterministic import without_deterministic
 from causalgauge.series.stationarity.preparation import prepare
 from causalgauge.series.stationarity.wild import without_wild
+from causalgauge.series.structure import with_order_settled
 
 # The lags are searched for on at most this many rows, and on fewer where there are many series.
 _MOST_SEARCHED, _FEWEST_SEARCHED, _SEARCHED_CELLS = 20_000, 2_000, 400_000

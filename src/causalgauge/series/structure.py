@@ -1,52 +1,44 @@
 """How the rows of a table are related, decided once: not at all, by unit, by wave or in time."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from causalgauge.data.errors import quoted
-from causalgauge.data.privacy import with_rare_levels_private
 from causalgauge.data.rows import Clusters, Timeline
-from causalgauge.data.table import DAY, TIME_ROLE, Clock, Column, Table, as_units, joined_label
+from causalgauge.data.table import TIME_ROLE, Clock, Column, Table, as_units
 from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
 from causalgauge.read.tabular.timelines import calendar_part, has_wave_name
-from causalgauge.series.clock.cells import nats_beyond_labels, planned_cells, with_cells
-from causalgauge.series.clock.events import as_events, drifts
 from causalgauge.series.clock.listing import listing_measures, series_probability
-from causalgauge.series.clock.memory import Memory, scores_of
+from causalgauge.series.clock.memory import Memory
 from causalgauge.series.clock.ordering import (
     FEWEST_TIMES,
     grouped_by,
     in_time_order,
-    is_regular,
     with_recordings,
 )
-from causalgauge.series.clock.repeats import distinct_rows, repeated_together
 from causalgauge.series.clock.runs import is_a_lattice, is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
-from causalgauge.series.clock.stacked import units_in_runs
-from causalgauge.series.clock.units import (
-    FEWEST_UNITS,
-    between_nats,
-    find_period,
+from causalgauge.series.clock.timing import MOST_WAVES, dated_events, is_short, is_timed, rows_each
+from causalgauge.series.lags.scope import check_lags, is_long_enough
+from causalgauge.series.stationarity.deterministic import is_deterministic
+from causalgauge.series.stationarity.own_past import FEWEST_ROWS
+from causalgauge.series.units.cells import nats_beyond_labels, planned_cells, with_cells
+from causalgauge.series.units.labels import (
     find_units,
     find_wave,
 )
-from causalgauge.series.clock.unlabelled import with_lone_units, without_unlabelled
-from causalgauge.series.lags.scope import check_lags, is_long_enough
-from causalgauge.series.stationarity.deterministic import is_deterministic
-from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
+from causalgauge.series.units.repeats import distinct_rows
+from causalgauge.series.units.stacked import units_in_runs
+from causalgauge.series.units.unlabelled import without_unlabelled
+from causalgauge.series.units.verdict import as_unordered, named_groups
 
-# A panel of up to this many waves is too short to tell a unit's level from its memory.
-_MOST_WAVES = 20
 _MANY_COLUMNS = 5
 # Without a clock, fewer repeats than this are as likely batches as a season.
 _REPEATS = 4
-_UNDO = "To ignore that, give --group none."
 _SERIAL_NOTE = (
     "Arrows join values within one row, and their intervals allow for the order in time. "
     "`fit_series` also finds lags and takes out trends and seasons."
@@ -79,12 +71,12 @@ def _settled(table: Table, lags: int | None) -> Table:
     if table.serial is not None or len(table) < 2:
         return table
     rows, units, recorded = _without_repeats(table)
-    events = None if lags else _as_events(recorded)
+    events = None if lags else dated_events(recorded)
     reason = "as asked" if lags else None if lags == 0 or events else _why_serial(recorded)
     units = events if events and units.group is None else units
     if reason and (lags or _can_be_searched(recorded)):
         recorded = recorded if rows is None else _recordings(table, _with_units(table))
-        each = f" in each of {_listed(recorded.groupings[:1])}" if recorded.group else ""
+        each = f" in each of {named_groups(recorded.groupings[:1])}" if recorded.group else ""
         verdict = f"taken as a series{each}, {reason}. If they are not, give --lags 0."
         return replace(recorded, serial=True, notes=(f"Rows: {verdict}", *recorded.notes))
     if rows is not None:
@@ -92,7 +84,7 @@ def _settled(table: Table, lags: int | None) -> Table:
         units = replace(units, notes=(*units.notes, f"{repeats} To keep them, give --group none."))
     if (cells := with_cells(units)) and nats_beyond_labels(units, cells.groupings[0]):
         units = cells
-    table, verdict = _unordered(units, asked=bool(table.groupings))
+    table, verdict = as_unordered(units, asked=bool(table.groupings))
     return replace(table, serial=False, notes=(f"Rows: {verdict}", *table.notes))
 
 
@@ -142,17 +134,13 @@ def _stacks_waves(column: Column, table: Table) -> bool:
     return not has_wave_name(column.name) and find_wave(table.columns, units) is not None
 
 
-def _is_short(table: Table) -> bool:
-    return table.group is not None and _rows_each(table.group) <= _MOST_WAVES
-
-
 def _memory(table: Table) -> Memory | None:
     """Return what earlier rows say of later ones, unless the table cannot be a series."""
     if len(table) < FEWEST_ROWS or len(table.columns) < 2 or (table.counted and not table.clock):
         return None
     times = len(np.unique(table.clock.values)) if table.clock else 0
-    timed = _is_timed(table)
-    if not timed and (_is_short(table) or any(map(_repeats_years, table.columns))):
+    timed = is_timed(table)
+    if not timed and (is_short(table) or any(map(_repeats_years, table.columns))):
         return None
     if table.clock is None and _is_a_listing(table):
         return None
@@ -171,13 +159,13 @@ def _is_a_listing(table: Table) -> bool:
         return True
     # Months that start again are more often a series' seasons than a subject's visits.
     runs = units_in_runs([c for c in table.columns if calendar_part(c.name) in (None, "year")])
-    return runs is not None and _rows_each(runs) <= _MOST_WAVES
+    return runs is not None and rows_each(runs) <= MOST_WAVES
 
 
 def memory_in_doubt(table: Table) -> Memory | None:
     """Return the memory of a table that has some, and no clock to show that it is a series."""
     *_, recorded = _without_repeats(table)
-    memory = None if _is_timed(recorded) else _memory(recorded)
+    memory = None if is_timed(recorded) else _memory(recorded)
     return memory if memory and memory.explained.any() else None
 
 
@@ -185,8 +173,8 @@ def _why_serial(table: Table) -> str | None:
     """Return why a series explains the rows better than the other models, if it does."""
     if (memory := _memory(table)) is None:
         return None
-    timed = _is_timed(table)
-    if _is_short(table):
+    timed = is_timed(table)
+    if is_short(table):
         lead = memory.lead()
         return lead and f"since '{lead[1]}' follows '{lead[0]}' one step earlier"
     if memory.explained.any() and (timed or series_probability(listing_measures(memory)) > 0.5):
@@ -205,7 +193,7 @@ def _why_serial(table: Table) -> str | None:
 
 def _repeats_years(column: Column) -> bool:
     """Return whether a few years come round and round, as in a panel whose units have no label."""
-    few = len(np.unique(column.values)) <= _MOST_WAVES
+    few = len(np.unique(column.values)) <= MOST_WAVES
     return name_words(column.name) in (["year"], ["wave"]) and few and is_periodic(column.values)
 
 
@@ -214,128 +202,6 @@ def _can_be_searched(table: Table) -> bool:
     table, timeline = in_time_order(table)
     moving = sum(not is_deterministic(column.values, timeline) for column in table.columns)
     return moving >= 2 and is_long_enough(timeline, 1)
-
-
-def _is_timed(table: Table) -> bool:
-    """Return whether a clock ticks for each row, and does not merely date it."""
-    if table.clock is None or not table.clock.spaces:
-        return False
-    times = np.unique(table.clock.values[~np.isnan(table.clock.values)])
-    if table.group is not None or len(times) < 3:
-        return table.group is not None
-    return 2 * len(times) > len(table) and is_regular(np.diff(times))
-
-
-def _as_events(table: Table) -> Table | None:
-    """Return the table as events, if a clock dates its rows but does not space them."""
-    clock = table.clock
-    if clock is None or not clock.dated or table.group or table.related or _is_timed(table):
-        return None
-    return as_events(table, clock) if len(np.unique(clock.values)) >= FEWEST_TIMES else None
-
-
-def _drifts(table: Table) -> bool:
-    """Return whether the rows have many dates, mostly of their own, with which a column moves."""
-    if (clock := table.clock) is None or not clock.dated or table.related is not None:
-        return False
-    if table.group is None and _is_timed(table):
-        return False
-    own = len(table) / 2 if table.group is None else 0
-    return len(np.unique(clock.values)) > max(own, FEWEST_TIMES) and drifts(table, clock)
-
-
-def with_clock_as_column(table: Table, clock: Clock) -> Table:
-    """Return the table with its clock as an exogenous column; dates are days from the first."""
-    wave = Column(clock.name, "continuous", clock.values)
-    if clock.dated:
-        first = float(np.nanmin(clock.values))
-        # Over weeks, round numbers of days should fall on whole dates.
-        first -= first % DAY * bool(np.nanmax(clock.values) - first > FEWEST_TIMES * DAY)
-        days = (clock.values - first) / DAY
-        wave = replace(wave, values=days, since=first, parts=table.clock_parts)
-    aside = {name: why for name, why in table.set_aside.items() if name != clock.name}
-    columns, exogenous = (*table.columns, wave), (*table.exogenous, wave.name)
-    return replace(table, columns=columns, set_aside=aside, clock=None, exogenous=exogenous)
-
-
-def _unordered(table: Table, asked: bool) -> tuple[Table, str]:
-    """Return a table that is no series with its groupings and waves, and the verdict on it."""
-    if (group := table.group) is None:
-        return _without_labels(table)
-    if asked and _is_factor(group, table):
-        aside = {name: why for name, why in table.set_aside.items() if name != group.name}
-        columns = (*table.columns, with_rare_levels_private(group))
-        return _without_labels(replace(table, columns=columns, groupings=(), set_aside=aside))
-    table, clock = with_lone_units(table), table.clock
-    units = Clusters.of(table.groupings[0].values)
-    wave = find_wave(table.columns, units) or find_period(table.columns, units)
-    few = clock is not None and len(np.unique(clock.values)) <= _MOST_WAVES
-    if (
-        clock
-        and clock.spaces
-        and (
-            few
-            or _is_short(table)
-            or len(table.columns) < 2
-            or _drifts(table)
-            or _shared_times(table)
-        )
-    ):
-        table = with_clock_as_column(table, clock)
-        wave = table.columns[-1]
-    groups = _listed(table.groupings)
-    if wave is None:
-        undo = "For a series, give --time." if asked else _UNDO
-        return table, f"clustered in {groups}, and compared within them. {undo}"
-    unit = "" if wave.since is None else " in days from the first"
-    verdict = f"a panel of {groups} over '{wave.name}'{unit}, compared within groups."
-    return replace(table, exogenous=(wave.name,)), f"{verdict} For lags, give --lags 1."
-
-
-def _is_factor(group: Column, table: Table) -> bool:
-    """Return whether a few recordings that nobody named show no memory, and so are only levels."""
-    if len(group.levels) >= FEWEST_UNITS or all(c.name != group.name for c in table.labels):
-        return False
-    ordered, timeline = in_time_order(table)
-    judged = ordered.columns and len(timeline) >= FEWEST_ROWS
-    return not (judged and Memory.of(ordered.columns, timeline, timed=True).explained.any())
-
-
-def _without_labels(table: Table) -> tuple[Table, str]:
-    """Return a table in which no column names units: clustered by time, by repeats, or not."""
-    if table.related is None and (times := _shared_times(table)):
-        verdict = f"clustered in {_listed([times])}, and compared within them. {_UNDO}"
-        return replace(table, groupings=(times,), clock=None), verdict
-    if table.related is None and (found := repeated_together(table)):
-        names, codes = found
-        units = as_units(Column(f"({joined_label(names[:3])})", "category", codes))
-        verdict = f"clustered in {len(units.levels):,} groups that share {quoted(names, 3)}."
-        return replace(table, groupings=(units,)), f"{verdict} {_UNDO}"
-    if table.related is None and not table.counted and (runs := units_in_runs(table.columns)):
-        return _unordered(replace(table, groupings=(runs,)), asked=False)
-    if (clock := table.clock) and _drifts(table):
-        verdict = f"independent events that drift with '{clock.name}', in days from the first."
-        return with_clock_as_column(table, clock), f"{verdict} For a series, give --lags."
-    return table, "independent. If they belong together, give --group, or --lags for a series."
-
-
-def _shared_times(table: Table) -> Column | None:
-    """Return the clock as a grouping, if rows share its times and are alike when they do."""
-    if table.clock is None or 2 * (times := Clusters.of(table.clock.values)).units > len(table):
-        return None
-    needed = price(1, 0.01 / len(table.columns))
-    alike = any(between_nats(scores_of(column), times) > needed for column in table.columns)
-    return as_units(Column(table.clock.name, "category", table.clock.values)) if alike else None
-
-
-def _listed(groupings: Sequence[Column]) -> str:
-    return " and ".join(f"{counted(len(g.levels), 'group')} of '{g.name}'" for g in groupings)
-
-
-def _rows_each(group: Column) -> float:
-    """Return the size of the unit of a typical row."""
-    codes = group.values.astype(np.intp)
-    return float(np.median(np.bincount(codes)[codes]))
 
 
 def _sorted(table: Table) -> Table:

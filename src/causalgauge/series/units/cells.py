@@ -16,8 +16,8 @@ from causalgauge.read.tabular.clock import find_key
 from causalgauge.read.tabular.kinds import has_unit_name
 from causalgauge.read.tabular.timelines import has_time_name, has_wave_name
 from causalgauge.series.clock.memory import scores_of
-from causalgauge.series.clock.units import FEWEST_UNITS, MOST_COLUMNS, between_nats
 from causalgauge.series.stationarity.own_past import price
+from causalgauge.series.units.labels import FEWEST_UNITS, MOST_COLUMNS, between_nats
 
 
 def with_cells(table: Table) -> Table | None:

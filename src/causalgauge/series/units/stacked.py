@@ -11,15 +11,15 @@ from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.numerics.arrays import Bools
 from causalgauge.read.tabular.timelines import has_wave_name
 from causalgauge.series.clock.memory import scores_of
-from causalgauge.series.clock.repeats import agreement, is_repetitive
 from causalgauge.series.clock.sorting import is_periodic, sweep_share
-from causalgauge.series.clock.units import (
+from causalgauge.series.units.labels import (
     FEWEST_UNITS,
     MOST_COLUMNS,
     UNNAMED_NATS,
     are_shared,
     between_nats,
 )
+from causalgauge.series.units.repeats import agreement, is_repetitive
 
 
 def units_in_runs(columns: Sequence[Column]) -> Column | None:

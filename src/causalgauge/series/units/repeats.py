@@ -11,7 +11,7 @@ from causalgauge.data.table import Column, Table, sorted_rows
 from causalgauge.numerics.arrays import Floats, Ints, fixed_generator
 from causalgauge.read.tabular.timelines import has_period_name
 from causalgauge.series.clock.memory import scores_of
-from causalgauge.series.clock.units import FEWEST_UNITS, is_rough
+from causalgauge.series.units.labels import FEWEST_UNITS, is_rough
 
 # Repeats are a fault if this share of the distinct rows has them, and so many times chance's.
 _REPEATED, _BEYOND_CHANCE = 0.05, 10
