@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import causalgauge as cg
 from tests.discovery.tables import pairs
@@ -74,3 +75,17 @@ def test_visits_that_start_again_are_no_series_though_they_have_memory():
 def test_months_that_start_again_leave_a_series_whole():
     y, z = np.random.default_rng(0).normal(size=(2, 360)).cumsum(axis=1)
     assert "a series, since" in verdict({"month": np.tile(np.arange(1, 13), 30), "y": y, "z": z})
+
+
+def test_no_lag_crosses_from_one_run_to_the_next():
+    table = subjects(0)[["y", "z"]].assign(year=np.tile(np.arange(1982, 1988), 40))
+    assert "a series in each of 40 groups of '(runs of year)'" in verdict(table, lags=1)
+
+
+@pytest.mark.parametrize("lags", ["auto", 3])
+def test_settings_that_step_together_leave_a_series_whole(lags):
+    rng = np.random.default_rng(0)
+    u, v = rng.normal(size=(2, 80)).round(2).repeat(10, axis=1)
+    y = lfilter([0, 0, 1], [1, -0.6], u) + rng.normal(0, 0.3, 800)
+    found = cg.discover({"u": u, "v": v, "y": y}, lags=lags)
+    assert ("u", "y", 2) in [(arrow.cause, arrow.effect, arrow.lag) for arrow in found.lagged]

@@ -11,7 +11,7 @@ from causalgauge.data.text import counted
 from causalgauge.numerics.arrays import Ints
 from causalgauge.read.table import require_enough
 from causalgauge.read.tabular.sheet import name_words
-from causalgauge.read.tabular.timelines import calendar_part, has_wave_name
+from causalgauge.read.tabular.timelines import has_wave_name
 from causalgauge.series.clock.listing import listing_measures, series_probability
 from causalgauge.series.clock.memory import Memory
 from causalgauge.series.clock.ordering import (
@@ -22,7 +22,7 @@ from causalgauge.series.clock.ordering import (
 )
 from causalgauge.series.clock.runs import is_a_lattice, is_listed_in_runs
 from causalgauge.series.clock.sorting import is_periodic
-from causalgauge.series.clock.timing import MOST_WAVES, dated_events, is_short, is_timed, rows_each
+from causalgauge.series.clock.timing import MOST_WAVES, dated_events, is_short, is_timed
 from causalgauge.series.lags.scope import check_lags, is_long_enough
 from causalgauge.series.stationarity.deterministic import is_deterministic
 from causalgauge.series.stationarity.own_past import FEWEST_ROWS
@@ -32,7 +32,7 @@ from causalgauge.series.units.labels import (
     find_wave,
 )
 from causalgauge.series.units.repeats import distinct_rows
-from causalgauge.series.units.stacked import units_in_runs
+from causalgauge.series.units.stacked import separate_runs
 from causalgauge.series.units.unlabelled import without_unlabelled
 from causalgauge.series.units.verdict import as_unordered, named_groups
 
@@ -71,6 +71,9 @@ def _settled(table: Table, lags: int | None) -> Table:
     if table.serial is not None or len(table) < 2:
         return table
     rows, units, recorded = _without_repeats(table)
+    unplaced = not (recorded.group or table.clock or table.related)
+    if lags and unplaced and (runs := separate_runs(table.columns)):
+        rows, recorded = None, _recordings(table, replace(table, groupings=(runs,)))
     events = None if lags else dated_events(recorded)
     reason = "as asked" if lags else None if lags == 0 or events else _why_serial(recorded)
     units = events if events and units.group is None else units
@@ -155,11 +158,8 @@ def _memory(table: Table) -> Memory | None:
 
 def _is_a_listing(table: Table) -> bool:
     """Return whether rows without a clock are plainly sweeps, points of a grid or short units."""
-    if is_listed_in_runs(table.columns) or is_a_lattice(table.columns):
-        return True
-    # Months that start again are more often a series' seasons than a subject's visits.
-    runs = units_in_runs([c for c in table.columns if calendar_part(c.name) in (None, "year")])
-    return runs is not None and rows_each(runs) <= MOST_WAVES
+    columns = table.columns
+    return is_listed_in_runs(columns) or is_a_lattice(columns) or separate_runs(columns) is not None
 
 
 def memory_in_doubt(table: Table) -> Memory | None:

@@ -9,9 +9,10 @@ from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, as_units
 from causalgauge.mechanisms.features.levels import is_set_by
 from causalgauge.numerics.arrays import Bools
-from causalgauge.read.tabular.timelines import has_wave_name
+from causalgauge.read.tabular.timelines import calendar_part, has_wave_name
 from causalgauge.series.clock.memory import scores_of
 from causalgauge.series.clock.sorting import is_periodic, sweep_share
+from causalgauge.series.clock.timing import MOST_WAVES, rows_each
 from causalgauge.series.units.labels import (
     FEWEST_UNITS,
     MOST_COLUMNS,
@@ -32,6 +33,18 @@ def units_in_runs(columns: Sequence[Column]) -> Column | None:
         if units.units >= 2 * FEWEST_UNITS and are_shared(units) and any(differ):
             return as_units(Column(f"(runs of {name})", "category", units.cluster.astype(float)))
     return None
+
+
+def separate_runs(columns: Sequence[Column]) -> Column | None:
+    """Return short units that cannot be stretches of one series, which goes on across its runs."""
+    # Months that start again are more often a series' seasons than a subject's visits.
+    runs = units_in_runs([c for c in columns if calendar_part(c.name) in (None, "year")])
+    if runs is None or rows_each(runs) > MOST_WAVES:
+        return None
+    across = np.diff(runs.values) > 0
+    free = (c for c in columns[:MOST_COLUMNS] if not is_set_by(c.values, runs.values))
+    steps = (np.nan_to_num(np.diff(scores_of(column))) for column in free)
+    return runs if any(own[across].var() > 2 * own[~across].var() for own in steps) else None
 
 
 def _restarts(columns: Sequence[Column]) -> Iterator[tuple[str, Bools]]:
