@@ -59,14 +59,14 @@ def survey(problem: Problem, found: Sequence[Skeleton]) -> Survey:
     """Return the links of these skeletons by their places in the table, each at its own level."""
     marginals = column_measures(problem.score.design, problem.table.groupings, problem.readings)
     evidence, contradicted = [], []
-    for ((_, places, own, _), score), skeleton in zip(problem.levels, found, strict=True):
+    for level, skeleton in enumerate(found):
+        (_, places, own, _), score = problem.levels[level]
         for each in gather(score, skeleton.links, [marginals[place] for place in places]):
             cause, effect = places[each.link.cause], places[each.link.effect]
             if own & {cause, effect}:
-                link, spared = each.link._replace(cause=cause, effect=effect), each.spared
-                evidence.append(
-                    replace(each, link=link, spared=frozenset(places[k] for k in spared))
-                )
+                link = each.link._replace(cause=cause, effect=effect)
+                spared = frozenset(places[k] for k in each.spared)
+                evidence.append(replace(each, link=link, spared=spared, level=level))
                 contradicted += [(cause, effect)] * (each.link[:2] in skeleton.contradicted)
     # Two crossed groupings can each find the same link.
     distinct = {frozenset(each.link[:2]): each for each in evidence}

@@ -71,8 +71,15 @@ def decide(prior: GraphPrior, evidence: Sequence[Evidence], odds: Sequence[Odds]
         e.link: o for e, o in pairs if e.link.basis == "knowledge" or e.link[:2] not in needless
     }
     findings = _placed(prior, kept)
-    weighed = {e.link: o for e, o in pairs if e.graph and e.link in kept}
-    implied = _implied(len(prior.allowed), findings, weighed)
+    implied: dict[Link, Odds] = {}
+    # A search within units never saw a unit's own columns, and so ruled out no collider with them.
+    for level in {each.level for each in evidence}:
+        own = [(e, o) for e, o in pairs if e.level == level and e.link in kept]
+        joined = {frozenset(e.link[:2]) for e, _ in own}
+        seen = [finding for finding in findings if frozenset(finding[:2]) in joined]
+        implied |= _implied(
+            len(prior.allowed), findings, seen, {e.link: o for e, o in own if e.graph}
+        )
     return _placed(prior, kept | implied) if implied else findings
 
 
@@ -136,13 +143,16 @@ def _finding(
     return Finding(cause, effect, reason, firmness, probability, odds.hidden > 0.5, odds.trust)
 
 
-def _implied(size: int, findings: list[Finding], links: Mapping[Link, Odds]) -> dict[Link, Odds]:
+def _implied(
+    size: int, findings: list[Finding], seen: list[Finding], links: Mapping[Link, Odds]
+) -> dict[Link, Odds]:
     """Return new odds for the links that Meek's rules decide, as far as the graph is trusted.
 
     The score has weighed what follows from its own arrows, but not from names or experiments.
+    The rules start from the findings that the links' search has `seen`.
     """
     pattern, surest = Pattern(size, (finding[:2] for finding in findings)), np.zeros(size)
-    for cause, effect, reason, _, probability, *_ in findings:
+    for cause, effect, reason, _, probability, *_ in seen:
         if reason != "undecided" and pattern.orient(cause, effect):
             surest[effect] = max(surest[effect], probability or 0.0)
     lines = {way: k for k in links if k.basis == "shape" for way in (k[:2], k[1::-1])}

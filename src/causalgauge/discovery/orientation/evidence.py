@@ -51,7 +51,8 @@ class Evidence:
 
     `fit` says how well the model fits, and `hidden` holds the signs of a hidden cause. `spared` are
     the effect's parents that such a cause would make needless. `votes` are the pair methods'.
-    The link is `inert` if the names say that nothing changes either end.
+    The link is `inert` if the names say that nothing changes either end. `level` numbers the
+    search that found it, within units or between them.
     """
 
     link: Link
@@ -63,6 +64,7 @@ class Evidence:
     spared: ParentSet = NONE
     votes: Measures = field(default_factory=dict)
     inert: bool = False
+    level: int = 0
 
     @property
     def shows_hidden(self) -> bool:

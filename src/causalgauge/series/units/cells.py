@@ -49,11 +49,22 @@ def planned_cells(table: Table) -> Column | None:
     for (factor, across), (unit, own) in product(factors, units):
         sizes = np.bincount(own.cells(across).cluster)
         split = 1.5 * max(own.units, across.units) <= len(sizes) <= len(table) / 1.8
-        if split and is_balanced(sizes):
+        if split and is_balanced(sizes) and not _are_the_same_units(table, own, across):
             cells = _joined([factor, unit])
             if (nats := nats_beyond_labels(table, cells)) > most:
                 best, most = cells, nats
     return best
+
+
+def _are_the_same_units(table: Table, units: Clusters, factor: Clusters) -> bool:
+    """Return whether many labels each name one unit at every level, as subjects or states do."""
+    cells = units.cells(factor)
+    first = np.unique(cells.cluster, return_index=True)[1]
+    scores = (scores_of(c) for c in table.columns if not is_set_by(c.values, units.cluster))
+    means = (cells.unit_means(values - factor.means(values)) for values in scores)
+    needed = price(1, 0.01 / len(table.columns))
+    alike = (between_nats(values, units.take(first)) > needed for values in means)
+    return units.units >= FEWEST_UNITS and any(alike)
 
 
 def _joined(labels: Sequence[Column]) -> Column:
