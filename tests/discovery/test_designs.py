@@ -144,3 +144,10 @@ def test_quintiles_are_not_taken_for_a_factor_that_was_set():
     x = rng.gamma(3, size=400).round(1)
     fifths = pd.qcut(x + rng.normal(0, 2, 400), 5, labels=False)
     assert ("v_quintile", "x") not in arrows(cg.discover({"x": x, "v_quintile": fifths}))
+
+
+def test_subjects_that_are_the_same_under_each_condition_stay_whole():
+    rng, table = np.random.default_rng(0), grid(20, subject=range(1, 25), cond="ab")
+    own = 2 * effects(rng, table.subject) + 0.5 * effects(rng, table.subject, table.cond)
+    table["y"] = own + rng.normal(size=len(table))
+    assert "in 24 groups of 'subject'" in cg.discover(table, lags=0).notes[0]

@@ -37,9 +37,9 @@ class WithinDesign(Design):
     """Columns less their units' means, for each of some groupings' codes, finest first.
 
     A measurement is centred after any warp, and a curve after it is taken, so mechanisms keep their
-    form. A discrete target stays as it is, which costs power but makes no link, as its causes are
-    centred. One row of each unit is left out, since the others then determine it, and is spread
-    over them so that they stay uncorrelated (the BLUS residuals of Theil 1965).
+    form. A discrete target is centred as its features are. One row of each unit is left out, since
+    the others then determine it, and is spread over them so that they stay uncorrelated (the BLUS
+    residuals of Theil 1965).
     """
 
     def __init__(self, columns: Sequence[Column], rows: Rows, groupings: Sequence[Floats]) -> None:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import chdtrc
 
+from causalgauge.data.ancestry import with_ancestors
 from causalgauge.data.table import Column
 from causalgauge.discovery.imputation import first_features, linear_likelihood
 from causalgauge.discovery.orientation.hidden import Signs, hidden_signs
@@ -125,9 +126,10 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
         else:
             own_fit, doubts = fit, doubts | {name: fit[name] for name in ("firm", "tied")}
         graph = _graph(link, tally, measured, any(end.ordered for end in ends))
+        unfair = _leaks(score, link, parents) or _is_lopsided(score, link, parents)
         return Evidence(
             link,
-            {} if _leaks(score, link, parents) else graph | {"additive": additive},
+            {} if unfair else graph | {"additive": additive},
             differences | {"degree": math.log(degree[a] / degree[b])},
             name_measures(*named) if named else {},
             own_fit | ends_measured,
@@ -160,6 +162,17 @@ def _leaks(score: Score, link: Link, parents: Sequence[ParentSet]) -> bool:
         if chdtrc(len(apart), 2 * (more - fewer).sum()) < _LEAK_LEVEL:
             return True
     return False
+
+
+def _is_lopsided(score: Score, link: Link, parents: Sequence[ParentSet]) -> bool:
+    """Return whether only shapes orient a link, and within units a discrete column has none.
+
+    Reversing the link may take reversing those above it, so they count too.
+    """
+    if link.basis != "shape" or not score.design.is_centred:
+        return False
+    above = with_ancestors(dict(enumerate(parents)), [link.cause])
+    return any(score.design.variables[k].warps is None for k in (*above, link.effect))
 
 
 def _lone(measures: Measures) -> Measures:

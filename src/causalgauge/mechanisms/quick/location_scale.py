@@ -78,6 +78,15 @@ def fit_numeric(warps: Warps, parents: Parents) -> Fit:
     return max(fits, key=lambda fit: fit.score)._replace(uneven=any(fit.uneven for fit in fits))
 
 
+def fit_means(responses: Floats, parents: Parents) -> Fit:
+    """Return the additive fit of (responses, rows) values, with jointly normal noise."""
+    means = [_regress(values, parents.additive) for values in responses]
+    left = responses - np.reshape([mean.fitted for mean in means], responses.shape)
+    white = whitener(left @ left.T / left.shape[1] + 1e-4 * np.eye(len(left)))
+    likelihood = np.log(white.diagonal()).sum() - ((white @ left) ** 2).sum(axis=0) / 2
+    return Fit(likelihood, sum(mean.shrunk.cost for mean in means))
+
+
 def _regress(values: Floats, terms: Terms, roots: Floats | None = None) -> _Mean:
     """Return the penalised fit, with rows weighted by the squares of `roots` if given."""
     features, layout, white = terms

@@ -11,7 +11,7 @@ from causalgauge.mechanisms.features.variable import Variable, Warps
 from causalgauge.mechanisms.form import Form
 from causalgauge.mechanisms.quick.discrete import fit_counts, fit_link, fit_table
 from causalgauge.mechanisms.quick.links import Link, Softmax, Steps
-from causalgauge.mechanisms.quick.location_scale import Fit, fit_numeric
+from causalgauge.mechanisms.quick.location_scale import Fit, fit_means, fit_numeric
 from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Ints
 
@@ -26,6 +26,8 @@ def solve(
     """Return the fit of one column on its parents, on rows where all of them have values."""
     target = design.variables[column]
     inputs = Parents(design, parents, rows, form)
+    if target.warps is None and design.is_centred:
+        return _fit_centred(design, target, inputs, rows)
     if target.warps is None:
         fit = _fit_discrete(design, target, parents, rows, form)
     else:
@@ -44,6 +46,19 @@ def _fit_measured(design: FeatureMatrix, warps: Warps, inputs: Parents, rows: In
     return fit_numeric(warps.take(rows), inputs).charged(_line_cost(inputs, design.count(rows)))
 
 
+def _fit_centred(
+    design: FeatureMatrix, target: Variable, inputs: Parents, rows: Ints | slice
+) -> Fit:
+    """Return the linear probability model of a discrete target, less its units' means.
+
+    A link's likelihood would keep those means as noise, and so make every such column a cause.
+    """
+    count = design.count(rows)
+    most = 1 if target.ordered else max(count // _ROWS_PER_PARENT, 1)
+    responses = design.take(np.array(target.smooth[:most], np.intp), rows)
+    return fit_means(responses, inputs).charged(len(responses) * _line_cost(inputs, count))
+
+
 def _line_cost(parents: Parents, rows: int) -> float:
     """Return Schwarz's penalty for the unpenalised coefficients of one response."""
     return 0.5 * math.log(rows) * parents.lines
@@ -59,12 +74,12 @@ def _fit_discrete(
     if not columns or codes.min() == codes.max():
         return alone
     fits, copy_of = list(_hurdles(design, target, columns, rows, form, alone)), np.arange(count)
-    if not design.is_centred and all(variable.is_coded for variable in variables):
+    if all(variable.is_coded for variable in variables):
         cells = design.cells(columns, rows)
         fits.append(fit_table(codes, cells, (variable.codes[rows] for variable in variables)))
         if len(columns) == 1 and not (target.ordered or variables[0].ordered):
             return fits[0]
-    if not design.is_centred and all(variable.is_coded for variable in (target, *variables)):
+    if all(variable.is_coded for variable in (target, *variables)):
         # Rows that are alike are fitted once, with a weight.
         copy_of = renumbered(cells * target.levels + codes)
         kept = np.empty(copy_of.max() + 1, np.intp)
