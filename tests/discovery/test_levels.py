@@ -1,5 +1,7 @@
 """Clustered rows with a discrete outcome, or with causes at both levels."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -22,19 +24,16 @@ def schools(count, size, seed):
 
 
 @pytest.mark.parametrize(("count", "size"), [(60, 15), (500, 2)])
-@pytest.mark.parametrize("kind", OUTCOMES)
-def test_a_discrete_outcome_that_differs_between_units_is_not_taken_for_a_cause(kind, count, size):
-    extra = 0
-    for seed in range(4):
-        (school, (u, level, _)), (x, z, e) = (
-            schools(count, size, seed),
-            noises(3, count * size, seed),
-        )
-        table = {"school": school, "x": u + x, "z": z, "y": OUTCOMES[kind](level, u + x, z, e)}
+def test_a_discrete_outcome_that_differs_between_units_is_not_taken_for_a_cause(count, size):
+    joined = []
+    for (kind, outcome), seed in product(OUTCOMES.items(), range(6)):
+        school, (u, level, _) = schools(count, size, seed)
+        x, z, e = noises(3, count * size, seed)
+        table = {"school": school, "x": u + x, "z": z, "y": outcome(level, u + x, z, e)}
         found = discover(table, group="school")
-        assert arrows(found) <= {("x", "y"), ("z", "y")} and pairs(found) >= {"xy", "yz"}
-        extra += "xz" in pairs(found)
-    assert extra <= 1
+        assert arrows(found) <= {("x", "y"), ("z", "y")} and pairs(found) >= {"xy", "yz"}, kind
+        joined.append("xz" in pairs(found))
+    assert np.mean(joined) <= 0.2
 
 
 def test_a_sharp_threshold_reverses_no_chain_that_leads_to_it():

@@ -83,14 +83,12 @@ class Selection:
         If the target is a formula, its "noise" is the fit's own error, and any gain is possible.
         """
         score, design = self._score, self._score.design
-        inexact = score.earned(target, frozenset(), parents) > _FORMULA
-        # A linear probability model makes too much of rare events that coincide.
-        inexact |= design.is_centred and not design.variables[target].warps
+        formula = score.earned(target, frozenset(), parents) > _FORMULA
         gains = sorted((score.gain(target, parents - {p}, p), p) for p in parents - required)
         for _, parent in gains:
             others = parents - {parent}
             gain = score.gain(target, others, parent)
-            doubtful = inexact or gain < score.prior.beyond_doubt(parent, target, design.size)
+            doubtful = formula or gain < score.prior.beyond_doubt(parent, target, design.size)
             if gain <= 0 or (doubtful and score.p_value(parent, target, others) > level):
                 parents = others
         return parents

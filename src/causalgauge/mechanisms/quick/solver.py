@@ -18,6 +18,8 @@ from causalgauge.numerics.arrays import Ints
 _ROWS_PER_PARENT = 8
 # The price, in nats, of choosing a two-part model and which of its parts the parents act on.
 _HURDLE_COST = 2.0
+# The nats by which a normal density may overstate one row of a discrete column.
+_SLACK = 3.0
 
 
 def solve(
@@ -53,10 +55,16 @@ def _fit_centred(
 
     A link's likelihood would keep those means as noise, and so make every such column a cause.
     """
-    count = design.count(rows)
-    most = 1 if target.ordered else max(count // _ROWS_PER_PARENT, 1)
+    codes = target.codes[rows]
+    most = 1 if target.ordered else max(len(codes) // _ROWS_PER_PARENT, 1)
     responses = design.take(np.array(target.smooth[:most], np.intp), rows)
-    return fit_means(responses, inputs).charged(len(responses) * _line_cost(inputs, count))
+    if not len(responses):
+        return Fit(np.zeros(len(codes)), 0.0)
+    fit, alone = (fit_means(responses, own) for own in (inputs, Parents(design, [], rows)))
+    # A rare level is far out, but foretelling it can be worth little more than its surprise.
+    surprise = np.log(len(codes) / np.bincount(codes)[codes])
+    likelihood = np.minimum(fit.likelihood - alone.likelihood, surprise + _SLACK)
+    return Fit(likelihood, fit.cost + len(responses) * _line_cost(inputs, len(codes)))
 
 
 def _line_cost(parents: Parents, rows: int) -> float:
