@@ -58,3 +58,15 @@ def test_a_unit_s_treatment_does_not_turn_the_links_within_units():
         table = {"school": school, "arm": school % 2, "x": x}
         found = discover(table | {"y": level + 1.5 * table["arm"] + 0.4 * x + e}, group="school")
         assert ("arm", "y") in arrows(found) and ("y", "x") not in arrows(found)
+
+
+def test_a_wave_that_acts_through_one_column_has_no_arrow_to_the_next():
+    for seed in range(6):
+        (school, (u, level, _)), (f, e) = schools(60, 8, seed), noises(2, 480, seed)
+        year = np.tile(np.arange(2000, 2008), 60)
+        x = u + 0.3 * year + f
+        found = discover({"school": school, "year": year, "x": x, "y": level + 0.6 * x + e})
+        assert [(arrow.cause, arrow.effect) for arrow in found.arrows] == [
+            ("year", "x"),
+            ("x", "y"),
+        ]

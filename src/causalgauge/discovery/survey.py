@@ -20,8 +20,8 @@ from causalgauge.discovery.prior import FAMILY_LEVEL
 from causalgauge.discovery.problem import Problem
 from causalgauge.discovery.search.dag import Edge
 from causalgauge.discovery.search.order_search import Skeleton, order_search
+from causalgauge.discovery.waves import without_idle_waves
 from causalgauge.mechanisms.design import FEWEST_ROWS
-from causalgauge.mechanisms.independence import p_value
 from causalgauge.pairwise.names import stage_of
 from causalgauge.read.tabular.sheet import name_words
 
@@ -113,7 +113,7 @@ def find_graph(problem: Problem) -> Outcome:
     needless = _explained_away(problem, evidence, odds)
     kept = [k for k, each in enumerate(evidence) if frozenset(each.link[:2]) not in needless]
     findings = _measurable(problem, [evidence[k] for k in kept], [odds[k] for k in kept])
-    findings = [f for f in findings if not _is_idle(problem, f, findings)]
+    findings = without_idle_waves(problem, findings)
     arrows = {finding[:2] for finding in findings}
     undone = {each.link.effect for each in evidence if each.link[1::-1] in arrows}
     # A collider's other link may have shown only beside the one that was turned.
@@ -191,17 +191,6 @@ def _is_bare(problem: Problem, a: int, b: int, findings: list[Finding]) -> bool:
     return not problem.prior.linked[a, b] and all(
         problem.p_value(a, b, others) > FAMILY_LEVEL for others in given
     )
-
-
-def _is_idle(problem: Problem, edge: Finding, findings: list[Finding]) -> bool:
-    """Return whether a link of the wave was held in the search, and its effect does without it."""
-    is_wave = problem.table.names[edge.cause] in problem.table.exogenous
-    if not is_wave or problem.prior.linked[edge[:2]]:
-        return False
-    others = parents_in(findings, edge.effect) - {edge.cause}
-    score, wave, effect, given = problem.at_level(edge.cause, edge.effect, others)
-    level = FAMILY_LEVEL / len(score.design)
-    return score.prior.linked[wave, effect] and p_value(score.design, wave, effect, given) > level
 
 
 def _measurable(problem: Problem, evidence: list[Evidence], odds: list[Odds]) -> list[Finding]:
