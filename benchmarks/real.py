@@ -62,7 +62,7 @@ def everyday(settings: Settings) -> Section:
 orders are model-labelled, and cover only pairs whose order is plain, which flatters names. An arrow
 is impossible if it runs against such an order, as from an outcome to age. The peers run with their
 defaults on the complete rows, with words as codes; a table on which one fails counts for nothing.
-The search's speed and the rules for series were tuned with these tables in view.
+The search's speed and the rules for rows were tuned with these tables in view.
 """
     header = ["Method", "Right", "Impossible", "Share impossible", "Seconds"]
     return Section("Real tables: impossible arrows", method, header, rows)
