@@ -189,3 +189,14 @@ def test_a_curve_that_the_outcome_does_not_share_leaves_two_stage_least_squares(
     free = z - np.polyval(np.polyfit(w, z, 1), w)
     found = cg.effect({"w": w, "z": z, "x": x, "y": y}, "x", "y", instrument="z", adjust="w")
     assert found.estimate == pytest.approx(np.diff(found.values)[0] * (free @ y) / (free @ x))
+
+
+def test_before_and_after_in_named_units_is_a_difference_in_differences():
+    rng = np.random.default_rng(0)
+    unit, post = np.divmod(np.arange(400), 2)
+    treated = unit < 80
+    y = rng.normal(size=200)[unit] + 2 * treated + post + treated * post + rng.normal(0, 0.5, 400)
+    table = {"id": unit, "post": post, "on": treated * post, "y": y}
+    found, changes = cg.effect(table, "on", "y", adjust="post"), y[1::2] - y[::2]
+    assert found.estimate == pytest.approx(changes[:80].mean() - changes[80:].mean())
+    assert found.low < 1 < found.high and found.robustness is None

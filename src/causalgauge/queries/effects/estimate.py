@@ -81,7 +81,8 @@ class Study:
         if self.mechanisms is not None:
             curve = _checked(self.mechanisms(self.question), curve)
         result = measured(result, self.question, curve)
-        if strategy.method == "adjustment":
+        # Where factors fix the cause together, none of its variation remains to be explained.
+        if strategy.method == "adjustment" and not (self.question.discrete and curve.overlap == 0):
             result = self._with_sensitivity(result, strategy)
         if self.by is None:
             return result

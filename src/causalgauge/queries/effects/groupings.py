@@ -48,7 +48,10 @@ def with_fixed_effects(table: Table, compared: Sequence[str], adjust: Sequence[s
         units = Clusters.of(column.values)
         return all(varies_within(table[name], units) for name in compared)
 
-    labels = (table[name] for name in adjust if _has_small_levels(table[name], table))
+    def is_label(column: Column) -> bool:
+        return _has_small_levels(column, table) or _is_period(column, table[compared[0]], table)
+
+    labels = filter(is_label, (table[name] for name in adjust))
     if not (moved := list(filter(is_compared_within, labels))):
         return table
     added = sorted(map(as_units, moved), key=lambda grouping: -len(grouping.levels))
@@ -66,6 +69,17 @@ def _has_small_levels(column: Column, table: Table) -> bool:
     # A number that names units is no quantity, however few they are.
     named = has_unit_name(column.name) and is_whole(column.values)
     return named and len(np.unique(column.values)) > 2
+
+
+def _is_period(column: Column, cause: Column, table: Table) -> bool:
+    """Return whether a column such as `post` says when the cause is on in the units that get it.
+
+    Only the other units then show what the period does by itself.
+    """
+    if table.group is None or column.kind == "continuous":
+        return False
+    changing = _changing(cause, Clusters.of(table.group.values))
+    return 0 < changing.mean() < 1 and is_set_by(cause.values[changing], column.values[changing])
 
 
 def _fills_its_steps(column: Column) -> bool:

@@ -6,6 +6,7 @@ from functools import reduce
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from causalgauge.data.balance import is_balanced
 from causalgauge.data.rows import Clusters
@@ -43,11 +44,12 @@ def planned_cells(table: Table) -> Column | None:
     A design gives them about as many rows each, as no split by an observed column would.
     """
     units = [(c, Clusters.of(c.values)) for c in table.labels if has_unit_name(c.name)]
-    known = {c.name: c for c in (*table.labels, *table.columns) if not has_wave_name(c.name)}
+    levelled = (column for column in table.columns if column.kind != "continuous")
+    known = {c.name: c for c in (*table.labels, *levelled) if not has_wave_name(c.name)}
     factors = ((c, Clusters.of(c.values)) for c in list(known.values())[:MOST_COLUMNS] if units)
     best, most = None, 0.0
     for (factor, across), (unit, own) in product(factors, units):
-        sizes = np.bincount(own.cells(across).cluster)
+        sizes = np.bincount(pd.factorize(own.cluster * across.units + across.cluster)[0])
         split = 1.5 * max(own.units, across.units) <= len(sizes) <= len(table) / 1.8
         if split and is_balanced(sizes) and not _are_the_same_units(table, own, across):
             cells = _joined([factor, unit])
