@@ -89,6 +89,10 @@ class GraphPrior:
         times = min(self.sure[cause], self.sure[effect]) if self.sure else _SURE
         return max(times, _SURE) * self.cost(cause, effect, rows)
 
+    def earlier(self) -> dict[int, list[int]]:
+        """Return, for each column, those that must come before it."""
+        return {k: np.flatnonzero(own).tolist() for k, own in enumerate(self.before.T)}
+
     def settles(self, cause: int, effect: int) -> bool:
         """Return whether an edge between these columns could only point this way."""
         one_way = self.allowed[cause, effect] and not self.allowed[effect, cause]

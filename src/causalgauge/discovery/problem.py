@@ -166,9 +166,8 @@ class Problem:
         prior = replace(self.prior.among(level.places), sure=level.sure)
         design, exogenous = level.design, self.table.exogenous
         for wave in (k for k, column in enumerate(design.columns) if column.name in exogenous):
-            earlier = {k: np.flatnonzero(own).tolist() for k, own in enumerate(prior.before.T)}
             later = set(np.flatnonzero(prior.allowed[wave]).tolist())
-            for column in later - set(with_ancestors(earlier, [wave])):
+            for column in later - set(with_ancestors(prior.earlier(), [wave])):
                 if p_value(design, wave, column) < FAMILY_LEVEL / len(design):
                     prior.linked[wave, column] = prior.linked[column, wave] = True
                     prior.before[wave, column] = True

@@ -1,7 +1,5 @@
 """The links of a panel's wave that the search held in place, and that their effects do without."""
 
-import numpy as np
-
 from causalgauge.data.ancestry import with_ancestors
 from causalgauge.discovery.orientation.decision import Finding, parents_in
 from causalgauge.discovery.prior import FAMILY_LEVEL
@@ -41,8 +39,6 @@ def _p_value(problem: Problem, edge: Finding, findings: list[Finding]) -> float:
 
 def _leads(problem: Problem, findings: list[Finding], first: int, last: int) -> bool:
     """Return whether these edges, with the order that knowledge sets, put one column first."""
-    earlier = {
-        k: parents_in(findings, k).union(np.flatnonzero(known).tolist())
-        for k, known in enumerate(problem.prior.before.T)
-    }
+    known = problem.prior.earlier()
+    earlier = {k: parents_in(findings, k).union(own) for k, own in known.items()}
     return first in with_ancestors(earlier, [last])

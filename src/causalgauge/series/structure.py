@@ -1,5 +1,6 @@
 """How the rows of a table are related, decided once: not at all, by unit, by wave or in time."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,10 +28,7 @@ from causalgauge.series.lags.scope import check_lags, is_long_enough
 from causalgauge.series.stationarity.deterministic import is_deterministic
 from causalgauge.series.stationarity.own_past import FEWEST_ROWS
 from causalgauge.series.units.cells import nats_beyond_labels, planned_cells, with_cells
-from causalgauge.series.units.labels import (
-    find_units,
-    find_wave,
-)
+from causalgauge.series.units.labels import find_units, find_wave
 from causalgauge.series.units.repeats import distinct_rows
 from causalgauge.series.units.stacked import separate_runs
 from causalgauge.series.units.unlabelled import without_unlabelled
@@ -145,7 +143,7 @@ def _memory(table: Table) -> Memory | None:
     timed = is_timed(table)
     if not timed and (is_short(table) or any(map(_repeats_years, table.columns))):
         return None
-    if table.clock is None and _is_a_listing(table):
+    if table.clock is None and _is_a_listing(table.columns):
         return None
     if table.clock and not timed and times < FEWEST_TIMES:
         key = Column(table.clock.name, "continuous", table.clock.values)
@@ -156,9 +154,8 @@ def _memory(table: Table) -> Memory | None:
     return memory if memory.names and len(timeline) >= FEWEST_ROWS else None
 
 
-def _is_a_listing(table: Table) -> bool:
+def _is_a_listing(columns: Sequence[Column]) -> bool:
     """Return whether rows without a clock are plainly sweeps, points of a grid or short units."""
-    columns = table.columns
     return is_listed_in_runs(columns) or is_a_lattice(columns) or separate_runs(columns) is not None
 
 

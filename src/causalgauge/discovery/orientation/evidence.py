@@ -136,7 +136,8 @@ def gather(score: Score, links: Sequence[Link], marginals: Sequence[Measures]) -
             doubts,
             own.spared,
             tally.votes if tally else {},
-            bool(named) and (all(map(_is_fixed, named)) or all(map(_is_of_a_date, named))),
+            bool(named)
+            and (all(map(_is_fixed, named)) or all(calendar_part(c.name) for c in named)),
         )
 
     return list(map(evidence, links, signs, marks))
@@ -240,10 +241,6 @@ def _stage(column: Column) -> Stage | None:
 def _is_fixed(column: Column) -> bool:
     stage = _stage(column)
     return stage is not None and stage.sure and stage.name == "fixed"
-
-
-def _is_of_a_date(column: Column) -> bool:
-    return calendar_part(column.name) is not None
 
 
 def _table_fit(

@@ -6,10 +6,7 @@ import numpy as np
 
 from causalgauge.data.table import DAY, Clock, Column, Table
 from causalgauge.series.clock.events import as_events, drifts
-from causalgauge.series.clock.ordering import (
-    FEWEST_TIMES,
-    is_regular,
-)
+from causalgauge.series.clock.ordering import FEWEST_TIMES, is_regular
 
 # A panel of up to this many waves is too short to tell a unit's level from its memory.
 MOST_WAVES = 20

@@ -17,8 +17,7 @@ from causalgauge.read.tabular.clock import find_key
 from causalgauge.read.tabular.kinds import has_unit_name
 from causalgauge.read.tabular.timelines import has_time_name, has_wave_name
 from causalgauge.series.clock.memory import scores_of
-from causalgauge.series.stationarity.own_past import price
-from causalgauge.series.units.labels import FEWEST_UNITS, MOST_COLUMNS, between_nats
+from causalgauge.series.units.labels import FEWEST_UNITS, MOST_COLUMNS, between_nats, needed_nats
 
 
 def with_cells(table: Table) -> Table | None:
@@ -64,7 +63,7 @@ def _are_the_same_units(table: Table, units: Clusters, factor: Clusters) -> bool
     first = np.unique(cells.cluster, return_index=True)[1]
     scores = (scores_of(c) for c in table.columns if not is_set_by(c.values, units.cluster))
     means = (cells.unit_means(values - factor.means(values)) for values in scores)
-    needed = price(1, 0.01 / len(table.columns))
+    needed = needed_nats(table)
     alike = (between_nats(values, units.take(first)) > needed for values in means)
     return units.units >= FEWEST_UNITS and any(alike)
 
@@ -84,4 +83,4 @@ def nats_beyond_labels(table: Table, cells: Column) -> float:
     units, *labels = (Clusters.of(c.values) for c in (cells, *map(known.__getitem__, cells.parts)))
     scores = (scores_of(c) for c in table.columns if not is_set_by(c.values, units.cluster))
     nats = max((between_nats(x - fixed_effects(x, labels), units) for x in scores), default=0.0)
-    return nats * (units.units >= FEWEST_UNITS and nats > price(1, 0.01 / len(table.columns)))
+    return nats * (units.units >= FEWEST_UNITS and nats > needed_nats(table))

@@ -20,6 +20,7 @@ from causalgauge.read.tabular.clock import is_once_in_each
 from causalgauge.read.tabular.kinds import has_unit_name
 from causalgauge.read.tabular.timelines import calendar_part, has_period_name, has_wave_name
 from causalgauge.series.clock.memory import scores_of
+from causalgauge.series.stationarity.own_past import price
 
 # Fewer units than this are the levels of an ordinary category.
 FEWEST_UNITS = 8
@@ -219,6 +220,11 @@ def between_nats(values: Floats, clusters: Clusters) -> float:
     variances = squares / freedom
     gain = freedom @ np.log(squares.sum() / freedom.sum() / variances) / 2
     return float(gain) if variances[0] > variances[1] else 0.0
+
+
+def needed_nats(table: Table) -> float:
+    """Return the `between_nats` that any of a table's columns reaches by chance once in 100."""
+    return price(1, 0.01 / len(table.columns))
 
 
 def is_rough(values: Floats, clusters: Clusters) -> bool:

@@ -11,21 +11,20 @@ from causalgauge.data.rows import Clusters
 from causalgauge.data.table import Column, Table, as_units, joined_label
 from causalgauge.data.text import counted
 from causalgauge.series.clock.memory import Memory, scores_of
-from causalgauge.series.clock.ordering import (
-    in_time_order,
-)
+from causalgauge.series.clock.ordering import in_time_order
 from causalgauge.series.clock.timing import (
     MOST_WAVES,
     is_drifting,
     is_short,
     with_clock_as_column,
 )
-from causalgauge.series.stationarity.own_past import FEWEST_ROWS, price
+from causalgauge.series.stationarity.own_past import FEWEST_ROWS
 from causalgauge.series.units.labels import (
     FEWEST_UNITS,
     between_nats,
     find_period,
     find_wave,
+    needed_nats,
 )
 from causalgauge.series.units.repeats import repeated_together
 from causalgauge.series.units.stacked import units_in_runs
@@ -99,7 +98,7 @@ def _shared_times(table: Table) -> Column | None:
     """Return the clock as a grouping, if rows share its times and are alike when they do."""
     if table.clock is None or 2 * (times := Clusters.of(table.clock.values)).units > len(table):
         return None
-    needed = price(1, 0.01 / len(table.columns))
+    needed = needed_nats(table)
     alike = any(between_nats(scores_of(column), times) > needed for column in table.columns)
     return as_units(Column(table.clock.name, "category", table.clock.values)) if alike else None
 
