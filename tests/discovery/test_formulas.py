@@ -261,3 +261,11 @@ def test_a_product_named_after_both_inputs_is_their_effect():
     table = {"PT_RATIO": pupils, "PCT_AF": pct, "PT_RATIO_PCT_AF": pupils * pct}
     found = [a for a in cg.discover(table).arrows if a.reason == "formula"]
     assert len(found) == 2 and {arrow.effect for arrow in found} == {"PT_RATIO_PCT_AF"}
+
+
+def test_a_question_asked_at_one_value_of_another_column_is_no_bin_of_it():
+    rng = np.random.default_rng(0)
+    children = rng.poisson(1.5, 4000)
+    asked = (children == 0) & (rng.random(4000) < 0.1)
+    wanted = np.where(asked, rng.integers(2, size=4000), np.nan)
+    assert cg.discover({"children": children, "wants_any": wanted}).arrows == ()

@@ -107,6 +107,45 @@ def test_zeros_caps_levels_and_tails_are_not_codes(values):
     assert missing_rows(as_table({"x": values})) == []
 
 
+@pytest.mark.parametrize(
+    ("values", "middle"),
+    [
+        (50 + 9 * noise(rows=MANY), np.mean),
+        (rng().lognormal(6, 1, MANY).round(), np.median),
+        (rng().integers(18, 90, MANY), lambda values: values.mean().round(1)),
+        (rng().integers(1, 6, MANY), lambda values: values.mean().round(2)),
+        (rng().integers(0, 2, MANY), np.mean),
+        (rng().poisson(0.4, MANY), np.mean),
+    ],
+)
+def test_gaps_filled_with_the_mean_or_median_are_missing_again(values, middle):
+    cells = np.append([middle(values)] * 120, values)
+    table = as_table({"x": cells})
+    assert missing_rows(table) == np.flatnonzero(cells == cells[0]).tolist()
+    assert said(table, "filled", "'x'", "--missing")
+    assert missing_rows(read_column(cells.tolist(), missing="")) == []
+
+
+def around(middle, spread, step=1):
+    """Return values whose median is exactly the middle, and that are not symmetric about it."""
+    below, above = np.ceil(np.abs(spread * rng().normal(size=(2, 400))) / step) * step
+    return np.r_[middle - below, middle + above]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.r_[around(28, 3), [28] * 700],  # The usual answer, on a coarse scale.
+        np.r_[around(40, 9, 0.1), [40] * 90, [30, 50] * 60],  # Heaping.
+        np.r_[around(0, 2, 0.001), [0] * 200],  # No change.
+        np.r_[np.linspace(1.25, 3.25, 201), [2.25] * 30],  # A design's centre points.
+        np.r_[around(37.5, 9, 0.01) + 2, [37.5] * 200],
+    ],
+)
+def test_a_common_value_near_the_middle_is_no_fill(values):
+    assert missing_rows(as_table({"x": rng().permutation(values)})) == []
+
+
 def test_the_users_markers_replace_the_guessed_codes():
     cells = [-999] * 5 + [0.25, "lost", *noise().tolist()]
     assert missing_rows(read_column(cells, missing=["0.25", "Lost"])) == [5, 6]

@@ -80,7 +80,7 @@ def _bins(x: Quantity, y: Quantity, names: bool) -> Formula | None:
     values, codes = x.values[known], np.unique(y.values[known], return_inverse=True)[1]
     alike = names and named_alike(x.name, y.name)
     furthest = _EDGE if alike or len(values) >= _MANY_CUT_ROWS else _EDGE_IN_FEW
-    if len(values) < _LEAST_CUT_ROWS or not codes.any():
+    if len(values) < _LEAST_CUT_ROWS or not codes.any() or not np.ptp(values):
         return None
     groups = sorted((np.sort(values[codes == c]) for c in range(codes.max() + 1)), key=np.median)
     groups = _without_strays(groups, len(values) // (2 * _MANY_CUT_ROWS))

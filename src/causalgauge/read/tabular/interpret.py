@@ -20,7 +20,7 @@ from causalgauge.read.tabular.contents import UnusableError, read_contents
 from causalgauge.read.tabular.frequencies import expanded, weighted
 from causalgauge.read.tabular.identifiers import find_identifiers
 from causalgauge.read.tabular.kinds import has_unit_name, is_whole, typed
-from causalgauge.read.tabular.missing import find_codes
+from causalgauge.read.tabular.missing import find_codes, find_fill
 from causalgauge.read.tabular.notes import Notes
 from causalgauge.read.tabular.numbers import is_number, side_of
 from causalgauge.read.tabular.redundancy import find_redundant
@@ -37,6 +37,10 @@ _FEW_GAPS = 0.2  # The share of a constant column that may be missing.
 
 _CODES = (
     "Codes far from the other values were read as missing in {}. To keep them, give --missing ''."
+)
+_FILLED = (
+    "Gaps seem to have been filled with the mean or median in {}, and were read as missing. "
+    "To keep those cells, give --missing ''."
 )
 _INFERRED = "Types were inferred for {}. To change one, give --types."
 _INCOMPLETE = "Values are missing in {}. Each test or fit uses the rows complete for its columns."
@@ -239,6 +243,11 @@ def _variables(
     for name, codes in coded.items():
         numbers[name] = np.where(np.isin(exact[name], codes), np.nan, numbers[name])
         notes.add(_CODES, name, ", ".join(map(label, codes)))
+    for name, cells in numbers.items() if sheet.missing is None else ():
+        if (fill := find_fill(cells)) is not None:
+            numbers[name] = np.where(cells == fill, np.nan, cells)
+            coded[name] = [*coded.get(name, ()), fill]
+            notes.add(_FILLED, name, f"{fill:.6g}")
     columns = []
     for name, cells in (contents | numbers).items():
         column = typed(name, cells, choices.types.get(name), notes)

@@ -1,11 +1,13 @@
-"""The ways of saying that a value is missing: markers such as NA, and codes such as -999."""
+"""The ways of saying that a value is missing: markers such as NA, codes such as -999, and fills."""
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from itertools import product
 
 import numpy as np
 
+from causalgauge.data.kinds import Support
 from causalgauge.numerics.arrays import Floats
 
 _SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV"
@@ -29,6 +31,9 @@ _LONG_NINES = re.compile(r"-?999+(\.\d+)?")
 _FILL_VALUE = 1e20  # Scientific formats fill gaps with 1e20, 9.97e36 and the like.
 _MOST_CODES = 4  # As in 96, 97, 98, 99 for four kinds of non-answer.
 _MANY_VALUES = 10
+# A usual answer, as 28 days, may also be the middle one. A fill matches to within this share of the
+# deviation or of the rows, which chance seldom does.
+_EXACT = 0.01
 
 
 def marks_missing_number(text: str) -> bool:
@@ -48,6 +53,40 @@ def find_codes(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
             tallies[name] = np.unique(values[~np.isnan(values)], return_counts=True)
     known = {code for tally in tallies.values() for code in _codes(*tally, set())}
     return {name: codes for name, tally in tallies.items() if (codes := _codes(*tally, known))}
+
+
+def find_fill(values: Floats) -> float | None:
+    """Return the mean or median that a column's gaps were filled with, if they were.
+
+    It is exactly the middle of the other values, and far commoner or written finer than they are.
+    Zero never is one, nor the centre of a symmetric design.
+    """
+    if not len(present := values[~np.isnan(values)]):
+        return None
+    nearest = present[np.abs(present - present.mean()).argmin()]
+    for fill in map(float, {nearest, np.median(present)} - {0.0}):
+        if np.count_nonzero(present == fill) >= 3 and _is_fill(fill, Support.of(present)):
+            return fill
+    return None
+
+
+def _is_fill(value: float, support: Support) -> bool:
+    place = int(np.searchsorted(support.levels, value))
+    rest, counts = np.delete(support.levels, place), np.delete(support.counts, place)
+    if not 0 < place < len(rest):
+        return False
+    offsets, shares = rest - value, counts / counts.sum()
+    deviation = np.sqrt(shares @ (offsets - shares @ offsets) ** 2)
+    if np.abs(offsets + offsets[::-1]).max() < _EXACT * deviation:
+        return False
+    decimals = -int(Decimal(f"{value:.6g}").normalize().as_tuple().exponent)
+    is_mean = abs(shares @ offsets) <= 10.0**-decimals / 2 <= _EXACT * deviation
+    # People heap their answers on round values, but on several of them.
+    if support.counts[place] < 3 * counts[1:-1].max(initial=counts.min()) + 3:
+        return bool(is_mean and (decimals > 4 or (rest.round(decimals - 1) == rest).all()))
+    # The cells that truly held the median went with the fills.
+    ties = counts[max(place - 2, 0) : place + 2].max()
+    return bool(is_mean or abs(counts @ np.sign(offsets)) <= ties <= 2 * _EXACT * counts.sum())
 
 
 def _suspect(value: float, count: int) -> bool:
