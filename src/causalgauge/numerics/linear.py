@@ -70,35 +70,6 @@ def cholesky(matrix: Floats) -> Floats:
     return np.diag(np.sqrt(np.abs(matrix.diagonal()) + 1e-300))
 
 
-class UpdatedInverse:
-    """The inverse of a curvature, as a function, which the BFGS formula can bring up to date.
-
-    Without a `first` one, it is the multiple of I that suits the latest step.
-    """
-
-    def __init__(self, first: Callable[[Floats], Floats] | None = None) -> None:
-        self._first, self._pairs = first or self._scaled, list[tuple[Floats, Floats]]()
-
-    def _scaled(self, vector: Floats) -> Floats:
-        return vector / (np.vdot(self._pairs[-1][1], self._pairs[-1][1]) if self._pairs else 1)
-
-    def update(self, step: Floats, change: Floats) -> None:
-        """Take in that this step lowered the gradient by `change`."""
-        if (bend := np.vdot(step, change)) > 0:
-            self._pairs.append((step / bend**0.5, change / bend**0.5))
-
-    def __call__(self, vector: Floats) -> Floats:
-        """Return the product by the two-loop recursion (Nocedal and Wright, Algorithm 7.4)."""
-        shares = []
-        for step, change in reversed(self._pairs):
-            shares.append(np.vdot(step, vector))
-            vector = vector - shares[-1] * change
-        vector = self._first(vector)
-        for (step, change), share in zip(self._pairs, reversed(shares), strict=True):
-            vector += (share - np.vdot(change, vector)) * step
-        return vector
-
-
 def sparse_solver(matrix: csr_array, ridge: Floats) -> Callable[[Floats], Floats]:
     """Return the function that solves (matrix + diag(ridge)) x = right for all columns at once."""
     diagonal = (matrix.diagonal() + ridge)[:, None]

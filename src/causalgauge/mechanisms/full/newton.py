@@ -11,7 +11,8 @@ from causalgauge.mechanisms.families.regression import LEVELS, Block, Fit, Regre
 from causalgauge.mechanisms.families.sample import BLOCK_ROWS, Sample
 from causalgauge.mechanisms.full.absorption import Absorbed, LevelSums, level_sums
 from causalgauge.numerics.arrays import Floats
-from causalgauge.numerics.linear import UpdatedInverse, cholesky, invert_positive
+from causalgauge.numerics.ascent import UpdatedInverse
+from causalgauge.numerics.linear import cholesky, invert_positive
 
 _NATS_OF_CONVERGENCE = 0.1
 _MOST_STEPS, _PATIENCE = 30, 1.25

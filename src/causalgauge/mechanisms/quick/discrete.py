@@ -1,7 +1,7 @@
 """The penalised likelihood of a discrete target: a table, ordered steps, or a softmax."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,12 @@ from scipy.special import gammaln
 from causalgauge.mechanisms.quick.counts import Counts
 from causalgauge.mechanisms.quick.links import Fitted, Link, Steps
 from causalgauge.mechanisms.quick.location_scale import Fit
+from causalgauge.mechanisms.quick.reshaping import reshaped
 from causalgauge.mechanisms.quick.shrinkage import Layout, shrink
 from causalgauge.mechanisms.quick.terms import Parents, Terms
 from causalgauge.numerics.arrays import Floats, Ints
-from causalgauge.numerics.linear import UpdatedInverse, whitener
+from causalgauge.numerics.ascent import maximise
+from causalgauge.numerics.linear import whitener
 
 # A table's prior weighs as much as this many rows, or this share of them if that is less.
 _PRIOR_ROWS, _PRIOR_SHARE = 16.0, 0.05
@@ -21,7 +23,6 @@ _PRIOR_ROWS, _PRIOR_SHARE = 16.0, 0.05
 _WEIGHTS, _WEIGHT_COSTS = np.array([[1, 0.15, 5, 25], [0, 3, 3, 3]])
 # A weak prior on all coefficients, which keeps them finite when levels separate exactly.
 _WEAK_PRECISION = 0.01
-_MOST_STEPS = 25
 
 
 def fit_table(codes: Ints, cells: Ints, parents: Iterable[Ints]) -> Fit:
@@ -75,8 +76,12 @@ def fit_link(link: Link, parents: Parents) -> Fit:
         best = _better(link, best, terms)
     if not isinstance(link, Steps):
         return best.fit
-    finer = link.within_steps(best.parameters, best.features, best.fitted)
-    return best.fit._replace(likelihood=best.fit.likelihood + finer)
+    rows = link.finest(best.parameters, best.features, best.fitted)
+    fit = best.fit._replace(likelihood=rows.likelihood)
+    # At a single threshold, the noise's shape is just another curve in the mean.
+    if link.own > 1 and parents.form.scale and (gain := reshaped(rows, link.counts)):
+        return Fit(fit.likelihood + gain.likelihood, fit.cost + gain.cost)
+    return fit
 
 
 def fit_counts(values: Floats, parents: Parents, inflated: bool = False) -> Fit:
@@ -139,26 +144,4 @@ def _climb(link: Link, features: Floats, layout: Layout, known: _Climbed | None 
             _Climbed(Fit(fitted.likelihood, occam + cost), parameters, fitted, features),
         )
 
-    return _maximise(height, position[on] / np.sqrt(np.maximum(kept[on, None], 0.5)))
-
-
-def _maximise(
-    height: Callable[[Floats], tuple[float, Floats, _Climbed]], position: Floats
-) -> _Climbed:
-    """Return the top of a concave function whose curvature is near I, by BFGS."""
-    value, gradient, top = height(position)
-    inverse = UpdatedInverse()
-    for _ in range(_MOST_STEPS):
-        step = inverse(gradient)
-        if np.vdot(step, gradient) < 0.05 + 2e-5 * abs(value):
-            break
-        for _ in range(8):
-            new_value, new_gradient, higher = height(position + step)
-            if new_value > value:
-                break
-            step = step / 3
-        else:
-            break
-        inverse.update(step, gradient - new_gradient)
-        position, value, gradient, top = position + step, new_value, new_gradient, higher
-    return top
+    return maximise(height, position[on] / np.sqrt(np.maximum(kept[on, None], 0.5)))

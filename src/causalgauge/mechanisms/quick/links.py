@@ -22,6 +22,14 @@ class Fitted(NamedTuple):
     state: Floats
 
 
+class Intervals(NamedTuple):
+    """The (2, rows) ends of a probit's noise, its latent mean, and each row's log-likelihood."""
+
+    ends: Floats
+    mean: Floats
+    likelihood: Floats
+
+
 class Link(Protocol):
     """A likelihood in which parameters, shape (`own` + features, responses), act linearly.
 
@@ -63,18 +71,20 @@ class Steps:
         thresholds = np.concatenate([[-1e3], parameters[: self.own, 0], [1e3]])
         ends, heights = state = np.empty((2, *self._sides.shape))
         np.subtract(thresholds.take(self._sides), parameters[self.own :, 0] @ features, out=ends)
-        chance = _between(ends)
+        chance = between(ends)
         np.divide(np.exp(-0.5 * ends**2), math.sqrt(2 * math.pi) * chance, out=heights)
         return Fitted(np.log(chance), state)
 
-    def within_steps(self, parameters: Floats, features: Floats, fitted: Fitted) -> Floats:
-        """Return what each row gains from where in its step it lies, if steps pool values.
+    def finest(self, parameters: Floats, features: Floats, fitted: Fitted) -> Intervals:
+        """Return the rows' latent intervals, narrowed to where in its step each lies if that pays.
 
         Between thresholds the latent value is taken as linear in the value's normal score. Without
         this a column would be coarser as an effect than as a cause, which reverses arrows.
         """
+        mean = parameters[self.own :, 0] @ features
+        whole = Intervals(fitted.state[0], mean, fitted.likelihood)
         if self._shares is None or self.own < 2:
-            return np.zeros(len(self.codes))
+            return whole
         below, upto = self._shares
         borders = np.zeros(self.own + 1)
         np.maximum.at(borders, self.codes, upto)
@@ -85,10 +95,9 @@ class Steps:
             [scores[0] - 40, *scores, scores[-1] + 40],
             [thresholds[0] - far, *thresholds, thresholds[-1] + far],
         )
-        chance = _between(ends - parameters[self.own :, 0] @ features)
         share = (upto - below) / np.diff(borders, prepend=0)[self.codes]
-        gains = np.log(chance / share) - fitted.likelihood
-        return gains * (gains @ self.counts > 0)
+        finer = Intervals(ends - mean, mean, np.log(between(ends - mean) / share))
+        return max(whole, finer, key=lambda rows: rows.likelihood @ self.counts)
 
     def _by_threshold(self, lower: Floats, upper: Floats) -> Floats:
         levels = self.own + 1
@@ -118,7 +127,7 @@ class Steps:
         return np.vstack([np.hstack([own, cross]), np.hstack([cross.T, weighted @ weighted.T])])
 
 
-def _between(ends: Floats) -> Floats:
+def between(ends: Floats) -> Floats:
     """Return the normal probability between (2, rows) ends."""
     # Mirroring keeps the difference in the left tail, where it is accurate.
     tails = ndtr(ends * np.where(ends[0] > 0, -1.0, 1.0))
