@@ -32,6 +32,31 @@ def test_counts_and_floors_are_not_reversed(effect, rows):
         assert ("y", "x") not in arrows(found)
 
 
+NOISES = {
+    "skewed": lambda x, rng: rng.exponential(size=len(x)) - 1,
+    "bounded": lambda x, rng: rng.uniform(-1.7, 1.7, len(x)),
+    "long-tailed": lambda x, rng: 0.7 * rng.standard_t(4, len(x)),
+    "uneven": lambda x, rng: rng.normal(size=len(x)) * np.exp(0.3 * x),
+}
+RECORDS = {
+    "scale": lambda y, rng: np.digitize(y, [-1.2, -0.4, 0.3, 1.1]),
+    "whole": lambda y, rng: (10 + 2.5 * y).round(),
+    "heaped": lambda y, rng: np.where(rng.random(len(y)) < 0.4, (3 * y).round() * 5, 15 * y),
+}
+
+
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("record", RECORDS)
+def test_a_coarsely_recorded_effect_is_not_reversed_by_the_shape_of_its_noise(record, noise):
+    for seed in range(2):
+        rng = np.random.default_rng(seed)
+        x, e = rng.normal(size=(2, 4000))
+        y = RECORDS[record](0.7 * (x + NOISES[noise](x, rng)), rng)
+        found = discover({"x": x, "y": y, "z": y / y.std() + e})
+        assert pairs(found) == {"xy", "yz"}
+        assert not arrows(found) & {("y", "x"), ("z", "y")}
+
+
 def test_a_chain_of_many_levels_is_found_and_left_undecided():
     rng = np.random.default_rng(0)
     codes = [rng.integers(15, size=1000)]

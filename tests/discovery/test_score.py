@@ -114,6 +114,18 @@ def test_ordered_steps_reach_the_probit_maximum():
     assert fit.score == pytest.approx(-optimize.minimize(loss, [-1, 0.5, 1]).fun, abs=0.2)
 
 
+@pytest.mark.parametrize(
+    ("law", "uneven"), [(stats.gumbel_r, 0), (stats.t(3), 0), (stats.norm, 0.3)]
+)
+def test_ordered_steps_reach_the_true_likelihood_whatever_their_noise(law, uneven):
+    [x] = noises(1, 5000)
+    scale, cuts = np.exp(uneven * x), np.array([-np.inf, -1.5, -0.5, 0, 1, 2, np.inf])
+    codes = np.digitize(x + scale * law.rvs(size=len(x), random_state=1), cuts) - 1
+    true = np.log(np.diff(law.cdf((cuts[[codes, codes + 1]] - x) / scale), axis=0)).sum()
+    fit = fit_link(Steps(codes, np.ones(len(x))), Parents(design_of(x), [0], slice(None)))
+    assert fit.likelihood.sum() == pytest.approx(true, abs=12)
+
+
 def test_the_softmax_reaches_the_multinomial_maximum():
     [x] = noises(1)
     codes = (np.outer([0, 1, -2], x) + np.random.default_rng(1).gumbel(size=(3, 600))).argmax(0)

@@ -54,6 +54,7 @@ def reshaped(probit: Intervals, counts: Floats) -> Fit | None:
     start = np.eye(len(by_end) + len(by_row) + 3)[0]
     normal = at(start)
     each = scores(normal)
+    # The weights are nearly collinear, and undamped steps overshoot.
     white = whitener((each * counts) @ each.T + 3e-2 * rows * np.eye(len(start)))
     if ((white @ (each @ counts)) ** 2).sum() < _COST:  # The score test promises half of it.
         return None
