@@ -181,7 +181,8 @@ def _steps(support: Support) -> Ints:
     # A point mass is a step of its own, which leaves the other steps to the rest.
     light = counts * ~heavy
     middle = (np.cumsum(light) - light / 2) / light.sum()
-    borders = np.diff(np.floor(middle * MOST_STEPS)) > 0
+    # Equal shares would pool a tail's many values, though its shape says most about the noise.
+    borders = np.diff(np.floor(np.arccos(1 - 2 * middle) / np.pi * MOST_STEPS)) > 0
     return np.concatenate([[0], np.cumsum(borders | heavy[1:] | heavy[:-1])])
 
 
