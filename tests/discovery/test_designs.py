@@ -63,8 +63,10 @@ def test_plots_numbered_anew_in_each_arm_are_units(plots):
     assert sum(len(each.arrows) for each in found) <= 1
 
 
-def test_an_arm_s_interval_counts_its_plots_and_not_their_rows():
-    found = (cg.effect(nested(s), "arm", "y", values=("red", "blue"), adjust=[]) for s in range(20))
+@pytest.mark.parametrize("group", [None, "plot"])
+def test_an_arm_s_interval_counts_its_plots_and_not_their_rows(group):
+    options = {"values": ("red", "blue"), "adjust": [], "group": group}
+    found = (cg.effect(nested(seed), "arm", "y", **options) for seed in range(20))
     assert sum(each.low < 0 < each.high for each in found) >= 17
 
 

@@ -200,3 +200,19 @@ def test_before_and_after_in_named_units_is_a_difference_in_differences():
     found, changes = cg.effect(table, "on", "y", adjust="post"), y[1::2] - y[::2]
     assert found.estimate == pytest.approx(changes[:80].mean() - changes[80:].mean())
     assert found.low < 1 < found.high and found.robustness is None
+    parts = changes[:80], changes[80:]
+    error = np.sqrt(sum(part.var(ddof=1) / len(part) for part in parts))
+    assert found.high - found.low == pytest.approx(2 * 1.97 * error, rel=0.03)
+
+
+def test_a_shock_to_each_state_in_each_period_leaves_the_difference_in_differences():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        state, post = np.divmod(np.arange(400) // 20, 2)
+        on = (state < 5) * post
+        y = rng.normal(size=10)[state] + 0.6 * rng.normal(size=20)[2 * state + post] + post + on
+        y += rng.normal(0, 0.4, 400)
+        table = {"state": [f"s{k}" for k in state], "post": post, "on": on, "y": y}
+        changes = np.diff(y.reshape(10, 2, 20).mean(axis=2))
+        found = cg.effect(table, "on", "y", adjust="post", group="state")
+        assert found.estimate == pytest.approx(changes[:5].mean() - changes[5:].mean())

@@ -82,7 +82,8 @@ def as_units(column: Column) -> Column:
         NO_LABEL if np.isnan(v) else column.levels[int(v)] if column.levels else f"{v:.15g}"
         for v in values.tolist()
     )
-    return Column(column.name, "category", codes.astype(float), tuple(levels))
+    parts = column.parts if column.levels else ()
+    return Column(column.name, "category", codes.astype(float), tuple(levels), parts=parts)
 
 
 @dataclass(frozen=True, eq=False)

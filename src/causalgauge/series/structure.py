@@ -98,9 +98,12 @@ def _without_repeats(table: Table) -> tuple[Ints | None, Table, Table]:
 
 
 def _with_units(table: Table) -> Table:
-    if table.groupings or table.related is not None:
+    if table.related is not None or len(table.groupings) > 1:
         return table
-    found = find_units(table, None if table.clock else planned_cells(table))
+    cells = None if table.clock else planned_cells(table)
+    if table.group:
+        return replace(table, groupings=(cells, table.group)) if cells else table
+    found = find_units(table, cells)
     grouped = grouped_by(table, *found)
     return grouped if len(grouped.columns) >= 2 else table
 

@@ -11,7 +11,7 @@ from causalgauge.data.kinds import is_nominal
 from causalgauge.data.privacy import FEWEST_SHOWN
 from causalgauge.data.rows import Clusters, Rows
 from causalgauge.mechanisms.features.columns import DENSE_LEVELS
-from causalgauge.mechanisms.features.levels import is_set_by
+from causalgauge.mechanisms.features.levels import is_set_by, varying_levels
 from causalgauge.mechanisms.features.mean_terms import FOLDS
 from causalgauge.mechanisms.mean import MeanModel
 from causalgauge.mechanisms.within import fixed_effects
@@ -49,7 +49,7 @@ class Means(NamedTuple):
 def adjusted_curve(sample: Sample, question: Question, randomized: bool = False) -> Curve:
     """Return the mean outcome at each value of the cause, with the covariates as they are."""
     found = adjusted_means(sample, question, randomized)
-    if question.discrete and found.overlap < _NO_OVERLAP:
+    if question.discrete and (found.overlap < _NO_OVERLAP or _is_fixed_by_factors(sample)):
         return _additive_curve(sample, question)
     curve = Curve.of(found.means, found.influence, sample.design.rows)
     known = np.hypot(curve.errors, found.unseen)
@@ -64,6 +64,19 @@ def adjusted_curve(sample: Sample, question: Question, randomized: bool = False)
             "their bias may remain. The interval was widened for that."
         )
     return replace(curve, errors=errors, overlap=found.overlap, notes=tuple(notes))
+
+
+def _is_fixed_by_factors(sample: Sample) -> bool:
+    """Return whether each combination of the few-valued covariates has one value of the cause.
+
+    Chances that were fitted on other clusters can miss that.
+    """
+    levels = (Clusters.of(column.values) for column in sample.design.columns[1:])
+    if not (factors := [each for each in levels if each.units <= DENSE_LEVELS]):
+        return False
+    cells = reduce(Clusters.cells, factors)
+    repeated = cells.units <= len(cells) / FEWEST_COMPARED
+    return repeated and not varying_levels(sample.cause, cells.cluster)
 
 
 def adjusted_means(sample: Sample, question: Question, randomized: bool = False) -> Means:
@@ -194,6 +207,9 @@ def _additive_curve(sample: Sample, question: Question) -> Curve:
     if free.var() < _NO_OVERLAP * on.var():
         raise NoOverlap
     slopes, pull = solve_moments(y, terms, terms, sample.weights)
+    # Levels inside the clusters take nothing from the clusters' sums (Cameron and Miller 2015).
+    if isinstance(rows := sample.design.rows, Clusters):
+        factors = [each for each in factors if rows.cells(each).units > each.units]
     pull *= np.sqrt(len(y) / max(len(y) - sum(each.units - 1 for each in factors) - 1, 1))
     among = sample.weights * (on if question.treated else 1)
     steps = np.array([0, 1]) - np.average(on, weights=among)
@@ -202,7 +218,7 @@ def _additive_curve(sample: Sample, question: Question) -> Curve:
         f"The columns adjusted for fix '{question.cause.name}' only together. Their effects were "
         "taken to add up, as in a difference in differences, and no row can check that."
     )
-    curve = Curve.of(means, np.outer(steps, pull[0]), sample.design.rows)
+    curve = Curve.of(means, np.outer(steps, pull[0]), rows)
     return replace(curve, overlap=0.0, notes=(note,))
 
 

@@ -76,10 +76,11 @@ def _is_period(column: Column, cause: Column, table: Table) -> bool:
 
     Only the other units then show what the period does by itself.
     """
-    if table.group is None or column.kind == "continuous":
-        return False
-    changing = _changing(cause, Clusters.of(table.group.values))
-    return 0 < changing.mean() < 1 and is_set_by(cause.values[changing], column.values[changing])
+    held = held_fixed(table, cause.name).values() if column.kind != "continuous" else ()
+    return any(
+        0 < changing.mean() < 1 and is_set_by(cause.values[changing], column.values[changing])
+        for changing in (_changing(cause, units) for units in held)
+    )
 
 
 def _fills_its_steps(column: Column) -> bool:

@@ -55,6 +55,7 @@ def find_codes(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
     return {name: codes for name, tally in tallies.items() if (codes := _codes(*tally, known))}
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Such huge numbers are set aside later.
 def find_fill(values: Floats) -> float | None:
     """Return the mean or median that a column's gaps were filled with, if they were.
 

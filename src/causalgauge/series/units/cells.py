@@ -42,7 +42,8 @@ def planned_cells(table: Table) -> Column | None:
 
     A design gives them about as many rows each, as no split by an observed column would.
     """
-    units = [(c, Clusters.of(c.values)) for c in table.labels if has_unit_name(c.name)]
+    named = table.groupings or [label for label in table.labels if has_unit_name(label.name)]
+    units = [(label, Clusters.of(label.values)) for label in named]
     levelled = (column for column in table.columns if column.kind != "continuous")
     known = {c.name: c for c in (*table.labels, *levelled) if not has_wave_name(c.name)}
     factors = ((c, Clusters.of(c.values)) for c in list(known.values())[:MOST_COLUMNS] if units)

@@ -70,8 +70,7 @@ def find_units(table: Table, cells: Column | None = None) -> list[Column]:
         and (nats := _beside(other, first, scores)) > 0
     ]
     chosen = [first.column, *([max(further, key=lambda pair: pair[0])[1]] if further else [])]
-    groupings = (column if column is cells else as_units(column) for column in chosen)
-    return sorted(groupings, key=lambda grouping: -len(grouping.levels))
+    return sorted(map(as_units, chosen), key=lambda grouping: -len(grouping.levels))
 
 
 def find_wave(columns: Sequence[Column], units: Clusters) -> Column | None:
