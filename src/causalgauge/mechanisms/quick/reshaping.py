@@ -62,7 +62,7 @@ def reshaped(probit: Intervals, counts: Floats) -> Fit | None:
     def height(place: Floats) -> tuple[float, Floats, Floats]:
         shape = at(start + place @ white) if place.any() else normal
         gains = np.log(shape.chance / normal.chance)
-        return gains @ counts, white @ (scores(shape) @ counts), gains
+        return float(gains @ counts), white @ (scores(shape) @ counts), gains
 
     gains = maximise(height, np.zeros(len(start)))
     return Fit(gains, _COST) if gains @ counts > _COST else None

@@ -243,9 +243,9 @@ def _variables(
     for name, codes in coded.items():
         numbers[name] = np.where(np.isin(exact[name], codes), np.nan, numbers[name])
         notes.add(_CODES, name, ", ".join(map(label, codes)))
-    for name, cells in numbers.items() if sheet.missing is None else ():
-        if (fill := find_fill(cells)) is not None:
-            numbers[name] = np.where(cells == fill, np.nan, cells)
+    for name, values in numbers.items() if sheet.missing is None else ():
+        if (fill := find_fill(values)) is not None:
+            numbers[name] = np.where(values == fill, np.nan, values)
             coded[name] = [*coded.get(name, ()), fill]
             notes.add(_FILLED, name, f"{fill:.6g}")
     columns = []
