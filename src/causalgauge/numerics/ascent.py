@@ -40,13 +40,18 @@ class UpdatedInverse:
         return vector
 
 
-def maximise(height: Callable[[Floats], tuple[float, Floats, _Top]], position: Floats) -> _Top:
-    """Return the top of a concave function whose curvature is near I, by BFGS."""
+def maximise(
+    height: Callable[[Floats], tuple[float, Floats, _Top]], position: Floats, slight: float = 0.05
+) -> _Top:
+    """Return the top of a concave function whose curvature is near I, by BFGS.
+
+    It stops where the next step would gain about half of `slight`.
+    """
     value, gradient, top = height(position)
     inverse = UpdatedInverse()
     for _ in range(_MOST_STEPS):
         step = inverse(gradient)
-        if np.vdot(step, gradient) < 0.05 + 2e-5 * abs(value):
+        if np.vdot(step, gradient) < slight + 2e-5 * abs(value):
             break
         for _ in range(8):
             new_value, new_gradient, higher = height(position + step)

@@ -44,8 +44,8 @@ def reshaped(probit: Intervals, counts: Floats) -> Fit | None:
     by_row = np.array([np.ones_like(mean), mean / spread, lean**2])
 
     def at(weights: Floats) -> _Shape:
-        first, second, own = np.split(weights, [len(by_end), -3])
-        return _shape(np.tensordot(first, by_end, 1) + second @ by_row, lean, *own)
+        summed = (weights[: len(by_end)] @ by_end.reshape(len(by_end), -1)).reshape(ends.shape)
+        return _shape(summed + weights[len(by_end) : -3] @ by_row, lean, *weights[-3:].tolist())
 
     def scores(shape: _Shape) -> Floats:
         pull = shape.pull
@@ -56,7 +56,7 @@ def reshaped(probit: Intervals, counts: Floats) -> Fit | None:
     each = scores(normal)
     # The weights are nearly collinear, and undamped steps overshoot.
     white = whitener((each * counts) @ each.T + 3e-2 * rows * np.eye(len(start)))
-    if ((white @ (each @ counts)) ** 2).sum() < _COST:  # The score test promises half of it.
+    if ((white @ (each @ counts)) ** 2).sum() / 2 < _COST:  # The gain that a score test expects.
         return None
 
     def height(place: Floats) -> tuple[float, Floats, Floats]:
@@ -64,15 +64,15 @@ def reshaped(probit: Intervals, counts: Floats) -> Fit | None:
         gains = np.log(shape.chance / normal.chance)
         return float(gains @ counts), white @ (scores(shape) @ counts), gains
 
-    gains = maximise(height, np.zeros(len(start)))
+    gains = maximise(height, np.zeros(len(start)), _COST / 16)
     return Fit(gains, _COST) if gains @ counts > _COST else None
 
 
 def _shape(ends: Floats, lean: Floats, uneven: float, log_tails: float, skew: float) -> _Shape:
-    tails, scale = np.exp(np.clip(log_tails, -3, 3)), np.exp(np.clip(uneven, -3, 3) * lean)
+    tails, scale = math.exp(min(max(log_tails, -3), 3)), np.exp(min(max(uneven, -3), 3) * lean)
     noise = ends * scale
     bent = np.arcsinh(noise / tails) * tails
-    normal = np.sinh(np.clip(bent - skew, -4, 4))
+    normal = np.sinh((bent - skew).clip(-4, 4))
     chance = between(normal)
     squares = normal * normal
     on_angle = np.exp(-0.5 * squares) * np.sqrt(1 + squares) / (math.sqrt(2 * math.pi) * chance)
