@@ -85,3 +85,14 @@ def test_indicators_of_one_category_do_not_cause_each_other():
     found = discover(table | {"x": rng.normal(size=1000)})
     assert pairs(found)
     assert not arrows(found)
+
+
+def test_cells_that_are_missing_at_random_do_not_make_a_column_an_effect():
+    def chance(gappy):
+        rng = np.random.default_rng(0)
+        x, e, gaps = rng.normal(size=(3, 300))
+        table = {"x": (3 * x).round(), "y": (2 * (x + e)).round()}
+        [edge] = discover(table | {gappy: np.where(gaps > 1, np.nan, table[gappy])}).arrows
+        return edge.probability if edge.cause == "x" else 1 - edge.probability
+
+    assert chance("x") == pytest.approx(chance("y"), abs=0.05)

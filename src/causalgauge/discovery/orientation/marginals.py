@@ -62,7 +62,6 @@ def _marginal_measures(column: Column) -> dict[str, float]:
         "balanced": repeated * np.exp(-4 * unevenness),
         "even": repeated * np.exp(-unevenness / 4),
         "entropy": repeated * -(shares @ np.log(shares)) / np.log(max(size, 2)) * (size > 2),
-        "missing": np.tanh(20 * (1 - rows / len(column.values))),
     }
     gaps = np.diff(levels) if ordered else np.ones(2)
     grid = np.abs(gaps / gaps.min() - np.round(gaps / gaps.min())) < 1e-4
