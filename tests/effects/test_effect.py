@@ -124,6 +124,19 @@ def test_wrong_mechanisms_do_not_become_a_wrong_effect():
     assert any("disagrees" in note for note in found.notes)
 
 
+def test_an_interval_from_a_graph_allows_for_a_bend_too_faint_for_the_mechanisms():
+    def covers(seed):
+        z, u, e = np.random.default_rng(seed).normal(size=(3, 150))
+        x = z + u
+        table = {"z": z, "x": x, "y": 0.8 * np.tanh(x) + 0.4 * z + e}
+        found = cg.effect(
+            table, "x", "y", values=(-1, 1), graph=[("z", "x"), ("z", "y"), ("x", "y")]
+        )
+        return found.low < 1.6 * np.tanh(1) < found.high
+
+    assert sum(map(covers, range(40))) >= 34
+
+
 def test_paths_add_up():
     found = cg.effect(system(), "x", "y", graph=GRAPH, paths=True)
     parts = found.to_frame("paths").set_index("path")["estimate"]

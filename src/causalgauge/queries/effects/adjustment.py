@@ -55,7 +55,7 @@ def adjusted_curve(sample: Sample, question: Question, randomized: bool = False)
     known = np.hypot(curve.errors, found.unseen)
     # Only the rows' part of the error is itself uncertain (Satterthwaite 1946).
     share = max(curve.errors[1] / (known[1] or 1), 0.01)
-    curve = replace(curve, errors=known, freedom=curve.freedom / share**4)
+    curve = replace(curve, errors=known, freedom=curve.freedom / share**4, unseen=found.unseen)
     errors = np.hypot(curve.errors, found.bias)
     notes = _overlap_notes(sample, question, found.overlap)
     if errors[1] > 1.25 * curve.errors[1]:

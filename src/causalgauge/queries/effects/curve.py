@@ -26,7 +26,8 @@ class NoOverlap(NotEstimable):
 class Curve:
     """The mean outcome at each value of the cause, and the standard error of each less the first.
 
-    `overlap` is the share of the population for which rows show both compared values.
+    `overlap` is the share of the population for which rows show both compared values. `unseen` is
+    the part of the errors that allows for terms too faint for the rows.
     """
 
     means: Floats
@@ -36,6 +37,7 @@ class Curve:
     notes: tuple[str, ...] = ()
     rows: int | None = None
     steps: tuple[Contrast, ...] = ()
+    unseen: Floats | float = 0.0
 
     @classmethod
     def of(cls, means: Floats, influence: Floats, rows: Rows) -> "Curve":

@@ -31,7 +31,7 @@ from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
 from causalgauge.results.wording import POOR_OVERLAP
 
-# The mechanisms' answer stands while the doubly robust one is within this many errors of it.
+# The mechanisms' answer counts in full while the doubly robust one is within this many errors of it.
 _AGREEMENT = 2.5
 # Undecided links are tried the other way, and sensitivity is found, on at most so many rows.
 _MOST_ROWS = 20_000
@@ -72,14 +72,14 @@ class Study:
         if strategy.reason is not None:
             return result
         try:
-            # A continuous cause's answer comes from the mechanisms, and this one only checks it.
+            # Beside the mechanisms, which fit any shape, trees are not worth their time.
             curve = self.curve(strategy, trees=self.mechanisms is None)
         except NoOverlap:
             return self._without_overlap(strategy)
         except NotEstimable as reason:
             return described(self.question, Strategy.lacking(reason))
         if self.mechanisms is not None:
-            curve = _checked(self.mechanisms(self.question), curve)
+            curve = _pooled(self.mechanisms(self.question), curve)
         result = measured(result, self.question, curve)
         # Where factors fix the cause together, none of its variation remains to be explained.
         if strategy.method == "adjustment" and not (self.question.discrete and curve.overlap == 0):
@@ -269,28 +269,30 @@ def with_subgroups(
     return replace(result, by=by, subgroups=tuple(rows), notes=(*notes, *result.notes))
 
 
-def _checked(fitted: Curve, robust: Curve) -> Curve:
-    """Return the mechanisms' curve, moved to the doubly robust one where that tells against it.
+def _pooled(fitted: Curve, robust: Curve) -> Curve:
+    """Return the mean of the mechanisms' curve and the doubly robust one, weighted by precision.
 
-    The move is Breiman's garrote: none within chance, and complete as the evidence grows. So the
-    estimate is consistent whenever the doubly robust one is, and else keeps the model's precision.
+    The mechanisms' errors know nothing of the terms that they left out, so they count only half in
+    the pooled errors. Where the curves disagree, Breiman's garrote takes the mechanisms' weight
+    away, so the estimate is consistent whenever the doubly robust one is.
     """
+    # The robust curve has taken up about half of a faint bend, and the mechanisms maybe none.
+    fitted = replace(fitted, errors=np.hypot(fitted.errors, 2 * robust.unseen))
     if not fitted.errors[1] < 1.5 * robust.errors[1]:
         return robust
     gaps = (robust.means - robust.means[0]) - (fitted.means - fitted.means[0])
     scores = np.abs(gaps[1:]) / np.maximum(robust.errors[1:], 1e-300)
-    share = max(1 - (_AGREEMENT / max(scores[0], 0.8 * scores.max(), 1.0)) ** 2, 0.0)
-    if not share:
-        note = "It comes from the fitted mechanisms, and a doubly robust estimate agrees with it."
-        return replace(
-            fitted, overlap=robust.overlap, rows=robust.rows, notes=(*robust.notes, note)
+    belief = min((_AGREEMENT / max(scores[0], 0.8 * scores.max(), 1.0)) ** 2, 1.0)
+    weight = belief / (1 + (fitted.errors[1] / robust.errors[1]) ** 2)
+    means = robust.means + weight * (fitted.means - robust.means)
+    errors = robust.errors - belief * np.maximum(robust.errors - fitted.errors, 0) / 2
+    note = "It pools the fitted mechanisms' estimate and a doubly robust one, which agree."
+    if belief < 1:
+        note = (
+            f"The fitted mechanisms alone give {fitted.means[1] - fitted.means[0]:.3g}. A doubly "
+            "robust estimate disagrees, so they or the graph are wrong, and the answer leans on it."
         )
-    means = fitted.means + share * (robust.means - fitted.means)
-    errors = np.hypot(robust.errors, (1 - share) * gaps / 2)
-    note = (
-        f"The fitted mechanisms alone give {fitted.means[1] - fitted.means[0]:.3g}. A doubly "
-        "robust estimate disagrees, so they or the graph are wrong, and the answer leans on it."
-    )
+    errors = np.hypot(errors, weight * gaps / 2)
     return replace(robust, means=means, errors=errors, notes=(*robust.notes, note))
 
 

@@ -22,6 +22,8 @@ from causalgauge.results.effect import Contrast
 # Rows behind an estimate, and behind each of the posterior draws that give its error.
 _ROWS, _ROWS_A_DRAW = 4_000, 50
 _MOST_PATHS = 12
+# A draw counts as at most this many median draws, which are about 5 normal deviations.
+_WILD = 8
 
 Path = tuple[str, ...]
 
@@ -126,7 +128,9 @@ class Simulation:
             for _ in range(self.draws)
         ]
         found = np.array([measure(replace(few, equations=each)) for each in draws])
-        return np.sqrt(np.mean((found - measure(few)) ** 2, axis=0))
+        sizes = np.abs(found - measure(few))
+        # Now and then a drawn warp is flat somewhere, and its inverse then has no bound.
+        return np.sqrt(np.mean(np.minimum(sizes, _WILD * np.median(sizes, axis=0)) ** 2, axis=0))
 
     def paths(self, outcome: str) -> Iterator[Path]:
         """Yield the directed paths from the cause to a node, shortest first."""
