@@ -31,7 +31,7 @@ from causalgauge.results.effect import Contrast, Effect
 from causalgauge.results.hidden import sensitivity_sentence
 from causalgauge.results.wording import POOR_OVERLAP
 
-# The mechanisms' answer counts in full while the doubly robust one is within this many errors of it.
+# The mechanisms' answer is believed while the doubly robust one is within this many errors of it.
 _AGREEMENT = 2.5
 # Undecided links are tried the other way, and sensitivity is found, on at most so many rows.
 _MOST_ROWS = 20_000
