@@ -153,3 +153,11 @@ def test_subjects_that_are_the_same_under_each_condition_stay_whole():
     own = 2 * effects(rng, table.subject) + 0.5 * effects(rng, table.subject, table.cond)
     table["y"] = own + rng.normal(size=len(table))
     assert "in 24 groups of 'subject'" in cg.discover(table, lags=0).notes[0]
+
+
+def test_a_name_of_quantiles_says_nothing_when_names_are_ignored():
+    x, e = np.random.default_rng(0).normal(size=(2, 400))
+    fourths, y = pd.qcut(x, 4, labels=False), (3 * (x + e)).round()
+    found = (cg.discover({name: fourths, "y": y}, use_names=False) for name in ("x", "x_quartile"))
+    first, second = (each.arrows[0].probability for each in found)
+    assert first == second

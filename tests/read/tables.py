@@ -47,3 +47,7 @@ def assert_same(table, expected, names=True):
 def said(table, *parts):
     """Return whether one note has all these parts."""
     return any(all(part in note for part in parts) for note in table.notes)
+
+
+def seconds(times):
+    return [time.timestamp() for time in times]

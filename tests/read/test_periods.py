@@ -6,6 +6,7 @@ import pytest
 
 import causalgauge as cg
 from causalgauge.read.table import as_table
+from tests.read.tables import seconds
 
 STEPS = 60
 MONDAYS = pd.date_range("2020-01-06", periods=STEPS, freq="7D")
@@ -68,10 +69,6 @@ def clock_of(name, labels):
     return as_table({name: list(labels), "x": x, "y": y}).clock.values
 
 
-def seconds(times):
-    return (times - pd.Timestamp(0)).total_seconds().tolist()
-
-
 @pytest.mark.parametrize(
     "form",
     [
@@ -123,3 +120,14 @@ def test_a_day_without_its_year_is_not_taken_for_a_year(form, start, count, step
     assert (
         np.diff(clock_of("when", times.strftime(form))).tolist() == np.diff(seconds(times)).tolist()
     )
+
+
+@pytest.mark.parametrize(
+    ("form", "parts"), [("{0}:{1}", 4), ("{0}:{1}", 12), ("{0}:{1:02}", 12), ("{1:02}.{0}", 12)]
+)
+def test_periods_beside_their_year_in_a_file_order_the_rows(form, parts, tmp_path):
+    periods = [divmod(1998 * parts + step, parts) for step in range(STEPS)]
+    lines = [f"{form.format(year, part + 1)},{part % 5},{year}.5" for year, part in periods]
+    (path := tmp_path / "a.csv").write_text("\n".join(["date,x,y", *lines]))
+    starts = [pd.Timestamp(year, 1 + part * 12 // parts, 1).timestamp() for year, part in periods]
+    assert as_table(path).clock.values.tolist() == starts

@@ -7,17 +7,13 @@ import pytest
 
 from causalgauge import InputError
 from causalgauge.read.table import as_table
-from tests.read.tables import noise, said
+from tests.read.tables import noise, said, seconds
 
 DAYS = pd.date_range("2021-12-20", periods=60)
 HOURS = pd.date_range("2021-03-20", periods=300, freq="h")
 MONTHS = pd.date_range("1998-01-01", periods=48, freq="MS")
 QUARTERS = pd.date_range("1998-01-01", periods=24, freq="QS")
 WEEKS = pd.date_range("2020-11-02", periods=30, freq="7D")
-
-
-def seconds(times):
-    return [time.timestamp() for time in times]
 
 
 def table_with(columns, **options):

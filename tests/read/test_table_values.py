@@ -245,3 +245,17 @@ def test_a_sex_that_is_sometimes_abbreviated_has_two_levels():
     sex = ["Male", "M", "Female", "f", "Female", "Male"] * 10
     column = as_table({"sex": sex, "y": np.random.default_rng(0).normal(size=60)})["sex"]
     assert column.levels == ("Female", "Male") and column.values[:6].tolist() == [1, 1, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "form", ["{}'{}\"", "{}' {}''", "{}\u2032{}\u2033", "{} ft {} in", "{}'{}"]
+)
+def test_feet_and_inches_are_read_as_inches(form):
+    inches = [72, *range(58, 80)] * 2
+    cells = ["6'", *(form.format(*divmod(each, 12)) for each in inches[1:])]
+    assert as_table({"x": cells})["x"].values.tolist() == inches
+
+
+def test_minutes_and_seconds_are_no_feet_and_inches():
+    laps = [f"4'{seconds:02}\"" for seconds in range(0, 60, 5)] * 4
+    assert as_table({"x": laps})["x"].levels

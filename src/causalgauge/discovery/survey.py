@@ -57,7 +57,9 @@ def _edges(problem: Problem) -> list[Edge]:
 
 def survey(problem: Problem, found: Sequence[Skeleton]) -> Survey:
     """Return the links of these skeletons by their places in the table, each at its own level."""
-    marginals = column_measures(problem.score.design, problem.table.groupings, problem.readings)
+    marginals = column_measures(
+        problem.score.design, problem.table.groupings, problem.readings, problem.prior.use_names
+    )
     evidence, contradicted = [], []
     for level, skeleton in enumerate(found):
         (_, places, own, _), score = problem.levels[level]

@@ -59,7 +59,8 @@ def explain(search: Search, dag: Dag, recorded: Mapping[str, Column]) -> list[Fi
     The distributions are those of the columns as `recorded`, before trends were taken out.
     """
     score = search.score
-    evidence = gather(score, weigh(search, dag), column_measures(score.design, (), recorded))
+    marginals = column_measures(score.design, (), recorded, score.prior.use_names)
+    evidence = gather(score, weigh(search, dag), marginals)
     return decide(score.prior, evidence, list(map(odds_of, evidence)))
 
 

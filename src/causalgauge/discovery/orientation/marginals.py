@@ -27,19 +27,20 @@ def column_measures(
     design: FeatureMatrix,
     groupings: Sequence[Column] = (),
     readings: Mapping[str, Column] | None = None,
+    use_names: bool = True,
 ) -> list[dict[str, float]]:
     """Return all measures of each column; a trait has the distribution of one of its readings."""
     relations = _relation_measures(design)
     units = [Clusters.of(grouping.values).cluster for grouping in groupings]
     return [
-        _marginal_measures((readings or {}).get(column.name, column))
+        _marginal_measures((readings or {}).get(column.name, column), use_names)
         | {name: float(values[place]) for name, values in relations.items()}
         | {"of_unit": float(any(is_set_by(column.values, unit) for unit in units))}
         for place, column in enumerate(design.columns)
     ]
 
 
-def _marginal_measures(column: Column) -> dict[str, float]:
+def _marginal_measures(column: Column, use_names: bool) -> dict[str, float]:
     """Return measures of one column's distribution, mostly between 0 and 1."""
     support = Support.of(column.values)
     counts, levels = support.counts, support.levels
@@ -49,7 +50,7 @@ def _marginal_measures(column: Column) -> dict[str, float]:
     # Pearson's statistic for equal shares, over its mean. A design holds it below chance.
     unevenness = ((counts - rows / size) ** 2).sum() * size / rows / max(size - 1, 1)
     # Quantiles are even because they were cut so, and no design set them.
-    repeated = rows >= 3 * size and not _QUANTILES.search(column.name)
+    repeated = rows >= 3 * size and not (use_names and _QUANTILES.search(column.name))
     found = {
         "nominal": nominal,
         "binary": size == 2,

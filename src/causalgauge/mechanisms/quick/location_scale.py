@@ -79,12 +79,16 @@ def fit_numeric(warps: Warps, parents: Parents) -> Fit:
 
 
 def fit_means(responses: Floats, parents: Parents) -> Fit:
-    """Return the additive fit of (responses, rows) values, with jointly normal noise."""
+    """Return what additive means gain on (responses, rows) values, with jointly normal noise."""
     means = [_regress(values, parents.additive) for values in responses]
     left = responses - np.reshape([mean.fitted for mean in means], responses.shape)
-    white = whitener(left @ left.T / left.shape[1] + 1e-4 * np.eye(len(left)))
-    likelihood = np.log(white.diagonal()).sum() - ((white @ left) ** 2).sum(axis=0) / 2
-    return Fit(likelihood, sum(mean.shrunk.cost for mean in means))
+    gains = _jointly_normal(left) - _jointly_normal(responses - responses.mean(axis=1)[:, None])
+    return Fit(gains, sum(mean.shrunk.cost for mean in means))
+
+
+def _jointly_normal(errors: Floats) -> Floats:
+    white = whitener(errors @ errors.T / errors.shape[1] + 1e-4 * np.eye(len(errors)))
+    return np.log(white.diagonal()).sum() - ((white @ errors) ** 2).sum(axis=0) / 2
 
 
 def _regress(values: Floats, terms: Terms, roots: Floats | None = None) -> _Mean:

@@ -60,10 +60,10 @@ def _fit_centred(
     responses = design.take(np.array(target.smooth[:most], np.intp), rows)
     if not len(responses):
         return Fit(np.zeros(len(codes)), 0.0)
-    fit, alone = (fit_means(responses, own) for own in (inputs, Parents(design, [], rows)))
+    fit = fit_means(responses, inputs)
     # A rare level is far out, but foretelling it can be worth little more than its surprise.
     surprise = np.log(len(codes) / np.bincount(codes)[codes])
-    likelihood = np.minimum(fit.likelihood - alone.likelihood, surprise + _SLACK)
+    likelihood = np.minimum(fit.likelihood, surprise + _SLACK)
     return Fit(likelihood, fit.cost + len(responses) * _line_cost(inputs, len(codes)))
 
 

@@ -34,6 +34,10 @@ _FEW_VALUES = 12  # A column with no more distinct numbers may be a set of label
 _AS_GOOD_AS_INFINITE = 1e300  # Programs write the largest float where they mean infinity.
 # As 1h 30m, 2 days 14:00:00 or PT3M6S.
 _IN_PARTS = re.compile(r"\d+ ?[dhm][a-z]* ?\d[\d:.]*(?: ?[hms].*|:\d\d[\d.]*)|P[\dD]*T[\d.HMS]+")
+_FEET = re.compile(
+    r"(\d{1,3}) ?(?:['\u2019\u2032]|ft\.?|feet)[ -]?((?:0?\d|1[01])(?:\.\d+)?)? ?"
+    r"(?:[\"\u201d\u2033]|''|in\.?|inches)?"
+)
 _DURATION = re.compile(r"\d{1,6}(:[0-5]\d){1,2}(\.\d{1,9})?")
 
 _STRAYS = "Cells that do not fit their column were read as missing in {}."
@@ -96,6 +100,8 @@ class _Reader:
         present = words.only(~np.array(absent, dtype=bool))
         if (times := self._as_times(present)) is not None:
             return times
+        if (inches := self._as_inches(present)) is not None:
+            return inches
         if not numeric and _none_is_a_level(words, present):
             return self._as_words(words)
         numbers = self._as_numbers(present, numeric)
@@ -151,6 +157,14 @@ class _Reader:
                 values = words.spread(seconds)
                 return Instants(values, of_day=True) if parse is time_of_day else values
         return None
+
+    def _as_inches(self, words: Words) -> Floats | None:
+        """Return heights such as 5'11" in inches, if nearly every cell is one."""
+        if not any(found and found[2] for found in map(_FEET.fullmatch, _sample(words))):
+            return None
+        parts = (_FEET.fullmatch(label(entry)) for entry in words.entries)
+        inches = np.array([12 * int(p[1]) + float(p[2] or 0) if p else np.nan for p in parts])
+        return words.spread(inches) if self._mostly(words, ~np.isnan(inches)) else None
 
     def _mostly(self, words: Words, fitting: Bools) -> bool:
         """Return whether few cells do not fit, and if so note them."""

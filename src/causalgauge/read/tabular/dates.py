@@ -61,6 +61,7 @@ _DATES = [
         rf"{_NAME},?[-/ ]?{_YEAR}",
         rf"{_LONG_YEAR}(?:[-/年]| ?m)(?P<m>\d\d?)月?",
         rf"(?P<m>\d\d?)[-/]{_LONG_YEAR}",
+        r"(?P<y>(?:19|20)\d\d):(?P<m>\d\d?)",
         rf"(?:fy ?)?{_YEAR}[-/ :]?q(?P<q>[1-4])",
         rf"q(?P<q>[1-4])[-/ ]?(?:fy ?)?{_YEAR}",
         rf"(?P<q>[1-4])q ?{_YEAR}",
@@ -113,6 +114,9 @@ def parse_dates(texts: Sequence[str], order: str | None) -> tuple[Floats, str]:
     """
     if all(map(_ISO.fullmatch, texts)) and any(text[11:16] != "00:00" for text in texts):
         return to_seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")), ""
+    # Economists write 2019:4 for a quarter, or for a month where a year has more than four.
+    if all(re.fullmatch(r"\d{4}:[1-4]", text) for text in texts):
+        texts = [text.replace(":", "q") for text in texts]
     # Days and times of day each come up many times, and are parsed once.
     parts = np.array(list(map(_split, _rewritten(texts))), dtype=object).reshape(-1, 2)
     (day_of, days), (time_of, times) = pd.factorize(parts[:, 0]), pd.factorize(parts[:, 1])

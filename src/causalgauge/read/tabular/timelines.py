@@ -93,8 +93,11 @@ def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
     monthly = has_time_name(name) and not {"month", "period"}.isdisjoint(words)
     if not (told or named or monthly) or not (present := values[~np.isnan(values)]).size:
         return None
-    # 2024.12 is a month too.
-    digits = (values * 100).round(6) if monthly and not is_whole(values) else values
+    digits, dated = values, told or "date" in words
+    if not is_whole(values) and (monthly or dated) and present.max() < 13:  # 12.2024
+        digits = (values % 1 * 1e6).round(4) + values // 1
+    elif not is_whole(values) and monthly:  # 2024.12
+        digits = (values * 100).round(6)
     if is_whole(digits) and (seconds := _from_digits(digits)) is not None:
         return Instants(seconds)
     if not (told or named):
@@ -105,11 +108,7 @@ def as_dates(name: str, values: Floats, told: bool) -> Instants | None:
         spread = told or "time" not in words or high - low > DAY * unit
         if spread and _EPOCH_SECONDS[0] * unit <= low and high <= _EPOCH_SECONDS[1] * unit:
             return Instants(values / unit)
-    if (
-        (told or "date" in words or words == ["created", "at"])
-        and _EXCEL_DAYS[0] <= low
-        and high <= _EXCEL_DAYS[1]
-    ):
+    if (dated or words == ["created", "at"]) and _EXCEL_DAYS[0] <= low and high <= _EXCEL_DAYS[1]:
         return Instants(np.round((values - _EXCEL_1970) * DAY))
     return None
 
