@@ -137,6 +137,13 @@ def test_an_interval_from_a_graph_allows_for_a_bend_too_faint_for_the_mechanisms
     assert sum(map(covers, range(40))) >= 34
 
 
+def test_a_lone_path_is_no_surer_than_the_whole_effect():
+    z, u, e = np.random.default_rng(0).normal(size=(3, 150))
+    table = {"z": z, "x": z + u, "y": np.tanh(z + u) + 0.4 * z + e}
+    found = cg.effect(table, "x", "y", graph=[("z", "x"), ("z", "y"), ("x", "y")], paths=True)
+    assert found.paths[0].high - found.paths[0].low >= found.high - found.low
+
+
 def test_paths_add_up():
     found = cg.effect(system(), "x", "y", graph=GRAPH, paths=True)
     parts = found.to_frame("paths").set_index("path")["estimate"]

@@ -100,9 +100,8 @@ def _with_paths(request: Request, result: Effect, graph: Graph) -> Effect:
     if read & set(request.readings) or any(between & set(pair) for pair in graph.bidirected):
         note = "The split by path is not identified: a column on the way has a hidden cause."
         return replace(result, notes=(note, *result.notes))
-    parts = path_effects(
-        _simulation(request, graph), request.question, list(request.question.values)
-    )
+    question, error = request.question, ((result.high or 0) - (result.low or 0)) / (2 * 1.96)
+    parts = path_effects(_simulation(request, graph), question, list(question.values), error)
     rest = result.estimate - sum(part.estimate or 0 for part in parts)
     if abs(rest) > 1e-9 * abs(result.estimate):
         parts += (Contrast("beyond the fitted mechanisms", rest),)

@@ -164,12 +164,13 @@ def simulated_curve(
 
 
 def path_effects(
-    simulation: Simulation, question: Question, values: Sequence[Any]
+    simulation: Simulation, question: Question, values: Sequence[Any], total_error: float = 0.0
 ) -> tuple[Contrast, ...]:
     """Return the part of an effect that each path carries (Avin, Shpitser and Pearl 2005).
 
     The change is let through one more path at a time, shortest first, so the parts add up to the
-    whole. The first is the natural direct effect, if there is a direct arrow.
+    whole. The first is the natural direct effect, if there is a direct arrow. The mechanisms' errors
+    leave out their misfit, so they are raised until that of the whole is at least `total_error`.
     """
     outcome = question.outcome.name
     *paths, last = islice(simulation.paths(outcome), _MOST_PATHS)
@@ -197,7 +198,9 @@ def path_effects(
         return np.diff([own.outcomes(question, stage, 1)[0] for stage in stages], axis=0)
 
     parts = steps(simulation)
-    fitted = simulation.errors(lambda own: steps(own).mean(axis=1))
+    with_sum = np.vstack([np.eye(len(parts)), np.ones(len(parts))])
+    fitted = simulation.errors(lambda own: with_sum @ steps(own).mean(axis=1))
+    fitted = fitted[:-1] * max(total_error / fitted[-1], 1) if fitted[-1] else np.zeros(1)
     errors = np.hypot(fitted, parts.std(axis=1) / np.sqrt(simulation.size))
     errors *= errors > 1e-12 * np.abs(parts).max()
     rows = zip(labels, parts.mean(axis=1), errors, strict=True)
