@@ -113,6 +113,7 @@ def test_zeros_caps_levels_and_tails_are_not_codes(values):
         (50 + 9 * noise(rows=MANY), np.mean),
         (rng().lognormal(6, 1, MANY).round(), np.median),
         (rng().integers(18, 90, MANY), lambda values: values.mean().round(1)),
+        (rng().gamma(5, 6, MANY).round(), np.median),
         (rng().integers(1, 6, MANY), lambda values: values.mean().round(2)),
         (rng().integers(0, 2, MANY), np.mean),
         (rng().poisson(0.4, MANY), np.mean),

@@ -32,8 +32,8 @@ _FILL_VALUE = 1e20  # Scientific formats fill gaps with 1e20, 9.97e36 and the li
 _MOST_CODES = 4  # As in 96, 97, 98, 99 for four kinds of non-answer.
 _MANY_VALUES = 10
 # A usual answer, as 28 days, may also be the middle one. A fill matches to within this share of the
-# deviation or of the rows, which chance seldom does.
-_EXACT = 0.01
+# deviation or, for a median, of the rows, which chance seldom does.
+_EXACT, _FEW_TIES = 0.01, 0.05
 
 
 def marks_missing_number(text: str) -> bool:
@@ -87,7 +87,7 @@ def _is_fill(value: float, support: Support) -> bool:
         return bool(is_mean and (decimals > 4 or (rest.round(decimals - 1) == rest).all()))
     # The cells that truly held the median went with the fills.
     ties = counts[max(place - 2, 0) : place + 2].max()
-    return bool(is_mean or abs(counts @ np.sign(offsets)) <= ties <= 2 * _EXACT * counts.sum())
+    return bool(is_mean or abs(counts @ np.sign(offsets)) <= ties <= _FEW_TIES * counts.sum())
 
 
 def _suspect(value: float, count: int) -> bool:
