@@ -57,6 +57,24 @@ def test_a_coarsely_recorded_effect_is_not_reversed_by_the_shape_of_its_noise(re
         assert not arrows(found) & {("y", "x"), ("z", "y")}
 
 
+SHAPES = {
+    "skewed in one arm": lambda on, e, rng: np.where(on, rng.gamma(2, size=len(e)) + 0.5, 1.5 + e),
+    "only some respond": lambda on, e, rng: e + 3 * on * (rng.random(len(e)) < 0.4),
+    "saturating": lambda on, e, rng: 1 / (1 + np.exp(rng.uniform(-1.5, 1.5, len(e)) - 1.8 * on)),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_treatment_that_changes_the_shape_of_its_effect_is_not_reversed(shape):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x, (e, f) = rng.random(3000) < 0.4, rng.normal(size=(2, 3000))
+        y = SHAPES[shape](x, e, rng)
+        found = discover({"x": x, "y": y, "z": y / y.std() + f})
+        assert pairs(found) == {"xy", "yz"}
+        assert ("y", "x") not in arrows(found)
+
+
 def test_a_chain_of_many_levels_is_found_and_left_undecided():
     rng = np.random.default_rng(0)
     codes = [rng.integers(15, size=1000)]

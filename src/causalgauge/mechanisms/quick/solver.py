@@ -8,7 +8,8 @@ import numpy as np
 
 from causalgauge.mechanisms.features.matrix import FeatureMatrix, renumbered
 from causalgauge.mechanisms.features.variable import Variable, Warps
-from causalgauge.mechanisms.form import Form
+from causalgauge.mechanisms.form import ANY_FORM, Form
+from causalgauge.mechanisms.quick.density import FEWEST_FOR_SHAPE
 from causalgauge.mechanisms.quick.discrete import fit_counts, fit_link, fit_table
 from causalgauge.mechanisms.quick.links import Link, Softmax, Steps
 from causalgauge.mechanisms.quick.location_scale import Fit, fit_means, fit_numeric
@@ -16,6 +17,7 @@ from causalgauge.mechanisms.quick.terms import Parents
 from causalgauge.numerics.arrays import Ints
 
 _ROWS_PER_PARENT = 8
+_MOST_SHAPES = 5
 # The price, in nats, of choosing a two-part model and which of its parts the parents act on.
 _HURDLE_COST = 2.0
 # The nats by which a normal density may overstate one row of a discrete column.
@@ -34,6 +36,8 @@ def solve(
         fit = _fit_discrete(design, target, parents, rows, form)
     else:
         fit = _fit_measured(design, target.warps, inputs, rows)
+        if form == ANY_FORM and not design.is_centred:
+            fit = _or_by_level(fit, design, target.warps, parents, rows)
     if target.counts is None or not form.warp:
         return fit
     values, within = target.counts[:, rows]
@@ -46,6 +50,27 @@ def solve(
 
 def _fit_measured(design: FeatureMatrix, warps: Warps, inputs: Parents, rows: Ints | slice) -> Fit:
     return fit_numeric(warps.take(rows), inputs).charged(_line_cost(inputs, design.count(rows)))
+
+
+def _or_by_level(
+    fit: Fit, design: FeatureMatrix, warps: Warps, parents: list[int], rows: Ints | slice
+) -> Fit:
+    """Return the fit, or one density for each level of a lone discrete parent if that is better.
+
+    The reverse arrow's model can give each level any shape, so it would win wherever theirs differ.
+    """
+    if len(parents) != 1 or not (parent := design.variables[parents[0]]).is_coded:
+        return fit
+    codes, places = renumbered(parent.codes[rows]), np.arange(design.size)[rows]
+    sizes = np.bincount(codes)
+    if not 1 < len(sizes) <= _MOST_SHAPES or sizes.min() < FEWEST_FOR_SHAPE:
+        return fit
+    likelihood, cost = np.empty(len(codes)), (len(sizes) - 1) * math.log(len(codes))
+    for level in range(len(sizes)):
+        own = places[codes == level]
+        part = _fit_measured(design, warps, Parents(design, [], own), own)
+        likelihood[codes == level], cost = part.likelihood, cost + part.cost
+    return max(fit, fit._replace(likelihood=likelihood, cost=cost), key=lambda one: one.score)
 
 
 def _fit_centred(
