@@ -169,8 +169,10 @@ def path_effects(
     """Return the part of an effect that each path carries (Avin, Shpitser and Pearl 2005).
 
     The change is let through one more path at a time, shortest first, so the parts add up to the
-    whole. The first is the natural direct effect, if there is a direct arrow. The mechanisms' errors
-    leave out their misfit, so they are raised until that of the whole is at least `total_error`.
+    whole. The first is the natural direct effect, if there is a direct arrow.
+
+    The mechanisms' errors leave out their misfit, so they are raised until that of the whole is at
+    least `total_error`.
     """
     outcome = question.outcome.name
     *paths, last = islice(simulation.paths(outcome), _MOST_PATHS)
