@@ -40,7 +40,11 @@ def _vote(pair: Pair) -> Tally:
     # No noise model suits a category as effect, so such pairs have a vote of their own.
     category = any(pair.nominal) or any(len(counts) == 2 for _, _, counts in pair.ties)
     name = "category" if category else "given" if pair.given else "pair"
-    return tally(name, evidence(scores(pair)))
+    found = tally(name, evidence(scores(pair)))
+    if category and pair.given:
+        # That vote was trained without further causes, and beside them it reverses logistic links.
+        return Tally({voter: odds / 2 for voter, odds in found.votes.items()}, found.arrow)
+    return found
 
 
 def _mean(tallies: list[Tally]) -> Tally:
