@@ -249,7 +249,7 @@ def test_a_sex_that_is_sometimes_abbreviated_has_two_levels():
 
 
 @pytest.mark.parametrize(
-    "form", ["{}'{}\"", "{}' {}''", "{}\u2032{}\u2033", "{} ft {} in", "{}'{}"]
+    "form", ["{}'{}\"", "{}' {}''", "{}\u2032{}\u2033", "{}\xa0ft {}\xa0in", "{}'{}"]
 )
 def test_feet_and_inches_are_read_as_inches(form):
     inches = [72, *range(58, 80)] * 2

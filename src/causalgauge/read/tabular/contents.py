@@ -35,7 +35,7 @@ _AS_GOOD_AS_INFINITE = 1e300  # Programs write the largest float where they mean
 # As 1h 30m, 2 days 14:00:00 or PT3M6S.
 _IN_PARTS = re.compile(r"\d+ ?[dhm][a-z]* ?\d[\d:.]*(?: ?[hms].*|:\d\d[\d.]*)|P[\dD]*T[\d.HMS]+")
 _FEET = re.compile(
-    r"(\d{1,3}) ?(?:['\u2019\u2032]|ft\.?|feet)[ -]?((?:0?\d|1[01])(?:\.\d+)?)? ?"
+    r"(\d{1,3})\s?(?:['\u2019\u2032]|ft\.?|feet)[\s-]?((?:0?\d|1[01])(?:\.\d+)?)?\s?"
     r"(?:[\"\u201d\u2033]|''|in\.?|inches)?"
 )
 _DURATION = re.compile(r"\d{1,6}(:[0-5]\d){1,2}(\.\d{1,9})?")
