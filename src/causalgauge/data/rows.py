@@ -118,6 +118,10 @@ class Clusters(Rows):
         """Return the clusters of the rows that are together in both groupings."""
         return Clusters.of(self.cluster * other.units + other.cluster)
 
+    def nested_in(self, coarser: "Clusters") -> bool:
+        """Return whether each of these clusters lies in one of the others."""
+        return self.cells(coarser).units == self.units
+
     def __len__(self) -> int:
         return len(self.cluster)
 

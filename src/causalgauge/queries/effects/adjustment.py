@@ -209,7 +209,7 @@ def _additive_curve(sample: Sample, question: Question) -> Curve:
     slopes, pull = solve_moments(y, terms, terms, sample.weights)
     # Levels inside the clusters take nothing from the clusters' sums (Cameron and Miller 2015).
     if isinstance(rows := sample.design.rows, Clusters):
-        factors = [each for each in factors if rows.cells(each).units > each.units]
+        factors = [each for each in factors if not each.nested_in(rows)]
     pull *= np.sqrt(len(y) / max(len(y) - sum(each.units - 1 for each in factors) - 1, 1))
     among = sample.weights * (on if question.treated else 1)
     steps = np.array([0, 1]) - np.average(on, weights=among)

@@ -32,7 +32,7 @@ def held_fixed(table: Table, *compared: str) -> dict[str, Clusters]:
 
 def nests(grouping: Column, finer: Clusters) -> bool:
     """Return whether each of the finer units lies in one group."""
-    return finer.cells(Clusters.of(grouping.values)).units == finer.units
+    return finer.nested_in(Clusters.of(grouping.values))
 
 
 def with_fixed_effects(table: Table, compared: Sequence[str], adjust: Sequence[str]) -> Table:
@@ -44,12 +44,15 @@ def with_fixed_effects(table: Table, compared: Sequence[str], adjust: Sequence[s
     if table.related is not None:
         return table
 
+    cause = table[compared[0]]
+    changing = [_changing(cause, units) for units in held_fixed(table, cause.name).values()]
+
     def is_compared_within(column: Column) -> bool:
         units = Clusters.of(column.values)
         return all(varies_within(table[name], units) for name in compared)
 
     def is_label(column: Column) -> bool:
-        return _has_small_levels(column, table) or _is_period(column, table[compared[0]], table)
+        return _has_small_levels(column, table) or _is_period(column, cause, changing)
 
     labels = filter(is_label, (table[name] for name in adjust))
     if not (moved := list(filter(is_compared_within, labels))):
@@ -71,15 +74,15 @@ def _has_small_levels(column: Column, table: Table) -> bool:
     return named and len(np.unique(column.values)) > 2
 
 
-def _is_period(column: Column, cause: Column, table: Table) -> bool:
+def _is_period(column: Column, cause: Column, changing: Sequence[Bools]) -> bool:
     """Return whether a column such as `post` says when the cause is on in the units that get it.
 
-    Only the other units then show what the period does by itself.
+    Only the other units then show what the period does by itself. `changing` holds, for each
+    grouping, the rows of the units in which the cause changes.
     """
-    held = held_fixed(table, cause.name).values() if column.kind != "continuous" else ()
-    return any(
-        0 < changing.mean() < 1 and is_set_by(cause.values[changing], column.values[changing])
-        for changing in (_changing(cause, units) for units in held)
+    return column.kind != "continuous" and any(
+        0 < rows.mean() < 1 and is_set_by(cause.values[rows], column.values[rows])
+        for rows in changing
     )
 
 

@@ -185,7 +185,7 @@ def _beyond(values: Floats, given: Floats) -> Floats:
 def _beside(other: Candidate, first: Candidate, scores: dict[str, Floats]) -> float:
     """Return the nats that a second grouping adds: above the first, within it, or across it."""
     fine, coarse = sorted((first.clusters, other.clusters), key=lambda clusters: -clusters.units)
-    if fine.cells(coarse).units > fine.units:
+    if not fine.nested_in(coarse):
         rests = (values - first.clusters.means(values) for values in scores.values())
         nats = [between_nats(values, other.clusters) for values in rests]
     elif other.clusters is fine:
